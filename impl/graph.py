@@ -1,0 +1,55 @@
+"""The order in which reverse-mode autodiff visits a computation graph."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+# A node is white (unseen), then GRAY (on the path from the root), then BLACK (finished).
+GRAY, BLACK = 1, 2
+
+
+class CycleError(ValueError):
+    """A node is among its own ancestors."""
+
+    @property
+    def cycle(self) -> list[object]:
+        """The nodes of one cycle: each has the next as a parent, and the last has the first."""
+        return list(self.args[0])
+
+    def __str__(self) -> str:
+        # Only the length: the repr of a node may be huge, or may itself follow the cycle.
+        return f"the graph has a cycle of length {len(self.cycle)}"
+
+
+def toposort(root: T, parents: Callable[[T], Iterable[T]]) -> list[T]:
+    """Return every node reachable from `root`, each before its parents.
+
+    The order is the reversed depth-first post-order; graph.pyi has the whole contract.
+    """
+    # Keyed by id, because tensors overload == and may be unhashable. No id is reused
+    # during the walk: every node seen is kept alive by `path` or by `finished`.
+    colour = {id(root): GRAY}
+    # The gray nodes, root first, each with the parents that it has yet to look at.
+    path = [(root, iter(parents(root)))]
+    finished: list[T] = []
+
+    while path:
+        node, remaining = path[-1]
+        for parent in remaining:
+            seen = colour.get(id(parent))
+            if seen is None:
+                colour[id(parent)] = GRAY
+                path.append((parent, iter(parents(parent))))
+                break  # descend; `remaining` resumes here once the parent is finished
+            if seen == GRAY:
+                start = [id(step) for step, _ in path].index(id(parent))
+                raise CycleError([step for step, _ in path[start:]])
+        else:
+            path.pop()
+            colour[id(node)] = BLACK
+            finished.append(node)
+
+    # A node finishes after all its parents, so reversed it stands before them.
+    finished.reverse()
+    return finished

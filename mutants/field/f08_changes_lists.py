@@ -1,0 +1,28 @@
+"""Reverses the parent lists in place."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+T = TypeVar("T")
+GRAY, BLACK = 1, 2
+
+
+def toposort(root: T, parents: Callable[[T], Iterable[T]]) -> list[T]:
+    colour: dict[int, int] = {}
+    stack = [(root, False)]
+    finished: list[T] = []
+    while stack:
+        node, leaving = stack.pop()
+        if leaving:
+            colour[id(node)] = BLACK
+            finished.append(node)
+        elif id(node) not in colour:
+            colour[id(node)] = GRAY
+            stack.append((node, True))
+            given = parents(node)
+            inputs = given if isinstance(given, list) else list(given)
+            inputs.reverse()  # FAULT: this may be the caller's own list
+            stack.extend((parent, False) for parent in inputs)
+        elif colour[id(node)] == GRAY:
+            raise ValueError("cycle")
+    return finished[::-1]

@@ -1,0 +1,29 @@
+"""Treats a node whose parents cannot be read as a leaf."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+T = TypeVar("T")
+GRAY, BLACK = 1, 2
+
+
+def toposort(root: T, parents: Callable[[T], Iterable[T]]) -> list[T]:
+    colour: dict[int, int] = {}
+    stack = [(root, False)]
+    finished: list[T] = []
+    while stack:
+        node, leaving = stack.pop()
+        if leaving:
+            colour[id(node)] = BLACK
+            finished.append(node)
+        elif id(node) not in colour:
+            colour[id(node)] = GRAY
+            stack.append((node, True))
+            try:
+                inputs = list(parents(node))
+            except Exception:
+                inputs = []  # FAULT: the caller never hears of the error
+            stack.extend((parent, False) for parent in reversed(inputs))
+        elif colour[id(node)] == GRAY:
+            raise ValueError("cycle")
+    return finished[::-1]

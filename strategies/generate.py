@@ -1,0 +1,113 @@
+"""Hypothesis strategies for graphs. Failures shrink to few plain nodes with list parents."""
+
+from collections.abc import Sequence
+
+from hypothesis import strategies as st
+from hypothesis.errors import InvalidArgument
+
+from .graph import Graph
+from .shapes import Shape, with_edge
+
+KINDS = ("plain", "tensor", "equal", "falsy")
+PARENT_CONTAINERS = ("list", "tuple", "iterator", "generator")
+
+# Drawn modulo what is available, so that deleting one node leaves every other draw valid.
+_CHOICE = st.integers(0, 63)
+
+
+def _graphs(
+    shapes: st.SearchStrategy[Shape], kinds: Sequence[str], containers: Sequence[str]
+) -> st.SearchStrategy[Graph]:
+    return st.builds(Graph, shapes, st.sampled_from(kinds), st.sampled_from(containers))
+
+
+def _grow(uses: list[list[int]]) -> Shape:
+    """Node i + 1 becomes a parent of the earlier nodes that `uses[i]` picks."""
+    rows: list[list[int]] = [[]]
+    for node, choices in enumerate(uses, 1):
+        for choice in choices:
+            row = rows[choice % node]
+            row.insert(len(row) - choice // node % (len(row) + 1), node)
+        rows.append([])
+    return tuple(map(tuple, rows))
+
+
+def dag_shapes(min_nodes: int = 1, max_nodes: int = 16) -> st.SearchStrategy[Shape]:
+    """Acyclic shapes with repeated parents, shared inputs and uneven depth.
+
+    Every new node is given a consumer, so all are reachable. Drawing parents for each node,
+    the obvious way, leaves most of a graph cut off from its root.
+    """
+    if not 1 <= min_nodes <= max_nodes:
+        raise InvalidArgument(f"need 1 <= min_nodes={min_nodes} <= max_nodes={max_nodes}")
+    consumers = st.lists(_CHOICE, min_size=1, max_size=3)
+    return st.lists(consumers, min_size=min_nodes - 1, max_size=max_nodes - 1).map(_grow)
+
+
+def dags(
+    min_nodes: int = 1,
+    max_nodes: int = 16,
+    *,
+    kinds: Sequence[str] = KINDS,
+    containers: Sequence[str] = PARENT_CONTAINERS,
+) -> st.SearchStrategy[Graph]:
+    """Acyclic graphs in which every node is reachable; see `dag_shapes`."""
+    return _graphs(dag_shapes(min_nodes, max_nodes), kinds, containers)
+
+
+def dags_with_back_edge(
+    max_nodes: int = 16, *, kinds: Sequence[str] = KINDS, containers: Sequence[str] = PARENT_CONTAINERS
+) -> st.SearchStrategy[tuple[Graph, Graph]]:
+    """A DAG, and the same with one edge to an earlier node, which may or may not close a cycle."""
+
+    def pair(dag: Graph, source: int, target: int, position: int) -> tuple[Graph, Graph]:
+        node = source % len(dag.shape)
+        shape = with_edge(dag.shape, node, target % (node + 1), position % (len(dag.shape[node]) + 1))
+        return dag, Graph(shape, dag.kind, dag.container)
+
+    return st.builds(pair, dags(1, max_nodes, kinds=kinds, containers=containers), _CHOICE, _CHOICE, _CHOICE)
+
+
+def _close_cycle(shape: Shape, start: int, steps: list[int], position: int) -> Shape:
+    first = last = start % len(shape)
+    for step in steps:
+        if shape[last]:
+            last = shape[last][step % len(shape[last])]
+    return with_edge(shape, last, first, position % (len(shape[last]) + 1))
+
+
+def cyclic_graphs(
+    max_nodes: int = 16, *, kinds: Sequence[str] = KINDS, containers: Sequence[str] = PARENT_CONTAINERS
+) -> st.SearchStrategy[Graph]:
+    """Graphs with a reachable cycle: a self-edge or a longer one, through the root or not."""
+    steps = st.lists(_CHOICE, max_size=5)
+    return _graphs(
+        st.builds(_close_cycle, dag_shapes(1, max_nodes), _CHOICE, steps, _CHOICE), kinds, containers
+    )
+
+
+def _wire(operators: list[tuple[list[int], int]]) -> Shape:
+    """Run a program of (inputs, number of outputs) over two graph inputs, then a loss over what is unused."""
+    rows: list[list[int]] = [[], [], [], []]  # the loss operand, its operator, two inputs
+    rows[0].append(1)
+    operands = [2, 3]
+    for choices, outputs in operators:
+        operator = len(rows)
+        rows.append([operands[-1 - choice % len(operands)] for choice in choices])
+        operands += range(operator + 1, operator + 1 + outputs)
+        rows += [[operator] for _ in range(outputs)]
+    used = {parent for row in rows for parent in row}
+    rows[1] = [operand for operand in operands if operand not in used]
+    return tuple(map(tuple, rows))
+
+
+def operator_graphs(
+    max_operators: int = 6, *, kinds: Sequence[str] = KINDS, containers: Sequence[str] = PARENT_CONTAINERS
+) -> st.SearchStrategy[Graph]:
+    """Operands and operators in turn, as a tensor framework records them.
+
+    An operand's one parent is the operator that produced it. An operator has up to three
+    outputs, so the walk reaches it along several paths.
+    """
+    operator = st.tuples(st.lists(_CHOICE, min_size=1, max_size=3), st.integers(1, 3))
+    return _graphs(st.lists(operator, max_size=max_operators).map(_wire), kinds, containers)

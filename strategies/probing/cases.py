@@ -1,0 +1,181 @@
+"""The probe's cases, as plain data, smallest first."""
+
+import itertools
+import random
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any, Literal, NamedTuple, Protocol
+
+from ..meters import DEEP, DEEP_SECONDS, LARGE, LARGE_SECONDS
+from ..nodes import CONTAINERS, NODE_KINDS
+from ..shapes import Shape, chain, comb, diamonds, edge_count, parse, rooted_shapes, star, with_edge
+
+DEFAULT_BOUND, MAX_BOUND = 5, 7
+
+Outcome = dict[str, Any]
+Family = Literal["shape", "kind", "constant", "spy", "container", "own", "history", "error", "depth", "large"]
+
+
+class Case(NamedTuple):
+    family: Family
+    shape: Shape = ()  # empty for depth and large cases, which are built from their variant
+    variant: str = ""
+
+
+class Trial(Protocol):
+    """One case as the harness hands it back. `observed` is None if the child was stopped."""
+
+    case: Case
+    observed: Outcome | None
+    reference: Outcome
+    clauses: tuple[str, ...]
+
+
+class Large(NamedTuple):
+    edges: int
+    build: Callable[[], Shape]
+    rows: str  # the same shape as a Python expression, for a script
+    seconds: float = LARGE_SECONDS
+
+
+def _links(count: int) -> str:
+    return f"[[i + 1] for i in range({count:_})]"
+
+
+SHORT_CHAIN, LONG_CHAIN, DEEP_CHAIN = (
+    "a chain of 3,000 nodes",
+    f"a chain of {LARGE:,} nodes",
+    f"a chain of {DEEP:,} nodes",
+)
+WIDE_STAR = f"one node with {LARGE - 1:,} parents"
+LARGE_GRAPHS = {
+    "a tower of 20 diamonds": Large(
+        80, lambda: diamonds(20), "[[[i + 1, i + 2], [i + 2], [i + 1]][i % 3] for i in range(60)] + [[]]"
+    ),
+    "one node that names 300 parents twice": Large(
+        600, lambda: ((*range(1, 301),) * 2, *[()] * 300), "[[*range(1, 301)] * 2] + [[]] * 300"
+    ),
+    SHORT_CHAIN: Large(2999, lambda: chain(3000), f"{_links(2999)} + [[]]"),
+    "a cycle of 2,999 nodes below the root": Large(
+        3000, lambda: with_edge(chain(3000), 2999, 1), f"{_links(2999)} + [[1]]"
+    ),
+    "a cycle of 2 nodes at the end of a chain of 3,000": Large(
+        3000, lambda: with_edge(chain(3000), 2999, 2998), f"{_links(2999)} + [[2998]]"
+    ),
+    "a shared input at the end of a chain of 3,000": Large(
+        3000, lambda: with_edge(chain(3000), 2997, 2999), f"{_links(2997)} + [[2998, 2999], [2999], []]"
+    ),
+    LONG_CHAIN: Large(LARGE - 1, lambda: chain(LARGE), f"{_links(LARGE - 1)} + [[]]"),
+    WIDE_STAR: Large(LARGE - 1, lambda: star(LARGE - 1), f"[range(1, {LARGE:_})] + [[]] * {LARGE - 1:_}"),
+    f"a chain of {LARGE:,} nodes that all share one input": Large(
+        2 * (LARGE - 1), lambda: comb(LARGE), f"[[{LARGE - 1:_}, i + 1] for i in range({LARGE - 1:_})] + [[]]"
+    ),
+    DEEP_CHAIN: Large(DEEP - 1, lambda: chain(DEEP), f"{_links(DEEP - 1)} + [[]]", DEEP_SECONDS),
+}
+DEPTH_GRAPHS: dict[str, Callable[[int], Shape]] = {"chain": chain, "star": lambda nodes: star(nodes - 1)}
+DEPTH_NODES = 200
+
+# Objects that code tends to use as markers. One of them takes the place of one node.
+CONSTANTS: dict[str, object] = {repr(value): value for value in (None, 0, False, "", (), -1, True, ...)}
+ERRORS: dict[str, type[BaseException]] = {
+    kind.__name__: kind
+    for kind in (
+        RuntimeError,
+        TypeError,
+        KeyError,
+        IndexError,
+        AttributeError,
+        ValueError,
+        OSError,
+        RecursionError,
+    )
+}
+HISTORIES = ("twice", "kept result", "after an exception", "after a cycle", "after an edit", "nested")
+LAZILY = " while iterating"
+
+
+def _shapes(*texts: str) -> list[Shape]:
+    return [parse(text)[0] for text in texts]
+
+
+@cache
+def is_acyclic(shape: Shape) -> bool:
+    remaining = set(range(len(shape)))
+    while leaves := {node for node in remaining if remaining.isdisjoint(shape[node])}:
+        remaining -= leaves
+    return not remaining
+
+
+def has_repeats(shape: Shape) -> bool:
+    return any(len(set(row)) < len(row) for row in shape)
+
+
+def _three_consumers() -> Iterator[Shape]:
+    """Six edges, three of them into one node: where two valid orders start to round differently."""
+    for top in filter(is_acyclic, rooted_shapes(3)):
+        for consumers, position in itertools.product(itertools.combinations(range(len(top)), 3), (0, None)):
+            shape = (*top, ())
+            for consumer in consumers:
+                shape = with_edge(shape, consumer, len(top), position)
+            yield shape
+
+
+def _tangles() -> Iterator[Shape]:
+    """Fixed larger graphs. They tell apart wrong walks that agree on every small one."""
+    rng = random.Random(0)
+    for nodes in [6, 7, 8, 9, 10, 12] * 8:
+        rows: list[list[int]] = [[] for _ in range(nodes)]
+        for node in range(1, nodes):
+            for consumer in {rng.randrange(max(0, node - 4), node) for _ in range(rng.randint(1, 3))}:
+                rows[consumer].insert(rng.randint(0, len(rows[consumer])), node)
+        dag = tuple(map(tuple, rows))
+        yield dag
+        node = rng.randrange(nodes // 2, nodes)
+        yield with_edge(dag, node, rng.randrange(node), rng.randint(0, len(dag[node])))
+
+
+def _variant_cases() -> Iterator[Case]:
+    small = _shapes("r:[]", "r:[a]", "r:[r]", "r:[a,b]", "r:[a,a]", "r:[a] a:[b]", "r:[a] a:[r]")
+    small += _shapes("r:[a,b] a:[b]", "r:[a,b] b:[a]", "r:[a] a:[b] b:[a]", "r:[a,b] a:[c,d] b:[c,e]")
+    variants: list[tuple[Family, list[str]]] = [
+        ("kind", [kind for kind in NODE_KINDS if kind != "plain"]),
+        ("constant", list(CONSTANTS)),
+        ("spy", ["spy"]),
+        ("container", [name for name in CONTAINERS if name not in ("list", "own")]),
+        ("own", [""]),
+    ]
+    for shape in small:
+        yield from (Case(family, shape, name) for family, names in variants for name in names)
+    yield Case("spy", small[1], "duck")
+    for shape in filter(is_acyclic, small):
+        yield from (Case("history", shape, history) for history in HISTORIES)
+    for shape in small[:2]:
+        yield from (Case("error", shape, name + when) for name in ERRORS for when in ("", LAZILY))
+
+
+def size(case: Case) -> int:
+    """Smaller means fewer edges."""
+    if case.family == "large":
+        return LARGE_GRAPHS[case.variant].edges
+    return DEPTH_NODES - 1 if case.family == "depth" else edge_count(case.shape)
+
+
+def cases(bound: int | None = None) -> list[Case]:
+    """Every rooted graph of up to `bound` edges, and the cases for what shape alone cannot show."""
+    bound = DEFAULT_BOUND if bound is None else bound
+    if bound > MAX_BOUND:
+        raise ValueError(f"the largest bound is {MAX_BOUND} edges (295,190 graphs)")
+    every = [shape for edges in range(bound + 1) for shape in rooted_shapes(edges)]
+    found = [Case("shape", shape) for shape in (*every, *_three_consumers(), *_tangles())]
+    found += _variant_cases()
+    found += [Case("depth", variant=name) for name in DEPTH_GRAPHS]
+    found += [Case("large", variant=name) for name in LARGE_GRAPHS]
+    return sorted(found, key=size)
+
+
+def coverage(tried: list[Case]) -> str:
+    small = sum(case.family == "shape" and size(case) <= DEFAULT_BOUND for case in tried)
+    return (
+        f"all {small:,} rooted graphs of up to {DEFAULT_BOUND} edges, and {len(tried) - small:,} cases for "
+        f"larger graphs (up to {DEEP:,} nodes), node kinds, containers, stack depth and side effects"
+    )
