@@ -81,9 +81,7 @@ def cyclic_graphs(
 ) -> st.SearchStrategy[Graph]:
     """Graphs with a reachable cycle: a self-edge or a longer one, through the root or not."""
     steps = st.lists(_CHOICE, max_size=5)
-    return _graphs(
-        st.builds(_close_cycle, dag_shapes(1, max_nodes), _CHOICE, steps, _CHOICE), kinds, containers
-    )
+    return _graphs(st.builds(_close_cycle, dag_shapes(1, max_nodes), _CHOICE, steps, _CHOICE), kinds, containers)
 
 
 def _wire(operators: list[tuple[list[int], int]]) -> Shape:

@@ -1,7 +1,8 @@
 """A shape made real: node objects, and a `parents` callback that counts its calls."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, Self
+from itertools import repeat
+from typing import Any, ClassVar, Self
 
 from .nodes import CONTAINERS, NODE_KINDS, Node
 from .shapes import Shape, default_name, edge_count, parse, show
@@ -21,6 +22,10 @@ class Graph:
     so an endless or exponential walk ends at the same point on every machine.
     """
 
+    # Set to a list, this keeps every graph alive. Python then never gives a new node the id of an old
+    # one, so a solution that remembers ids between calls behaves the same on every run.
+    archive: ClassVar[list[object] | None] = None
+
     def __init__(
         self, shape: Shape, kind: str = "plain", container: str = "list", names: Sequence[str] | None = None
     ) -> None:
@@ -32,8 +37,10 @@ class Graph:
         self._names = names
         self._wrap = CONTAINERS[container]
         self.reset_calls()
-        self.nodes = list(map(NODE_KINDS[kind], range(len(shape)), names or [None] * len(shape)))
+        self.nodes = list(map(NODE_KINDS[kind], range(len(shape)), names or repeat(None)))
         self._link()
+        if Graph.archive is not None:
+            Graph.archive.append(self.nodes)
 
     @classmethod
     def parse(cls, text: str, kind: str = "plain", container: str = "list") -> Self:

@@ -55,9 +55,7 @@ class CpuBudget:
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds * _slowness()
         self.used = 0.0
-        self._can_interrupt = (
-            hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
-        )
+        self._can_interrupt = hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
 
     def __enter__(self) -> "CpuBudget":
         if self._can_interrupt:

@@ -30,11 +30,7 @@ def backward_edges(graph: Graph, order: Sequence[int]) -> list[tuple[int, int]]:
     """The (node, parent) pairs in which the parent comes first. A valid order has none."""
     place = {node: position for position, node in enumerate(order)}
     edges = _digraph(graph).edges
-    return [
-        (node, parent)
-        for node, parent in edges
-        if {node, parent} <= place.keys() and place[parent] <= place[node]
-    ]
+    return [(node, parent) for node, parent in edges if {node, parent} <= place.keys() and place[parent] <= place[node]]
 
 
 def has_cycle(graph: Graph) -> bool:

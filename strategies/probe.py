@@ -1,6 +1,6 @@
 """The probe of M06.1: all that the harness needs to know about graphs. See docs/probes.md."""
 
-from .probing.cases import cases, coverage, size
+from .probing.cases import SURVIVOR_BOUND, cases, coverage, cpu_seconds, size
 from .probing.clauses import CLAUSES, explain, notes
 from .probing.illustrate import illustrate
 from .probing.observe import observe
@@ -9,9 +9,11 @@ from .probing.scripts import as_test
 
 __all__ = [
     "CLAUSES",
+    "SURVIVOR_BOUND",
     "as_test",
     "cases",
     "coverage",
+    "cpu_seconds",
     "diagnose",
     "explain",
     "illustrate",

@@ -28,9 +28,7 @@ def parse(text: str) -> tuple[Shape, list[str]]:
 def show(shape: Shape, names: Sequence[str] | None = None) -> str:
     """The inverse of `parse`."""
     name = names.__getitem__ if names else default_name
-    return " ".join(
-        f"{name(node)}:[{','.join(map(name, row))}]" for node, row in enumerate(shape) if row or not node
-    )
+    return " ".join(f"{name(node)}:[{','.join(map(name, row))}]" for node, row in enumerate(shape) if row or not node)
 
 
 def chain(nodes: int) -> Shape:

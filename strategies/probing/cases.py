@@ -10,7 +10,7 @@ from ..meters import DEEP, DEEP_SECONDS, LARGE, LARGE_SECONDS
 from ..nodes import CONTAINERS, NODE_KINDS
 from ..shapes import Shape, chain, comb, diamonds, edge_count, parse, rooted_shapes, star, with_edge
 
-DEFAULT_BOUND, MAX_BOUND = 5, 7
+DEFAULT_BOUND, SURVIVOR_BOUND, MAX_BOUND = 5, 6, 7  # edges
 
 Outcome = dict[str, Any]
 Family = Literal["shape", "kind", "constant", "spy", "container", "own", "history", "error", "depth", "large"]
@@ -158,6 +158,11 @@ def size(case: Case) -> int:
     if case.family == "large":
         return LARGE_GRAPHS[case.variant].edges
     return DEPTH_NODES - 1 if case.family == "depth" else edge_count(case.shape)
+
+
+def cpu_seconds(case: Case) -> float:
+    """When the harness kills the child. The probe's own, tighter budgets normally end a case first."""
+    return 3 + 3 * LARGE_GRAPHS[case.variant].seconds if case.family == "large" else 3
 
 
 def cases(bound: int | None = None) -> list[Case]:

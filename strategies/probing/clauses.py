@@ -40,10 +40,7 @@ def is_permutation(shape: Shape, order: Sequence[int]) -> bool:
 
 
 def differs_from_plain(outcome: Outcome) -> bool:
-    return any(
-        outcome.get(key) != outcome["plain"].get(key)
-        for key in ("order", "type", "raised", "stalled", "calls")
-    )
+    return any(outcome.get(key) != outcome["plain"].get(key) for key in ("order", "type", "raised", "stalled", "calls"))
 
 
 def _without_result(outcome: Outcome, reference: Outcome) -> list[str] | None:

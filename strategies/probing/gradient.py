@@ -32,9 +32,7 @@ def derivative(shape: Shape, slopes: Slopes, target: int, node: int = 0) -> Frac
     if node == target:
         return Fraction(1)
     terms = zip(shape[node], slopes[node], strict=True)
-    return sum(
-        (Fraction(slope) * derivative(shape, slopes, target, parent) for parent, slope in terms), Fraction()
-    )
+    return sum((Fraction(slope) * derivative(shape, slopes, target, parent) for parent, slope in terms), Fraction())
 
 
 def _formulas(shape: Shape, slopes: Slopes) -> str:
@@ -42,9 +40,7 @@ def _formulas(shape: Shape, slopes: Slopes) -> str:
         return default_name(parent) if slope == 1 else f"{slope:g}*{default_name(parent)}"
 
     return ", ".join(
-        f"{default_name(node)} = {' + '.join(map(term, row, slopes[node]))}"
-        for node, row in enumerate(shape)
-        if row
+        f"{default_name(node)} = {' + '.join(map(term, row, slopes[node]))}" for node, row in enumerate(shape) if row
     )
 
 

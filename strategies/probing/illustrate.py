@@ -78,16 +78,12 @@ def _expected_and_got(case: Case, outcome: Outcome, reference: Outcome, clause: 
         return "an answer", "none"
     if case.family == "depth":
         depths = outcome.get("depths")
-        got = (
-            f"{depths[0]} frames on {DEPTH_NODES // 2} nodes, {depths[1]} on {DEPTH_NODES}" if depths else ""
-        )
+        got = f"{depths[0]} frames on {DEPTH_NODES // 2} nodes, {depths[1]} on {DEPTH_NODES}" if depths else ""
         return "the same stack depth on any graph", got or "RecursionError"
     if case.family == "error":
         return f"that same {case.variant.removesuffix(LAZILY)}", _result(outcome)
     if clause == "no side effects" and outcome.get("changed"):
-        after = [
-            f"{_name(node)}:[{','.join(map(_name, row))}]" for node, row in enumerate(outcome["changed"][0])
-        ]
+        after = [f"{_name(node)}:[{','.join(map(_name, row))}]" for node, row in enumerate(outcome["changed"][0])]
         return "the lists as they were", " ".join(after)
     if touched := [way for way in outcome.get("touched", ()) if (way == "marked") == (clause != "identity")]:
         return "nodes left alone", f"a node was {' and '.join(touched)}"
@@ -132,12 +128,7 @@ def _closing_edge(shape: Shape, path: tuple[int, ...] = (0,)) -> tuple[int, int]
 def _other_valid_orders(trials: Sequence[Trial]) -> Iterator[tuple[Shape, list[int], list[int]]]:
     for trial in trials:
         seen = trial.observed
-        if (
-            seen
-            and trial.case.family == "shape"
-            and "fixed order" in trial.clauses
-            and "valid" not in trial.clauses
-        ):
+        if seen and trial.case.family == "shape" and "fixed order" in trial.clauses and "valid" not in trial.clauses:
             yield trial.case.shape, seen["order"], trial.reference["order"]
 
 
@@ -155,7 +146,5 @@ def illustrate(trial: Trial, clause: str, trials: Sequence[Trial]) -> dict[str, 
         else:
             picture["consequence"] = changed_bits(_other_valid_orders(trials))
     elif any(shape):
-        picture["diagram"] = _diagram(
-            shape, range(len(shape)), "the graph", _closing_edge(shape), "closes a cycle"
-        )
+        picture["diagram"] = _diagram(shape, range(len(shape)), "the graph", _closing_edge(shape), "closes a cycle")
     return picture

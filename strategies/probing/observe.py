@@ -70,7 +70,7 @@ class _Observer:
 
     def __init__(self, module: ModuleType) -> None:
         self._module = module
-        self._graphs: list[Graph] = []
+        Graph.archive = []
         self._stalls: Counter[str] = Counter()
         self._keeps_state: bool | None = None
 
@@ -89,9 +89,7 @@ class _Observer:
 
     def _reason_to_skip(self, case: Case) -> str | None:
         """Each stall costs real time, so cases like those that already stalled are passed over."""
-        similar = (
-            ["complete"] + ["linear"] * (case.family == "large") + ["cycles"] * (not is_acyclic(case.shape))
-        )
+        similar = ["complete"] + ["linear"] * (case.family == "large") + ["cycles"] * (not is_acyclic(case.shape))
         return next((clause for clause in similar if self._stalls[clause] >= _STALLS_TO_SKIP), None)
 
     def _shows_state(self) -> bool:
@@ -109,31 +107,26 @@ class _Observer:
             importlib.reload(self._module)
         return self._module.toposort
 
-    def _graph(self, shape: Shape, kind: str = "plain", container: str = "list") -> Graph:
-        # Kept alive, so that no id that a solution remembers is ever given to a new node.
-        self._graphs.append(Graph(shape, kind, container))
-        return self._graphs[-1]
-
     def _shape(self, case: Case) -> Outcome:
-        return attempt(self._toposort(), self._graph(case.shape))
+        return attempt(self._toposort(), Graph(case.shape))
 
     def _beside_plain(self, case: Case, graph: Graph) -> Outcome:
         """With the outcome on friendly nodes beside it, only the difference counts against the variant."""
         return {**attempt(self._toposort(), graph), "plain": self._shape(case)}
 
     def _kind(self, case: Case) -> Outcome:
-        return self._beside_plain(case, self._graph(case.shape, kind=case.variant))
+        return self._beside_plain(case, Graph(case.shape, kind=case.variant))
 
     def _container(self, case: Case) -> Outcome:
-        return self._beside_plain(case, self._graph(case.shape, container=case.variant))
+        return self._beside_plain(case, Graph(case.shape, container=case.variant))
 
     def _constant(self, case: Case) -> Outcome:
-        graph = self._graph(case.shape)
+        graph = Graph(case.shape)
         graph.replace_node(min(1, len(case.shape) - 1), CONSTANTS[case.variant])
         return self._beside_plain(case, graph)
 
     def _spy(self, case: Case) -> Outcome:
-        graph = self._graph(case.shape)
+        graph = Graph(case.shape)
         for index in range(len(case.shape)):
             graph.replace_node(index, (_Duck if case.variant == "duck" else _Spy)(index))
         _Spy.touched.clear()
@@ -143,7 +136,7 @@ class _Observer:
         return {**outcome, "touched": sorted(_Spy.touched)}
 
     def _own(self, case: Case) -> Outcome:
-        graph = self._graph(case.shape, container="own")
+        graph = Graph(case.shape, container="own")
         changed: list[Shape] = []
 
         def compare() -> None:
@@ -160,9 +153,9 @@ class _Observer:
         return {**outcome, "plain": self._shape(case), "changed": changed[-1:]}
 
     def _history(self, case: Case) -> Outcome:
-        plain = attempt(self._toposort(fresh=True), self._graph(case.shape))
+        plain = attempt(self._toposort(fresh=True), Graph(case.shape))
         toposort = self._toposort(fresh=True)
-        graph, other = self._graph(case.shape), self._graph(case.shape)
+        graph, other = Graph(case.shape), Graph(case.shape)
         last = len(case.shape) - 1
 
         def fails_last(node: Any) -> Iterable[Any]:
@@ -196,7 +189,7 @@ class _Observer:
         return {**attempt(toposort, graph), "plain": plain}
 
     def _error(self, case: Case) -> Outcome:
-        graph = self._graph(case.shape)
+        graph = Graph(case.shape)
         error = ERRORS[case.variant.removesuffix(LAZILY)]("raised by parents")
         thrown: list[bool] = []
 
@@ -259,7 +252,6 @@ class _Observer:
                 outcome["length"], outcome["nodes"] = len(order), len(graph.nodes)
                 outcome["distinct"] = len(set(order) - {-1})
                 outcome["digest"] = zlib.crc32(array("i", order))
-            del graph
         return outcome
 
 

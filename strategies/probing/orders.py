@@ -133,11 +133,8 @@ def order_faults(answers: Answers) -> set[str]:
 
 def _places_repeats_last(model: Model, answers: Answers) -> bool:
     repeated = [(shape, order) for shape, order in answers if has_repeats(shape)]
-    return any(
-        len(order) == len(shape) and order != model.predict(shape) for shape, order in repeated
-    ) and all(
-        order == model.predict(tuple(tuple(_last_mentions(row)) for row in shape))
-        for shape, order in repeated
+    return any(len(order) == len(shape) and order != model.predict(shape) for shape, order in repeated) and all(
+        order == model.predict(tuple(tuple(_last_mentions(row)) for row in shape)) for shape, order in repeated
     )
 
 

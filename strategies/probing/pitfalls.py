@@ -65,14 +65,11 @@ class Evidence:
         self.trees = _where(self.dags, lambda one: _is_tree(one.case.shape))
         self._by_shape = {one.case.shape: one.outcome for one in self.family("shape")}
         self._repeatable = all(
-            one.outcome["plain"].get("order") == self.on(one.case.shape).get("order")
-            for one in self.family("kind")
+            one.outcome["plain"].get("order") == self.on(one.case.shape).get("order") for one in self.family("kind")
         )
 
     def family(self, *names: str) -> list[Seen]:
-        return sorted(
-            (one for name in names for one in self._families.get(name, ())), key=lambda one: one.position
-        )
+        return sorted((one for name in names for one in self._families.get(name, ())), key=lambda one: one.position)
 
     def on(self, shape: Shape) -> Outcome:
         return self._by_shape.get(shape, {})
@@ -96,16 +93,12 @@ class Evidence:
 
 
 def _order(evidence: Evidence) -> Iterator[Blame]:
-    answered = _where(
-        evidence.dags, lambda one: set(one.outcome.get("order", ())) == set(range(len(one.case.shape)))
-    )
+    answered = _where(evidence.dags, lambda one: set(one.outcome.get("order", ())) == set(range(len(one.case.shape))))
     if not any(one.clauses for one in answered):
         return
     faults = order_faults([(one.case.shape, one.outcome["order"]) for one in answered])
     whole = _where(answered, lambda one: is_permutation(one.case.shape, one.outcome["order"]))
-    if not faults and all(
-        first_backward_edge(one.case.shape, one.outcome["order"][::-1]) is None for one in whole
-    ):
+    if not faults and all(first_backward_edge(one.case.shape, one.outcome["order"][::-1]) is None for one in whole):
         faults = {"f14"}  # some walk that has no model, but valid once it is turned round
     for fault in sorted(faults):
         others = post_order_with(faults - {fault})
@@ -141,9 +134,7 @@ def _cycles(evidence: Evidence) -> Iterator[Blame]:
         rows = tuple(tuple(p for p in row if p != node) for node, row in enumerate(one.case.shape))
         return is_acyclic(rows)
 
-    longer = _where(
-        evidence.cyclic, lambda one: all(node not in row for node, row in enumerate(one.case.shape))
-    )
+    longer = _where(evidence.cyclic, lambda one: all(node not in row for node, row in enumerate(one.case.shape)))
     ordered = _where(longer, lambda one: one.outcome.get("order"))
     if ordered and not any("raised" in one.outcome for one in longer):
         yield Blame("s06", ["cycles"], _where(evidence.cyclic, lambda one: "order" in one.outcome))
@@ -152,18 +143,14 @@ def _cycles(evidence: Evidence) -> Iterator[Blame]:
     ):
         yield Blame("f12", ["cycles"], _where(evidence.cyclic[:60], only_self_edges))
 
-    refusals = {refusal(one.outcome) for one in evidence.cyclic} - {
-        refusal(one.outcome) for one in evidence.trees
-    }
+    refusals = {refusal(one.outcome) for one in evidence.cyclic} - {refusal(one.outcome) for one in evidence.trees}
     refusals.discard(None)
     yield Blame(
         "f11",
         ["cycles"],
         _where(evidence.cyclic, lambda one: refusal(one.outcome) in refusals - {"ValueError"}),
     )
-    yield Blame(
-        "f03", ["cycles", "complete"], _where(evidence.dags, lambda one: refusal(one.outcome) in refusals)
-    )
+    yield Blame("f03", ["cycles", "complete"], _where(evidence.dags, lambda one: refusal(one.outcome) in refusals))
 
 
 def _nodes(evidence: Evidence) -> Iterator[Blame]:
@@ -205,9 +192,7 @@ def _parents(evidence: Evidence) -> Iterator[Blame]:
         yield Blame("f08", ["once"], evidence.affected("container"))  # it needs a list in order to change it
     elif evidence.affected("container", variants=_ONE_SHOT):
         yield Blame("f06", ["once"], evidence.affected("container"))
-    yield Blame(
-        "f16", ["no side effects"], _where(evidence.family("error"), lambda one: "order" in one.outcome)
-    )
+    yield Blame("f16", ["no side effects"], _where(evidence.family("error"), lambda one: "order" in one.outcome))
     yield Blame("f10", ["complete"], _where(evidence.dags, lambda one: "type" in one.outcome))
 
 
@@ -215,15 +200,11 @@ def _scale(evidence: Evidence) -> Iterator[Blame]:
     large = {one.case.variant: one for one in evidence.family("large")}
     for grown in _where(evidence.family("depth"), lambda one: one.clauses)[:1]:
         beyond = large.get(SHORT_CHAIN if grown.case.variant == "chain" else WIDE_STAR)
-        raised = grown.outcome.get("limit", 0) > _DEFAULT_RECURSION_LIMIT or (
-            beyond and "digest" in beyond.outcome
-        )
+        raised = grown.outcome.get("limit", 0) > _DEFAULT_RECURSION_LIMIT or (beyond and "digest" in beyond.outcome)
         yield Blame("f01" if raised else "s01", ["iterative"], [grown])
     if not any(one.outcome.get("stalled") in ("time", "memory") for one in evidence.dags):
         # On the smaller graphs a stall is an endless or exponential walk, not a quadratic one.
-        yield Blame(
-            "f13", ["linear"], _where(list(large.values()), lambda one: "diamonds" not in one.case.variant)
-        )
+        yield Blame("f13", ["linear"], _where(list(large.values()), lambda one: "diamonds" not in one.case.variant))
 
 
 def diagnose(trials: Sequence[Trial]) -> list[dict[str, Any]]:

@@ -64,20 +64,12 @@ def _check(call: str, reference: Outcome) -> list[str]:
 
 def _with_objects(case: Case, reference: Outcome, clause: str) -> list[str]:
     names = list(map(default_name, range(len(case.shape))))
-    kind = (
-        case.variant
-        if case.family == "kind"
-        else "tensor"
-        if case.family == "spy" and clause == "identity"
-        else ""
-    )
+    kind = case.variant if case.family == "kind" else "tensor" if case.family == "spy" and clause == "identity" else ""
     lines = ["class Node:", *(f"    {line}" for line in _NODE_CLASSES[kind])] if kind in _NODE_CLASSES else []
     values = ["Node()" if lines else _NODE_EXPRESSIONS.get(kind, "object()")] * len(names)
     if case.family == "constant":
         values[min(1, len(names) - 1)] = case.variant
-    rows = ", ".join(
-        f"id({names[node]}): [{', '.join(names[p] for p in row)}]" for node, row in enumerate(case.shape)
-    )
+    rows = ", ".join(f"id({names[node]}): [{', '.join(names[p] for p in row)}]" for node, row in enumerate(case.shape))
     lines += [f"{', '.join(names)} = {', '.join(values)}", f"graph = {{{rows}}}"]
     call = "toposort(r, lambda node: graph[id(node)])"
     if "raised" in reference:
@@ -131,11 +123,7 @@ def _with_error(case: Case) -> list[str]:
 
 def _with_depth(case: Case) -> list[str]:
     last = DEPTH_NODES - 1
-    row = (
-        f"[n + 1] if n < {last} else []"
-        if case.variant == "chain"
-        else f"[] if n else range(1, {DEPTH_NODES})"
-    )
+    row = f"[n + 1] if n < {last} else []" if case.variant == "chain" else f"[] if n else range(1, {DEPTH_NODES})"
     return [
         "import sys",
         "import traceback",
@@ -167,9 +155,7 @@ def _with_large(case: Case, reference: Outcome, clause: str) -> list[str]:
         return lines + _counting("nodes[0]", "len(nodes)")
     lines += [f"order = {call}", "assert len(order) == len(set(order)) == len(nodes)"]
     if clause == "fixed order":
-        checksum = (
-            f"assert zlib.crc32(array.array('i', order)) == {reference['digest']}  # of the fixed order"
-        )
+        checksum = f"assert zlib.crc32(array.array('i', order)) == {reference['digest']}  # of the fixed order"
         return ["import array", "import zlib", *lines, checksum]
     return lines
 

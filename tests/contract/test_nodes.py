@@ -56,7 +56,9 @@ def test_nodes_built_on_demand():
         middle = (low + high) // 2
         return [[low, middle], [middle, high]] if high - low > 1 else []
 
-    spans = [tuple(span) for span in toposort([0, 64], halves)]
+    order = list(toposort([0, 64], halves))
+    Graph.archive.append(order)
+    spans = [tuple(span) for span in order]
     assert len(spans) == len(set(spans)) == 127, f"got {len(spans)} nodes of a tree of 127"
 
 

@@ -45,7 +45,7 @@ def test_two_calls_give_separate_results():
     # WHY: One backward pass may still hold its order, or be under way, when another starts.
     # KIND: unit
     # CATCHES: f09
-    graph, other = Graph.parse(TREE), Graph.parse("r:[a]")
+    graph, other = Graph.parse("r:[a,b] a:[c] b:[c]"), Graph.parse("r:[a]")
     result = toposort(graph.root, graph.parents)
     kept = result if isinstance(result, list) else list(result)
     first = graph.indices(kept)

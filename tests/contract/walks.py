@@ -5,6 +5,8 @@ import pytest
 from strategies import Graph, backward_edges
 from strategies.meters import CpuBudget, OverBudget, collector_paused
 
+Graph.archive = []
+
 
 def walk(toposort, graph):
     """The solution's order as node numbers, whatever iterable it came in."""
@@ -44,4 +46,3 @@ def assert_handles_in_time(toposort, shape, seconds):
         except OverBudget:
             pytest.fail(f"over the CPU budget of {seconds:g} s for {len(shape):,} nodes", pytrace=False)
         assert_each_once(graph, order)
-        del graph  # freed now, so that the collector has nothing to scan when it resumes

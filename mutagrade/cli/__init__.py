@@ -1,0 +1,60 @@
+"""The command line. `main` owns the exit codes; `commands` wires each command to the API and a report."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import click
+
+from ..errors import MutagradeError
+from ..text import describe, printable
+from .commands import cli
+from .output import Invocation
+
+_ERROR, _INTERRUPTED = 5, 130
+
+
+def _spell_out_ref_deps(arguments: Sequence[str]) -> list[str]:
+    """A bare --ref-deps takes no value, so that it never swallows the PATH after it."""
+    spelled: list[str] = []
+    for argument in arguments:
+        if argument == "all" and spelled[-1:] == ["--ref-deps=failing"]:
+            spelled[-1] = "--ref-deps=all"
+        else:
+            spelled.append("--ref-deps=failing" if argument == "--ref-deps" else argument)
+    return spelled
+
+
+def run(arguments: Sequence[str]) -> int:
+    command = next((argument for argument in arguments if argument in cli.commands), None)
+    invocation = Invocation(command, as_json="--json" in arguments)
+    try:
+        code = cli.main(_spell_out_ref_deps(arguments), "mutagrade", standalone_mode=False, obj=invocation)
+        return int(code or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message(), err=True)
+        return _ERROR
+    except click.ClickException as error:  # click would exit 2, which here means "not started"
+        return invocation.fail(
+            _ERROR, f"{error.format_message()} See `mutagrade {command or ''} --help`.".replace("  ", " ")
+        )
+    except (click.Abort, KeyboardInterrupt):
+        resume = " Run the same command to carry on." if command == "grade" else ""
+        return invocation.fail(_INTERRUPTED, f"interrupted.{resume}")
+    except MutagradeError as error:
+        return invocation.fail(_ERROR, printable(str(error)))
+    except Exception as error:
+        if os.environ.get("MUTAGRADE_DEBUG"):
+            raise
+        advice = "" if isinstance(error, OSError) else " This is a fault in mutagrade; MUTAGRADE_DEBUG=1 shows where."
+        return invocation.fail(_ERROR, f"{describe(error)}.{advice}")
+
+
+def main() -> NoReturn:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,223 @@
+"""The commands. Each imports its report when it runs, so that `--help` loads next to nothing."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+import mutagrade
+
+from . import parameters as shared
+from .output import Invocation, echo, progress_bar
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(mutagrade.__version__, prog_name="mutagrade")
+def cli() -> None:
+    """Grade solutions with tests, and tests with mutants.
+
+    ID is a bundled exercise, an exercise folder or, with --course, a module. PATH is a
+    solution file or a learner's folder.
+
+    Exit codes: 0 pass, 1 fail, 2 not started, 3 blocked, 4 contract drift, 5 error, 130 interrupted.
+    """
+
+
+@cli.command("list")
+@shared.course
+@shared.as_json
+@click.pass_obj
+def list_command(run: Invocation, course: str | None) -> int:
+    """List the exercises."""
+    from ..report.summaries import list_lines
+
+    listings = mutagrade.list_exercises(course=course)
+    return run.finish({"exercises": listings}, lambda: list_lines(listings))
+
+
+@cli.command()
+@shared.path
+@shared.ref_deps
+@shared.runs_code
+@click.pass_obj
+def status(run: Invocation, /, **arguments: Any) -> int:
+    """Show where a learner stands in each exercise."""
+    from ..report.summaries import status_lines
+
+    standings = mutagrade.status(**arguments)
+    return run.finish({"exercises": standings}, lambda: status_lines(standings))
+
+
+@cli.command()
+@shared.exercise
+@shared.path
+@shared.course
+@shared.as_json
+@click.pass_obj
+def start(run: Invocation, /, **arguments: Any) -> int:
+    """Write the stub to start from; never overwrites."""
+    from ..report.summaries import start_lines
+
+    report = mutagrade.start(**arguments)
+    return run.finish(report, lambda: start_lines(report))
+
+
+@cli.command()
+@shared.exercise
+@shared.course
+@shared.as_json
+@click.pass_obj
+def tests(run: Invocation, /, **arguments: Any) -> int:
+    """List the course tests, and why each exists."""
+    from ..report.summaries import catalogue_lines
+
+    headers = mutagrade.list_tests(**arguments)
+    return run.finish({"tests": headers}, lambda: catalogue_lines(headers))
+
+
+@cli.command()
+@shared.exercise
+@shared.path
+@click.option("--kind", metavar="K", help="Run only tests of this kind; the verdict is then partial.")
+@shared.ref_deps
+@click.option("--junit", metavar="F", type=Path, help="Also write the results as JUnit XML.")
+@shared.verbose
+@shared.runs_code
+@click.pass_obj
+def check(run: Invocation, /, junit: Path | None, verbose: bool, **arguments: Any) -> int:
+    """Grade a solution; the exit code is the verdict."""
+    from ..files import refuse_foreign, write_atomically
+    from ..report.check_text import check_lines
+
+    if junit:
+        refuse_foreign(junit, ".xml")
+    report = mutagrade.check(**arguments)
+    if junit:
+        from ..report.junit import junit_xml
+
+        write_atomically(junit, junit_xml(report))
+    return run.finish(report, lambda: check_lines(report, verbose), report.exit)
+
+
+@cli.command()
+@shared.exercise
+@shared.path
+@click.option("--spoil", is_flag=True, help="Show the reference although the solution does not pass.")
+@shared.ref_deps
+@shared.runs_code
+@click.pass_obj
+def diff(run: Invocation, /, **arguments: Any) -> int:
+    """Compare a passing solution with the reference."""
+    from ..report.summaries import diff_lines
+
+    report = mutagrade.diff(**arguments)
+    return run.finish(report, lambda: diff_lines(report), report.exit)
+
+
+@cli.command()
+@shared.exercise
+@click.option("--tests", metavar="PATH", help="Use these tests in place of the course tests.")
+@click.option("--mutants", type=shared.WHICH, default="named", show_default=True)
+@shared.first_kill
+@shared.bound
+@shared.borrow_from
+@click.option("--html", metavar="F", help="Also draw the matrix as a web page.")
+@click.option("--stryker", metavar="F", help="Also write a Stryker mutation report.")
+@shared.runs_code
+@click.pass_obj
+def matrix(run: Invocation, /, **arguments: Any) -> int:
+    """Show which test kills which mutant."""
+    from ..report.matrix_text import matrix_lines
+
+    report = mutagrade.matrix(**arguments)
+    return run.finish(report, lambda: matrix_lines(report), report.exit)
+
+
+@cli.command()
+@shared.exercise
+@click.argument("tests", required=False)
+@click.option("--suggest", metavar="F", help="Write tests that kill the survivors to this new file.")
+@click.option("--mutants", type=shared.WHICH, help="Default: all if there is a probe, else named.")
+@click.option("--threshold", type=float, metavar="0..1", help="The score to reach, in place of the exercise's.")
+@shared.first_kill
+@shared.bound
+@shared.borrow_from
+@shared.verbose
+@shared.runs_code
+@click.pass_obj
+def mutate(run: Invocation, /, verbose: bool, **arguments: Any) -> int:
+    """Grade a test suite by the mutants that it kills."""
+    from ..report.matrix_text import mutate_lines, suggestion_lines
+
+    report, suggest = mutagrade.mutate(**arguments), arguments["suggest"]
+    return run.finish(
+        report,
+        lambda: [*mutate_lines(report, verbose), *(suggestion_lines(report, suggest) if suggest else ())],
+        report.exit,
+    )
+
+
+@cli.command()
+@shared.optional_exercise
+@click.option("--seeds", type=int, default=0, metavar="N", help="Measure each randomised test over N seeds.")
+@shared.runs_code
+@click.pass_obj
+def verify(run: Invocation, /, **arguments: Any) -> int:
+    """Run every claim of an exercise, or of them all."""
+    from ..report.summaries import verify_lines
+
+    report = mutagrade.verify(**arguments)
+    return run.finish(report, lambda: verify_lines(report), report.exit)
+
+
+@cli.command()
+@click.argument("folder", metavar="DIR")
+@shared.as_json
+@click.pass_obj
+def new(run: Invocation, folder: str) -> int:
+    """Write a small working exercise to start from."""
+    from ..report.style import paint
+
+    run.exercise_id = mutagrade.new(folder).id
+    return run.finish(
+        {"path": folder}, lambda: [paint(f"Wrote an exercise to {folder}. Its README.md says what to try.")]
+    )
+
+
+@cli.command()
+@shared.exercise
+@click.argument("submissions")
+@click.option("--out", metavar="DIR", required=True, help="Where grades.csv, report.html and feedback/ go.")
+@shared.ref_deps
+@click.option("--require-sandbox", is_flag=True, help="Refuse to run unless every sandbox layer is on.")
+@shared.runs_code
+@click.pass_obj
+def grade(run: Invocation, /, **arguments: Any) -> int:
+    """Grade a whole class from a folder or zip."""
+    from ..operations.grade import active_layers
+    from ..report.summaries import class_lines, sandbox_line
+
+    echo(sandbox_line(active_layers(arguments["options"], required=arguments["require_sandbox"])), sys.stderr)
+    with progress_bar() as progress:
+        report = mutagrade.grade(progress=progress, **arguments)
+    return run.finish(report, lambda: class_lines(report), report.exit)
+
+
+@cli.command()
+@shared.exercise
+@click.option("--out", metavar="ZIP", required=True, help="The bundle to upload.")
+@click.option("--points", type=float, default=100, show_default=True, help="What a full score is worth.")
+@shared.ref_deps
+@shared.seed
+@shared.as_json
+@click.pass_obj
+def gradescope(run: Invocation, /, **arguments: Any) -> int:
+    """Build a Gradescope autograder bundle."""
+    from ..report.style import paint
+
+    mutagrade.gradescope(**arguments)
+    out, points = arguments["out"], arguments["points"]
+    return run.finish(
+        {"path": out}, lambda: [paint(f"Wrote {out}. Upload it as the autograder, worth {points:g} points.")]
+    )

@@ -1,0 +1,64 @@
+"""The one place that prints."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import IO
+
+import click
+
+
+def echo(text: str, stream: IO[str] | None = None) -> None:
+    stream = stream or sys.stdout
+    has_colour = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    try:
+        click.echo(text, stream, color=has_colour)
+    except BrokenPipeError:  # `| head` must not change the exit code
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+class Invocation:
+    """What is known about the running command, so that even an error can answer in JSON."""
+
+    def __init__(self, command: str | None, *, as_json: bool) -> None:
+        self.command, self.as_json = command, as_json
+        self.exercise_id: str | None = None
+
+    def finish(self, value: object, lines: Callable[[], Iterable[str]], exit_code: int = 0) -> int:
+        if self.as_json:
+            from ..report.json_output import as_json
+
+            echo(as_json(self.exercise_id, exit_code, value))
+        else:
+            echo("\n".join(lines()))
+        return exit_code
+
+    def fail(self, exit_code: int, message: str) -> int:
+        if self.as_json:
+            from ..report.json_output import error_json
+
+            echo(error_json(self.command, self.exercise_id, exit_code, message))
+        echo(f"{click.style('error:', fg='red', bold=True)} {message}", sys.stderr)
+        return exit_code
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal; in a log, a line for each tenth."""
+    if not sys.stderr.isatty():
+
+        def log(done: int, total: int) -> None:
+            if total >= 20 and done and done * 10 // total > (done - 1) * 10 // total:
+                echo(f"graded {done} of {total}", sys.stderr)
+
+        yield log
+        return
+
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+    columns = ("grading", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,0 +1,114 @@
+"""Finds an exercise by id or path: among the bundled ones, or in a course."""
+
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct, structs
+
+from .. import bundled
+from ..errors import ExerciseError, UsageError
+from .course import Course
+from .folder import read_folder, read_settings
+from .model import Exercise
+from .signatures import differences
+
+StrPath = str | PathLike[str]
+
+
+class Listing(Struct, frozen=True):
+    id: str
+    title: str
+    state: Literal["ready", "unsupported", "broken"] = "ready"
+    reason: str = ""
+    units: tuple[str, ...] = ()
+    deps: tuple[str, ...] = ()
+
+
+def bundled_folders() -> dict[str, Path]:
+    roots = [bundled.ROOT, *sorted(path.parent for path in bundled.ROOT.glob("exercises/*/pyproject.toml"))]
+    return {read_settings(root)[0].id: root for root in roots}
+
+
+def _unknown(name: str, known: list[str], advice: str) -> UsageError:
+    from difflib import get_close_matches
+
+    close = [each for each in known if each.lower() == name.lower()] or get_close_matches(name, known, 1)
+    return UsageError(f"there is no exercise {name!r}. {f'Did you mean {close[0]}? ' if close else ''}{advice}")
+
+
+def _load_folder(name: str, base: Path, loading: tuple[Path, ...] = ()) -> Exercise:
+    known = bundled_folders()
+    root = known.get(name) or (base / name).resolve()
+    if not root.is_dir():
+        if loading:
+            raise ExerciseError(
+                f"{base / 'pyproject.toml'}: tool.mutagrade.deps: {name!r} is neither a bundled id nor a folder"
+            )
+        raise _unknown(name, list(known), f"Give one of {', '.join(known)}, or the path of an exercise folder.")
+    if root in loading:
+        raise ExerciseError(f"{base / 'pyproject.toml'}: tool.mutagrade.deps: {name!r} leads back here. Remove one.")
+    return read_folder(root, lambda needed: _load_folder(needed, root, (*loading, root)))
+
+
+def dependencies_of(root: Path) -> list[Exercise]:
+    """The direct dependencies of the exercise at `root`, without reading the exercise itself."""
+    return [_load_folder(name, root, (root,)) for name in read_settings(root)[0].deps]
+
+
+class Catalog:
+    """The bundled exercises and any folder, or the modules of one course."""
+
+    def __init__(self, course: StrPath | None = None) -> None:
+        self._course = None if course is None else Course(Path(course))
+
+    def load(self, name: StrPath) -> Exercise:
+        name, course = str(name), self._course
+        if course is None or (name not in course.ids and (Path(name) / "pyproject.toml").is_file()):
+            return _load_folder(name, Path.cwd())
+        if name not in course.ids:
+            raise _unknown(name, course.ids, f"`mutagrade list --course {course.root}` shows the course's modules.")
+        if reason := course.module(name).why_unsupported():
+            raise UsageError(f"{name} is unsupported: {reason}. Check it with ol.")
+        return course.exercise(name)
+
+    def entries(self) -> Iterator[tuple[Listing, Exercise | None]]:
+        """Every exercise, or why it cannot be used. One that is broken does not stop the rest."""
+        for name in self._course.ids if self._course else bundled_folders():
+            try:
+                module = self._course.module(name) if self._course else None
+                if module and (reason := module.why_unsupported()):
+                    yield Listing(name, module.title, "unsupported", reason), None
+                    continue
+                exercise = self.load(name)
+            except ExerciseError as error:
+                yield Listing(name, "", "broken", str(error)), None
+                continue
+            units = tuple(unit.path for unit in exercise.units)
+            yield (
+                Listing(name, exercise.title, units=units, deps=tuple(d.id for d in exercise.dependencies)),
+                exercise,
+            )
+
+
+def borrow(exercise: Exercise, lender: Exercise) -> Exercise:
+    """`exercise` with the probe, right solutions and mutants of `lender`, which has the same contract."""
+    theirs = lender.units[0]
+    mine = exercise.units[0]
+    if len(exercise.units) != 1 or mine.module != theirs.module:
+        owned = ", ".join(unit.path for unit in exercise.units)
+        raise UsageError(f"--with {lender.id} is for the unit {theirs.path}, but {exercise.id} has {owned}.")
+    unmet = differences(theirs.contract, mine.reference) | differences(mine.contract, theirs.reference)
+    if unmet:
+        raise UsageError(f"--with {lender.id} needs the same contract, but {', '.join(unmet)} differs.")
+    borrowed = [
+        structs.replace(mutant, id=f"{lender.id}/{mutant.id}", group=lender.id, designated=None, required=False)
+        for mutant in lender.mutants
+    ]
+    return structs.replace(
+        exercise,
+        probe=lender.probe,
+        solutions=(*exercise.solutions, *lender.solutions),
+        mutants=(*exercise.mutants, *borrowed),
+    )

@@ -1,0 +1,160 @@
+"""Reads the modules of an `ol` course tree as exercises. Nothing is written there."""
+
+import contextlib
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from ..errors import ExerciseError, UsageError
+from .headers import catalogue, test_files
+from .model import Exercise, Limits, Mutant, Regression, Suite, Unit, closure
+from .patches import PatchError, apply_patch
+from .registry import Module, expand, read_module
+from .settings import read_python
+from .stubs import Marked, read_markers
+from .syntax import read_text
+
+# `ol` allows a whole suite two minutes, and a learner's plain loops may be far slower than numpy.
+_CPU_SECONDS_PER_TEST = 10.0
+_MANIFEST_COLUMNS = 8
+
+
+class Course:
+    def __init__(self, path: Path) -> None:
+        roots = [root for root in (path / "course", path) if (root / "modules").is_dir()]
+        if not roots:
+            raise UsageError(f"{path} is not an ol course: it has no modules/ or course/modules/ folder.")
+        self.root = roots[0].resolve()
+        self._loaded: dict[str, Exercise] = {}
+        self._loading: list[str] = []
+
+    @cached_property
+    def ids(self) -> list[str]:
+        return sorted(path.stem for path in (self.root / "modules").glob("[!.]*.toml"))
+
+    def module(self, module_id: str) -> Module:
+        return read_module(self.root / "modules" / f"{module_id}.toml")
+
+    def exercise(self, module_id: str) -> Exercise:
+        if module_id not in self._loaded:
+            self._loading.append(module_id)
+            try:
+                self._loaded[module_id] = self._read(self.module(module_id))
+            finally:
+                self._loading.pop()
+        return self._loaded[module_id]
+
+    def _dependencies(self, module: Module, passed: frozenset[str] = frozenset()) -> Iterator[Exercise]:
+        for name in expand(module.deps):
+            if name not in self.ids or name in self._loading or name in passed:
+                continue
+            needed = self.module(name)
+            if needed.python_units:
+                yield self.exercise(name)
+            else:  # nothing here to import or check, but it may lead on to Python modules
+                yield from self._dependencies(needed, passed | {name})
+
+    def _marked(self, module_id: str, unit: str) -> tuple[Marked, Path]:
+        earlier = self.root / "ref" / "history" / module_id / unit
+        path = earlier if earlier.is_file() else self.root / "ref" / unit
+        return read_markers(read_python(path), module_id, str(path)), path
+
+    def _unit(self, module: Module, unit: str) -> Unit:
+        marked, path = self._marked(module.id, unit)
+        contract = (self.root / "contracts" / "py" / unit.removeprefix("python/")).with_suffix(".pyi")
+        return Unit(
+            path=unit,
+            reference=marked.clean,
+            reference_path=path.relative_to(self.root).as_posix(),
+            # `start` empties every region, or an upgrade's stub would give the earlier solution away.
+            stubs=(marked.stub(), marked.stub(lambda owner: owner == module.id)),
+            contract=read_python(contract) if contract.is_file() else None,
+            own_lines=marked.own_lines(module.id),
+        )
+
+    @cached_property
+    def _all_stubs(self) -> dict[str, str]:
+        stubs = {}
+        for module_id in self.ids:
+            with contextlib.suppress(ExerciseError):  # reported when that module is asked for
+                for unit in self.module(module_id).python_units:
+                    path = self.root / "ref" / unit
+                    if unit not in stubs:
+                        stubs[unit] = read_markers(read_text(path), module_id, str(path)).stub()
+        return stubs
+
+    def _tests(self, module: Module) -> Path:
+        if module.tests.dir is None:
+            return self.root / "tests" / module.id
+        # The registry spells it course/tests/..., whatever the course folder is called here.
+        places = [self.root / module.tests.dir.removeprefix("course/"), self.root.parent / module.tests.dir]
+        return next((place for place in places if place.exists()), places[0]).resolve()
+
+    def _suite(self, module: Module) -> Suite:
+        tests, own = self.root / "tests", self._tests(module)
+        testkit, fixtures = self.root / "testkit" / "python", self.root / "fixtures"
+        configs = [tests / name for name in ("pytest.ini", "pyproject.toml") if (tests / name).is_file()]
+        return Suite(
+            paths=(str(own),) if test_files([str(own)]) and not module.why_unsupported() else (),
+            root=str(tests),
+            import_paths=(str(tests), str(testkit)),
+            inputs=tuple(str(path) for path in (tests, testkit, fixtures, self.root / "contracts") if path.exists()),
+            config=str(configs[0]) if configs else None,
+            environment={
+                "OL_SEED": "{seed}",
+                "OL_MODULE": module.id,
+                "OL_OVERLAY": "{scratch}",
+                "TINYLLM_FIXTURES": str(fixtures),
+            },
+        )
+
+    def _mutants(self, module: Module, references: dict[str, str], suite: Suite) -> Iterator[Mutant]:
+        folder = self.root / "mutants" / module.id
+        if not (folder / "manifest.tsv").is_file():
+            return
+        headers = catalogue(suite.paths)
+        required = expand(module.learner_tests.required_mutants)
+        for line in read_text(folder / "manifest.tsv").split("\n"):
+            row = [cell.strip() for cell in line.split("\t")] + [""] * _MANIFEST_COLUMNS
+            name, unit, tier, operator, _, is_required, public = row[:7]
+            if not name or name.startswith("#") or (name, unit) == ("mid", "unit"):
+                continue
+            try:
+                patch = read_text(folder / f"{name}.patch")
+                sources, defect = apply_patch(patch, references, unit or module.python_units[0]), ""
+            except (PatchError, ExerciseError) as error:
+                sources, defect = (), f"{name}.patch does not apply: {error}"
+            yield Mutant(
+                name,
+                sources,
+                group=tier or "named",
+                name=public or operator or name,  # the private text is never read: learners see these reports
+                designated=next((header.name for header in headers if name in header.catches), None),
+                required=is_required.lower() in ("y", "yes", "true") or name in required,
+                defect=defect,
+            )
+
+    def _read(self, module: Module) -> Exercise:
+        units = tuple(self._unit(module, unit) for unit in module.python_units)
+        dependencies = tuple(each for each in closure(self._dependencies(module)) if each.id != module.id)
+        references = {unit.path: unit.reference for each in dependencies for unit in each.units}
+        references |= {unit.path: unit.reference for unit in units}
+        suite = self._suite(module)
+        smoke = {each.id: self.module(each.id).tests.smoke for each in dependencies if each.suite.paths}
+        timeout = max(module.tests.timeout_s, 1.0)
+        return Exercise(
+            id=module.id,
+            title=module.title,
+            root=self.root,
+            units=units,
+            suite=suite,
+            mutants=tuple(self._mutants(module, references, suite)),
+            dependencies=dependencies,
+            regressions=tuple(
+                Regression(each.id, each.suite.paths[0], smoke[each.id]) for each in dependencies if smoke.get(each.id)
+            ),
+            neighbours={path: stub for path, stub in self._all_stubs.items() if path not in references},
+            limits=Limits(cpu_seconds=min(timeout, _CPU_SECONDS_PER_TEST), reference_seconds=timeout, memory_mb=2048),
+            threshold=module.learner_tests.pass_mark(),
+            learner_tests=module.learner_tests.path,
+        )

@@ -1,0 +1,188 @@
+"""Reads an exercise folder: impl/, mutants/, strategies/, tests/ and pyproject.toml."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct, field
+
+from .. import bundled
+from ..errors import ExerciseError
+from ..files import files_under
+from .imports import helpers_of
+from .model import Candidate, Exercise, Limits, Mutant, Source, Suite, Unit, closure, module_name, unit_source
+from .patches import PatchError, apply_patch
+from .settings import check_unit_path, convert, read_python, read_toml
+from .stubs import read_markers, stub_from_contract
+from .syntax import read_text
+
+FORMAT = 1
+_GENERATOR_OPTIONS = ("disable_mutation_types", "do_not_mutate_patterns")
+
+Name = Annotated[str, Meta(pattern=r"^\w[\w.-]*$")]
+
+
+class _LearnerTests(Struct, forbid_unknown_fields=True):
+    threshold: Annotated[float, Meta(ge=0, le=1)] = 0.8
+    required_mutants: tuple[str, ...] = ()
+
+
+class Settings(Struct, forbid_unknown_fields=True):
+    """[tool.mutagrade]"""
+
+    id: Name
+    reference: str
+    unit: str
+    format: int = FORMAT
+    title: str = ""
+    tests: str = "tests/contract"
+    deps: tuple[str, ...] = ()
+    replay_examples: bool = False
+    limits: Limits = Limits()
+    weights: dict[str, Annotated[float, Meta(ge=0)]] = field(default_factory=dict)
+    learner_tests: _LearnerTests = field(default_factory=_LearnerTests)
+
+
+class _Entry(Struct, forbid_unknown_fields=True):
+    id: Name
+    name: str = ""
+    symptom: str = ""
+    hint: str = ""
+    designated: str | None = None
+    fails_with: str = ""
+    set: str = "named"
+
+
+class _Manifest(Struct, forbid_unknown_fields=True):
+    mutant: tuple[_Entry, ...] = ()
+
+
+def read_settings(root: Path) -> tuple[Settings, dict[str, Any]]:
+    """[tool.mutagrade] and [tool.mutmut]."""
+    path = root / "pyproject.toml"
+    tools = read_toml(path).get("tool", {}) if path.is_file() else {}
+    table = tools.get("mutagrade") if isinstance(tools, dict) else None
+    if table is None:
+        raise ExerciseError(f"{path} has no [tool.mutagrade] table. `mutagrade new DIR` writes an example.")
+    if isinstance(table, dict) and table.get("format", FORMAT) != FORMAT:
+        raise ExerciseError(
+            f"{path}: tool.mutagrade.format is {table['format']!r}; this version reads format {FORMAT}."
+        )
+    mutmut = convert(tools.get("mutmut", {}), dict[str, Any], path, "tool.mutmut")
+    return convert(table, Settings, path, "tool.mutagrade"), mutmut
+
+
+def _existing(root: Path, key: str, relative: str | PurePosixPath) -> Path:
+    if not (root / relative).exists():
+        raise ExerciseError(f"{root / 'pyproject.toml'}: tool.mutagrade.{key}: {relative} does not exist")
+    return root / relative
+
+
+def _unit(root: Path, settings: Settings) -> Unit:
+    check_unit_path(settings.unit, root / "pyproject.toml", "tool.mutagrade.unit")
+    check_unit_path(settings.reference, root / "pyproject.toml", "tool.mutagrade.reference")
+    relative = PurePosixPath(settings.reference)
+    path = _existing(root, "reference", relative)
+    marked = read_markers(read_python(path), settings.id, str(path))
+    contract = read_python(_existing(root, "reference", relative.with_suffix(".pyi")))
+    dotted = module_name(settings.reference)
+    aliases = {dotted, PurePosixPath(settings.unit).stem} - sys.stdlib_module_names
+    if root == bundled.ROOT:
+        aliases.add(f"{bundled.__name__}.{dotted}")
+    stub = marked.stub() if marked.regions else stub_from_contract(contract, settings.id)
+    return Unit(settings.unit, marked.clean, settings.reference, (stub,), contract, tuple(sorted(aliases)))
+
+
+def _helpers(root: Path, unit: Unit, source: Source) -> tuple[Source, ...]:
+    """What `source` imports from beside the reference."""
+
+    def read(relative: PurePosixPath) -> str | None:
+        return read_text(root / relative) if (root / relative).is_file() else None
+
+    return tuple(helpers_of(source, PurePosixPath(unit.reference_path), read))
+
+
+def _mutant_sources(file: Path, unit: Unit) -> tuple[tuple[Source, ...], str]:
+    if file.suffix == ".py":
+        return (unit_source(unit.path, read_text(file)),), ""
+    try:
+        return apply_patch(read_text(file), {unit.path: unit.reference}, unit.path), ""
+    except PatchError as error:
+        return (), f"{file.name} does not apply: {error}"
+
+
+def _mutants(root: Path, unit: Unit, required: tuple[str, ...]) -> tuple[Mutant, ...]:
+    path = root / "mutants" / "manifest.toml"
+    entries = convert(read_toml(path), _Manifest, path).mutant if path.exists() else ()
+    ids = [entry.id for entry in entries]
+    files: dict[str, list[Path]] = {name: [] for name in ids}
+    for file in files_under(root / "mutants"):
+        if file.suffix in (".py", ".patch") and not file.name.startswith("_"):
+            owners = [name for name in ids if f"{file.stem}_".startswith(f"{name}_")]
+            if not owners:
+                raise ExerciseError(
+                    f'{path} has no [[mutant]] for {file.name}. Add one with id = "{file.stem.split("_")[0]}".'
+                )
+            files[max(owners, key=len)].append(file)
+    if unknown := [name for name in required if name not in ids]:
+        key = "tool.mutagrade.learner_tests.required_mutants"
+        raise ExerciseError(f"{root / 'pyproject.toml'}: {key}: {unknown[0]} is not in mutants/manifest.toml")
+
+    mutants = []
+    for entry in entries:
+        if ids.count(entry.id) > 1:
+            raise ExerciseError(f"{path}: id {entry.id} is listed twice. Give each mutant its own.")
+        if len(files[entry.id]) != 1:
+            found = ", ".join(file.name for file in files[entry.id]) or "none"
+            raise ExerciseError(f"{path}: id {entry.id} needs one file {entry.id}_*.py or .patch; found {found}")
+        sources, defect = _mutant_sources(files[entry.id][0], unit)
+        mutants.append(
+            Mutant(
+                entry.id,
+                sources,
+                group=entry.set,
+                name=entry.name or entry.id,
+                symptom=entry.symptom,
+                hint=entry.hint,
+                designated=entry.designated,
+                required=entry.id in required,
+                defect=defect,
+            )
+        )
+    return tuple(mutants)
+
+
+def _suite(root: Path, settings: Settings) -> Suite:
+    tests = _existing(root, "tests", settings.tests).resolve()
+    conftests = [folder / "conftest.py" for folder in tests.parents if folder.is_relative_to(root)]
+    config = root / "pyproject.toml"
+    inputs = [path for path in (root / "strategies", config, *conftests) if path.exists()]
+    return Suite((str(tests),), str(root), (str(root),), tuple(map(str, inputs)), str(config))
+
+
+def read_folder(root: Path, find_dependency: Callable[[str], Exercise]) -> Exercise:
+    settings, mutmut = read_settings(root)
+    unit = _unit(root, settings)
+    solutions = [
+        Candidate(file.stem, (unit_source(unit.path, read_text(file)),))
+        for file in sorted((root / unit.reference_path).parent.glob("solutions/[!_.]*.py"))
+    ]
+    probe = root / "strategies" / "probe.py"
+    return Exercise(
+        id=settings.id,
+        title=settings.title,
+        root=root,
+        units=(unit,),
+        suite=_suite(root, settings),
+        mutants=_mutants(root, unit, settings.learner_tests.required_mutants),
+        solutions=tuple(solutions),
+        probe=probe if probe.is_file() else None,
+        dependencies=closure(map(find_dependency, settings.deps)),
+        helpers=_helpers(root, unit, unit_source(unit.path, unit.reference)),
+        limits=settings.limits,
+        weights=settings.weights,
+        threshold=settings.learner_tests.threshold,
+        replay_examples=settings.replay_examples,
+        mutmut_options={key: mutmut[key] for key in _GENERATOR_OPTIONS if key in mutmut},
+    )

@@ -1,0 +1,115 @@
+"""The WHY, KIND, CATCHES and CHAPTER comments of tests."""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatch
+from pathlib import Path
+
+from msgspec import Struct
+
+from ..files import files_under
+from .syntax import read_text, try_parse
+
+_KEY = re.compile(r"(WHY|KIND|CATCHES|CHAPTER):(.*)")
+_TOOL_COMMENT = re.compile(r"(noqa|type:|pragma|fmt:)")
+
+
+class Header(Struct, frozen=True):
+    name: str  # test_x, or TestClass::test_x
+    why: str = ""
+    kind: tuple[str, ...] = ()
+    catches: tuple[str, ...] = ()
+    chapter: str = ""
+
+
+def _comments(lines: Iterable[str]) -> Iterator[str]:
+    """The run of comments that `lines` starts with, after any blank lines."""
+    started = False
+    for line in map(str.strip, lines):
+        if line.startswith("#"):
+            started = True
+            yield line.lstrip("#").strip()
+        elif line or started:
+            return
+
+
+def _header(name: str, blocks: Iterable[Iterable[str]]) -> Header:
+    values: dict[str, str] = {}
+    for block in blocks:
+        key = None
+        for comment in block:
+            if match := _KEY.match(comment):
+                key, comment = match[1], match[2].strip()
+            if key and not _TOOL_COMMENT.match(comment):
+                values[key] = f"{values.get(key, '')} {comment}".strip()
+
+    def words(key: str) -> tuple[str, ...]:
+        listed = re.sub(r"\(.*?\)", " ", values.get(key, ""))  # a remark in brackets names nothing
+        return tuple(word for word in re.findall(r"[^,\s]+", listed) if word.lower() not in ("-", "none", "n/a"))
+
+    return Header(name, values.get("WHY", ""), words("KIND"), words("CATCHES"), values.get("CHAPTER", ""))
+
+
+def _comment_blocks(node: ast.stmt, lines: list[str]) -> Iterator[Iterable[str]]:
+    decorators = getattr(node, "decorator_list", [])
+    for line in sorted({node.lineno, *(decorator.lineno for decorator in decorators)}):
+        above = lines[: line - 1][::-1]
+        # Only comments at the definition's own depth: deeper ones end the previous body.
+        if above and above[0].startswith("#", node.col_offset):
+            yield list(_comments(above))[::-1]
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        first = node.body[0]
+        start = min(each.lineno for each in (first, *getattr(first, "decorator_list", []))) - 1
+        # In a class, comments that touch the first method are that method's.
+        if not isinstance(node, ast.ClassDef) or not lines[start - 1].strip():
+            yield list(_comments(lines[node.lineno : start][::-1]))[::-1]
+        if ast.get_docstring(node) is not None:
+            yield _comments(lines[first.end_lineno :])
+
+
+def _headers(body: list[ast.stmt], lines: list[str], prefix: str = "") -> Iterator[tuple[Header, bool]]:
+    """Each header, and whether it belongs to a test and not to a class of tests."""
+    for node in body:
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name.startswith("test"):
+            yield _header(prefix + node.name, _comment_blocks(node, lines)), True
+        elif isinstance(node, ast.ClassDef):
+            yield _header(prefix + node.name, _comment_blocks(node, lines)), False
+            yield from _headers(node.body, lines, f"{prefix}{node.name}::")
+        elif isinstance(node, ast.Assign) and (name := ast.unparse(node.targets[0])).lower().startswith("test"):
+            # TestX = Machine.TestCase, as Hypothesis has it
+            yield _header(prefix + name, _comment_blocks(node, lines)), "." not in name and name[0] == "T"
+
+
+def _read(path: Path) -> list[tuple[Header, bool]]:
+    text = read_text(path)
+    tree = try_parse(text)
+    return list(_headers(tree.body, text.split("\n"))) if tree else []
+
+
+def test_files(paths: Iterable[str]) -> list[Path]:
+    """The files that pytest collects from `paths`."""
+    return [
+        file
+        for path in map(Path, paths)
+        for file in files_under(path)
+        if file == path or fnmatch(file.name, "test_*.py") or fnmatch(file.name, "*_test.py")
+    ]
+
+
+def catalogue(paths: Iterable[str]) -> list[Header]:
+    return [header for file in test_files(paths) for header, is_test in _read(file) if is_test]
+
+
+class HeaderIndex:
+    """Finds the header of a collected test, or failing that of its class."""
+
+    def __init__(self) -> None:
+        self._files: dict[str, dict[str, Header]] = {}
+
+    def lookup(self, file: str, name: str) -> Header:
+        if file not in self._files:
+            self._files[file] = {header.name: header for header, _ in _read(Path(file))}
+        function = name.partition("[")[0]
+        found = (self._files[file].get(each) for each in (function, function.rpartition("::")[0]))
+        return next((header for header in found if header and header != Header(header.name)), Header(function))

@@ -1,0 +1,48 @@
+"""Applying a mutant's unified diff to the reference, as `patch -p1` would, offsets tolerated."""
+
+import re
+from collections.abc import Mapping
+
+from .model import Source, unit_source
+
+
+class PatchError(Exception):
+    pass
+
+
+def _find(lines: list[str], wanted: list[str], near: int, earliest: int) -> int | None:
+    """The start of `wanted` that is closest to `near`. Trailing white space does not count."""
+    have, want = [line.rstrip() for line in lines], [line.rstrip() for line in wanted]
+    starts = [at for at in range(earliest, len(have) - len(want) + 1) if have[at : at + len(want)] == want]
+    return min(starts, key=lambda start: abs(start - near), default=None)
+
+
+def apply_patch(patch: str, references: Mapping[str, str], default: str) -> tuple[Source, ...]:
+    """The changed units. `references` maps unit paths to text; a file named otherwise means `default`."""
+    from unidiff.errors import UnidiffParseError  # loaded only where there are patches
+    from unidiff.patch import PatchSet
+
+    try:
+        files = [file for file in PatchSet(patch) if len(file)]
+    except UnidiffParseError as error:
+        raise PatchError(f"it is not a unified diff ({str(error).strip()})") from error
+    changed: dict[str, str] = {}
+    for file in files:
+        path = file.path if file.path in references else default
+        if path not in references:
+            raise PatchError(f"it changes {path}, which is not a unit of this exercise")
+        lines = re.findall(r".*\n", changed.get(path, references[path]))
+        shift = done = 0
+        for number, hunk in enumerate(file, 1):
+            old = [line.value for line in hunk.source_lines()]
+            new = [line.value.rstrip("\n") + "\n" for line in hunk.target_lines()]
+            stated = hunk.source_start - bool(old)
+            start = _find(lines, old, stated + shift, done)
+            if start is None:
+                raise PatchError(f"hunk {number} (line {hunk.source_start}) matches no lines of {path}")
+            lines[start : start + len(old)] = new
+            shift, done = start - stated + len(new) - len(old), start + len(new)
+        changed[path] = "".join(lines)
+    if not changed:
+        raise PatchError("it has no hunks")
+    return tuple(unit_source(path, text) for path, text in changed.items())

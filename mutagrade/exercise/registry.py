@@ -1,0 +1,81 @@
+"""The registry of an `ol` course: one TOML file per module."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec import Struct, field
+
+from ..errors import ExerciseError
+from .settings import check_unit_path, convert, read_toml
+
+_GRADED_KINDS = ("build", "side")
+_RANGE = re.compile(r"(.*?)(\d+)\s+to\s+(?:\1)?(\d+)")
+
+
+class _Tests(Struct):
+    dir: str | None = None
+    smoke: tuple[str, ...] = ()
+    timeout_s: float = 120
+
+
+class _LearnerTests(Struct):
+    path: str | None = None
+    rung: int | str = 0
+    threshold: float | None = None
+    required_mutants: tuple[str, ...] = ()
+
+    def pass_mark(self) -> float:
+        if self.threshold is not None:
+            return self.threshold
+        rung = int(re.sub(r"\D", "", str(self.rung)) or 0)
+        return 0.6 if rung <= 2 else 0.7 if rung == 3 else 0.8 if rung <= 6 else 0.9
+
+
+class Module(Struct):
+    """Unknown keys are ignored, as `ol` does."""
+
+    id: str
+    title: str = ""
+    kind: str = "build"
+    lang: list[str] | str = "python"
+    deps: tuple[str, ...] = ()
+    units: tuple[str, ...] = ()
+    upgrades: tuple[str, ...] = ()
+    tests: _Tests = field(default_factory=_Tests)
+    learner_tests: _LearnerTests = field(default_factory=_LearnerTests)
+
+    @property
+    def python_units(self) -> list[str]:
+        return [unit for unit in dict.fromkeys((*self.units, *self.upgrades)) if unit.endswith(".py")]
+
+    def why_unsupported(self) -> str:
+        languages = [self.lang] if isinstance(self.lang, str) else self.lang
+        if self.kind not in _GRADED_KINDS:
+            return f"its kind is {self.kind}; only build and side modules have code to test"
+        if others := [language for language in languages if language.lower() not in ("python", "py")]:
+            return f"it uses {', '.join(others)}; only Python is supported"
+        return "" if self.python_units else "it owns no Python file"
+
+
+def expand(entries: Iterable[str]) -> list[str]:
+    """Spell out ranges: `ds.01 to ds.03` is ds.01, ds.02 and ds.03."""
+    expanded = []
+    for entry in map(str.strip, entries):
+        if match := _RANGE.fullmatch(entry):
+            stem, first, last = match.groups()
+            numbers = range(int(first), int(last) + 1)[:1000]
+            expanded += [stem + str(number).zfill(len(first)) for number in numbers]
+        else:
+            expanded.append(entry)
+    return expanded
+
+
+def read_module(path: Path) -> Module:
+    module = convert(read_toml(path), Module, path)
+    if module.id != path.stem:
+        raise ExerciseError(f"{path}: id is {module.id!r}, but must equal the file's name, {path.stem!r}")
+    if not module.why_unsupported():
+        for unit in module.python_units:
+            check_unit_path(unit, path, "units")
+    return module

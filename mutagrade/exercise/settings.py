@@ -1,0 +1,46 @@
+"""Reading an exercise's TOML files, with errors that name the file and the key."""
+
+import re
+import tomllib
+from pathlib import Path, PurePosixPath
+from typing import Any, TypeVar
+
+import msgspec
+
+from ..errors import ExerciseError
+from .syntax import explain_syntax_error, parse, read_text
+
+T = TypeVar("T")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise ExerciseError(f"{path} is not valid TOML: {error}") from error
+
+
+def convert(table: object, kind: type[T], path: Path, prefix: str = "") -> T:
+    try:
+        return msgspec.convert(table, kind)
+    except msgspec.ValidationError as error:
+        problem, _, place = str(error).partition(" - at `$")
+        key = (prefix + place.rstrip("`")).strip(".")
+        problem = re.sub(r"Object (contains|missing) (\w+) field", r"\2 key", problem).replace("required", "missing")
+        raise ExerciseError(f"{path}: {key + ': ' if key else ''}{problem[0].lower()}{problem[1:]}") from error
+
+
+def read_python(path: Path) -> str:
+    text = read_text(path)
+    try:
+        parse(text)
+    except SyntaxError as error:
+        raise ExerciseError(f"{path}, {explain_syntax_error(error, text)}") from error
+    return text
+
+
+def check_unit_path(unit: str, path: Path, key: str) -> None:
+    """`start` writes to this path, so it must stay inside the learner's folder."""
+    parts = PurePosixPath(unit).with_suffix("").parts if unit.endswith(".py") else ("",)
+    if not all(part.isidentifier() for part in parts):
+        raise ExerciseError(f"{path}: {key}: {unit!r} must be an importable relative path, like python/pkg/mod.py")

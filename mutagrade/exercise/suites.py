@@ -1,0 +1,30 @@
+"""Suites other than an exercise's own."""
+
+from pathlib import Path
+
+from msgspec import structs
+
+from ..errors import UsageError
+from .model import Exercise, Suite
+
+
+def user_suite(exercise: Exercise, path: Path) -> Suite:
+    """The tests at `path`, with the exercise's import paths, inputs and environment."""
+    if not path.exists():
+        raise UsageError(f"{path} does not exist. Give a test file or a folder of tests.")
+    if path.is_file() and path.suffix != ".py":
+        raise UsageError(f"{path} is not a Python file. Give a test file or a folder of tests.")
+    path, own = path.resolve(), exercise.suite
+    root = path if path.is_dir() else path.parent
+    while root != root.parent and any((root.parent / name).is_file() for name in ("conftest.py", "__init__.py")):
+        root = root.parent
+    conftests = [folder / "conftest.py" for folder in path.parents if folder.is_relative_to(root)]
+    inputs = (*own.inputs, *(str(conftest) for conftest in conftests if conftest.is_file()))
+    if path.is_relative_to(own.root):
+        return structs.replace(own, paths=(str(path),), inputs=inputs)
+    return Suite((str(path),), str(root), (*own.import_paths, str(root)), inputs, None, own.environment)
+
+
+def with_regressions(exercise: Exercise) -> Suite:
+    paths = (*exercise.suite.paths, *(regression.path for regression in exercise.regressions))
+    return structs.replace(exercise.suite, paths=tuple(dict.fromkeys(paths)))

@@ -1,0 +1,131 @@
+"""The mutants' side of the table: who killed what, which claims hold, and the suite's score."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from msgspec import structs
+
+from ..exercise.model import Mutant
+from ..runner.protocol import IMPORT, Outcome, Row
+from .results import FalseClaim, Finding, MatrixReport, MutantResult, Status
+from .verdict import Test, share
+
+
+def judge_mutant(mutant: Mutant, row: Row, killers: Sequence[Test]) -> MutantResult:
+    """`killers` are the tests that pass on right code; no other test can kill."""
+    outcomes = {test.name: row.outcome(test.id) for test in killers if row.outcome(test.id) is not Outcome.PASSED}
+    kills = [test for test in killers if row.outcome(test.id).is_failure]
+    reason, setback = mutant.defect, row.setback()
+    if setback and not kills and len(outcomes) == len(killers):
+        reason = f"{'it does not import' if setback.step == IMPORT else 'the tests cannot load'}: {setback.message}"
+    return MutantResult(
+        id=mutant.id,
+        origin=mutant.origin,
+        designated=mutant.designated,
+        killed_by=tuple(test.name for test in kills),
+        status=Status.INVALID if reason else Status.KILLED if kills else Status.SURVIVED,
+        group=mutant.group,
+        name=mutant.name,
+        symptom=mutant.symptom,
+        required=mutant.required,
+        outcomes=outcomes,
+        killed_by_designated=any(test.answers_to(mutant.designated or "") for test in kills),
+        reason=reason,
+    )
+
+
+def with_probe(result: MutantResult, findings: tuple[Finding, ...], cases: int) -> MutantResult:
+    """A generated survivor that breaks no clause is harmless as far as the probe looked.
+
+    A named one stays a survivor: its author says that it is a bug, and the probe has a bound.
+    """
+    is_harmless = result.status is Status.SURVIVED and result.origin == "generated" and not findings
+    status = Status.NO_DIFFERENCE if is_harmless else result.status
+    return structs.replace(result, status=status, findings=findings, cases_tried=cases)
+
+
+def mutation_score(results: Sequence[MutantResult]) -> float:
+    killed = sum(result.status is Status.KILLED for result in results)
+    return share(killed, killed + sum(result.status is Status.SURVIVED for result in results))
+
+
+def suite_passes(report: MatrixReport) -> bool:
+    """With a threshold, as `mutate` judges; without one, as `matrix` does."""
+    survivors = [mutant for mutant in report.mutants if mutant.status is Status.SURVIVED]
+    if report.message:
+        return False
+    if report.threshold is None:
+        is_broken = any(mutant.status is Status.INVALID and mutant.origin == "named" for mutant in report.mutants)
+        return not (survivors or report.false_claims or is_broken)
+    spares_required = any(mutant.required for mutant in survivors)
+    return report.score >= share(report.threshold, 1) and not spares_required and not report.rejects_right
+
+
+def _refutation(result: MutantResult, claimants: Sequence[Test], usable: Collection[str]) -> str:
+    """Why none of `claimants`, the cases of one test function, killed the mutant; empty if one did."""
+    if any(test.name in result.killed_by for test in claimants):
+        return ""
+    if not any(test.name in usable for test in claimants):
+        return "it does not pass on right code"
+    if all(test.name in result.outcomes or test.name not in usable for test in claimants):
+        return "it did not run on that mutant"
+    return "it passes on that mutant"
+
+
+def false_claims(
+    results: Sequence[MutantResult],
+    tests: Sequence[Test],
+    usable: Collection[str],
+    *,
+    own_suite: bool,
+    first_kill: bool,
+) -> Iterator[FalseClaim]:
+    """Designations and CATCHES headers that the run contradicts. An invalid mutant proves nothing either way."""
+    functions: dict[str, list[Test]] = {}
+    for test in tests:
+        functions.setdefault(test.name.partition("[")[0], []).append(test)
+    for result in results:
+        if result.status is Status.INVALID:
+            continue
+        claims = [(name, cases) for name, cases in functions.items() if result.id in cases[0].header.catches]
+        designated = [test for test in tests if test.answers_to(result.designated or "")]
+        if result.designated and not designated and own_suite:
+            message = f"{result.id} is designated to {result.designated}, but there is no such test"
+            yield FalseClaim("designated", result.designated, result.id, message)
+        elif designated and not any(cases == designated for _, cases in claims):
+            claims.append((result.designated or "", designated))
+        for name, cases in claims:
+            why = _refutation(result, cases, usable)
+            if not why or (first_kill and result.killed_by and why.startswith("it did not run")):
+                continue
+            if result.id in cases[0].header.catches:
+                yield FalseClaim("catches", name, result.id, f"{name} claims CATCHES {result.id}, but {why}")
+            else:
+                yield FalseClaim("designated", name, result.id, f"{name} is designated to kill {result.id}, but {why}")
+
+
+def sole_killers(results: Sequence[MutantResult]) -> dict[str, tuple[str, ...]]:
+    """The tests without which some mutant would survive, with those mutants."""
+    sole: dict[str, tuple[str, ...]] = {}
+    for result in results:
+        if len(result.killed_by) == 1:
+            sole[result.killed_by[0]] = (*sole.get(result.killed_by[0], ()), result.id)
+    return sole
+
+
+def cover(kills: Mapping[str, Collection[str]]) -> list[str]:
+    """Few tests that between them make all of `kills`: greedily, the earlier test winning a tie."""
+    alive = {mutant for killed in kills.values() for mutant in killed}
+    chosen = []
+    while alive:
+        chosen.append(max(kills, key=lambda test: len(alive.intersection(kills[test]))))
+        alive.difference_update(kills[chosen[-1]])
+    for test in reversed(chosen):  # later picks may have made an earlier one needless
+        if set(kills[test]) <= {mutant for other in chosen if other != test for mutant in kills[other]}:
+            chosen.remove(test)
+    return [test for test in kills if test in chosen]
+
+
+def redundant_tests(results: Sequence[MutantResult], tests: Sequence[str]) -> tuple[str, ...]:
+    """Tests that add no kill: all of them together could go, and the same mutants would die."""
+    needed = cover({test: [result.id for result in results if test in result.killed_by] for test in tests})
+    return tuple(test for test in tests if test not in needed)

@@ -1,0 +1,238 @@
+"""What the operations return. `--json` prints these values field for field."""
+
+from enum import IntEnum, StrEnum
+from typing import Literal
+
+from msgspec import Struct
+
+from ..runner.protocol import Outcome
+
+
+class Exit(IntEnum):
+    PASS = 0
+    FAIL = 1
+    NOT_STARTED = 2
+    BLOCKED = 3
+    DRIFT = 4
+    ERROR = 5
+    INTERRUPTED = 130
+
+
+class Result(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    NOT_STARTED = "not_started"
+    BLOCKED = "blocked"
+    DRIFT = "drift"
+    ERROR = "error"
+
+
+class Status(StrEnum):
+    KILLED = "killed"
+    SURVIVED = "survived"
+    NO_DIFFERENCE = "no_difference"
+    INVALID = "invalid"
+
+
+class Verdict(Struct, frozen=True):
+    result: Result
+    score: float = 0.0
+    assisted: bool = False
+    partial: bool = False
+
+
+class GradedTest(Struct, frozen=True):
+    name: str
+    outcome: Outcome
+    message: str = ""
+    why: str = ""
+    where: str = ""
+    output: str = ""
+    weight: float = 1.0
+    counted: bool = True  # false if the reference does not pass it either
+
+
+class Arrow(Struct, frozen=True):
+    source: int
+    target: int
+    highlight: bool = False
+    label: str = ""
+
+
+class Diagram(Struct, frozen=True):
+    """Labelled boxes in a row, and arrows between their positions."""
+
+    boxes: tuple[str, ...]
+    arrows: tuple[Arrow, ...] = ()
+    caption: str = ""
+
+
+class Witness(Struct, frozen=True):
+    text: str
+    size: int
+
+
+class Finding(Struct, frozen=True):
+    clause: str
+    pitfall: str | None
+    witness: Witness
+    expected: str
+    got: str
+    name: str = ""
+    hint: str = ""
+    diagram: Diagram | None = None
+    consequence: str = ""
+    reproduce: str = ""
+
+
+class CheckReport(Struct, frozen=True):
+    id: str
+    verdict: Verdict
+    message: str = ""  # the cause, where the tests alone do not give it
+    tests: tuple[GradedTest, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    coverage: str = ""
+    notes: tuple[str, ...] = ()
+    resembles: tuple[str, ...] = ()
+    needs: tuple[str, ...] = ()  # dependencies that block it
+    lent: tuple[str, ...] = ()  # dependencies that the reference stood in for
+
+    @property
+    def exit(self) -> Exit:
+        return Exit[self.verdict.result.name]
+
+    @property
+    def pitfalls(self) -> list[str]:
+        return sorted({finding.pitfall for finding in self.findings if finding.pitfall})
+
+
+class StartReport(Struct, frozen=True):
+    id: str
+    written: tuple[str, ...]
+    kept: tuple[str, ...]
+
+
+class DiffReport(Struct, frozen=True):
+    id: str
+    diff: str | None  # None if it is withheld
+    result: Result | None = None  # why it is withheld
+    message: str = ""
+
+    @property
+    def exit(self) -> Exit:
+        return Exit[self.result.name] if self.result else Exit.PASS
+
+
+class MutantResult(Struct, frozen=True):
+    id: str
+    origin: Literal["named", "generated"]
+    designated: str | None
+    killed_by: tuple[str, ...]
+    status: Status
+    group: str = ""
+    name: str = ""
+    symptom: str = ""
+    required: bool = False
+    outcomes: dict[str, Outcome] = {}  # every test that did not simply pass
+    killed_by_designated: bool = False
+    reason: str = ""  # why it is invalid
+    findings: tuple[Finding, ...] = ()
+    cases_tried: int = 0
+
+    @property
+    def label(self) -> str:
+        return self.name if self.origin == "generated" else self.id
+
+
+class Rejection(Struct, frozen=True):
+    test: str
+    solution: str
+    message: str = ""
+
+
+class FalseClaim(Struct, frozen=True):
+    kind: Literal["designated", "catches"]
+    test: str
+    mutant: str
+    message: str
+
+
+class MatrixReport(Struct, frozen=True):
+    id: str
+    tests: tuple[str, ...]
+    mutants: tuple[MutantResult, ...]
+    score: float
+    passed: bool
+    message: str = ""  # why the suite could not be graded
+    false_claims: tuple[FalseClaim, ...] = ()
+    rejects_right: tuple[Rejection, ...] = ()
+    not_run: tuple[str, ...] = ()  # skipped on the reference
+    first_kill: bool = False
+    sole_killers: dict[str, tuple[str, ...]] = {}
+    redundant: tuple[str, ...] = ()
+    threshold: float | None = None
+    suggested: dict[str, tuple[str, ...]] = {}  # each written test, with the survivors that it kills
+
+    @property
+    def exit(self) -> Exit:
+        return Exit.PASS if self.passed else Exit.FAIL
+
+
+class Problem(Struct, frozen=True):
+    kind: str
+    message: str
+
+
+class CatchRate(Struct, frozen=True):
+    test: str
+    mutant: str
+    caught: int
+    seeds: int
+
+
+class VerifyReport(Struct, frozen=True):
+    id: str | None
+    problems: tuple[Problem, ...]
+    checked: tuple[str, ...] = ()
+    catch_rates: tuple[CatchRate, ...] = ()
+
+    @property
+    def exit(self) -> Exit:
+        return Exit.FAIL if self.problems else Exit.PASS
+
+
+class Standing(Struct, frozen=True):
+    """One line of `status`."""
+
+    id: str
+    title: str
+    result: Result | Literal["unsupported"]
+    score: float = 0.0
+    assisted: bool = False
+    message: str = ""
+
+
+class StudentRow(Struct, frozen=True):
+    student: str
+    result: Result
+    score: float | None  # None for an error, which is never a student's zero
+    pitfalls: tuple[str, ...]
+    note: str
+    assisted: bool = False
+    late: bool = False
+    file: str = ""
+    feedback: str = ""  # the page's path inside the output folder
+
+
+class ClassReport(Struct, frozen=True):
+    id: str
+    students: tuple[StudentRow, ...]
+    out: str
+    sandbox: tuple[str, ...]
+    programs: int  # distinct programs among the submissions
+    resumed: int  # of those, how many an interrupted run had finished
+    skipped: tuple[str, ...] = ()  # entries that are nobody's submission
+
+    @property
+    def exit(self) -> Exit:
+        return Exit.ERROR if any(row.result is Result.ERROR for row in self.students) else Exit.PASS

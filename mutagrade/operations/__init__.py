@@ -1,0 +1,1 @@
+"""One module per command: each drives the runner, and hands the outcomes to grading."""

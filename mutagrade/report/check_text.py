@@ -1,0 +1,146 @@
+"""A solution's verdict as lines of text: findings first, about a screen in all."""
+
+from collections.abc import Iterator, Sequence
+
+from ..grading.findings import by_mistake
+from ..grading.results import CheckReport, Finding, GradedTest, Result
+from ..runner.protocol import Outcome
+from ..text import clip, count
+from .diagram import as_text
+from .style import Tone, paint, verbatim, wrapped
+
+TONES: dict[str, Tone] = {Result.PASS: "good", Result.FAIL: "bad", Result.ERROR: "bad"}
+
+_TESTS_BESIDE_FINDINGS, _TESTS_ALONE = 1, 4
+
+
+def result_label(result: str) -> str:
+    return result.replace("_", " ").upper()
+
+
+def title_of(group: Sequence[Finding]) -> str:
+    """`pre-order (s02): breaks "valid" and "fixed order"`"""
+    first = group[0]
+    clauses = " and ".join(dict.fromkeys(f'"{finding.clause}"' for finding in group))
+    if not first.pitfall:
+        return f"breaks {clauses}"
+    return f"{first.name or 'mistake'} ({first.pitfall}): breaks {clauses}"
+
+
+def distinct_witnesses(group: Sequence[Finding]) -> list[Finding]:
+    shown: dict[object, Finding] = {}
+    for finding in group:
+        shown.setdefault((finding.witness, finding.got), finding)
+    return list(shown.values())
+
+
+def _witness(finding: Finding, *, in_full: bool) -> Iterator[str]:
+    yield from wrapped(finding.witness.text, 3, "smallest  ")
+    yield from wrapped(finding.expected, 3, "expected  ")
+    yield from wrapped(finding.got, 3, "got       ")
+    marked = [arrow for arrow in (finding.diagram.arrows if finding.diagram else ()) if arrow.highlight]
+    if finding.diagram and in_full and (marked or finding.consequence):
+        yield from wrapped(finding.diagram.caption, 3, "drawn     ", "dim")
+        yield from (" " * 13 + paint(line, "bad" if hot else "plain") for line, hot in as_text(finding.diagram))
+    elif marked:
+        yield from wrapped(", ".join(arrow.label for arrow in marked), 3, "where     ")
+    if in_full:
+        yield from wrapped(finding.consequence, 3, "matters   ")
+
+
+def _findings(findings: Sequence[Finding], verbose: bool) -> Iterator[str]:
+    groups = by_mistake(findings)
+    for number, group in enumerate(groups, 1):
+        first, *others = distinct_witnesses(group)
+        yield ""
+        yield paint(f"{number}. {title_of(group)}", "bold")
+        yield from wrapped(first.hint, 3, "hint      ")
+        yield from _witness(first, in_full=verbose or (number == 1 and len(groups) < 4))
+        for other in others:
+            if verbose:
+                yield paint(f'   and "{other.clause}":', "bold")
+                yield from _witness(other, in_full=True)
+            else:
+                summary = f'"{other.clause}" on {other.witness.text}: expected {other.expected}, got {other.got}'
+                yield from wrapped(summary, 3, "also      ")
+        if verbose and first.reproduce:
+            yield from _script(number, first)
+    scripts = [(number, group[0]) for number, group in enumerate(groups, 1) if group[0].reproduce]
+    if scripts and not verbose:
+        yield from _script(*min(scripts, key=lambda script: len(script[1].reproduce)))
+
+
+def _script(number: int, finding: Finding) -> Iterator[str]:
+    yield ""
+    yield paint(f"# To see mistake {number} without mutagrade, paste this below your code:", "dim")
+    yield from verbatim(finding.reproduce)  # not indented, so that it pastes as it is
+
+
+def _test(test: GradedTest, verbose: bool) -> Iterator[str]:
+    yield f"{paint(test.outcome.replace('_', ' '), 'bad')} {paint(test.name, 'bold')}"
+    yield from wrapped(test.message if verbose else clip("\n".join(test.message.split("\n")[:3]), 240), 3, "got       ")
+    if test.where:
+        yield f"   {paint('your line ', 'dim')}{paint(test.where)}"
+    yield from wrapped(test.why, 3, "why       ")
+    if verbose and test.output:
+        yield paint("   printed", "dim")
+        yield from verbatim(clip(test.output, 600), 5)
+
+
+def _tests(report: CheckReport, verbose: bool) -> Iterator[str]:
+    unpassed = [test for test in report.tests if test.counted and test.outcome is not Outcome.PASSED]
+    ran = [test for test in unpassed if test.message and not (test.outcome is Outcome.NOT_RUN and report.message)]
+    ran = [test for test in ran if test.outcome.is_failure] or ran
+    # A test that points at the learner's own line teaches most; repeats of one message teach nothing.
+    unlike = {(test.where, test.message): test for test in reversed(ran)}
+    best = sorted((test for test in ran if test in unlike.values()), key=lambda test: not test.where)
+    shown = ran if verbose else best[: _TESTS_BESIDE_FINDINGS if report.findings else _TESTS_ALONE]
+    for test in shown:
+        yield ""
+        yield from _test(test, verbose)
+    failed = sum(test.outcome.is_failure for test in unpassed if test not in shown)
+    unrun = sum(not test.outcome.is_failure for test in unpassed if test not in shown)
+    rest = [f"{count(failed, 'more test')} failed"] * bool(failed) + [f"{count(unrun, 'test')} did not run"] * bool(
+        unrun
+    )
+    if rest and not report.message:
+        yield ""
+        yield paint(" and ".join(rest) + ("." if verbose or not failed else ". --verbose shows everything."), "dim")
+
+
+def headline(report: CheckReport) -> str:
+    verdict = report.verdict
+    label = paint(result_label(verdict.result), TONES.get(verdict.result, "warn"))
+    if verdict.result is Result.BLOCKED:
+        return f"{label} {paint(report.message)}"
+    if not report.tests:
+        return f"{label} {paint(f'{report.id}: {report.message}')}"
+    counted = [test for test in report.tests if test.counted]
+    tally = f"{sum(test.outcome is Outcome.PASSED for test in counted)} of {count(len(counted), 'test')} passed"
+    if verdict.result is Result.FAIL:
+        tally += f", score {int(verdict.score * 100 + 1e-9) / 100:.2f}"
+    marks = ["assisted"] * verdict.assisted + ["partial"] * verdict.partial
+    return f"{label} {paint(report.id + ''.join(f' ({mark})' for mark in marks) + f': {tally}')}"
+
+
+def check_lines(report: CheckReport, verbose: bool = False) -> Iterator[str]:
+    yield headline(report)
+    if report.tests and report.message:
+        yield paint(report.message)
+    if report.needs:
+        yield f"Pass {paint(report.needs[0])} first, or add --ref-deps to borrow its reference."
+    if report.lent:
+        yield from wrapped(f"The reference stood in for {', '.join(report.lent)}.")
+    if report.verdict.partial:
+        yield "Only some kinds of test ran, so this unlocks nothing."
+    if report.coverage:
+        yield from wrapped(f"The probe agrees on {report.coverage}.")
+    yield from _findings(report.findings, verbose)
+    if report.resembles:
+        yield ""
+        yield from wrapped(
+            f"It resembles {' or '.join(report.resembles)}, which fails the same tests. Your mistake may differ."
+        )
+    yield from _tests(report, verbose)
+    for note in report.notes:
+        yield from wrapped(note, 0, "Note: ")

@@ -1,0 +1,31 @@
+"""The one object that `--json` prints."""
+
+import json
+from typing import Any
+
+import msgspec
+
+from ..grading.results import CheckReport, Result, Verdict
+
+SCHEMA = 1
+
+# What a reader of each command's output can rely on, even after an error.
+_KEYS_ON_ERROR: dict[str, dict[str, Any]] = {
+    "matrix": {"tests": [], "mutants": [], "score": 0.0},
+    "mutate": {"tests": [], "mutants": [], "score": 0.0, "rejects_right": []},
+}
+
+
+def as_json(exercise_id: str | None, exit_code: int, value: object) -> str:
+    return json.dumps(
+        {"schema": SCHEMA, "id": exercise_id, "exit": int(exit_code), **msgspec.to_builtins(value)}, indent=2
+    )
+
+
+def error_json(command: str | None, exercise_id: str | None, exit_code: int, message: str) -> str:
+    fields = _KEYS_ON_ERROR.get(command or "", {})
+    if command == "check":
+        fields = msgspec.to_builtins(CheckReport(exercise_id or "", Verdict(Result.ERROR), message))
+    elif command == "verify":
+        fields = {"problems": [{"kind": "error", "message": message}]}
+    return as_json(exercise_id, exit_code, {**fields, "id": exercise_id, "error": message})

@@ -1,0 +1,38 @@
+"""A verdict as JUnit XML. Whatever does not pass holds at least one failure or error."""
+
+from xml.etree import ElementTree
+
+from ..grading.findings import by_mistake
+from ..grading.results import CheckReport, Result
+from ..runner.protocol import Outcome
+from ..text import one_line, printable
+from .check_text import title_of
+
+
+def junit_xml(report: CheckReport) -> bytes:
+    root = ElementTree.Element("testsuites", name="mutagrade")
+    suite = ElementTree.SubElement(root, "testsuite", name=printable(report.id))
+
+    def case(name: str, tag: str = "", message: str = "", detail: str = "") -> None:
+        element = ElementTree.SubElement(suite, "testcase", classname=printable(report.id), name=printable(name))
+        if tag:
+            ElementTree.SubElement(element, tag, message=one_line(message)).text = printable(detail or message)
+
+    for test in report.tests:
+        tag = {Outcome.PASSED: "", Outcome.FAILED: "failure"}.get(test.outcome, "error") if test.counted else "skipped"
+        case(test.name, tag, test.message, "\n".join(filter(None, (test.message, test.where, test.why))))
+    for group in by_mistake(report.findings):
+        first = group[0]
+        case(
+            f"probe: {title_of(group)}",
+            "failure",
+            f"on {first.witness.text}: expected {first.expected}, got {first.got}",
+        )
+    if report.verdict.result is not Result.PASS and not (suite.findall("*/failure") or suite.findall("*/error")):
+        case(report.verdict.result, "error", report.message)
+
+    suite.set("tests", str(len(suite)))
+    for attribute, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+        suite.set(attribute, str(len(suite.findall(f"*/{tag}"))))
+    ElementTree.indent(root)
+    return bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True))

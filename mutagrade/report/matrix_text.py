@@ -1,0 +1,178 @@
+"""The kill matrix and a suite's grade as lines of text."""
+
+from collections.abc import Iterator, Sequence
+
+from ..grading.results import MatrixReport, MutantResult, Status
+from ..runner.protocol import Outcome
+from ..text import clip, count
+from .style import Tone, paint, width, wrapped
+
+MARKS: dict[str, tuple[str, Tone]] = {
+    "D": ("designated kill", "good"),
+    "x": ("kill", "plain"),
+    "t": ("kill by timeout", "warn"),
+    "c": ("kill by crash", "warn"),
+    "!": ("designated, but no kill", "bad"),
+    ".": ("passed", "dim"),
+    "-": ("did not run", "dim"),
+}
+_OUTCOME_MARKS = {Outcome.FAILED: "x", Outcome.TIMEOUT: "t", Outcome.CRASHED: "c", Outcome.NOT_RUN: "-"}
+_SHOWN_SURVIVORS = 8
+
+
+def mark(report: MatrixReport, mutant: MutantResult, test: str) -> str:
+    if test in report.not_run or report.message or any(each.test == test for each in report.rejects_right):
+        return "-"
+    plain = _OUTCOME_MARKS.get(mutant.outcomes.get(test, Outcome.PASSED), ".")
+    if mutant.designated not in (test.partition("[")[0], *test.partition("[")[0].split("::")):
+        return plain
+    if mutant.killed_by_designated:
+        return "D" if plain == "x" else plain
+    return "!" if plain == "." else plain
+
+
+def status_label(mutant: MutantResult) -> str:
+    return mutant.status.replace("_", " ")
+
+
+def _tone(mutant: MutantResult) -> Tone:
+    return "plain" if mutant.status is Status.KILLED else "warn" if mutant.status is Status.NO_DIFFERENCE else "bad"
+
+
+def groups_of(mutants: Sequence[MutantResult]) -> dict[str, list[MutantResult]]:
+    groups: dict[str, list[MutantResult]] = {}
+    for mutant in mutants:
+        groups.setdefault(mutant.group, []).append(mutant)
+    return groups
+
+
+def _grid(report: MatrixReport) -> Iterator[str]:
+    """A column per test, in blocks of five; tests that do not fit go on in a further band."""
+    label_width = min(max(len(mutant.label) for mutant in report.mutants), 24) + 2
+    per_band = max((width() - label_width - len("no difference")) // 6, 1) * 5
+    for first in range(0, len(report.tests), per_band):
+        band = report.tests[first : first + per_band]
+        blocks = [band[at : at + 5] for at in range(0, len(band), 5)]
+        yield paint(
+            " " * label_width + "".join(f"{first + 5 * at + 1:<6}" for at in range(len(blocks))).rstrip(),
+            "dim",
+        )
+        room = width() - label_width - len(band) - len(blocks) - 1
+        for name, group in groups_of(report.mutants).items():
+            yield paint(name, "dim")
+            for mutant in group:
+                marks = [[mark(report, mutant, test) for test in block] for block in blocks]
+                cells = " ".join("".join(paint(each, MARKS[each][1]) for each in block) for block in marks)
+                about = (
+                    mutant.name
+                    if mutant.status is Status.KILLED and mutant.name != mutant.label
+                    else status_label(mutant)
+                )
+                label = mutant.label if len(mutant.label) <= 24 else ".." + mutant.label[-22:]
+                yield f"{paint(label.ljust(label_width))}{cells}  {paint(clip(about, room), _tone(mutant))}"
+        yield ""
+
+
+def _legend(report: MatrixReport) -> Iterator[str]:
+    used = {mark(report, mutant, test) for mutant in report.mutants for test in report.tests}
+    yield from wrapped("   ".join(f"{key} {meaning}" for key, (meaning, _) in MARKS.items() if key in used), tone="dim")
+    yield ""
+    labels = {mutant.id: mutant.label for mutant in report.mutants}
+    for number, test in enumerate(report.tests, 1):
+        sole = [labels[name] for name in report.sole_killers.get(test, ())]
+        remark = f"sole killer of {', '.join(sole)}" if sole else "adds no kill" if test in report.redundant else ""
+        line = f"{number:>3} {test}"
+        if len(line) + len(remark) + 2 <= width():
+            yield f"{paint(line)}  {paint(remark, 'dim')}" if remark else paint(line)
+        else:
+            yield paint(line)
+            yield from wrapped(remark, 6, tone="dim")
+
+
+def _unkilled(report: MatrixReport, verbose: bool) -> Iterator[str]:
+    """Never a diff or a line of the reference: learners read this."""
+    survivors = [mutant for mutant in report.mutants if mutant.status is Status.SURVIVED and not report.message]
+    survivors.sort(key=lambda mutant: not mutant.required)
+    for mutant in survivors if verbose else survivors[:_SHOWN_SURVIVORS]:
+        name = f" {mutant.name}" if mutant.name != mutant.label else ""
+        yield f"{paint('survived', 'bad')} {paint(mutant.label + name + ' (required)' * mutant.required, 'bold')}"
+        yield from wrapped(mutant.symptom, 3)
+        for finding in mutant.findings[:1]:
+            gap = f'"{finding.clause}" on {finding.witness.text}: expected {finding.expected}, got {finding.got}'
+            yield from wrapped(gap, 3, "breaks ")
+    if not verbose and (rest := survivors[_SHOWN_SURVIVORS:]):
+        yield from wrapped(", ".join(mutant.label for mutant in rest), 0, "also survived: ")
+    for mutant in report.mutants:
+        if mutant.status is Status.INVALID:
+            yield f"{paint('invalid', 'bad')} {paint(f'{mutant.label}: {mutant.reason}')}"
+    if harmless := [mutant for mutant in report.mutants if mutant.status is Status.NO_DIFFERENCE]:
+        tried = count(min(mutant.cases_tried for mutant in harmless), "case")
+        yield from wrapped(f"no difference found in {tried}, so not scored: {', '.join(m.label for m in harmless)}")
+
+
+def _objections(report: MatrixReport) -> Iterator[str]:
+    for test in dict.fromkeys(each.test for each in report.rejects_right):
+        refused = [each for each in report.rejects_right if each.test == test]
+        yield f"{paint('rejects right code', 'bad')} {paint(test, 'bold')}, so it earns no kills"
+        yield from wrapped(f"fails on {', '.join(each.solution for each in refused)}: {refused[0].message}", 3)
+    for test in report.not_run:
+        yield f"{paint('did not run', 'warn')} {paint(test)}, so it earns no kills"
+    for claim in report.false_claims:
+        yield f"{paint('false claim', 'bad')} {paint(claim.message)}"
+
+
+def group_tally(group: Sequence[MutantResult]) -> str:
+    scored = [mutant for mutant in group if mutant.status in (Status.KILLED, Status.SURVIVED)]
+    killed = sum(mutant.status is Status.KILLED for mutant in scored)
+    designated = sum(mutant.killed_by_designated for mutant in scored)
+    tally = f"{killed} of {len(scored)} killed"
+    if designated:
+        tally += " by their designated tests" if designated == killed else f", {designated} by their designated tests"
+    for status in (Status.NO_DIFFERENCE, Status.INVALID):
+        if number := sum(mutant.status is status for mutant in group):
+            tally += f"; {number} {status.replace('_', ' ')}"
+    return tally
+
+
+def _verdict(report: MatrixReport) -> Iterator[str]:
+    label = paint("PASS", "good") if report.passed else paint("FAIL", "bad")
+    if report.message:
+        yield f"{label} {paint(f'{report.id}: {report.message}')}"
+        return
+    for name, group in groups_of(report.mutants).items():
+        yield paint(f"{name}: {group_tally(group)}")
+    facts = [f"score {int(report.score * 100 + 1e-9) / 100:.2f}"]
+    if report.threshold is not None:
+        facts[0] += f" (threshold {report.threshold:.2f})"
+        if spared := sum(mutant.required and mutant.status is Status.SURVIVED for mutant in report.mutants):
+            facts.append(f"{count(spared, 'required mutant')} alive")
+        facts += ["rejects right code"] * bool(report.rejects_right)
+    elif report.false_claims:
+        facts.append(count(len(report.false_claims), "false claim"))
+    yield f"{label} {paint(f'{report.id}: ' + ', '.join(facts))}"
+
+
+def mutate_lines(report: MatrixReport, verbose: bool = False) -> Iterator[str]:
+    details = [*_objections(report), *_unkilled(report, verbose)]
+    yield from details + [""] * bool(details)
+    yield from _verdict(report)
+
+
+def matrix_lines(report: MatrixReport) -> Iterator[str]:
+    if not report.message:
+        yield from _grid(report)
+        yield from _legend(report)
+        yield ""
+    yield from mutate_lines(report, verbose=True)
+
+
+def suggestion_lines(report: MatrixReport, path: str) -> Iterator[str]:
+    survivors = [mutant for mutant in report.mutants if mutant.status is Status.SURVIVED]
+    killed = {name for names in report.suggested.values() for name in names}
+    if report.suggested:
+        effect = f"killing {len(killed)} of {count(len(survivors), 'survivor')}"
+        yield paint(f"Wrote {count(len(report.suggested), 'test')} to {path}, {effect}.")
+    else:
+        yield paint(f"Nothing to suggest, so {path} was not written.")
+    if not report.message and (left := [mutant.label for mutant in survivors if mutant.id not in killed]):
+        yield from wrapped(f"The probe has no test for {', '.join(left)}.")

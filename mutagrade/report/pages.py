@@ -1,0 +1,93 @@
+"""Self-contained HTML pages. The templates escape everything, and the pages load nothing."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+import jinja2
+
+from ..exercise.model import Exercise, Mutant
+from ..grading.findings import by_mistake
+from ..grading.results import CheckReport, ClassReport, MatrixReport, Result, StudentRow
+from ..text import count, printable
+from .changes import diff_of
+from .check_text import distinct_witnesses, title_of
+from .diagram import as_drawing
+from .matrix_text import MARKS, group_tally, groups_of, mark, status_label
+
+_BINS = 10
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    helpers = (
+        as_drawing,
+        by_mistake,
+        count,
+        distinct_witnesses,
+        group_tally,
+        groups_of,
+        mark,
+        status_label,
+        title_of,
+    )
+    environment.globals |= {helper.__name__: helper for helper in helpers}
+    environment.filters["percent"] = lambda score: "" if score is None else f"{int(score * 100 + 1e-9)}%"
+    return environment
+
+
+def feedback_page(exercise: Exercise, row: StudentRow, report: CheckReport) -> str:
+    return _environment().get_template("feedback.html").render(exercise=exercise, row=row, report=report)
+
+
+def _mistakes(report: CheckReport) -> list[str]:
+    if report.findings:
+        groups = by_mistake(report.findings)
+        return [
+            f"{group[0].name} ({group[0].pitfall})" if group[0].pitfall else title_of(group[:1]) for group in groups
+        ]
+    if report.verdict.result is Result.FAIL:
+        return [f"resembles {name}" for name in report.resembles] or [
+            "does not import" if report.message else "fails tests"
+        ]
+    return []
+
+
+def class_page(exercise: Exercise, report: ClassReport, reports: Callable[[], Iterator[CheckReport]]) -> Iterator[str]:
+    """Streamed: `reports` yields each student's report in turn, and is read twice."""
+    groups: dict[str, list[int]] = {}
+    for number, checked in enumerate(reports()):
+        for mistake in dict.fromkeys(_mistakes(checked)):
+            groups.setdefault(mistake, []).append(number)
+    scores = sorted(row.score for row in report.students if row.score is not None)
+    bins = Counter(int(score * _BINS + 1e-9) for score in scores)
+    return (
+        _environment()
+        .get_template("class.html")
+        .generate(
+            exercise=exercise,
+            report=report,
+            students=zip(report.students, reports(), strict=True),
+            results={result: n for result in Result if (n := sum(row.result is result for row in report.students))},
+            median=scores[len(scores) // 2] if scores else None,
+            bins=[bins[index] for index in range(_BINS + 1)],
+            mistakes=sorted(groups.items(), key=lambda group: (-len(group[1]), group[0])),
+        )
+    )
+
+
+def matrix_page(exercise: Exercise, report: MatrixReport, mutants: Sequence[Mutant]) -> str:
+    diffs = {mutant.id: diff_of(exercise, mutant) for mutant in mutants}
+    anchors = {mutant.id: f"m{number}" for number, mutant in enumerate(mutants)}
+    template = _environment().get_template("matrix.html")
+    return template.render(exercise=exercise, report=report, diffs=diffs, anchors=anchors, marks=MARKS)

@@ -1,0 +1,35 @@
+"""grades.csv"""
+
+import csv
+import io
+from collections.abc import Iterable
+
+from ..grading.results import StudentRow
+
+HEADER = ("student", "result", "score", "pitfalls", "note", "assisted", "late", "file", "feedback")
+
+
+def _as_text(cell: str) -> str:
+    """A leading apostrophe keeps a spreadsheet from reading the cell as a formula."""
+    return f"'{cell}" if cell.lstrip().startswith(tuple("=+-@\uff1d\uff0b\uff0d\uff20")) else cell
+
+
+def grades_csv(rows: Iterable[StudentRow]) -> str:
+    sheet = io.StringIO()
+    writer = csv.writer(sheet, lineterminator="\n")
+    writer.writerow(HEADER)
+    for row in rows:
+        score = "" if row.score is None else f"{row.score:.4f}"
+        flags = ("yes" if flag else "no" for flag in (row.assisted, row.late))
+        cells = (
+            row.student,
+            row.result,
+            score,
+            " ".join(row.pitfalls),
+            row.note,
+            *flags,
+            row.file,
+            row.feedback,
+        )
+        writer.writerow(map(_as_text, cells))
+    return sheet.getvalue()

@@ -1,0 +1,96 @@
+"""The text of the smaller commands: list, status, tests, start, diff, verify and grade."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from ..exercise.catalog import Listing
+from ..exercise.headers import Header
+from ..grading.results import CatchRate, ClassReport, DiffReport, Result, Standing, StartReport, VerifyReport
+from ..runner.protocol import Layer
+from ..text import count
+from .check_text import TONES, result_label
+from .style import Tone, paint, table, wrapped
+
+_DIFF_TONES: dict[str, Tone] = {"+": "good", "-": "bad", "@": "dim"}
+
+
+def list_lines(listings: Sequence[Listing]) -> list[str]:
+    def about(listing: Listing) -> str:
+        if listing.state != "ready":
+            return f"{paint(listing.state, 'bad' if listing.state == 'broken' else 'warn')}: {paint(listing.reason)}"
+        return paint(listing.title + (f" (needs {', '.join(listing.deps)})" if listing.deps else ""))
+
+    return table(["id", "exercise"], ([paint(listing.id), about(listing)] for listing in listings))
+
+
+def status_lines(standings: Sequence[Standing]) -> list[str]:
+    def row(standing: Standing) -> list[str]:
+        label = result_label(standing.result) + " (assisted)" * standing.assisted
+        score = f"{standing.score:.2f}" if standing.result in (Result.PASS, Result.FAIL) else ""
+        about = standing.title if standing.result is Result.NOT_STARTED else standing.message or standing.title
+        return [paint(standing.id), paint(label, TONES.get(standing.result, "warn")), score, paint(about)]
+
+    return table(["id", "result", "score", "about"], map(row, standings))
+
+
+def catalogue_lines(headers: Sequence[Header]) -> Iterator[str]:
+    for header in headers:
+        yield f"{paint(header.name, 'bold')}  {paint(', '.join(header.kind), 'dim')}"
+        yield from wrapped(header.why, 3)
+    yield count(len(headers), "test")
+
+
+def start_lines(report: StartReport) -> Iterator[str]:
+    yield from (paint(f"Wrote {path}") for path in report.written)
+    yield from (paint(f"{path} already exists, and was left as it is.") for path in report.kept)
+
+
+def diff_lines(report: DiffReport) -> Iterator[str]:
+    if report.diff is None:
+        yield paint(f"{report.id}: {report.message}")
+    elif not report.diff:
+        yield "The solution is the same as the reference."
+    for line in (report.diff or "").splitlines():
+        yield paint(line, _DIFF_TONES.get(line[:1], "plain"))
+
+
+def _rate_lines(rates: Sequence[CatchRate]) -> Iterator[str]:
+    for test in dict.fromkeys(rate.test for rate in rates):
+        own = [rate for rate in rates if rate.test == test]
+        yield paint(f"{test}, over {count(own[0].seeds, 'seed')}", "bold")
+        yield from wrapped(", ".join(rate.mutant for rate in own if rate.caught == rate.seeds), 3, "always     ")
+        lucky = [f"{rate.mutant} {rate.caught}/{rate.seeds}" for rate in own if 0 < rate.caught < rate.seeds]
+        yield from wrapped(", ".join(lucky), 3, "sometimes  ", "warn")
+        yield from wrapped(", ".join(rate.mutant for rate in own if not rate.caught), 3, "never      ")
+
+
+def verify_lines(report: VerifyReport) -> Iterator[str]:
+    yield from _rate_lines(report.catch_rates)
+    yield from map(paint, report.checked)
+    for problem in report.problems:
+        yield f"{paint(problem.kind.replace('_', ' '), 'bad')}: {paint(problem.message)}"
+    label = paint("FAIL", "bad") if report.problems else paint("PASS", "good")
+    yield f"{label} {count(len(report.problems), 'problem') if report.problems else 'every claim holds'}"
+
+
+def sandbox_line(layers: Sequence[str]) -> str:
+    line = f"Sandbox layers on: {', '.join(layers) or 'none'}."
+    if off := [layer for layer in Layer if layer not in layers]:
+        line += " " + paint(f"Off: {', '.join(off)}, so submissions are not contained.", "warn")
+    return line
+
+
+def class_lines(report: ClassReport) -> Iterator[str]:
+    results = Counter(row.result for row in report.students)
+    tally = ", ".join(f"{results[result]} {result.replace('_', ' ')}" for result in Result if results[result])
+    yield paint(f"{report.id}: {count(len(report.students), 'student')}: {tally}", "bold")
+    resumed = f", {report.resumed} of them taken over from an interrupted run" if report.resumed else ""
+    yield f"{count(report.programs, 'distinct program')} graded{resumed}."
+    if report.skipped:
+        yield from wrapped(", ".join(report.skipped), 0, "Not submissions: ")
+    unread = [row for row in report.students if row.result in (Result.NOT_STARTED, Result.ERROR)]
+    for row in unread[:10]:
+        yield from wrapped(f"{row.student}: {row.note}", 2)
+    if len(unread) > 10:
+        yield f"  and {len(unread) - 10} more with nothing to grade"
+    yield paint(f"Wrote grades.csv, report.html and feedback/ in {report.out}")

@@ -1,0 +1,1 @@
+"""From what learners hand in to source text. Nothing here runs or extracts it."""

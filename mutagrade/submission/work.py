@@ -1,0 +1,89 @@
+"""A learner's files, and the modules of an exercise among them."""
+
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path, PurePosixPath
+
+from ..errors import MutagradeError, UsageError
+from ..exercise.imports import helpers_of
+from ..exercise.model import Exercise, Source, Unit, unit_source
+from ..exercise.syntax import decode
+
+MAX_SOURCE_BYTES = 512 << 10
+
+
+class Unusable(MutagradeError):
+    """The submission cannot be read, or leaves open which file is the solution."""
+
+
+def source_text(name: str, data: bytes) -> str:
+    """`data` holds at most one byte more than the limit."""
+    if len(data) > MAX_SOURCE_BYTES:
+        raise Unusable(f"{name} is larger than the limit of {MAX_SOURCE_BYTES >> 10} KB for a source file")
+    text = decode(data)
+    if "\0" in text or text.startswith(("%PDF", "{\\rtf")):
+        raise Unusable(f"{name} is not a plain text file. Hand in the .py file from a code editor.")
+    if text.lstrip().startswith("{") and '"cell_type"' in text:
+        raise Unusable(f"{name} is a notebook. Export it as a .py file.")
+    return text
+
+
+class Work:
+    """`locate` says where a unit's file is, or None; `read` gives a file's text, or None."""
+
+    def __init__(
+        self,
+        locate: Callable[[Unit], PurePosixPath | None],
+        read: Callable[[PurePosixPath], str | None],
+        absence: str = "",
+    ) -> None:
+        self.locate, self.read, self.absence = locate, read, absence
+
+    def text(self, unit: Unit) -> str | None:
+        path = self.locate(unit)
+        return None if path is None else self.read(path)
+
+    def sources(self, unit: Unit, taken: Collection[str] = ()) -> list[Source]:
+        """The unit, last, after the helpers that it imports; empty if it is absent."""
+        path, text = self.locate(unit), self.text(unit)
+        if path is None or text is None:
+            return []
+        source = unit_source(unit.path, text)
+        return [*helpers_of(source, path, self.read, taken), source]
+
+
+def _read_file(path: PurePosixPath) -> str | None:
+    try:
+        if not Path(path).is_file():
+            return None
+        with Path(path).open("rb") as file:
+            return source_text(path.name, file.read(MAX_SOURCE_BYTES + 1))
+    except OSError as error:
+        raise Unusable(f"cannot read {path}: {error.strerror}") from error
+
+
+def _in_folder(folder: Path, given: Mapping[str, Path], absence: str = "") -> Work:
+    def locate(unit: Unit) -> PurePosixPath | None:
+        places = [unit.path, unit.path.removeprefix("python/"), PurePosixPath(unit.path).name]
+        paths = [given[unit.path]] if unit.path in given else [folder / place for place in places]
+        return next((PurePosixPath(path.as_posix()) for path in paths if path.is_file()), None)
+
+    return Work(locate, _read_file, absence)
+
+
+def folder_work(folder: Path) -> Work:
+    """Each unit is at its path in `folder`, with or without python/, or directly in it."""
+    return _in_folder(folder.absolute(), {})
+
+
+def work_at(exercise: Exercise, path: Path) -> Work:
+    """A learner's folder, or one solution file with the dependencies looked for around it."""
+    if path.is_dir():
+        return folder_work(path)
+    named = [unit for unit in exercise.units if PurePosixPath(unit.path).name == path.name]
+    if path.exists() and len(exercise.units) > 1 and len(named) != 1:
+        owned = ", ".join(unit.path for unit in exercise.units)
+        raise UsageError(f"{exercise.id} has several files ({owned}). Give the learner's folder.")
+    unit, file = (named or exercise.units)[0], path.absolute()
+    nested = PurePosixPath(unit.path).parts
+    folder = file.parents[len(nested) - 1] if file.parts[-len(nested) : -1] == nested[:-1] else file.parent
+    return _in_folder(folder, {unit.path: file}, "" if path.exists() else f"{path} does not exist")

@@ -1,0 +1,32 @@
+"""Small helpers for text that is shown to people."""
+
+import re
+
+# Control codes, lone surrogates, and the marks that reorder or break a line.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """`text` with everything but newlines and tabs that could steer a terminal spelled out."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def clip(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 3] + "..."
+
+
+def one_line(text: str, length: int = 200) -> str:
+    return clip(printable(" ".join(text.split())), length)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def describe(error: BaseException) -> str:
+    """`ValueError: text`, even for an exception whose __str__ is broken."""
+    try:
+        text = str(error)
+    except BaseException:
+        text = ""
+    return printable(f"{type(error).__name__}: {text[:2000]}" if text else type(error).__name__)
