@@ -1,0 +1,142 @@
+"""The strategies reach the shapes that they promise, and the oracles know the worked example."""
+
+import ast
+import itertools
+import pickle
+from collections import Counter
+from pathlib import Path
+from statistics import mean
+
+import networkx as nx
+import pytest
+from hypothesis import given, settings
+
+from strategies import (
+    NODE_KINDS,
+    Graph,
+    RunawayWalk,
+    backward_edges,
+    chain,
+    comb,
+    cyclic_graphs,
+    dags,
+    dags_with_back_edge,
+    diamonds,
+    expected_order,
+    has_cycle,
+    operator_graphs,
+    reachable,
+    rooted_shapes,
+    star,
+)
+from strategies.shapes import parse, show
+
+
+def sample(strategy):
+    drawn = []
+    settings(max_examples=200)(given(strategy)(lambda value: drawn.append(value)))()
+    return drawn
+
+
+def share(graphs, test):
+    return mean(bool(test(graph)) for graph in graphs)
+
+
+def consumers(graph):
+    return Counter(parent for row in graph.shape for parent in set(row))
+
+
+def has_uneven_depth(graph):
+    digraph = nx.DiGraph((node, parent) for node, row in enumerate(graph.shape) for parent in row)
+    depth = nx.shortest_path_length(digraph, 0) if digraph else {}
+    return any(depth[parent] <= depth[node] for node, parent in digraph.edges)
+
+
+def test_dags_are_whole_acyclic_and_varied():
+    graphs = sample(dags())
+    assert all(reachable(graph) == set(range(len(graph.shape))) and not has_cycle(graph) for graph in graphs)
+    assert mean(len(graph.shape) for graph in graphs) > 5
+    assert share(graphs, lambda graph: len(graph.shape) == 1) < 0.1
+    assert share(graphs, lambda graph: any(len(set(row)) < len(row) for row in graph.shape)) > 0.3
+    assert share(graphs, lambda graph: max(consumers(graph).values(), default=0) > 1) > 0.3
+    assert share(graphs, has_uneven_depth) > 0.3
+    assert share(graphs, lambda graph: any(list(row) != sorted(row) for row in graph.shape)) > 0.3
+    assert len({(graph.kind, graph.container) for graph in graphs if len(graph.shape) > 2}) == 16
+
+
+def test_cyclic_graphs_have_self_edges_and_longer_cycles():
+    graphs = sample(cyclic_graphs())
+    assert all(map(has_cycle, graphs))
+    assert 0.1 < share(graphs, lambda graph: any(node in row for node, row in enumerate(graph.shape))) < 0.9
+    assert 0.1 < share(graphs, lambda graph: consumers(graph)[0]) < 0.9
+
+
+def test_a_back_edge_only_sometimes_closes_a_cycle():
+    assert 0.5 < share(sample(dags_with_back_edge()), lambda pair: has_cycle(pair[1])) < 0.97
+
+
+def test_operator_graphs_alternate_and_have_operators_with_several_outputs():
+    several = []
+    for graph in sample(operator_graphs()):
+        assert reachable(graph) == set(range(len(graph.shape))) and not has_cycle(graph)
+        side = nx.bipartite.color(nx.Graph((node, p) for node, row in enumerate(graph.shape) for p in row))
+        assert all(len(row) <= 1 for node, row in enumerate(graph.shape) if side[node] == side[0])
+        several.append(any(uses > 1 for node, uses in consumers(graph).items() if side[node] != side[0]))
+    assert mean(several) > 0.5
+
+
+def test_the_enumeration_has_the_known_counts_and_no_graph_twice():
+    shapes = [list(rooted_shapes(edges)) for edges in range(8)]
+    assert list(itertools.accumulate(len(set(each)) for each in shapes)) == [1, 3, 11, 57, 385, 3116, 28781, 295190]
+    assert sum(map(len, shapes)) == 295190
+
+
+def test_the_oracles_on_the_worked_example():
+    graph = Graph.parse("L:[m,s] m:[x,y] s:[x,c]")
+    number = {graph.name(index): index for index in range(6)}
+    assert [graph.name(index) for index in expected_order(graph)] == list("Lscmyx")
+    assert backward_edges(graph, [number[name] for name in "Lmxysc"]) == [(number["s"], number["x"])]
+    assert not has_cycle(Graph.parse("r:[a] b:[b]"))
+
+
+def test_builders():
+    assert [show(shape) for shape in (chain(3), star(2), diamonds(1), comb(3))] == [
+        "r:[a] a:[b]",
+        "r:[a,b]",
+        "r:[a,b] a:[c] b:[c]",
+        "r:[b,a] a:[b,b]",
+    ]
+
+
+@pytest.mark.parametrize("kind", NODE_KINDS)
+def test_nodes_of_every_kind_are_distinct_objects_also_after_pickling(kind):
+    graph = pickle.loads(pickle.dumps(Graph(star(3), kind)))
+    assert graph.indices(graph.parents(graph.root)) == [1, 2, 3]
+
+
+def test_an_endless_walk_is_stopped_by_counting():
+    graph = Graph.parse("r:[r]")
+    with pytest.raises(RunawayWalk):
+        for _ in range(1000):
+            graph.parents(graph.root)
+
+
+@pytest.mark.parametrize(
+    ("build", "names"),
+    [(lambda: parse("r -> a"), "text="), (lambda: Graph(chain(1), "odd"), "kind="), (lambda: chain(0), "nodes=")],
+)
+def test_errors_name_the_bad_argument(build, names):
+    with pytest.raises(ValueError, match=names):
+        build()
+
+
+def test_strategies_import_neither_solutions_nor_the_harness():
+    files = (Path(__file__).parents[2] / "strategies").rglob("*.py")
+    imports = [
+        node
+        for file in files
+        for node in ast.walk(ast.parse(file.read_text()))
+        if isinstance(node, ast.Import | ast.ImportFrom)
+    ]
+    tops = {(getattr(node, "module", None) or node.names[0].name).split(".")[0] for node in imports}
+    assert "networkx" in tops and not tops & {"impl", "mutants", "mutagrade"}

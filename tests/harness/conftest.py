@@ -1,0 +1,45 @@
+import shutil
+
+import pytest
+from support import ROOT
+
+import mutagrade
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MUTAGRADE_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("OL_COURSE_ROOT", raising=False)
+        patch.delenv("MUTAGRADE_DEBUG", raising=False)
+        yield
+
+
+@pytest.fixture
+def exercise(tmp_path):
+    """A fresh copy of what `new` writes."""
+    return mutagrade.new(tmp_path / "runs").root
+
+
+@pytest.fixture
+def plain_exercise(exercise):
+    """The same with no Hypothesis test and half a second per test, so that hangs cost little."""
+    tests = exercise / "tests/contract/test_runs.py"
+    kept = tests.read_text().partition("@given")[0].split("\n")
+    tests.write_text("\n".join(line for line in kept if "hypothesis" not in line and "strategies" not in line))
+    (exercise / "tests/conftest.py").unlink()
+    with (exercise / "pyproject.toml").open("a") as settings:
+        settings.write("\n[tool.mutagrade.limits]\ncpu_seconds = 0.5\nmemory_mb = 128\n")
+    return exercise
+
+
+@pytest.fixture
+def course(tmp_path):
+    return shutil.copytree(ROOT / "examples/course", tmp_path / "repo/course")
+
+
+@pytest.fixture
+def scratch(tmp_path):
+    """For TMPDIR."""
+    (tmp_path / "scratch").mkdir()
+    return tmp_path / "scratch"

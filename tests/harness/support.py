@@ -1,0 +1,83 @@
+"""What the harness's tests share: the real command line, and sample code."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+import time
+import zipfile
+from pathlib import Path
+
+import psutil
+
+ROOT = Path(__file__).parents[2]
+COMMAND = [sys.executable, "-P", "-m", "mutagrade"]
+TOPOSORT = (ROOT / "impl/solutions/enter_leave.py").read_text()
+TOPOSORT_UNIT = "python/tinyllm/autograd/graph.py"
+# For the exercise that `new` writes, which is far quicker to run than toposort.
+RIGHT = "import itertools\n\n\ndef encode(text):\n    return [(c, len(list(g))) for c, g in itertools.groupby(text)]\n"
+WRONG = "def encode(text):\n    return [(c, 1) for c in text]\n"
+
+
+def run(*arguments, cwd=None, **environment):
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, cwd=cwd, env=os.environ | environment
+    )
+    assert "Traceback" not in done.stderr and "fault in mutagrade" not in done.stderr, done.stderr
+    return done
+
+
+def run_json(*arguments, **options):
+    done = run(*arguments, "--json", **options)
+    result = json.loads(done.stdout)
+    assert (result["schema"], result["exit"], "id" in result) == (1, done.returncode, True)
+    return result
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else textwrap.dedent(content).encode())
+    return path
+
+
+def write_zip(path, members):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return path
+
+
+def edit(path, old, new):
+    text = path.read_text()
+    assert old in text
+    path.write_text(text.replace(old, new))
+
+
+def append(path, text):
+    path.write_text(path.read_text() + "\n" + textwrap.dedent(text))
+
+
+def outcomes(result):
+    return {test["name"]: test["outcome"] for test in result["tests"]}
+
+
+def statuses(result):
+    return {mutant["id"]: mutant["status"] for mutant in result["mutants"]}
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return value
+
+
+def processes_in(folder):
+    """The runner's processes work in its temporary folder, so TMPDIR tells one run's from another's."""
+    found = psutil.process_iter(["cwd", "status"])
+    return [
+        each for each in found if (each.info["cwd"] or "").startswith(str(folder)) and each.info["status"] != "zombie"
+    ]

@@ -1,0 +1,162 @@
+"""Mistakes are named from behaviour, with the smallest witness, and never falsely."""
+
+import itertools
+import subprocess
+import sys
+
+import pytest
+from support import ROOT, TOPOSORT, write
+
+import mutagrade
+from examples.sample_solutions import FAULTS, STYLES, mixes, solution
+from mutagrade.exercise.model import unit_source
+from mutagrade.operations.examiner import Examiner
+from mutagrade.operations.session import Session
+from strategies import Graph, backward_edges, expected_order, has_cycle, rooted_shapes
+
+EXERCISE = mutagrade.load("M06.1")
+MUTANTS = {mutant.id: mutant.sources[0].text for mutant in EXERCISE.mutants}
+
+
+@pytest.fixture(scope="module")
+def examine():
+    """The probe's findings for each of several solutions."""
+    with Session() as session:
+        examiner = Examiner(session, EXERCISE)
+
+        def findings(text):
+            examined = examiner.examine(EXERCISE.candidate("sample", [unit_source(EXERCISE.units[0].path, text)]))
+            assert not examined.fault and not examined.setback
+            return examined.findings
+
+        yield lambda texts: dict(zip(texts, session.map(findings, texts.values()), strict=True))
+
+
+@pytest.fixture(scope="module")
+def on_mutants(examine):
+    return examine(MUTANTS)
+
+
+def named(findings):
+    return {finding.pitfall for finding in findings} - {None}
+
+
+@pytest.mark.parametrize("name", MUTANTS)
+def test_each_mutant_is_named_as_itself_and_nothing_else(name, on_mutants):
+    assert {finding.pitfall for finding in on_mutants[name]} == {name}
+
+
+@pytest.mark.parametrize("name", MUTANTS)
+def test_the_reproduction_fails_on_the_mutant_and_passes_on_right_code(name, on_mutants, tmp_path):
+    script = on_mutants[name][0].reproduce
+    if name == "f13":
+        script = script.replace("30_000", "20_000")  # the same verdict in less than half the time
+    codes = [
+        subprocess.run(
+            [sys.executable, "-IS", write(tmp_path / "pasted.py", f"{text}\n{script}")], capture_output=True
+        ).returncode
+        for text in (MUTANTS[name], TOPOSORT)
+    ]
+    assert codes == [1, 0]
+
+
+@pytest.mark.parametrize("name", ["s02", "s05", "s07", "f02", "f04", "f14", "f17"])
+def test_no_smaller_graph_than_the_witness_breaks_the_clause(name, on_mutants):
+    namespace = {}
+    exec(MUTANTS[name], namespace)
+    smallest = {}
+    for edges in range(5):
+        for graph in map(Graph, rooted_shapes(edges)):
+            if not has_cycle(graph):
+                order = graph.indices(namespace["toposort"](graph.root, graph.parents))
+                for clause, broken in {
+                    "valid": backward_edges(graph, order),
+                    "fixed order": order != expected_order(graph),
+                }.items():
+                    if broken:
+                        smallest.setdefault(clause, edges)
+    assert {each.clause: each.witness.size for each in on_mutants[name] if each.clause != "complete"} == smallest
+
+
+def test_a_valid_but_different_order_is_shown_to_change_gradient_bits(on_mutants):
+    for name in ("s07", "f04", "f17"):
+        assert "Floats round" in on_mutants[name][0].consequence
+
+
+def tally(examine, mixtures):
+    texts = {
+        (faults, STYLES[number % 2]): solution(faults, STYLES[number % 2]) for number, faults in enumerate(mixtures)
+    }
+    found = examine(texts)
+    assert all(found.values())
+    false = {key: named(findings) - set(key[0]) for key, findings in found.items() if named(findings) - set(key[0])}
+    hits = sum(len(named(findings) & set(faults)) for (faults, _), findings in found.items())
+    return hits, sum(len(faults) for faults, _ in found), false
+
+
+def test_rewrites_in_another_style_are_named_too(examine):
+    assert tally(examine, zip(FAULTS)) == (24, 24, {})
+
+
+@pytest.mark.parametrize("count", [20, pytest.param(300, marks=pytest.mark.slow)])
+def test_combined_faults_are_named_and_never_falsely(count, examine):
+    hits, planted, false = tally(examine, itertools.islice(mixes(), count))
+    print(f"named {hits} of {planted} faults, {len(false)} false accusations")
+    assert false == {} and hits >= 0.9 * planted
+
+
+def changed(old, new):
+    assert old in TOPOSORT
+    return TOPOSORT.replace(old, new)
+
+
+UNLISTED = {
+    "gives up on long graphs": (changed("while todo:", "while todo and len(order) < 60_000:"), "complete"),
+    "copies the nodes": (
+        changed("return list(order)", "return [__import__('copy').copy(n) for n in order]"),
+        "complete",
+    ),
+    "drops the root": (changed("return list(order)", "return list(order)[1:]"), "complete"),
+    "unpacks tuples": (
+        changed("on_path.add(id(node))", "on_path.add(id(node)); isinstance(node, tuple) and node and 1 / 0"),
+        "identity",
+    ),
+    "returns nothing for a cycle": (changed('raise ValueError("not a DAG")', "return []"), "cycles"),
+    "loops on a cycle": (changed('raise ValueError("not a DAG")', "todo.append((action, node))"), "cycles"),
+    "walks round a cycle": (
+        "def toposort(r, parents):\n    return [r] + [n for p in parents(r) for n in toposort(p, parents)]",
+        "cycles",
+    ),
+    "caps the width": (changed("tuple(parents(node))", "tuple(parents(node))[:256]"), "complete"),
+}
+
+
+def test_faults_of_unlisted_kinds_break_their_clause_and_get_no_name(examine):
+    for name, findings in examine({name: text for name, (text, _) in UNLISTED.items()}).items():
+        (finding,) = (each for each in findings if each.clause == UNLISTED[name][1])
+        assert finding.pitfall is None, name
+        assert "cycle" not in name or finding.witness.text == "r:[r]"
+
+
+def test_slow_work_inside_the_limit_is_a_note_beside_a_pass():
+    report = mutagrade.check("M06.1", ROOT / "examples/front_insert.py")
+    assert (report.exit, report.verdict.score) == (0, 1) and "slow" in report.notes[0]
+
+
+@pytest.mark.slow
+def test_every_right_solution_passes_under_twenty_seeds_while_every_core_is_busy(tmp_path):
+    for path in [*ROOT.glob("impl/solutions/*.py"), ROOT / "impl/graph.py", ROOT / "examples/front_insert.py"]:
+        write(tmp_path / "class" / f"sample_{path.name}", path.read_text())
+    spinners = [
+        subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(mutagrade.Options().workers)
+    ]
+    try:
+        for seed in range(20):
+            report = mutagrade.grade(
+                "M06.1", tmp_path / "class", tmp_path / "out", options=mutagrade.Options(seed=seed)
+            )
+            assert [row.result for row in report.students] == ["pass"] * 6, seed
+    finally:
+        for spinner in spinners:
+            spinner.kill()
+            spinner.wait()

@@ -1,0 +1,110 @@
+"""The HTML reports, in a real browser."""
+
+import shutil
+
+import pytest
+from support import ROOT, TOPOSORT, write
+
+import mutagrade
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not on PATH")
+
+HOSTILE_NAME = "<img src=x onerror=alert(1)>\"'"
+HOSTILE_TEXT = "</pre></script><script>alert(2)</script>"
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pages")
+    write(folder / "class/sample_right.py", TOPOSORT)
+    write(folder / "class/sample_syntax.py", "def toposort(")
+    write(folder / f"class/{HOSTILE_NAME}.py", f"def toposort(root, parents):\n    raise KeyError({HOSTILE_TEXT!r})")
+    for name in ("preorder", "textbook"):
+        shutil.copy(ROOT / f"examples/{name}.py", folder / f"class/sample_{name}.py")
+    mutagrade.grade("M06.1", folder / "class", folder / "out")
+    mutagrade.matrix(mutagrade.new(folder / "runs"), mutants="named", html=folder / "out/matrix.html")
+    return folder / "out"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-background-networking"])
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a page offline, and fails on any dialog, script error or further request."""
+    surprises = []
+
+    def open_page(path, **options):
+        page = browser.new_page(offline=True, **options)
+        page.on("dialog", lambda dialog: (surprises.append(dialog.message), dialog.dismiss()))
+        page.on("pageerror", lambda error: surprises.append(error))
+        page.on("request", lambda request: request.is_navigation_request() or surprises.append(request.url))
+        page.goto(path.as_uri())
+        return page
+
+    yield open_page
+    assert surprises == []
+
+
+def students(page):
+    return page.locator("#students tbody:visible > tr:first-child > td:first-child a").all_inner_texts()
+
+
+def test_the_table_sorts_and_filters(out, visit):
+    page = visit(out / "report.html")
+    assert len(students(page)) == 5
+    page.get_by_role("button", name="Score").click()
+    page.get_by_role("button", name="Score").click()
+    assert students(page)[:3] == ["sample_right", "sample_preorder", "sample_textbook"]
+    page.get_by_label("Filter by name or mistake").fill("S01")
+    assert students(page) == ["sample_textbook"]
+    page.get_by_label("Filter by name or mistake").fill("")
+    page.get_by_label("Filter by result").select_option("drift")
+    assert students(page) == ["sample_syntax"]
+
+
+def test_a_mistake_leads_to_its_students_and_their_drawn_counterexample(out, visit):
+    page = visit(out / "report.html")
+    page.locator("summary", has_text="pre-order (s02)").click()
+    page.locator(".mistake a:visible").click()
+    culprit = page.locator("tbody:target svg .highlight path").first
+    culprit.wait_for()
+    assert culprit.evaluate("path => getComputedStyle(path).strokeDasharray") != "none"  # not by colour alone
+    assert "b -> a points backward" in page.locator("tbody:target").inner_text()
+
+
+def test_names_and_exceptions_stay_text(out, visit):
+    page = visit(out / "report.html")
+    page.locator("#students").get_by_role("link", name=HOSTILE_NAME).click()
+    assert page.locator("h1").inner_text() == HOSTILE_NAME and HOSTILE_TEXT in page.inner_text("body")
+
+
+def test_feedback_holds_neither_the_reference_nor_other_students(out):
+    page = (out / "feedback/sample_textbook.html").read_text()
+    assert "recursion (s01)" in page and "sample_preorder" not in page
+    assert "remaining" not in page and "colour[" not in page
+
+
+def test_the_matrix_shows_marks_diffs_and_witnesses(out, visit):
+    page = visit(out / "matrix.html")
+    assert page.locator(".matrix tr", has_text="m01").locator("td").all_inner_texts() == [".", "D", "x", "killed"]
+    card = page.locator("section#m0").text_content()
+    assert "+    return list(Counter(text).items())" in card and "'aba'" in card
+
+
+@pytest.mark.parametrize("name", ["report.html", "feedback/sample_preorder.html", "matrix.html"])
+def test_pages_fit_a_phone_and_follow_the_colour_scheme(name, out, visit):
+    backgrounds = set()
+    for scheme in ("light", "dark"):
+        page = visit(out / name, viewport={"width": 360, "height": 700}, color_scheme=scheme)
+        for button in page.locator("button.more").all():
+            button.click()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
+    assert len(backgrounds) == 2
