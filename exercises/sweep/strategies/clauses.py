@@ -1,0 +1,103 @@
+"""Judges an answer by the clauses, in linear time and without networkx."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from .shapes import Graph
+
+
+class Fault(NamedTuple):
+    clause: str
+    expected: str
+    nodes: Sequence[int] = ()  # the backward edge, or the component that is split
+
+
+def well_formed(answer: object) -> bool:
+    match answer:
+        case tuple((list(order), bool())):
+            return all(isinstance(node, int) for node in order)
+    return False
+
+
+def regions(links: Graph, starts: Iterable[int]) -> list[list[int]]:
+    """For each start not yet reached, the nodes that it is the first to reach."""
+    seen = [False] * len(links)
+    found = []
+    for start in starts:
+        if not seen[start]:
+            seen[start] = True
+            region = [start]
+            for node in region:
+                for other in links[node]:
+                    if not seen[other]:
+                        seen[other] = True
+                        region.append(other)
+            found.append(region)
+    return found
+
+
+def _fan_in(graph: Graph) -> list[list[int]]:
+    fan_in: list[list[int]] = [[] for _ in graph]
+    for source, targets in enumerate(graph):
+        for target in targets:
+            fan_in[target].append(source)
+    return fan_in
+
+
+def components(graph: Graph) -> list[list[int]]:
+    links = _fan_in(graph)
+    for sources, targets in zip(links, graph, strict=True):
+        sources.extend(targets)
+    return regions(links, range(len(graph)))
+
+
+def tangles(graph: Graph) -> list[int]:
+    """A label per node (Kosaraju). An edge lies on a cycle exactly when its ends share one."""
+    seen = [False] * len(graph)
+    finished = []
+    stack = list(range(len(graph)))
+    while stack:
+        node = stack.pop()
+        if node < 0:
+            finished.append(~node)
+        elif not seen[node]:
+            seen[node] = True
+            stack.append(~node)
+            stack.extend(graph[node])
+    labels = [0] * len(graph)
+    for region in regions(_fan_in(graph), reversed(finished)):
+        for node in region:
+            labels[node] = region[0]
+    return labels
+
+
+def faults(graph: Graph, order: Sequence[int], has_cycle: bool) -> Iterator[Fault]:
+    """At most one each for the clauses complete, forward, grouped and cycle flag."""
+    if sorted(order) != list(range(len(graph))):
+        yield Fault("complete", "every node once")
+        place = None
+    else:
+        place = [0] * len(graph)
+        for position, node in enumerate(order):
+            place[node] = position
+
+    # Every cycle has an edge that does not point forward, so most answers need no search for cycles.
+    suspects = [(a, b) for a, targets in enumerate(graph) for b in targets if not place or place[a] >= place[b]]
+    tangle = tangles(graph) if suspects else []
+    if place:
+        for a, b in suspects:
+            if tangle[a] != tangle[b]:
+                yield Fault("forward", f"{a} before {b}, as the edge {a}->{b} lies on no cycle", (a, b))
+                break
+        for component in components(graph):
+            places = [place[node] for node in component]
+            if max(places) - min(places) >= len(component):
+                yield Fault("grouped", f"the nodes {abridged(sorted(component))} side by side", sorted(component))
+                break
+    is_cyclic = any(tangle[a] == tangle[b] for a, b in suspects)
+    if has_cycle != is_cyclic:
+        yield Fault("cycle flag", f"has_cycle = {is_cyclic}")
+
+
+def abridged(nodes: Sequence[int]) -> str:
+    return f"[{', '.join(map(str, nodes[:20]))}{', ...' * (len(nodes) > 20)}]"
