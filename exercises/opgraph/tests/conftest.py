@@ -1,0 +1,11 @@
+from hypothesis import HealthCheck, settings
+
+import mutagrade
+
+mutagrade.bind_dependencies(__file__)
+
+# Pinned, because Hypothesis changes its defaults when CI is set.
+settings.register_profile(
+    "exercise", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("exercise")
