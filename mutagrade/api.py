@@ -165,7 +165,7 @@ def mutate(
             return run_matrix(session, loaded, request)
         refuse_existing(Path(suggest))
         require_test_writer(session, loaded)
-        return write_suggestions(session, loaded, request.which, run_matrix(session, loaded, request), Path(suggest))
+        return write_suggestions(session, loaded, request, run_matrix(session, loaded, request), Path(suggest))
 
 
 def verify(

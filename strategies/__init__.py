@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from .graph import Graph, RunawayWalk
 from .nodes import CONTAINERS, NODE_KINDS
-from .shapes import Shape, chain, comb, diamonds, rooted_shapes, star
+from .shapes import Shape, chain, diamonds, rooted_shapes, star
 
 if TYPE_CHECKING:
     from .generate import cyclic_graphs, dag_shapes, dags, dags_with_back_edge, operator_graphs
@@ -22,7 +22,6 @@ __all__ = [
     "Shape",
     "backward_edges",
     "chain",
-    "comb",
     "cyclic_graphs",
     "dag_shapes",
     "dags",

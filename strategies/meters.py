@@ -49,32 +49,37 @@ def _frames(frame: FrameType | None) -> Iterator[FrameType]:
         frame = frame.f_back
 
 
+def _expire(_: int, frame: FrameType | None) -> None:
+    # An import inside the function is paid once and is no part of the walk.
+    if not any(step.f_code.co_name == "_find_and_load" for step in _frames(frame)):
+        raise OverBudget
+
+
+@cache
+def _can_interrupt() -> bool:
+    """Installs the handler for good: the probe opens thousands of budgets."""
+    if not hasattr(signal, "setitimer") or threading.current_thread() is not threading.main_thread():
+        return False
+    signal.signal(signal.SIGPROF, _expire)
+    return True
+
+
 class CpuBudget:
     """A `with` block that raises OverBudget once it has used `seconds` of CPU."""
 
     def __init__(self, seconds: float) -> None:
-        self.seconds = seconds * _slowness()
-        self.used = 0.0
-        self._can_interrupt = hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
+        self._seconds = seconds * _slowness()
 
-    def __enter__(self) -> "CpuBudget":
-        if self._can_interrupt:
-            self._previous = signal.signal(signal.SIGPROF, self._expire)
-            signal.setitimer(signal.ITIMER_PROF, self.seconds, self.seconds)
-        self._start = time.process_time()
-        return self
+    def __enter__(self) -> None:
+        if _can_interrupt():
+            signal.setitimer(signal.ITIMER_PROF, self._seconds, self._seconds)
+        else:
+            self._deadline = time.process_time() + self._seconds
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        self.used = time.process_time() - self._start
-        if self._can_interrupt:
+        if _can_interrupt():
             signal.setitimer(signal.ITIMER_PROF, 0)
-            signal.signal(signal.SIGPROF, self._previous)
-        if kind is None and self.used > self.seconds and not self._can_interrupt:
-            raise OverBudget
-
-    def _expire(self, _: int, frame: FrameType | None) -> None:
-        # An import inside the function is paid once and is no part of the walk.
-        if not any(step.f_code.co_name == "_find_and_load" for step in _frames(frame)):
+        elif kind is None and time.process_time() > self._deadline:
             raise OverBudget
 
 

@@ -6,13 +6,13 @@ from typing import Any, NoReturn
 
 from .shapes import default_name
 
+# Friendly nodes show their parents under these names, so that a solution which reads one
+# fails the test for that mistake and not all the others too.
+PARENT_ATTRIBUTES = frozenset(("parents", "_parents", "inputs", "_inputs", "prev", "_prev", "children", "_children"))
+
 
 class Node:
-    """The friendliest node: hashable, truthy and open to new attributes.
-
-    It even shows its parents under the usual attribute names, so that a solution which
-    reads those fails the test for that mistake and not all the others too.
-    """
+    """The friendliest node: hashable, truthy and open to new attributes."""
 
     def __init__(self, index: int, name: str | None = None) -> None:
         self._index = index
@@ -22,11 +22,10 @@ class Node:
     def __repr__(self) -> str:
         return self._name or default_name(self._index)
 
-    @property
-    def parents(self) -> list[Any]:
+    def __getattr__(self, name: str) -> list[Any]:
+        if name not in PARENT_ATTRIBUTES:
+            raise AttributeError(f"a node has no attribute {name!r}")
         return list(self._row)
-
-    _parents = inputs = _inputs = prev = _prev = children = _children = parents
 
 
 class TensorNode(Node):

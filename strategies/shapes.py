@@ -51,13 +51,6 @@ def diamonds(count: int) -> Shape:
     return (*rows, ())
 
 
-def comb(nodes: int) -> Shape:
-    """A chain whose links all use its last node first, as time steps share one weight."""
-    if nodes < 2:
-        raise ValueError(f"nodes={nodes} must be at least 2")
-    return (*((nodes - 1, node) for node in range(1, nodes)), ())
-
-
 def with_edge(shape: Shape, node: int, parent: int, position: int | None = None) -> Shape:
     """`shape` with one more edge, placed last among the parents of `node` by default."""
     row = list(shape[node])

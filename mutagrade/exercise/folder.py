@@ -146,6 +146,7 @@ def _mutants(root: Path, unit: Unit, required: tuple[str, ...]) -> tuple[Mutant,
                 symptom=entry.symptom,
                 hint=entry.hint,
                 designated=entry.designated,
+                fails_with=entry.fails_with,
                 required=entry.id in required,
                 defect=defect,
             )

@@ -76,6 +76,7 @@ class Mutant(Struct, frozen=True):
     symptom: str = ""
     hint: str = ""
     designated: str | None = None
+    fails_with: str = ""  # text from the designated test's failure: the reason it must die for
     required: bool = False
     defect: str = ""  # why it cannot be built, such as a patch that does not apply
 

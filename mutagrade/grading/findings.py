@@ -97,6 +97,7 @@ def _finding(probe: Any, blame: _Blame, trials: Sequence[Trial], mutants: Mappin
         diagram=picture.diagram,
         consequence=picture.consequence,
         reproduce=script,
+        test=mutant.designated if mutant else None,
     )
 
 

@@ -65,6 +65,7 @@ class Diagram(Struct, frozen=True):
     boxes: tuple[str, ...]
     arrows: tuple[Arrow, ...] = ()
     caption: str = ""
+    highlight: tuple[int, ...] = ()  # boxes
 
 
 class Witness(Struct, frozen=True):
@@ -83,6 +84,7 @@ class Finding(Struct, frozen=True):
     diagram: Diagram | None = None
     consequence: str = ""
     reproduce: str = ""
+    test: str | None = None  # the course test that is designated to catch this pitfall
 
 
 class CheckReport(Struct, frozen=True):

@@ -5,22 +5,24 @@ import re
 import tempfile
 import textwrap
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import structs
 
 from ..errors import UsageError
-from ..exercise.model import Exercise, Mutant, Which
+from ..exercise.headers import test_files
+from ..exercise.imports import imported_names
+from ..exercise.model import Exercise, Mutant, Unit
 from ..exercise.signatures import public_names
 from ..exercise.suites import user_suite
-from ..exercise.syntax import parse, try_parse
+from ..exercise.syntax import parse, read_text, try_parse
 from ..files import write_new
 from ..grading.kills import cover, judge_mutant
 from ..grading.results import Finding, MatrixReport, MutantResult, Status
 from .bench import MUTANT_SECONDS, Bench
-from .matrix import examiner_of, rejections, right_candidates, select_mutants
+from .matrix import Request, examiner_of, rejections, right_candidates, select_mutants
 from .session import Session
 
 _WIDTH = 96
@@ -61,7 +63,13 @@ def _function(proposal: _Proposal, catches: Sequence[str], body: Sequence[str]) 
     return f"def {proposal.name}():\n" + textwrap.indent("\n".join(lines), "    ") + "\n"
 
 
-def _render(exercise: Exercise, proposals: Sequence[_Proposal], catches: Mapping[str, Sequence[str]]) -> str:
+def _import_name(unit: Unit, imported: Collection[str]) -> str:
+    return next((name for name in (unit.module, *unit.aliases) if name in imported), unit.import_name)
+
+
+def _render(
+    exercise: Exercise, imported: Collection[str], proposals: Sequence[_Proposal], catches: Mapping[str, Sequence[str]]
+) -> str:
     imports: set[str] = set()
     functions = []
     for proposal in proposals:
@@ -71,7 +79,7 @@ def _render(exercise: Exercise, proposals: Sequence[_Proposal], catches: Mapping
         functions.append(_function(proposal, catches.get(proposal.name, ()), body))
     used = {node.id for text in functions for node in ast.walk(parse(text)) if isinstance(node, ast.Name)}
     own = [
-        f"from {unit.import_name} import {', '.join(sorted(names))}"
+        f"from {_import_name(unit, imported)} import {', '.join(sorted(names))}"
         for unit in exercise.units
         if (names := used.intersection(public_names(unit)))
     ]
@@ -88,7 +96,11 @@ def _render(exercise: Exercise, proposals: Sequence[_Proposal], catches: Mapping
 
 
 def _suggest(
-    session: Session, exercise: Exercise, survivors: Sequence[MutantResult], mutants: Mapping[str, Mutant]
+    session: Session,
+    exercise: Exercise,
+    imported: Collection[str],
+    survivors: Sequence[MutantResult],
+    mutants: Mapping[str, Mutant],
 ) -> tuple[str, dict[str, list[str]]]:
     """A test file, and the survivors that each of its tests kills."""
     proposals = list(_proposals(survivors))
@@ -96,7 +108,7 @@ def _suggest(
         return "", {}
     with tempfile.TemporaryDirectory(prefix="mutagrade-") as folder:
         file = Path(folder, "test_suggested.py")
-        file.write_text(_render(exercise, proposals, {}), encoding="utf-8")
+        file.write_text(_render(exercise, imported, proposals, {}), encoding="utf-8")
         bench = Bench(session, exercise, user_suite(exercise, file))
         passing = bench.passing()
         refusals = session.map(lambda solution: list(rejections(bench, solution, passing)), right_candidates(exercise))
@@ -120,7 +132,7 @@ def _suggest(
     chosen = {name: kills[name] for name in cover(kills)}
     # Generated ids shift whenever the reference is edited, so a header names them only as a last resort.
     catches = {name: [each for each in ids if mutants[each].origin == "named"] or ids for name, ids in chosen.items()}
-    return _render(exercise, [proposal for proposal in proposals if proposal.name in chosen], catches), chosen
+    return _render(exercise, imported, [proposal for proposal in proposals if proposal.name in chosen], catches), chosen
 
 
 def require_test_writer(session: Session, exercise: Exercise) -> None:
@@ -130,11 +142,16 @@ def require_test_writer(session: Session, exercise: Exercise) -> None:
 
 
 def write_suggestions(
-    session: Session, exercise: Exercise, which: Which, report: MatrixReport, path: Path
+    session: Session, exercise: Exercise, request: Request, report: MatrixReport, path: Path
 ) -> MatrixReport:
     """`report` with the tests that were written to `path`. Without any, there is no file."""
-    mutants = {mutant.id: mutant for mutant in select_mutants(session, exercise, which)}
-    text, kills = _suggest(session, exercise, [m for m in report.mutants if m.status is Status.SURVIVED], mutants)
+    mutants = {mutant.id: mutant for mutant in select_mutants(session, exercise, request.which)}
+    # The new tests import the unit by the name that the suite uses, so they run wherever it does.
+    trees = [try_parse(read_text(file)) for file in test_files(request.suite.paths)]
+    imported = {name for tree in trees if tree for name in imported_names(tree)}
+    text, kills = _suggest(
+        session, exercise, imported, [m for m in report.mutants if m.status is Status.SURVIVED], mutants
+    )
     if kills:
         write_new(path, text)
     return structs.replace(report, suggested={name: tuple(ids) for name, ids in kills.items()})

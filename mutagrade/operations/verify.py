@@ -78,15 +78,18 @@ class _Verifier:
     def _kills_alone(self, report: MatrixReport) -> Iterator[Problem]:
         proven = {result.id for result in report.mutants if result.killed_by_designated}
 
-        def dies_alone(mutant: Mutant) -> bool:
+        def fault(mutant: Mutant) -> Problem | None:
             tests = [test for test in self._bench.passing() if test.answers_to(mutant.designated or "")]
             row = self._bench.run(self._candidate(mutant), tests, MUTANT_SECONDS, first_failure=True)
-            return any(row.outcome(test.id).is_failure for test in tests)
+            kill = next((end for end in row.steps.values() if end.outcome.is_failure), None)
+            if kill is None:
+                return Problem("order", f"{mutant.designated} kills {mutant.id} only after other tests have run")
+            if mutant.fails_with not in kill.message:
+                reason = f"with {one_line(kill.message)!r}, not with {mutant.fails_with!r} as its manifest says"
+                return Problem("false_claim", f"{mutant.designated} kills {mutant.id} {reason}")
+            return None
 
-        mutants = [mutant for mutant in self._mutants if mutant.id in proven]
-        for mutant, dies in zip(mutants, self._session.map(dies_alone, mutants), strict=True):
-            if not dies:
-                yield Problem("order", f"{mutant.designated} kills {mutant.id} only after other tests have run")
+        yield from filter(None, self._session.map(fault, [mutant for mutant in self._mutants if mutant.id in proven]))
 
     def _probe(self) -> Iterator[Problem]:
         if not (examiner := examiner_of(self._session, self._exercise)):
@@ -155,8 +158,8 @@ class _Verifier:
         killed = sum(result.status is Status.KILLED for result in matrix.mutants)
         tried = f"{count(len(matrix.tests), 'test')}, {count(1 + len(exercise.solutions), 'right solution')}"
         summary = f"{exercise.id}: {tried}, {killed} of {count(len(matrix.mutants), 'mutant')} killed"
-        if harmless := sum(result.status is Status.NO_DIFFERENCE for result in matrix.mutants):
-            summary += f", {harmless} with no difference found"
+        if harmless := [result.label for result in matrix.mutants if result.status is Status.NO_DIFFERENCE]:
+            summary += f"; no difference found for {', '.join(harmless)}"
         return VerifyReport(exercise.id, (*problems, *lucky), (summary,), tuple(rates))
 
 

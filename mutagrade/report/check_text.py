@@ -39,7 +39,7 @@ def _witness(finding: Finding, *, in_full: bool) -> Iterator[str]:
     yield from wrapped(finding.expected, 3, "expected  ")
     yield from wrapped(finding.got, 3, "got       ")
     marked = [arrow for arrow in (finding.diagram.arrows if finding.diagram else ()) if arrow.highlight]
-    if finding.diagram and in_full and (marked or finding.consequence):
+    if finding.diagram and in_full and (marked or finding.diagram.highlight or finding.consequence):
         yield from wrapped(finding.diagram.caption, 3, "drawn     ", "dim")
         yield from (" " * 13 + paint(line, "bad" if hot else "plain") for line, hot in as_text(finding.diagram))
     elif marked:
@@ -93,7 +93,9 @@ def _tests(report: CheckReport, verbose: bool) -> Iterator[str]:
     ran = [test for test in ran if test.outcome.is_failure] or ran
     # A test that points at the learner's own line teaches most; repeats of one message teach nothing.
     unlike = {(test.where, test.message): test for test in reversed(ran)}
-    best = sorted((test for test in ran if test in unlike.values()), key=lambda test: not test.where)
+    designated = {finding.test for finding in report.findings}
+    best = [test for test in ran if test.name in designated or test in unlike.values()]
+    best.sort(key=lambda test: (not test.where, test.name not in designated))
     shown = ran if verbose else best[: _TESTS_BESIDE_FINDINGS if report.findings else _TESTS_ALONE]
     for test in shown:
         yield ""

@@ -14,8 +14,9 @@ def _drawable(diagram: Diagram) -> list[Arrow]:
 
 def as_text(diagram: Diagram) -> list[tuple[str, bool]]:
     """The boxes on one line, and each arrow on its own below; with whether it is highlighted."""
-    step = max(map(len, diagram.boxes), default=0) + 5
-    lines = [("".join(box.ljust(step) for box in diagram.boxes).rstrip(), False)]
+    labels = [f"[{box}]" if place in diagram.highlight else box for place, box in enumerate(diagram.boxes)]
+    step = max(map(len, labels), default=0) + 5
+    lines = [("".join(label.ljust(step) for label in labels).rstrip(), False)]
     for arrow in _drawable(diagram):
         cells = list(("|" + " " * (step - 1)) * len(diagram.boxes))
         start, end, shaft = arrow.source * step, arrow.target * step, "=" if arrow.highlight else "-"

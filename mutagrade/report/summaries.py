@@ -66,7 +66,7 @@ def _rate_lines(rates: Sequence[CatchRate]) -> Iterator[str]:
 
 def verify_lines(report: VerifyReport) -> Iterator[str]:
     yield from _rate_lines(report.catch_rates)
-    yield from map(paint, report.checked)
+    yield from (line for summary in report.checked for line in wrapped(summary))
     for problem in report.problems:
         yield f"{paint(problem.kind.replace('_', ' '), 'bad')}: {paint(problem.message)}"
     label = paint("FAIL", "bad") if report.problems else paint("PASS", "good")

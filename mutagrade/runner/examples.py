@@ -9,28 +9,13 @@ from typing import Any
 
 import pytest
 
-_SETTINGS = "_hypothesis_internal_use_settings"
-
 
 def in_use() -> bool:
     return "hypothesis" in sys.modules
 
 
-def _overrides(shrink: bool) -> dict[str, Any]:
-    from hypothesis import HealthCheck, Phase
-
-    return {
-        "database": None,
-        "deadline": None,  # a deadline or a health check would make the verdict depend on load
-        "suppress_health_check": list(HealthCheck),
-        "phases": [Phase.explicit, Phase.generate, Phase.target, *[Phase.shrink] * shrink],
-        "report_multiple_bugs": False,
-        "print_blob": False,
-    }
-
-
 def warm_up() -> None:
-    """Pin what all children share, and run one example so that Hypothesis's lazy imports are paid once."""
+    """Run one example, so that Hypothesis's lazy imports are paid once and not in every child."""
     from hypothesis import given, settings
     from hypothesis import strategies as st
     from hypothesis.internal.conjecture import providers
@@ -40,9 +25,32 @@ def warm_up() -> None:
     with contextlib.suppress(AttributeError):
         nothing = providers._local_constants
         providers._get_local_constants = lambda: nothing
-    settings.register_profile("mutagrade", settings.get_profile("default"), **_overrides(shrink=False))
+    settings(max_examples=2, database=None, deadline=None)(given(st.lists(st.integers()))(lambda _: None))()
+
+
+def pin(seed: int, shrink: bool) -> None:
+    """Override all settings made from now on: a conftest's profile, a test's own, a state machine's."""
+    from hypothesis import HealthCheck, Phase, core, settings
+
+    core.global_force_seed = seed  # type: ignore[assignment]  # as --hypothesis-seed does
+    unwanted = {Phase.reuse, Phase.explain, *[Phase.shrink] * (not shrink)}
+    overrides = {
+        "derandomize": False,
+        "database": None,
+        "deadline": None,  # a deadline or a health check would make the verdict depend on load
+        "suppress_health_check": list(HealthCheck),
+        "report_multiple_bugs": False,
+        "print_blob": False,
+    }
+    initialise = settings.__init__
+
+    def pinned(self: settings, parent: settings | None = None, **given: Any) -> None:
+        phases = given.get("phases", getattr(parent or settings.default, "phases", Phase))
+        initialise(self, parent, **given | overrides | {"phases": [each for each in phases if each not in unwanted]})
+
+    settings.__init__ = pinned  # type: ignore[method-assign]
+    settings.register_profile("mutagrade", settings.get_profile("default"))
     settings.load_profile("mutagrade")
-    settings(max_examples=2)(given(st.lists(st.integers()))(lambda _: None))()
 
 
 def _test_function(item: pytest.Item) -> Any:
@@ -52,22 +60,6 @@ def _test_function(item: pytest.Item) -> Any:
 
 def is_hypothesis_test(item: pytest.Item) -> bool:
     return bool(getattr(_test_function(item), "is_hypothesis_test", False))
-
-
-def pin(item: pytest.Item, seed: int, shrink: bool) -> None:
-    """Override the test's own settings, and any profile that a conftest loaded."""
-    from hypothesis import core, settings
-
-    core.global_force_seed = seed  # type: ignore[assignment]  # as --hypothesis-seed does
-    function, machine = _test_function(item), getattr(item, "cls", None)
-    if hasattr(function, _SETTINGS):
-        setattr(
-            function,
-            _SETTINGS,
-            settings(getattr(function, _SETTINGS), derandomize=False, **_overrides(shrink)),
-        )
-    elif machine and isinstance(getattr(machine, "settings", None), settings):
-        machine.settings = settings(machine.settings, derandomize=False, **_overrides(shrink))
 
 
 def _inner_test(item: pytest.Item) -> Callable[..., None] | None:

@@ -22,7 +22,7 @@ _UNUSED_PLUGINS = (
     *("cacheprovider", "stepwise", "faulthandler", "doctest"),
     *("pastebin", "setuponly", "setupplan", "unraisableexception", "threadexception"),
 )
-_RANDOMNESS = re.compile(r"random|rng|seed", re.IGNORECASE)
+_RANDOMNESS = re.compile(r"random|rng|seed|state_machine", re.IGNORECASE)
 
 
 def warm_up() -> None:
@@ -102,8 +102,6 @@ class Reporter:
         random.seed(self._job.seed)
         if "numpy.random" in sys.modules:
             sys.modules["numpy.random"].seed(self._job.seed % 2**32)
-        if examples.in_use():
-            examples.pin(item, self._job.seed, self._job.shrink)
         recording = examples.Recording(item) if self._job.record else None
         self._result = (Outcome.NOT_RUN, "", "")
         self._journal.begin(name)
@@ -153,6 +151,8 @@ def run_suite(suite: Suite, job: Job, journal: Journal) -> None:
         *("--assert=plain", "--capture=no", "--tb=no", "-qq"),
         *(f"-pno:{name}" for name in _UNUSED_PLUGINS),
     ]
+    if examples.in_use():
+        examples.pin(job.seed, job.shrink)
     reporter = Reporter(job, journal)
     journal.begin(COLLECT)
     code = pytest.main(arguments, plugins=[reporter])

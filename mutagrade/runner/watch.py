@@ -95,7 +95,7 @@ class _Clock:
 
     def overrun(self, since: Budget, budget: Budget) -> Stop | None:
         if self.now.cpu - since.cpu > budget.cpu:
-            return Stop(Outcome.TIMEOUT, "ran past its CPU time limit: an endless loop?")
+            return Stop(Outcome.TIMEOUT, "ran past its CPU time limit: an endless loop, or far too slow")
         if self.now.asleep - since.asleep > budget.asleep:
             return Stop(Outcome.TIMEOUT, "slept or waited past its time limit")
         return None

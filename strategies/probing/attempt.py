@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import Any
 
-from ..graph import Graph
+from ..graph import Walkable
 from ..meters import CpuBudget, OverBudget, Toposort
 from .cases import Outcome
 
@@ -40,7 +40,7 @@ def _describe(error: BaseException) -> Outcome:
 
 def attempt(
     toposort: Toposort,
-    graph: Graph,
+    graph: Walkable,
     parents: Callable[[Any], Iterable[Any]] | None = None,
     seconds: float = SMALL_SECONDS,
 ) -> Outcome:

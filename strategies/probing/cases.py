@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, Literal, NamedTuple, Protocol
 
+from ..graph import Graph, Walkable
+from ..large import long_chain, long_comb, wide_star
 from ..meters import DEEP, DEEP_SECONDS, LARGE, LARGE_SECONDS
 from ..nodes import CONTAINERS, NODE_KINDS
-from ..shapes import Shape, chain, comb, diamonds, edge_count, parse, rooted_shapes, star, with_edge
+from ..shapes import Shape, chain, diamonds, edge_count, parse, rooted_shapes, star, with_edge
 
 DEFAULT_BOUND, SURVIVOR_BOUND, MAX_BOUND = 5, 6, 7  # edges
 
@@ -33,7 +35,7 @@ class Trial(Protocol):
 
 class Large(NamedTuple):
     edges: int
-    build: Callable[[], Shape]
+    build: Callable[[], Walkable]
     rows: str  # the same shape as a Python expression, for a script
     seconds: float = LARGE_SECONDS
 
@@ -50,27 +52,27 @@ SHORT_CHAIN, LONG_CHAIN, DEEP_CHAIN = (
 WIDE_STAR = f"one node with {LARGE - 1:,} parents"
 LARGE_GRAPHS = {
     "a tower of 20 diamonds": Large(
-        80, lambda: diamonds(20), "[[[i + 1, i + 2], [i + 2], [i + 1]][i % 3] for i in range(60)] + [[]]"
+        80, lambda: Graph(diamonds(20)), "[[[i + 1, i + 2], [i + 2], [i + 1]][i % 3] for i in range(60)] + [[]]"
     ),
     "one node that names 300 parents twice": Large(
-        600, lambda: ((*range(1, 301),) * 2, *[()] * 300), "[[*range(1, 301)] * 2] + [[]] * 300"
+        600, lambda: Graph(((*range(1, 301),) * 2, *[()] * 300), container="own"), "[[*range(1, 301)] * 2] + [[]] * 300"
     ),
-    SHORT_CHAIN: Large(2999, lambda: chain(3000), f"{_links(2999)} + [[]]"),
+    SHORT_CHAIN: Large(2999, lambda: long_chain(3000), f"{_links(2999)} + [[]]"),
     "a cycle of 2,999 nodes below the root": Large(
-        3000, lambda: with_edge(chain(3000), 2999, 1), f"{_links(2999)} + [[1]]"
+        3000, lambda: Graph(with_edge(chain(3000), 2999, 1)), f"{_links(2999)} + [[1]]"
     ),
     "a cycle of 2 nodes at the end of a chain of 3,000": Large(
-        3000, lambda: with_edge(chain(3000), 2999, 2998), f"{_links(2999)} + [[2998]]"
+        3000, lambda: Graph(with_edge(chain(3000), 2999, 2998)), f"{_links(2999)} + [[2998]]"
     ),
     "a shared input at the end of a chain of 3,000": Large(
-        3000, lambda: with_edge(chain(3000), 2997, 2999), f"{_links(2997)} + [[2998, 2999], [2999], []]"
+        3000, lambda: Graph(with_edge(chain(3000), 2997, 2999)), f"{_links(2997)} + [[2998, 2999], [2999], []]"
     ),
-    LONG_CHAIN: Large(LARGE - 1, lambda: chain(LARGE), f"{_links(LARGE - 1)} + [[]]"),
-    WIDE_STAR: Large(LARGE - 1, lambda: star(LARGE - 1), f"[range(1, {LARGE:_})] + [[]] * {LARGE - 1:_}"),
+    LONG_CHAIN: Large(LARGE - 1, lambda: long_chain(LARGE), f"{_links(LARGE - 1)} + [[]]"),
+    WIDE_STAR: Large(LARGE - 1, lambda: wide_star(LARGE), f"[range(1, {LARGE:_})] + [[]] * {LARGE - 1:_}"),
     f"a chain of {LARGE:,} nodes that all share one input": Large(
-        2 * (LARGE - 1), lambda: comb(LARGE), f"[[{LARGE - 1:_}, i + 1] for i in range({LARGE - 1:_})] + [[]]"
+        2 * (LARGE - 1), lambda: long_comb(LARGE), f"[[{LARGE - 1:_}, i + 1] for i in range({LARGE - 1:_})] + [[]]"
     ),
-    DEEP_CHAIN: Large(DEEP - 1, lambda: chain(DEEP), f"{_links(DEEP - 1)} + [[]]", DEEP_SECONDS),
+    DEEP_CHAIN: Large(DEEP - 1, lambda: long_chain(DEEP), f"{_links(DEEP - 1)} + [[]]", DEEP_SECONDS),
 }
 DEPTH_GRAPHS: dict[str, Callable[[int], Shape]] = {"chain": chain, "star": lambda nodes: star(nodes - 1)}
 DEPTH_NODES = 200

@@ -11,7 +11,7 @@ from functools import cache
 from types import ModuleType
 from typing import Any
 
-from ..graph import Graph
+from ..graph import Graph, Walkable
 from ..meters import CpuBudget, collector_paused, peak_depth
 from ..nodes import Node
 from ..shapes import Shape, chain, with_edge
@@ -62,7 +62,7 @@ class _Duck(Node):
     def __getattr__(self, name: str) -> list[Any]:
         if name.startswith("__"):
             raise AttributeError(name)
-        return self.parents
+        return list(self._row)
 
 
 class _Observer:
@@ -70,7 +70,7 @@ class _Observer:
 
     def __init__(self, module: ModuleType) -> None:
         self._module = module
-        Graph.archive = []
+        Walkable.archive = []
         self._stalls: Counter[str] = Counter()
         self._keeps_state: bool | None = None
 
@@ -240,7 +240,7 @@ class _Observer:
     def _large(self, case: Case) -> Outcome:
         large = LARGE_GRAPHS[case.variant]
         with collector_paused():
-            graph = Graph(large.build(), container="own")
+            graph = large.build()
             toposort = self._toposort()
             start = time.process_time()
             outcome = attempt(toposort, graph, seconds=large.seconds)

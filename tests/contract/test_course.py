@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from walks import assert_each_once, assert_handles_in_time, assert_valid, spell, walk
 
 from impl.graph import toposort
-from strategies import Graph, chain, dags_with_back_edge, diamonds, has_cycle
+from strategies import Graph, dags_with_back_edge, diamonds, has_cycle
+from strategies.large import long_chain
 from strategies.meters import DEEP, DEEP_SECONDS, LARGE, LARGE_SECONDS
 
 WORKED_EXAMPLE = "L:[m,s] m:[x,y] s:[x,c]"  # L = x*y + (x + c)
@@ -66,8 +67,8 @@ def test_deep_chain_no_recursion_error():
     # WHY: A loop of 100,000 steps leaves a chain that long, far past Python's recursion limit.
     # KIND: boundary
     # CATCHES: s01
-    assert_handles_in_time(toposort, chain(LARGE), LARGE_SECONDS)  # stops a quadratic walk early
-    assert_handles_in_time(toposort, chain(DEEP), DEEP_SECONDS)
+    assert_handles_in_time(toposort, long_chain, LARGE, LARGE_SECONDS)  # stops a quadratic walk early
+    assert_handles_in_time(toposort, long_chain, DEEP, DEEP_SECONDS)
 
 
 def test_single_node():

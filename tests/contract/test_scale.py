@@ -3,7 +3,8 @@
 from walks import assert_handles_in_time
 
 from impl.graph import toposort
-from strategies import chain, comb, star
+from strategies import chain, star
+from strategies.large import long_comb, wide_star
 from strategies.meters import DEPTH_SLACK, LARGE, LARGE_SECONDS, peak_depth
 
 
@@ -20,11 +21,11 @@ def test_long_graph_takes_linear_time():
     # WHY: Thousands of time steps share one weight. A search per edge makes that take minutes.
     # KIND: boundary
     # CATCHES: f13
-    assert_handles_in_time(toposort, comb(LARGE), LARGE_SECONDS)
+    assert_handles_in_time(toposort, long_comb, LARGE, LARGE_SECONDS)
 
 
 def test_wide_node_takes_linear_time():
     # WHY: A sum over a batch has thousands of parents. Rescanning them on each return is quadratic.
     # KIND: boundary
     # CATCHES: f13
-    assert_handles_in_time(toposort, star(LARGE - 1), LARGE_SECONDS)
+    assert_handles_in_time(toposort, wide_star, LARGE, LARGE_SECONDS)

@@ -2,10 +2,11 @@
 
 import pytest
 
-from strategies import Graph, backward_edges
+from strategies import backward_edges
+from strategies.graph import Walkable
 from strategies.meters import CpuBudget, OverBudget, collector_paused
 
-Graph.archive = []
+Walkable.archive = []
 
 
 def walk(toposort, graph):
@@ -25,7 +26,7 @@ def assert_order(graph, order, expected):
 
 
 def assert_each_once(graph, order):
-    if sorted(order) != list(range(len(graph.nodes))):
+    if not len(order) == len(set(order) - {-1}) == len(graph.nodes):
         raise AssertionError(f"lost a node or listed one twice: got [{spell(graph, order)}]")
 
 
@@ -37,12 +38,12 @@ def assert_valid(graph, order):
         )
 
 
-def assert_handles_in_time(toposort, shape, seconds):
+def assert_handles_in_time(toposort, build, size, seconds):
     with collector_paused():
-        graph = Graph(shape, container="own")
+        graph = build(size)
         try:
             with CpuBudget(seconds):
                 order = walk(toposort, graph)
         except OverBudget:
-            pytest.fail(f"over the CPU budget of {seconds:g} s for {len(shape):,} nodes", pytrace=False)
+            pytest.fail(f"over the CPU budget of {seconds:g} s for {size:,} nodes", pytrace=False)
         assert_each_once(graph, order)

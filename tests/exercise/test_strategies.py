@@ -17,7 +17,6 @@ from strategies import (
     RunawayWalk,
     backward_edges,
     chain,
-    comb,
     cyclic_graphs,
     dags,
     dags_with_back_edge,
@@ -29,6 +28,7 @@ from strategies import (
     rooted_shapes,
     star,
 )
+from strategies.large import long_chain, long_comb, wide_star
 from strategies.shapes import parse, show
 
 
@@ -99,12 +99,20 @@ def test_the_oracles_on_the_worked_example():
     assert not has_cycle(Graph.parse("r:[a] b:[b]"))
 
 
+def test_large_graphs_have_their_shapes():
+    shapes = [
+        tuple(tuple(graph.indices(graph.parents(node))) for node in graph.nodes)
+        for graph in (long_chain(3), wide_star(3), long_comb(3))
+    ]
+    assert list(map(show, shapes)) == ["r:[a] a:[b]", "r:[a,b]", "r:[b,a] a:[b,b]"]
+    assert long_chain(3).indices([1, None]) == [-1, -1]
+
+
 def test_builders():
-    assert [show(shape) for shape in (chain(3), star(2), diamonds(1), comb(3))] == [
+    assert [show(shape) for shape in (chain(3), star(2), diamonds(1))] == [
         "r:[a] a:[b]",
         "r:[a,b]",
         "r:[a,b] a:[c] b:[c]",
-        "r:[b,a] a:[b,b]",
     ]
 
 

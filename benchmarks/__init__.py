@@ -1,0 +1,1 @@
+"""mutagrade beside its peers, in one run. `python -m benchmarks --help`; the method is in docs/benchmarks.md."""

@@ -1,0 +1,33 @@
+"""Prints the tables of docs/benchmarks.md."""
+
+import os
+import platform
+import tempfile
+from pathlib import Path
+
+import click
+
+from .contest import measure
+from .harness import check, class_scaling, generated, matrix, startup, submissions
+from .reference import reference, reference_scaling
+
+CONTESTS = {each.__name__: each for each in (generated, matrix, check, submissions, startup, reference)}
+TABLES = {each.__name__: each for each in (reference_scaling, class_scaling)}
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice([*CONTESTS, *TABLES]))
+def main(names: tuple[str, ...]) -> None:
+    """Run the named benchmarks, or all of them. Nothing else should be running."""
+    print(f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, {os.cpu_count()} cores\n")
+    print("| Work | Peer | mutagrade | Peer | Ratio | Target |\n|---|---|---|---|---|---|")
+    for name in names or [*CONTESTS, *TABLES]:
+        with tempfile.TemporaryDirectory() as folder:
+            os.environ["MUTAGRADE_CACHE_DIR"] = f"{folder}/cache"
+            if name in TABLES:
+                print()
+            for row in TABLES[name](Path(folder)) if name in TABLES else map(measure, CONTESTS[name](Path(folder))):
+                print(row, flush=True)
+
+
+main()
