@@ -16,9 +16,9 @@ from pathlib import Path
 from typing import Any
 
 import psutil
-from examples.sample_class import right_and_wrong, whole_class, write_class
 
 import mutagrade
+from examples.sample_class import right_and_wrong, whole_class, write_class
 from mutagrade.bundled import ROOT
 
 from .contest import Contest

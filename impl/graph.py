@@ -30,23 +30,24 @@ def toposort(root: T, parents: Callable[[T], Iterable[T]]) -> list[T]:
     # Keyed by id, because tensors overload == and may be unhashable. No id is reused
     # during the walk: every node seen is kept alive by `path` or by `finished`.
     colour = {id(root): GRAY}
-    # The gray nodes, root first, each with the parents that it has yet to look at.
-    path = [(root, iter(parents(root)))]
+    path = [root]  # the gray nodes, root first
+    remaining = [iter(parents(root))]  # for each of them, the parents that it has yet to look at
     finished: list[T] = []
 
     while path:
-        node, remaining = path[-1]
-        for parent in remaining:
+        for parent in remaining[-1]:
             seen = colour.get(id(parent))
             if seen is None:
                 colour[id(parent)] = GRAY
-                path.append((parent, iter(parents(parent))))
-                break  # descend; `remaining` resumes here once the parent is finished
+                path.append(parent)
+                remaining.append(iter(parents(parent)))
+                break  # descend; this iterator resumes once the parent is finished
             if seen == GRAY:
-                start = [id(step) for step, _ in path].index(id(parent))
-                raise CycleError([step for step, _ in path[start:]])
+                start = list(map(id, path)).index(id(parent))
+                raise CycleError(path[start:])
         else:
-            path.pop()
+            remaining.pop()
+            node = path.pop()
             colour[id(node)] = BLACK
             finished.append(node)
 

@@ -1,5 +1,6 @@
 """The command line. `main` owns the exit codes; `commands` wires each command to the API and a report."""
 
+import gc
 import os
 import signal
 import sys
@@ -53,6 +54,7 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> NoReturn:
+    gc.set_threshold(50_000, 20, 100)  # imports and observations make many objects, and little garbage
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):

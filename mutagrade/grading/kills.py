@@ -115,12 +115,14 @@ def sole_killers(results: Sequence[MutantResult]) -> dict[str, tuple[str, ...]]:
 def cover(kills: Mapping[str, Collection[str]]) -> list[str]:
     """Few tests that between them make all of `kills`: greedily, the earlier test winning a tie."""
     alive = {mutant for killed in kills.values() for mutant in killed}
-    chosen = []
+    left, chosen = list(kills), []
     while alive:
-        chosen.append(max(kills, key=lambda test: len(alive.intersection(kills[test]))))
-        alive.difference_update(kills[chosen[-1]])
+        best = max(left, key=lambda test: len(alive.intersection(kills[test])))
+        left.remove(best)
+        chosen.append(best)
+        alive.difference_update(kills[best])
     for test in reversed(chosen):  # later picks may have made an earlier one needless
-        if set(kills[test]) <= {mutant for other in chosen if other != test for mutant in kills[other]}:
+        if set(kills[test]).issubset(mutant for other in chosen if other != test for mutant in kills[other]):
             chosen.remove(test)
     return [test for test in kills if test in chosen]
 

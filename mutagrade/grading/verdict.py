@@ -60,5 +60,5 @@ def decide(tests: Sequence[GradedTest], findings: Sequence[Finding], clauses: Co
     score = share(math.fsum(test.weight for test in passed), math.fsum(test.weight for test in counted))
     if score == 1 and findings:
         broken = {finding.clause for finding in findings}
-        score = share(len(set(clauses) - broken), len(clauses)) if broken <= set(clauses) else 0.0
+        score = share(len(set(clauses) - broken), len(clauses)) if broken.issubset(clauses) else 0.0
     return Verdict(Result.FAIL, score)

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import structs
 
 from ..exercise.headers import HeaderIndex
-from ..exercise.model import Candidate, Exercise, Regression, Suite
+from ..exercise.model import Candidate, Exercise, Mutant, Regression, Suite
 from ..grading.verdict import Test
 from ..runner.protocol import COLLECT, IMPORT, Outcome, Row
 from ..runner.watch import Budget
@@ -16,9 +16,10 @@ from .session import Session
 
 MARGIN = 10  # a test may take this many times what it takes on the reference
 LOADING_SECONDS = 5.0
-# The least CPU time for a test. A mutant differs from the reference by one small change, so it
+# The least CPU time for a test. A generated mutant differs from the reference by one token, so it
 # can be held close; a right solution is someone else's algorithm, on sizes that a user chose.
-MUTANT_SECONDS, RIGHT_SOLUTION_SECONDS = 1.0, 10.0
+MUTANT_SECONDS = {"generated": 0.4, "named": 1.0}
+RIGHT_SOLUTION_SECONDS = 10.0
 
 
 class Bench:
@@ -84,7 +85,12 @@ class Bench:
                 return self._reference
             if wanted is not None:
                 missing = [test.id for test in wanted if test.id not in self._reference.steps]
-                part = self.run_reference(missing) if missing else Row()
+                workers = self._session.options.workers
+                part = Row()
+                for row in self._session.map(
+                    self.run_reference, filter(None, (missing[n::workers] for n in range(workers)))
+                ):
+                    part.steps |= row.steps
                 # A test that fails here may only have missed an earlier one, and must not be excused for that.
                 if all(part.outcome(test) is Outcome.PASSED for test in missing):
                     self._reference.steps |= part.steps
@@ -143,6 +149,14 @@ class Bench:
             if any(new > 1.5 * old for step in timed_out for new, old in zip(fair(step), budget(step), strict=True)):
                 return self._runner.test(job, fair)
         return row
+
+    def run_mutant(
+        self, mutant: Mutant, tests: Sequence[Test], *, first_failure: bool = False, seed: int | None = None
+    ) -> Row:
+        if mutant.defect:
+            return Row()
+        candidate = self._exercise.candidate(mutant.id, mutant.sources)
+        return self.run(candidate, tests, MUTANT_SECONDS[mutant.origin], first_failure=first_failure, seed=seed)
 
     def cheapest_first(self, tests: Sequence[Test]) -> list[Test]:
         reference = self.reference()

@@ -1,5 +1,6 @@
 """The judge's side of a probe: observe a candidate in a child, then explain it here."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import msgspec
@@ -63,45 +64,59 @@ class Examiner:
         return str(self._probe.coverage(cases)) if hasattr(self._probe, "coverage") else count(len(cases), "case")
 
     def _observe(self, candidate: Candidate, bound: int | None, least: float) -> Observations:
+        """With a bound, only the cases that the default ones lack."""
         cases = self.cases(bound)
         allowance = getattr(self._probe, "cpu_seconds", lambda case: 0)
 
-        def budget(number: int | None) -> Budget:
-            seconds = max(least, LOADING_SECONDS if number is None else allowance(cases[number]))
+        def budget(position: int | None) -> Budget:
+            seconds = max(least, LOADING_SECONDS if position is None else allowance(cases[position]))
             return Budget(seconds, seconds)
 
-        job = structs.replace(self._session.job(self._exercise, candidate), bound=bound)
-        return self._runner.observe(job, len(cases), budget, _BASE_SECONDS + least + _SECONDS_PER_CASE * len(cases))
+        def positions() -> tuple[int, ...]:
+            usual = set() if bound is None else set(map(repr, self.cases()))
+            return tuple(position for position, case in enumerate(cases) if not usual or repr(case) not in usual)
 
-    def _baseline(self, bound: int | None) -> list[tuple[msgspec.Raw, Trial]]:
+        job = self._session.job(self._exercise, candidate)
+        job = structs.replace(job, bound=bound, cases=self._session.once((self, "positions", bound), positions))
+        return self._runner.observe(job, budget, _BASE_SECONDS + least + _SECONDS_PER_CASE * len(cases))
+
+    def _baseline(self, bound: int | None) -> dict[int, tuple[msgspec.Raw, Trial]]:
         seen = self._observe(self._exercise.candidate(), bound, self._exercise.limits.reference_seconds)
         if seen.setback:
             raise ExerciseError(f"the reference of {self._exercise.id} does not import: {seen.setback.message}")
-        baseline = []
-        for case, event in zip(self.cases(bound), seen.events, strict=False):
-            observed = msgspec.json.decode(event.data)
+        cases, baseline = self.cases(bound), {}
+        for position, event in seen.events.items():
+            case, observed = cases[position], msgspec.json.decode(event.data)
             try:
-                fault = event.stopped or " and ".join(
-                    f"breaks {c}" for c in self._probe.explain(case, observed, observed)
-                )
+                clauses = () if event.stopped else self._probe.explain(case, observed, observed)
+                fault = event.stopped or " and ".join(f"breaks {clause}" for clause in clauses)
             except Exception as error:
                 fault = f"makes explain() raise {describe(error)}"
             if fault:
                 raise ExerciseError(f"{self._exercise.probe}: on the case {repr(case)[:100]}, the reference {fault}")
-            baseline.append((event.data, Trial(case, observed, observed, ())))
+            baseline[position] = event.data, Trial(case, observed, observed, ())
         return baseline
 
-    def baseline(self, bound: int | None = None) -> list[tuple[msgspec.Raw, Trial]]:
+    def baseline(self, bound: int | None = None) -> dict[int, tuple[msgspec.Raw, Trial]]:
         return self._session.once((self, "baseline", bound), lambda: self._baseline(bound))
 
+    def _judged(self, seen: Observations, bound: int | None) -> Iterator[Trial]:
+        baseline = self.baseline(bound)
+        for position, event in seen.events.items():
+            data, same = baseline[position]
+            is_same = event.data == data and not event.stopped
+            yield same if is_same else judge(self._probe, same.case, event, same.reference)
+
     def examine(self, candidate: Candidate, bound: int | None = None) -> Examination:
-        seen = self._observe(candidate, bound, self._exercise.limits.cpu_seconds)
-        if seen.setback:
-            return Examination((), 0, setback=seen.setback)
-        trials = [
-            same if event.data == data and not event.stopped else judge(self._probe, same.case, event, same.reference)
-            for event, (data, same) in zip(seen.events, self.baseline(bound), strict=False)
-        ]
+        """On the default cases, and if they show nothing, on those that `bound` adds."""
+        trials: list[Trial] = []
+        for stage in dict.fromkeys((None, bound)):
+            seen = self._observe(candidate, stage, self._exercise.limits.cpu_seconds)
+            if seen.setback:
+                return Examination((), 0, setback=seen.setback)
+            trials += self._judged(seen, stage)
+            if any(trial.clauses for trial in trials):
+                break
         try:
             findings = findings_of(self._probe, trials, self._mutants)
             notes = () if findings or not hasattr(self._probe, "notes") else self._probe.notes(trials)

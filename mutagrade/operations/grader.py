@@ -9,7 +9,7 @@ from ..grading.results import CheckReport, GradedTest, Result, Verdict
 from ..grading.verdict import Test, decide, explain_setback, grade_test
 from ..runner.protocol import IMPORT, Outcome, Row
 from ..text import count
-from .bench import MUTANT_SECONDS, Bench
+from .bench import Bench
 from .examiner import Examination, Examiner
 from .session import Session
 
@@ -107,9 +107,8 @@ class Grader:
 
     def _failures(self) -> dict[str, list[str]]:
         tests = self._bench.passing()
-        mutants = [mutant for mutant in self._exercise.mutants if not mutant.defect]
-        candidates = (self._exercise.candidate(mutant.id, mutant.sources) for mutant in mutants)
-        rows = self._session.map(lambda candidate: self._bench.run(candidate, tests, MUTANT_SECONDS), candidates)
+        mutants = self._exercise.mutants
+        rows = self._session.map(lambda mutant: self._bench.run_mutant(mutant, tests), mutants)
         return {
             mutant.id: sorted(test.name for test in tests if row.outcome(test.id).is_failure)
             for mutant, row in zip(mutants, rows, strict=True)

@@ -13,7 +13,7 @@ from ..grading.results import MatrixReport, MutantResult, Rejection, Status
 from ..grading.verdict import Test
 from ..runner.protocol import IMPORT, Outcome, Row
 from ..text import one_line
-from .bench import MUTANT_SECONDS, RIGHT_SOLUTION_SECONDS, Bench
+from .bench import RIGHT_SOLUTION_SECONDS, Bench
 from .cache import digest, digest_installation
 from .examiner import Examiner
 from .grader import require_tests, require_working
@@ -96,8 +96,7 @@ class Matrix:
         return "" if usable else "no test passes on right code, so none can kill a mutant"
 
     def _judge(self, mutant: Mutant, tests: Sequence[Test]) -> MutantResult:
-        request, candidate = self._request, self._exercise.candidate(mutant.id, mutant.sources)
-        order = tests
+        request, order = self._request, tests
         if request.first_kill:
             order = sorted(
                 self.bench.cheapest_first(tests),
@@ -106,26 +105,20 @@ class Matrix:
                     mutant.id not in test.header.catches,
                 ),
             )
-        row = (
-            Row()
-            if mutant.defect
-            else self.bench.run(candidate, order, MUTANT_SECONDS, first_failure=request.first_kill)
-        )
+        row = self.bench.run_mutant(mutant, order, first_failure=request.first_kill)
         # Repeated hangs end a run early, but a claim is never judged by a test that got no turn.
-        for test in () if request.first_kill or mutant.defect or row.setback() else tests:
+        for test in () if request.first_kill or row.setback() else tests:
             if test.id not in row.steps and (
                 test.answers_to(mutant.designated or "") or mutant.id in test.header.catches
             ):
-                row.steps |= self.bench.run(candidate, [test], MUTANT_SECONDS).steps
+                row.steps |= self.bench.run_mutant(mutant, [test]).steps
         result = kills.judge_mutant(mutant, row, tests)
 
         wants_probe = result.status is Status.SURVIVED or (request.witnesses and result.status is Status.KILLED)
         if not wants_probe or not (examiner := examiner_of(self._session, self._exercise)):
             return result
         bound = examiner.survivor_bound if request.bound is None else request.bound
-        examined = examiner.examine(candidate)
-        if not examined.findings and bound is not None:  # most gaps show on the quicker, default cases
-            examined = examiner.examine(candidate, bound)
+        examined = examiner.examine(self._exercise.candidate(mutant.id, mutant.sources), bound)
         return result if examined.setback else kills.with_probe(result, examined.findings, examined.cases)
 
     def report(self, *, allow_no_mutants: bool = False) -> MatrixReport:

@@ -21,7 +21,7 @@ from ..exercise.syntax import parse, read_text, try_parse
 from ..files import write_new
 from ..grading.kills import cover, judge_mutant
 from ..grading.results import Finding, MatrixReport, MutantResult, Status
-from .bench import MUTANT_SECONDS, Bench
+from .bench import Bench
 from .matrix import Request, examiner_of, rejections, right_candidates, select_mutants
 from .session import Session
 
@@ -121,7 +121,7 @@ def _suggest(
             scripts = {finding.reproduce for finding in survivor.findings}
             own = {proposal.name for proposal in proposals if proposal.finding.reproduce in scripts}
             order = sorted(tests, key=lambda test: test.name not in own)
-            row = bench.run(exercise.candidate(mutant.id, mutant.sources), order, MUTANT_SECONDS)
+            row = bench.run_mutant(mutant, order)
             result = judge_mutant(mutant, row, tests)
             # A test that hangs on a bug is a poor one to hand out, unless nothing else shows the bug.
             return tuple(name for name in result.killed_by if result.outcomes[name] == "failed") or result.killed_by

@@ -13,7 +13,6 @@ from ..grading.results import CatchRate, MatrixReport, Problem, Status, VerifyRe
 from ..grading.verdict import Test
 from ..runner.protocol import Outcome
 from ..text import count, one_line
-from .bench import MUTANT_SECONDS
 from .grader import require_working
 from .matrix import Matrix, Request, examiner_of, rejections, right_candidates
 from .options import Options
@@ -28,9 +27,6 @@ class _Verifier:
         self._matrix = Matrix(session, exercise, request)
         self._bench = self._matrix.bench
         self._mutants = [mutant for mutant in exercise.mutants if not mutant.defect]
-
-    def _candidate(self, mutant: Mutant) -> Candidate:
-        return self._exercise.candidate(mutant.id, mutant.sources)
 
     def _contract(self) -> Iterator[Problem]:
         for unit in self._exercise.units:
@@ -62,7 +58,7 @@ class _Verifier:
     def _stub(self) -> Iterator[Problem]:
         stubs = [unit_source(unit.path, unit.stubs[-1]) for unit in self._exercise.units]
         tests = self._bench.passing()
-        row = self._bench.run(self._exercise.candidate("stub", stubs), tests, MUTANT_SECONDS, first_failure=True)
+        row = self._bench.run_mutant(Mutant("stub", tuple(stubs)), tests, first_failure=True)
         if tests and all(row.outcome(test.id) is Outcome.PASSED for test in tests):
             yield Problem("stub_passes", "the untouched stub passes every test")
 
@@ -80,7 +76,7 @@ class _Verifier:
 
         def fault(mutant: Mutant) -> Problem | None:
             tests = [test for test in self._bench.passing() if test.answers_to(mutant.designated or "")]
-            row = self._bench.run(self._candidate(mutant), tests, MUTANT_SECONDS, first_failure=True)
+            row = self._bench.run_mutant(mutant, tests, first_failure=True)
             kill = next((end for end in row.steps.values() if end.outcome.is_failure), None)
             if kill is None:
                 return Problem("order", f"{mutant.designated} kills {mutant.id} only after other tests have run")
@@ -95,7 +91,7 @@ class _Verifier:
         if not (examiner := examiner_of(self._session, self._exercise)):
             return
         right = right_candidates(self._exercise)
-        candidates = [*right, *map(self._candidate, self._mutants)]
+        candidates = [*right, *(self._exercise.candidate(mutant.id, mutant.sources) for mutant in self._mutants)]
         for candidate, examined in zip(candidates, self._session.map(examiner.examine, candidates), strict=True):
             if examined.fault:
                 yield Problem("probe", f"the probe raised {examined.fault} while describing {candidate.name}")
@@ -121,7 +117,7 @@ class _Verifier:
             ]
 
         def catchers(run: tuple[Mutant, int]) -> list[Test]:
-            row = self._bench.run(self._candidate(run[0]), tests, MUTANT_SECONDS, seed=run[1])
+            row = self._bench.run_mutant(run[0], tests, seed=run[1])
             return [test for test in tests if row.outcome(test.id).is_failure]
 
         right = [

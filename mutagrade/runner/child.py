@@ -60,7 +60,7 @@ def _import_units(job: Job, journal: Journal) -> bool:
 def _observe(preloaded: Preloaded, job: Job, journal: Journal) -> None:
     assert preloaded.probe is not None
     observe, module, encode = preloaded.probe.observe, sys.modules[job.units[0]], msgspec.json.encode
-    for case in preloaded.cases(job.bound)[job.first_case :]:
+    for case in map(preloaded.cases(job.bound).__getitem__, job.cases):
         try:
             event = Observed(msgspec.Raw(encode(observe(module, case))))
         except MemoryError:

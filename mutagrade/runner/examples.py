@@ -34,7 +34,7 @@ def pin(seed: int, shrink: bool) -> None:
 
     core.global_force_seed = seed  # type: ignore[assignment]  # as --hypothesis-seed does
     unwanted = {Phase.reuse, Phase.explain, *[Phase.shrink] * (not shrink)}
-    overrides = {
+    overrides: dict[str, Any] = {
         "derandomize": False,
         "database": None,
         "deadline": None,  # a deadline or a health check would make the verdict depend on load
@@ -46,7 +46,9 @@ def pin(seed: int, shrink: bool) -> None:
 
     def pinned(self: settings, parent: settings | None = None, **given: Any) -> None:
         phases = given.get("phases", getattr(parent or settings.default, "phases", Phase))
-        initialise(self, parent, **given | overrides | {"phases": [each for each in phases if each not in unwanted]})
+        given |= overrides
+        given["phases"] = [phase for phase in phases if phase not in unwanted]
+        initialise(self, parent, **given)
 
     settings.__init__ = pinned  # type: ignore[method-assign]
     settings.register_profile("mutagrade", settings.get_profile("default"))

@@ -1,16 +1,16 @@
 """The pytest plugin that turns a session into events, without rendering a single traceback."""
 
-import importlib
 import os
 import random
 import re
 import sys
+import tempfile
 from collections.abc import Generator
+from pathlib import Path
 from types import CodeType
 from typing import Any
 
 import pytest
-from _pytest.config import default_plugins
 
 from ..exercise.model import Suite
 from ..text import describe, printable
@@ -25,10 +25,21 @@ _UNUSED_PLUGINS = (
 _RANDOMNESS = re.compile(r"random|rng|seed|state_machine", re.IGNORECASE)
 
 
+def _arguments(suite: Suite) -> list[str]:
+    return [
+        *suite.paths,
+        *(f"--rootdir={suite.root}", f"--confcutdir={suite.root}", "-c", suite.config or os.devnull),
+        *("-o", "addopts=", "-o", "log_file=", "--basetemp=pytest", "--import-mode=importlib"),
+        # The server has rewritten the assertions, and the journal captures the output.
+        *("--assert=plain", "--capture=no", "--tb=no", "-qq"),
+        *(f"-pno:{name}" for name in _UNUSED_PLUGINS),
+    ]
+
+
 def warm_up() -> None:
-    for name in default_plugins:
-        importlib.import_module(f"_pytest.{name}")
-    importlib.import_module("pdb")
+    """An empty session, which fills pytest's caches and runs its lazy imports once for all children."""
+    with tempfile.TemporaryDirectory(dir=Path.cwd()) as empty:
+        pytest.main(_arguments(Suite((empty,), empty)))
     if examples.in_use():
         examples.warm_up()
 
@@ -143,19 +154,11 @@ class Reporter:
 
 
 def run_suite(suite: Suite, job: Job, journal: Journal) -> None:
-    arguments = [
-        *suite.paths,
-        *(f"--rootdir={suite.root}", f"--confcutdir={suite.root}", "-c", suite.config or os.devnull),
-        *("-o", "addopts=", "-o", "log_file=", "--basetemp=pytest", "--import-mode=importlib"),
-        # The server has rewritten the assertions, and the journal captures the output.
-        *("--assert=plain", "--capture=no", "--tb=no", "-qq"),
-        *(f"-pno:{name}" for name in _UNUSED_PLUGINS),
-    ]
     if examples.in_use():
         examples.pin(job.seed, job.shrink)
     reporter = Reporter(job, journal)
     journal.begin(COLLECT)
-    code = pytest.main(arguments, plugins=[reporter])
+    code = pytest.main(_arguments(suite), plugins=[reporter])
     if not reporter.collected:
         reporter.note_collection_error("pytest", RuntimeError(f"it stopped with exit code {int(code)}"))
         reporter.end_collection()

@@ -64,6 +64,7 @@ class Preloaded:
 
             warm_up()
         gc.freeze()  # so that no child scans, and thereby copies, the server's memory
+        gc.set_threshold(50_000, 20, 100)  # a child is short-lived, and large inputs make many objects at once
         gc.enable()
 
     def _cases(self, bound: int | None) -> list[Any]:

@@ -63,7 +63,7 @@ class Job(Struct, frozen=True):
     examples: dict[str, bytes] = field(default_factory=dict)
     # For a probe:
     bound: int | None = None
-    first_case: int = 0
+    cases: tuple[int, ...] = ()  # which of the cases up to the bound, by position
 
 
 class Ready(Struct, tag=True):
@@ -90,7 +90,7 @@ class Collected(Struct, tag=True):
     randomised: list[str]
 
 
-class Observed(Struct, tag=True):
+class Observed(Struct, tag=True, omit_defaults=True, gc=False):
     data: Raw = Raw(b"null")
     stopped: str = ""  # why there is no data
 
@@ -115,5 +115,5 @@ class Row(Struct):
 
 
 class Observations(Struct):
-    events: list[Observed]  # one for each case from the first on; fewer if the run was given up
+    events: dict[int, Observed]  # by the position of the case; some are missing if the run was given up
     setback: End | None

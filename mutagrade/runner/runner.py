@@ -146,22 +146,21 @@ class Runner:
             job = structs.replace(job, tests=left)
         return row
 
-    def observe(self, job: Job, cases: int, budget: Callable[[int | None], Budget], total: float) -> Observations:
-        """Observe the candidate on each case. `budget` takes a case's number, or None for the import."""
+    def observe(self, job: Job, budget: Callable[[int | None], Budget], total: float) -> Observations:
+        """Observe the candidate on the job's cases. `budget` takes a case's position, or None for the import."""
         seen: list[Observed] = []
 
         def step_budget(events: list[Event]) -> Budget:
             done = len(events) - 3  # Ready, and the import's Begin and End
-            return budget(min(len(seen) + done, cases - 1) if done >= 0 else None)
+            return budget(job.cases[min(len(seen) + done, len(job.cases) - 1)] if done >= 0 else None)
 
         for _ in range(MAX_PROBE_STOPS):
-            events, stop = self._run(structs.replace(job, first_case=len(seen)), step_budget, total)
+            if len(seen) >= len(job.cases):
+                break
+            events, stop = self._run(structs.replace(job, cases=job.cases[len(seen) :]), step_budget, total)
             imported = next((event for event in events if isinstance(event, End)), End(IMPORT, *stop[:2]))
             if imported.outcome is not Outcome.PASSED:
-                return Observations(seen, imported)
+                return Observations({}, imported)
             seen += [event for event in events if isinstance(event, Observed)]
-            if len(seen) < cases:
-                seen.append(Observed(stopped=stop.message))
-            if len(seen) >= cases:
-                break
-        return Observations(seen[:cases], None)
+            seen.append(Observed(stopped=stop.message))  # stands for the case that was under way, if any
+        return Observations(dict(zip(job.cases, seen, strict=False)), None)

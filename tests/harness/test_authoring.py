@@ -83,9 +83,11 @@ def test_a_useless_suite_gets_a_clear_failure(suite, cause, plain_exercise, tmp_
 
 
 def test_a_test_that_rejects_right_code_is_named_and_earns_no_kills(plain_exercise, tmp_path):
-    suite = (
-        IMPORT
-        + "def test_peeks():\n    assert 'runs' in encode.__code__.co_varnames\ndef test_fair():\n    assert len(encode('aa')) == 1\n"
+    suite = IMPORT + (
+        "def test_peeks():\n"
+        "    assert 'runs' in encode.__code__.co_varnames\n"
+        "def test_fair():\n"
+        "    assert len(encode('aa')) == 1\n"
     )
     result = run_json("mutate", plain_exercise, write(tmp_path / "mine/checks.py", suite), "--mutants", "named")
     assert [(each["test"], each["solution"]) for each in result["rejects_right"]] == [("test_peeks", "grouped")]

@@ -1,0 +1,52 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+READY := $(VENV)/.installed
+EXERCISES := . exercises/sweep exercises/opgraph
+
+.PHONY: demo test test-slow lint verify mutmut wheel self-mutation bench
+
+demo: $(READY)
+	$(BIN)/mutagrade matrix M06.1
+	$(BIN)/mutagrade check M06.1 examples/preorder.py; test $$? -eq 1  # it is meant to fail
+
+test: $(READY)
+	$(BIN)/pytest -q
+	cd exercises/sweep && $(BIN)/pytest -q
+	cd exercises/opgraph && $(BIN)/pytest -q
+
+test-slow: $(READY)
+	$(BIN)/pytest -q -m slow
+
+# A .pyi hides the .py beside it from mypy, so each reference is also named by itself.
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/mypy impl/graph.py
+	for each in exercises/sweep:sweep exercises/opgraph:opgraph mutagrade/template:runs; do \
+		(cd $${each%:*} && export MYPY_CACHE_DIR=$(abspath .mypy_cache)/$${each#*:} \
+			&& $(BIN)/mypy --strict impl strategies && $(BIN)/mypy --strict impl/$${each#*:}.py) || exit 1; \
+	done
+	$(BIN)/lint-imports
+
+verify: $(READY)
+	$(BIN)/mutagrade verify --seeds 3
+
+mutmut: $(READY)
+	for exercise in $(EXERCISES); do (cd $$exercise && $(BIN)/python $(abspath .ci/mutmut_gate.py)) || exit 1; done
+
+wheel: $(READY)
+	PYTHON=$(BIN)/python .ci/check_install
+
+self-mutation: $(READY)
+	$(BIN)/python .ci/self_mutation.py
+
+bench: $(READY)
+	$(BIN)/python -m benchmarks $(ONLY)
+
+$(READY): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("mutagrade needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
