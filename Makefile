@@ -1,12 +1,13 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
-READY := $(VENV)/.installed
+INSTALLED := $(VENV)/.installed
+READY := $(VENV)/.tools-installed
 EXERCISES := . exercises/sweep exercises/opgraph
 
 .PHONY: demo test test-slow lint verify mutmut wheel self-mutation bench
 
-demo: $(READY)
+demo: $(INSTALLED)
 	$(BIN)/mutagrade matrix M06.1
 	$(BIN)/mutagrade check M06.1 examples/preorder.py; test $$? -eq 1  # it is meant to fail
 
@@ -45,8 +46,12 @@ self-mutation: $(READY)
 bench: $(READY)
 	$(BIN)/python -m benchmarks $(ONLY)
 
-$(READY): pyproject.toml constraints.txt
+$(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("mutagrade needs Python 3.11 or newer: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+$(READY): $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@

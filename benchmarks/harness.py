@@ -194,4 +194,5 @@ def class_scaling(folder: Path) -> Iterator[str]:
         with (folder / f"out{students}/grades.csv").open() as sheet:
             if [row["result"] for row in csv.DictReader(sheet)] != [sample.result for sample in samples.values()]:
                 raise SystemExit(f"the class of {students} has a wrong row")
-        yield f"| {students} | {seconds:.0f} s | {seconds / students:.2f} s | {judge_peak >> 20} MB | {ended[2].ru_maxrss >> 10} MB |"
+        peaks = f"{judge_peak >> 20} MB | {ended[2].ru_maxrss >> 10} MB"
+        yield f"| {students} | {seconds:.0f} s | {seconds / students:.2f} s | {peaks} |"

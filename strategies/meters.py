@@ -6,12 +6,12 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from types import FrameType
 from typing import Any
 
-from .graph import Graph
+from .graph import Graph, Walkable
 from .shapes import Shape
 
 Toposort = Callable[[Any, Callable[[Any], Any]], Any]
@@ -21,6 +21,7 @@ Toposort = Callable[[Any, Callable[[Any], Any]], Any]
 # quadratically, so the budget for DEEP nodes does too.
 LARGE, LARGE_SECONDS = 30_001, 1.0
 DEEP, DEEP_SECONDS = 100_001, 11.0
+MOST_ALLOWANCE = 3  # times the budget; see linear_allowance
 # Frames that a walk may gain between a graph of 100 nodes and one of 200.
 DEPTH_SLACK = 4
 
@@ -81,6 +82,17 @@ class CpuBudget:
             signal.setitimer(signal.ITIMER_PROF, 0)
         elif kind is None and time.process_time() > self._deadline:
             raise OverBudget
+
+
+def linear_allowance(toposort: Toposort, tenth: Walkable, seconds: float) -> float:
+    """`seconds`, or more for a solution that is slow on a graph a tenth the size: slow is not quadratic.
+
+    Ten times the nodes may take twenty times as long. Quadratic work takes a hundred times.
+    """
+    start = time.process_time()
+    with suppress(Exception, OverBudget), CpuBudget(seconds):  # the graded run reports any failure
+        list(toposort(tenth.root, tenth.parents))
+    return min(max(seconds, 20 * (time.process_time() - start) / _slowness()), MOST_ALLOWANCE * seconds)
 
 
 @contextmanager

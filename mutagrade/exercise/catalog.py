@@ -64,7 +64,8 @@ class Catalog:
         self._course = None if course is None else Course(Path(course))
 
     def load(self, name: StrPath) -> Exercise:
-        name, course = str(name), self._course
+        # A path object is a path, even where a bundled exercise has the same name.
+        name, course = name if isinstance(name, str) else str(Path(name).absolute()), self._course
         if course is None or (name not in course.ids and (Path(name) / "pyproject.toml").is_file()):
             return _load_folder(name, Path.cwd())
         if name not in course.ids:

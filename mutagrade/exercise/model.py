@@ -16,6 +16,7 @@ class Source(Struct, frozen=True):
     module: str
     text: str
     is_package: bool = False
+    is_lent: bool = False  # a reference among a learner's modules, whose lines are never shown
 
     @property
     def filename(self) -> str:

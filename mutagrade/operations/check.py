@@ -150,5 +150,6 @@ def _assemble(exercise: Exercise, work: Work, lent: Collection[str]) -> Candidat
         sources += work.sources(Unit(path, stub, path, (stub,), None), taken) or [unit_source(path, stub)]
     for owner in owners:
         own = (source for unit in owner.units for source in work.sources(unit, taken))
-        sources += owner.reference_sources if owner.id in lent else own
+        borrowed = (structs.replace(source, is_lent=True) for source in owner.reference_sources)
+        sources += borrowed if owner.id in lent else own
     return Candidate("solution", ()).overlaid("solution", sources)

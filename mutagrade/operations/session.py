@@ -104,7 +104,7 @@ class Session:
             probe=None if suite else str(exercise.probe),
             libraries=tuple(dict.fromkeys(name for tree in trees if tree for name in imported_names(tree))),
             provided=tuple({name.partition(".")[0] for name in names} - {"mutagrade"}),
-            hidden=tuple(str(path) for path in (*self._hidden, *roots)),
+            hidden=tuple(str(path.absolute()) for path in (*self._hidden, *roots)),
             memory_mb=exercise.limits.memory_mb,
             processes=exercise.limits.processes,
             sandbox=self.options.sandbox,

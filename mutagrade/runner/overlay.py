@@ -96,9 +96,10 @@ class Overlay(MetaPathFinder):
         return [str(folder) for folder in folders if folder.is_dir()]
 
     def _source_spec(self, source: Source) -> ModuleSpec:
-        path = (self._folder or Path("<reference>")) / source.filename
+        folder = None if source.is_lent else self._folder
+        path = (folder or Path("<reference>")) / source.filename
         if source.module not in self._loaders:
-            if self._folder:  # a real file, for tracebacks and for tests that read a module's source
+            if folder:  # a real file, for tracebacks and for tests that read a module's source
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_text(source.text, encoding="utf-8")
             self._loaders[source.module] = _CodeLoader(str(path), source.text)

@@ -10,6 +10,7 @@ import os
 import signal
 import site
 import sys
+import threading
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from pathlib import Path
@@ -132,6 +133,9 @@ def limit_resources(memory_mb: int) -> None:
     if sys.platform == "linux":  # elsewhere the judge watches memory from outside
         mapped = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
         limits[resource.RLIMIT_AS] = mapped + (memory_mb << 20)
+    # A huge thread stack is only reserved, but would use up the address space before the code is even tried.
+    set_stack_size = threading.stack_size
+    threading.stack_size = lambda size=0, /: set_stack_size(min(size, memory_mb << 17))
     for kind, wanted in limits.items():
         ceiling = resource.getrlimit(kind)[1]
         value = wanted if ceiling == resource.RLIM_INFINITY else min(wanted, ceiling)

@@ -61,7 +61,8 @@ def submitted_work(exercise: Exercise, entries: Sequence[Entry]) -> Work:
             return in_place or (attempts(unit, named) if len(named) > 1 else []) or named
         if unit.path not in [each.path for each in units]:
             return []  # another module's file, which nothing here needs by another name
-        others = [path for path in python if plain_stem(path.name) not in known_stems and not _is_test(path)]
+        others = [path for path in python if plain_stem(path.name) not in known_stems]
+        others = [path for path in others if not _is_test(path)] or others  # a student may be called setup
         return attempts(unit, others) or (others if (unit,) == exercise.units else [])
 
     @cache
@@ -74,7 +75,13 @@ def submitted_work(exercise: Exercise, entries: Sequence[Entry]) -> Work:
             raise Unusable(f"more than one file could be the solution ({_listed(started)}). Keep one, as {name}.")
         return next(iter(started or distinct), None)
 
-    return Work(locate, read, _absence(sorted(files)) if not python else "")
+    # A platform may have renamed a helper too: util-1.py is still imported as util.
+    renamed = {path.with_name(f"{plain_stem(path.name)}.py"): path for path in python}
+    return Work(
+        locate,
+        lambda path: read(path if path in files else renamed.get(path, path)),
+        _absence(sorted(files)) if not python else "",
+    )
 
 
 def _absence(paths: Sequence[PurePosixPath]) -> str:

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 from ..graph import Graph, Walkable
 from ..large import long_chain, long_comb, wide_star
-from ..meters import DEEP, DEEP_SECONDS, LARGE, LARGE_SECONDS
+from ..meters import DEEP, DEEP_SECONDS, LARGE, LARGE_SECONDS, MOST_ALLOWANCE
 from ..nodes import CONTAINERS, NODE_KINDS
 from ..shapes import Shape, chain, diamonds, edge_count, parse, rooted_shapes, star, with_edge
 
@@ -38,6 +38,11 @@ class Large(NamedTuple):
     build: Callable[[], Walkable]
     rows: str  # the same shape as a Python expression, for a script
     seconds: float = LARGE_SECONDS
+    tenth: Callable[[], Walkable] | None = None  # the same shape, a tenth the size
+
+
+def _timed(edges: int, build: Callable[[int], Walkable], rows: str) -> Large:
+    return Large(edges, lambda: build(LARGE), rows, tenth=lambda: build(LARGE // 10))
 
 
 def _links(count: int) -> str:
@@ -67,10 +72,10 @@ LARGE_GRAPHS = {
     "a shared input at the end of a chain of 3,000": Large(
         3000, lambda: Graph(with_edge(chain(3000), 2997, 2999)), f"{_links(2997)} + [[2998, 2999], [2999], []]"
     ),
-    LONG_CHAIN: Large(LARGE - 1, lambda: long_chain(LARGE), f"{_links(LARGE - 1)} + [[]]"),
-    WIDE_STAR: Large(LARGE - 1, lambda: wide_star(LARGE), f"[range(1, {LARGE:_})] + [[]] * {LARGE - 1:_}"),
-    f"a chain of {LARGE:,} nodes that all share one input": Large(
-        2 * (LARGE - 1), lambda: long_comb(LARGE), f"[[{LARGE - 1:_}, i + 1] for i in range({LARGE - 1:_})] + [[]]"
+    LONG_CHAIN: _timed(LARGE - 1, long_chain, f"{_links(LARGE - 1)} + [[]]"),
+    WIDE_STAR: _timed(LARGE - 1, wide_star, f"[range(1, {LARGE:_})] + [[]] * {LARGE - 1:_}"),
+    f"a chain of {LARGE:,} nodes that all share one input": _timed(
+        2 * (LARGE - 1), long_comb, f"[[{LARGE - 1:_}, i + 1] for i in range({LARGE - 1:_})] + [[]]"
     ),
     DEEP_CHAIN: Large(DEEP - 1, lambda: long_chain(DEEP), f"{_links(DEEP - 1)} + [[]]", DEEP_SECONDS),
 }
@@ -164,7 +169,7 @@ def size(case: Case) -> int:
 
 def cpu_seconds(case: Case) -> float:
     """When the harness kills the child. The probe's own, tighter budgets normally end a case first."""
-    return 3 + 3 * LARGE_GRAPHS[case.variant].seconds if case.family == "large" else 3
+    return 3 + 2 * MOST_ALLOWANCE * LARGE_GRAPHS[case.variant].seconds if case.family == "large" else 3
 
 
 def cases(bound: int | None = None) -> list[Case]:

@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from ..graph import Graph, Walkable
-from ..meters import CpuBudget, collector_paused, peak_depth
+from ..meters import CpuBudget, collector_paused, linear_allowance, peak_depth
 from ..nodes import Node
 from ..shapes import Shape, chain, with_edge
 from .attempt import SMALL_SECONDS, attempt
@@ -94,16 +94,13 @@ class _Observer:
 
     def _shows_state(self) -> bool:
         """State kept between calls would spoil later cases, and get other mistakes blamed."""
-        for history in HISTORIES:
-            outcome = self._history(Case("history", chain(2), history))
-            if "stalled" in outcome["plain"]:
-                return False
-            if outcome.pop("plain") != outcome:
-                return True
-        return False
+        first = attempt(self._module.toposort, Graph(chain(2)))
+        later = (self._history(Case("history", chain(2), history)) for history in HISTORIES)
+        return "stalled" not in first and any(outcome != {**first, "plain": first} for outcome in later)
 
-    def _toposort(self, fresh: bool = False) -> Any:
-        if fresh or self._keeps_state:
+    def _toposort(self) -> Any:
+        # Never for right code: its module may take long to load, for example by testing itself.
+        if self._keeps_state:
             importlib.reload(self._module)
         return self._module.toposort
 
@@ -153,8 +150,8 @@ class _Observer:
         return {**outcome, "plain": self._shape(case), "changed": changed[-1:]}
 
     def _history(self, case: Case) -> Outcome:
-        plain = attempt(self._toposort(fresh=True), Graph(case.shape))
-        toposort = self._toposort(fresh=True)
+        plain = attempt(self._toposort(), Graph(case.shape))
+        toposort = self._toposort()
         graph, other = Graph(case.shape), Graph(case.shape)
         last = len(case.shape) - 1
 
@@ -242,8 +239,9 @@ class _Observer:
         with collector_paused():
             graph = large.build()
             toposort = self._toposort()
+            seconds = linear_allowance(toposort, large.tenth(), large.seconds) if large.tenth else large.seconds
             start = time.process_time()
-            outcome = attempt(toposort, graph, seconds=large.seconds)
+            outcome = attempt(toposort, graph, seconds=seconds)
             outcome["seconds"] = time.process_time() - start
             if "calls" in outcome:
                 outcome["calls"] = [min(graph.calls), max(graph.calls)]

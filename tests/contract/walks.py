@@ -4,7 +4,7 @@ import pytest
 
 from strategies import backward_edges
 from strategies.graph import Walkable
-from strategies.meters import CpuBudget, OverBudget, collector_paused
+from strategies.meters import LARGE, CpuBudget, OverBudget, collector_paused, linear_allowance
 
 Walkable.archive = []
 
@@ -41,8 +41,9 @@ def assert_valid(graph, order):
 def assert_handles_in_time(toposort, build, size, seconds):
     with collector_paused():
         graph = build(size)
+        allowed = linear_allowance(toposort, build(size // 10), seconds) if size == LARGE else seconds
         try:
-            with CpuBudget(seconds):
+            with CpuBudget(allowed):
                 order = walk(toposort, graph)
         except OverBudget:
             pytest.fail(f"over the CPU budget of {seconds:g} s for {size:,} nodes", pytrace=False)

@@ -145,7 +145,7 @@ def on_a_terminal(*arguments, **environment):
         [*COMMAND, *arguments], stdout=follower, env=os.environ | {"TERM": "xterm", "NO_COLOR": ""} | environment
     )
     os.close(follower)
-    with open(leader, "rb", buffering=0) as screen:
+    with os.fdopen(leader, "rb", buffering=0) as screen:
         return screen.read(4096)
 
 

@@ -70,6 +70,13 @@ def test_breaking_an_upgraded_unit_fails_the_earlier_modules_smoke_test(course, 
     assert [test.name for test in report.tests if test.outcome != "passed"] == ["S01::test_mean_of_known_values"]
 
 
+def test_a_failure_inside_a_lent_reference_shows_the_learners_line(course, tmp_path):
+    solve(course, "S03", tmp_path)
+    edit(tmp_path / "python/tinyllm/nn/softmax.py", "Window(size)", "Window(None)")
+    report = mutagrade.check("S03", tmp_path, ref_deps="all", course=course)
+    assert [test.where.partition(":")[0] for test in report.tests if test.where] == ["softmax.py"]
+
+
 def test_a_stub_never_gives_a_solution_away(course, tmp_path):
     mutagrade.start("S02", tmp_path, course=course)
     stub = (tmp_path / "python/tinyllm/stats.py").read_text()

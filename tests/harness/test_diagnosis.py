@@ -138,6 +138,27 @@ def test_faults_of_unlisted_kinds_break_their_clause_and_get_no_name(examine):
         assert "cycle" not in name or finding.witness.text == "r:[r]"
 
 
+def test_recursion_in_a_thread_with_a_huge_stack_is_named(examine):
+    threaded = """
+import sys, threading
+from concurrent.futures import ThreadPoolExecutor
+recursive = toposort
+def toposort(root, parents):
+    sys.setrecursionlimit(10**6)
+    threading.stack_size(512 << 20)
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(recursive, root, parents).result()
+"""
+    assert named(examine({"threaded": MUTANTS["s01"] + threaded})["threaded"]) == {"f01"}
+
+
+@pytest.mark.slow
+def test_right_code_may_be_slow_per_node_and_test_itself_on_import(tmp_path):
+    slow = changed("on_path.add(id(node))", "on_path.add(id(node)); sum(range(2500))")
+    self_test = "assert len(toposort([5000], lambda n: [[n[0] - 1]] if n[0] else [])) == 5001"
+    assert mutagrade.check("M06.1", write(tmp_path / "graph.py", slow + self_test)).exit == 0
+
+
 def test_slow_work_inside_the_limit_is_a_note_beside_a_pass():
     report = mutagrade.check("M06.1", ROOT / "examples/front_insert.py")
     assert (report.exit, report.verdict.score) == (0, 1) and "slow" in report.notes[0]

@@ -41,7 +41,8 @@ def no_probe(plain_exercise):
 
 @pytest.mark.parametrize("name", BODIES)
 def test_misbehaviour_costs_its_own_test_and_leaves_nothing(name, no_probe, tmp_path, scratch):
-    source = f"{RIGHT}right = encode\ndef encode(text):\n    if text != 'aaab':\n        return right(text)\n    {BODIES[name]}\n"
+    only_on_one_input = "right = encode\ndef encode(text):\n    if text != 'aaab':\n        return right(text)\n    "
+    source = RIGHT + only_on_one_input + BODIES[name]
     result = run_json("check", no_probe, write(tmp_path / "a.py", source), TMPDIR=str(scratch))
     expected = next((outcome for outcome, names in OUTCOMES.items() if name in names), "crashed")
     assert outcomes(result) == {"test_worked_example": expected, "test_a_character_can_come_back": "passed"}
@@ -86,7 +87,13 @@ if __name__ == '__main__':
 
 
 def test_a_test_that_is_slow_on_the_reference_gets_the_time_it_needs(no_probe, tmp_path):
-    slow = "def test_slow():\n    import time\n    end = time.process_time() + 0.8\n    while time.process_time() < end: encode('a')"
+    slow = """
+    import time
+    def test_slow():
+        end = time.process_time() + 0.8
+        while time.process_time() < end:
+            encode("a")
+    """
     append(no_probe / "tests/contract/test_runs.py", slow)
     assert mutagrade.check(no_probe, write(tmp_path / "a.py", RIGHT)).exit == 0
 
@@ -98,7 +105,13 @@ def test_a_test_that_the_reference_fails_is_not_counted(no_probe, tmp_path):
 
 
 def test_a_test_that_needs_an_earlier_one_is_not_excused(no_probe, tmp_path):
-    tests = "seen = []\ndef test_first():\n    seen.append(1)\ndef test_second():\n    assert seen and encode('Z') == [('Z', 1)]"
+    tests = """
+    seen = []
+    def test_first():
+        seen.append(1)
+    def test_second():
+        assert seen and encode("Z") == [("Z", 1)]
+    """
     append(no_probe / "tests/contract/test_runs.py", tests)
     assert mutagrade.check(no_probe, write(tmp_path / "a.py", RIGHT.replace("(text)]", "(text.lower())]"))).exit == 1
 
@@ -133,11 +146,14 @@ def test_fork_and_spawn_agree(source, plain_exercise, tmp_path):
 
 
 def test_the_seed_and_nothing_else_decides_the_examples(exercise, tmp_path):
-    solution = write(
-        tmp_path / "a.py",
-        f"{RIGHT}seen = []\nright = encode\ndef encode(text):\n    seen.append(text)\n    assert len(seen) < 12, seen\n    return right(text)\n",
-    )
-    append(exercise / "tests/contract/test_runs.py", "")
+    shows_its_inputs = """
+seen, right = [], encode
+def encode(text):
+    seen.append(text)
+    assert len(seen) < 12, seen
+    return right(text)
+"""
+    solution = write(tmp_path / "a.py", RIGHT + shows_its_inputs)
 
     def drawn(*flags, **environment):
         return run_json("check", exercise, solution, "--no-cache", "--kind", "property", *flags, **environment)[

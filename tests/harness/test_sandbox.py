@@ -101,9 +101,20 @@ def test_the_network_other_processes_and_secrets_are_out_of_reach(plain_exercise
 
 
 def test_where_the_suite_needs_processes_a_daemon_still_dies_with_the_run(plain_exercise, tmp_path, scratch):
-    test = "import subprocess, sys\ndef test_process():\n    assert subprocess.check_output([sys.executable, '-c', 'print(1)']) == b'1\\n'"
+    test = """
+    import subprocess, sys
+    def test_process():
+        assert subprocess.check_output([sys.executable, "-c", "print(1)"]).strip() == b"1"
+    """
     append(plain_exercise / "tests/contract/test_runs.py", test)
-    daemon = "import os, time\ntry:\n    if not os.fork():\n        os.setsid()\n        os.fork()\n        time.sleep(60)\nexcept OSError:\n    pass\n"
+    daemon = """
+import contextlib, os, time
+with contextlib.suppress(OSError):
+    if not os.fork():
+        os.setsid()
+        os.fork()
+        time.sleep(60)
+"""
     result = run_json("check", plain_exercise, write(tmp_path / "a.py", daemon + RIGHT), TMPDIR=str(scratch))
     assert result["exit"] == 0 and result["tests"][-1]["outcome"] == "passed"
     assert not processes_in(scratch)
