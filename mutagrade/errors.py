@@ -1,4 +1,16 @@
-"""What mutagrade raises. Each message names the cause and the fix; the CLI prints it and exits 5."""
+"""How a command ends: its exit codes, and the errors whose messages name a cause and a fix."""
+
+from enum import IntEnum
+
+
+class Exit(IntEnum):
+    PASS = 0
+    FAIL = 1
+    NOT_STARTED = 2
+    BLOCKED = 3
+    DRIFT = 4
+    ERROR = 5
+    INTERRUPTED = 130
 
 
 class MutagradeError(Exception):

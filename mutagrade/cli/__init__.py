@@ -9,12 +9,10 @@ from typing import NoReturn
 
 import click
 
-from ..errors import MutagradeError
+from ..errors import Exit, MutagradeError
 from ..text import describe, printable
 from .commands import cli
 from .output import Invocation
-
-_ERROR, _INTERRUPTED = 5, 130
 
 
 def _spell_out_ref_deps(arguments: Sequence[str]) -> list[str]:
@@ -36,21 +34,21 @@ def run(arguments: Sequence[str]) -> int:
         return int(code or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message(), err=True)
-        return _ERROR
+        return Exit.ERROR
     except click.ClickException as error:  # click would exit 2, which here means "not started"
         return invocation.fail(
-            _ERROR, f"{error.format_message()} See `mutagrade {command or ''} --help`.".replace("  ", " ")
+            Exit.ERROR, f"{error.format_message()} See `mutagrade {command or ''} --help`.".replace("  ", " ")
         )
     except (click.Abort, KeyboardInterrupt):
         resume = " Run the same command to carry on." if command == "grade" else ""
-        return invocation.fail(_INTERRUPTED, f"interrupted.{resume}")
+        return invocation.fail(Exit.INTERRUPTED, f"interrupted.{resume}")
     except MutagradeError as error:
-        return invocation.fail(_ERROR, printable(str(error)))
+        return invocation.fail(Exit.ERROR, printable(str(error)))
     except Exception as error:
         if os.environ.get("MUTAGRADE_DEBUG"):
             raise
         advice = "" if isinstance(error, OSError) else " This is a fault in mutagrade; MUTAGRADE_DEBUG=1 shows where."
-        return invocation.fail(_ERROR, f"{describe(error)}.{advice}")
+        return invocation.fail(Exit.ERROR, f"{describe(error)}.{advice}")
 
 
 def main() -> NoReturn:

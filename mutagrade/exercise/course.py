@@ -69,6 +69,7 @@ class Course:
             # `start` empties every region, or an upgrade's stub would give the earlier solution away.
             stubs=(marked.stub(), marked.stub(lambda owner: owner == module.id)),
             contract=read_python(contract) if contract.is_file() else None,
+            is_superseded=path != self.root / "ref" / unit,
             own_lines=marked.own_lines(module.id),
         )
 

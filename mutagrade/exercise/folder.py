@@ -15,6 +15,7 @@ from .model import Candidate, Exercise, Limits, Mutant, Source, Suite, Unit, clo
 from .patches import PatchError, apply_patch
 from .settings import check_unit_path, convert, read_python, read_toml
 from .stubs import read_markers, stub_from_contract
+from .suites import conftests_above
 from .syntax import read_text
 
 FORMAT = 1
@@ -40,7 +41,7 @@ class Settings(Struct, forbid_unknown_fields=True):
     deps: tuple[str, ...] = ()
     replay_examples: bool = False
     limits: Limits = Limits()
-    weights: dict[str, Annotated[float, Meta(ge=0)]] = field(default_factory=dict)
+    weights: dict[str, Annotated[float, Meta(gt=0)]] = field(default_factory=dict)
     learner_tests: _LearnerTests = field(default_factory=_LearnerTests)
 
 
@@ -156,10 +157,16 @@ def _mutants(root: Path, unit: Unit, required: tuple[str, ...]) -> tuple[Mutant,
 
 def _suite(root: Path, settings: Settings) -> Suite:
     tests = _existing(root, "tests", settings.tests).resolve()
-    conftests = [folder / "conftest.py" for folder in tests.parents if folder.is_relative_to(root)]
     config = root / "pyproject.toml"
-    inputs = [path for path in (root / "strategies", config, *conftests) if path.exists()]
-    return Suite((str(tests),), str(root), (str(root),), tuple(map(str, inputs)), str(config))
+    inputs = [path for path in (root / "strategies", config, *conftests_above(tests, root)) if path.exists()]
+    # The harness lies in the root of a checkout, and is accounted for with the installation.
+    packages = [file.parent for file in root.glob("*/__init__.py") if file.parent.name != "mutagrade"]
+    importable = sorted(
+        {*root.glob("*.py"), *packages, root / "".join(PurePosixPath(settings.tests).parts[:1])} - {*inputs}
+    )
+    return Suite(
+        (str(tests),), str(root), (str(root),), tuple(map(str, inputs)), str(config), tuple(map(str, importable))
+    )
 
 
 def read_folder(root: Path, find_dependency: Callable[[str], Exercise]) -> Exercise:

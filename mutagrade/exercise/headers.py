@@ -23,6 +23,10 @@ class Header(Struct, frozen=True):
     chapter: str = ""
 
 
+def without_parameters(test_name: str) -> str:
+    return test_name.partition("[")[0]
+
+
 def _comments(lines: Iterable[str]) -> Iterator[str]:
     """The run of comments that `lines` starts with, after any blank lines."""
     started = False
@@ -110,6 +114,6 @@ class HeaderIndex:
     def lookup(self, file: str, name: str) -> Header:
         if file not in self._files:
             self._files[file] = {header.name: header for header, _ in _read(Path(file))}
-        function = name.partition("[")[0]
+        function = without_parameters(name)
         found = (self._files[file].get(each) for each in (function, function.rpartition("::")[0]))
         return next((header for header in found if header and header != Header(header.name)), Header(function))

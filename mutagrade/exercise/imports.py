@@ -65,7 +65,7 @@ def helpers_of(unit: Source, path: PurePosixPath, read: ReadText, taken: Collect
             ]
             for file in files:
                 if file != path and (text := read(file)) is not None:
-                    found.append(Source(name, text, file.name == "__init__.py"))
+                    found.append(Source(name, text, file.name == "__init__.py", is_helper=True))
                     pending.append(found[-1])
                     break
     return found

@@ -16,6 +16,7 @@ class Source(Struct, frozen=True):
     module: str
     text: str
     is_package: bool = False
+    is_helper: bool = False  # not a unit, but imported by one
     is_lent: bool = False  # a reference among a learner's modules, whose lines are never shown
 
     @property
@@ -44,6 +45,7 @@ class Unit(Struct, frozen=True):
     stubs: tuple[str, ...]  # `start` writes the first; each of them means "not started"
     contract: str | None
     aliases: tuple[str, ...] = ()  # further names that tests import it by
+    is_superseded: bool = False  # a later exercise upgrades it, and the contract describes that version
     own_lines: frozenset[int] | None = None  # where to generate mutants; None for everywhere
 
     @property
@@ -90,6 +92,7 @@ class Suite(Struct, frozen=True):
     import_paths: tuple[str, ...] = ()
     inputs: tuple[str, ...] = ()  # other files and folders that the tests read
     config: str | None = None
+    importable: tuple[str, ...] = ()  # other code that a test could import, so that a change to it is noticed
     environment: dict[str, str] = field(default_factory=dict)  # {seed} and {scratch} are filled in
 
 

@@ -14,6 +14,7 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
 
 _TRANSPARENT_DECORATORS = {"staticmethod", "classmethod", "abstractmethod", "override", "final"}
+_MAX_BASES = 50
 _EMPTY_BASES = {"object", "Generic", "ABC", "Protocol"}
 
 
@@ -69,7 +70,7 @@ def _optional(arguments: ast.arguments) -> set[str]:
 
 
 def _accepts(given: Function, wanted: Function, is_method: bool) -> bool:
-    """Whether every call that the contract allows also fits `given`."""
+    """Whether `given` has the contract's parameters in its order, and only optional ones besides."""
 
     def positional(function: Function) -> list[str]:
         names = [argument.arg for argument in (*function.args.posonlyargs, *function.args.args)]
@@ -93,12 +94,15 @@ def _accepts(given: Function, wanted: Function, is_method: bool) -> bool:
     )
 
 
-def _members(cls: ast.ClassDef, module: dict[str, list[ast.AST]], depth: int = 0) -> dict[str, list[ast.AST]]:
+def _members(cls: ast.ClassDef, module: dict[str, list[ast.AST]], visited: set[ast.AST]) -> dict[str, list[ast.AST]]:
     members: dict[str, list[ast.AST]] = {name[1:]: nodes for name, nodes in module.items() if name[0] == "."}
     for base in map(_last_name, reversed(cls.bases)):
         definition = module.get(base, [None])[0]
-        if isinstance(definition, ast.ClassDef) and definition is not cls and depth < 20:
-            members |= _members(definition, module, depth + 1)
+        if definition in visited:
+            continue
+        if isinstance(definition, ast.ClassDef) and len(visited) < _MAX_BASES:
+            visited.add(definition)
+            members |= _members(definition, module, visited)
         elif base not in _EMPTY_BASES:
             members["*"] = [cls]
     if _decorators(cls) - {"dataclass", "final"} or cls.keywords:
@@ -127,7 +131,7 @@ def _differences(
             yield name, f"{shown} is missing. Define it as the contract does."
         elif isinstance(wanted, ast.ClassDef):
             if len(found) == 1 and isinstance(found[0], ast.ClassDef):
-                yield from _differences(wanted.body, _members(found[0], module), module, f"{name}.")
+                yield from _differences(wanted.body, _members(found[0], module, set()), module, f"{name}.")
         elif _decorators(wanted) <= _TRANSPARENT_DECORATORS:
             plain = [
                 each for each in found if isinstance(each, Function) and _decorators(each) <= _TRANSPARENT_DECORATORS
@@ -147,12 +151,14 @@ def differences(contract: str | None, text: str) -> dict[str, str]:
 
 def drift(unit: Unit, text: str) -> list[str]:
     """Why `text` cannot be tested as `unit`; empty if it can."""
+    if not text.strip():
+        return ["the file is empty. Was it saved?"]
     try:
         parse(text)
     except SyntaxError as error:
         return [explain_syntax_error(error, text)]
     found = differences(unit.contract, text)
-    # The contract describes a unit's last owner. An earlier owner owes only what its reference has.
+    # Nobody owes more than the reference gives, as that of a unit's earlier owner may not.
     excused = differences(unit.contract, unit.reference) if found else {}
     return [message for name, message in found.items() if name not in excused]
 

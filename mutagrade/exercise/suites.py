@@ -8,6 +8,12 @@ from ..errors import UsageError
 from .model import Exercise, Suite
 
 
+def conftests_above(path: Path, root: Path) -> list[Path]:
+    """The conftest.py files that pytest loads on its way from `root` down to `path`."""
+    candidates = (folder / "conftest.py" for folder in path.parents if folder.is_relative_to(root))
+    return [conftest for conftest in candidates if conftest.is_file()]
+
+
 def user_suite(exercise: Exercise, path: Path) -> Suite:
     """The tests at `path`, with the exercise's import paths, inputs and environment."""
     if not path.exists():
@@ -18,11 +24,10 @@ def user_suite(exercise: Exercise, path: Path) -> Suite:
     root = path if path.is_dir() else path.parent
     while root != root.parent and any((root.parent / name).is_file() for name in ("conftest.py", "__init__.py")):
         root = root.parent
-    conftests = [folder / "conftest.py" for folder in path.parents if folder.is_relative_to(root)]
-    inputs = (*own.inputs, *(str(conftest) for conftest in conftests if conftest.is_file()))
+    inputs = (*own.inputs, *map(str, conftests_above(path, root)))
     if path.is_relative_to(own.root):
         return structs.replace(own, paths=(str(path),), inputs=inputs)
-    return Suite((str(path),), str(root), (*own.import_paths, str(root)), inputs, None, own.environment)
+    return Suite((str(path),), str(root), (*own.import_paths, str(root)), inputs, environment=own.environment)
 
 
 def with_regressions(exercise: Exercise) -> Suite:

@@ -7,7 +7,9 @@ from msgspec import structs
 from ..exercise.model import Mutant
 from ..runner.protocol import IMPORT, Outcome, Row
 from .results import FalseClaim, Finding, MatrixReport, MutantResult, Status
-from .verdict import Test, share
+from .verdict import Test, by_function, explain_setback, share
+
+_GOT_NO_TURN = "it did not run on that mutant"
 
 
 def judge_mutant(mutant: Mutant, row: Row, killers: Sequence[Test]) -> MutantResult:
@@ -15,8 +17,8 @@ def judge_mutant(mutant: Mutant, row: Row, killers: Sequence[Test]) -> MutantRes
     outcomes = {test.name: row.outcome(test.id) for test in killers if row.outcome(test.id) is not Outcome.PASSED}
     kills = [test for test in killers if row.outcome(test.id).is_failure]
     reason, setback = mutant.defect, row.setback()
-    if setback and not kills and len(outcomes) == len(killers):
-        reason = f"{'it does not import' if setback.step == IMPORT else 'the tests cannot load'}: {setback.message}"
+    if setback and setback.step == IMPORT and not kills:
+        reason = explain_setback(setback, "it")
     return MutantResult(
         id=mutant.id,
         origin=mutant.origin,
@@ -67,7 +69,7 @@ def _refutation(result: MutantResult, claimants: Sequence[Test], usable: Collect
     if not any(test.name in usable for test in claimants):
         return "it does not pass on right code"
     if all(test.name in result.outcomes or test.name not in usable for test in claimants):
-        return "it did not run on that mutant"
+        return _GOT_NO_TURN
     return "it passes on that mutant"
 
 
@@ -80,9 +82,7 @@ def false_claims(
     first_kill: bool,
 ) -> Iterator[FalseClaim]:
     """Designations and CATCHES headers that the run contradicts. An invalid mutant proves nothing either way."""
-    functions: dict[str, list[Test]] = {}
-    for test in tests:
-        functions.setdefault(test.name.partition("[")[0], []).append(test)
+    functions = by_function(tests)
     for result in results:
         if result.status is Status.INVALID:
             continue
@@ -95,7 +95,7 @@ def false_claims(
             claims.append((result.designated or "", designated))
         for name, cases in claims:
             why = _refutation(result, cases, usable)
-            if not why or (first_kill and result.killed_by and why.startswith("it did not run")):
+            if not why or (first_kill and result.killed_by and why == _GOT_NO_TURN):
                 continue
             if result.id in cases[0].header.catches:
                 yield FalseClaim("catches", name, result.id, f"{name} claims CATCHES {result.id}, but {why}")

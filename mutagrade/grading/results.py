@@ -1,21 +1,12 @@
 """What the operations return. `--json` prints these values field for field."""
 
-from enum import IntEnum, StrEnum
+from enum import StrEnum
 from typing import Literal
 
 from msgspec import Struct
 
+from ..errors import Exit
 from ..runner.protocol import Outcome
-
-
-class Exit(IntEnum):
-    PASS = 0
-    FAIL = 1
-    NOT_STARTED = 2
-    BLOCKED = 3
-    DRIFT = 4
-    ERROR = 5
-    INTERRUPTED = 130
 
 
 class Result(StrEnum):

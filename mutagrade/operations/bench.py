@@ -10,7 +10,7 @@ from msgspec import structs
 from ..exercise.headers import HeaderIndex
 from ..exercise.model import Candidate, Exercise, Mutant, Regression, Suite
 from ..grading.verdict import Test
-from ..runner.protocol import COLLECT, IMPORT, Outcome, Row
+from ..runner.protocol import COLLECT, IMPORT, End, Outcome, Row
 from ..runner.watch import Budget
 from .session import Session
 
@@ -20,6 +20,12 @@ LOADING_SECONDS = 5.0
 # can be held close; a right solution is someone else's algorithm, on sizes that a user chose.
 MUTANT_SECONDS = {"generated": 0.4, "named": 1.0}
 RIGHT_SOLUTION_SECONDS = 10.0
+_USER_TEST_SECONDS = 20.0  # on the reference; a longer test would take hours over all the mutants
+
+
+def raised(floor: float, *needs: float) -> float:
+    """`floor`, unless the reference shows that clearly more is needed. Noise in its timings changes nothing."""
+    return max(needs) if max(needs) > 1.5 * floor else floor
 
 
 class Bench:
@@ -28,7 +34,9 @@ class Bench:
     ) -> None:
         self._session, self._exercise, self._regressions = session, exercise, regressions
         self._runner = session.runner(exercise, suite)
-        self._replays = exercise.replay_examples and suite.paths == exercise.suite.paths
+        is_own = set(exercise.suite.paths) <= set(suite.paths) and bool(exercise.suite.paths)
+        self._replays = exercise.replay_examples and is_own
+        self._reference_seconds = exercise.limits.reference_seconds if is_own else _USER_TEST_SECONDS
         self._lock = threading.RLock()
         self._tests: list[Test] | None = None
         self._reference = Row()
@@ -41,17 +49,20 @@ class Bench:
     def run_reference(self, tests: Sequence[str] | None, *, record: bool = False) -> Row:
         job = self._session.job(self._exercise, self._exercise.candidate())
         job = structs.replace(job, tests=None if tests is None else tuple(tests), record=record)
-        seconds = max(self._exercise.limits.reference_seconds, LOADING_SECONDS)
+        seconds = max(self._reference_seconds, LOADING_SECONDS)
         return self._runner.test(job, lambda step: Budget(seconds, seconds))
 
-    @property
-    def tests(self) -> list[Test]:
-        """The tests as the reference collects them. A candidate has no say in this list."""
+    def _collect(self) -> list[Test]:
         with self._lock:
             if self._tests is None:
                 self._reference = self.run_reference(())
                 self._tests = list(self._describe(self._reference))
             return self._tests
+
+    @property
+    def tests(self) -> list[Test]:
+        """The tests as the reference collects them. A candidate has no say in this list."""
+        return self._collect()
 
     def _describe(self, row: Row) -> Iterator[Test]:
         headers = HeaderIndex()
@@ -75,35 +86,38 @@ class Bench:
                 test, name=test.name if uses[test.name] == 1 else f"{where}::{test.name}", weight=weight
             )
 
-    def reference(self, wanted: Sequence[Test] | None = None) -> Row:
-        """The reference's results, for `wanted` at least; by default for every test.
-
-        A solution that passes a test needs no second opinion on it, so `check` asks only for the rest.
-        """
+    def setback(self) -> End | None:
+        """Why the reference does not import, or the suite does not load on it."""
         with self._lock:
-            if self._is_measured:
-                return self._reference
-            if wanted is not None:
-                missing = [test.id for test in wanted if test.id not in self._reference.steps]
-                workers = self._session.options.workers
-                part = Row()
-                for row in self._session.map(
-                    self.run_reference, filter(None, (missing[n::workers] for n in range(workers)))
-                ):
-                    part.steps |= row.steps
-                # A test that fails here may only have missed an earlier one, and must not be excused for that.
-                if all(part.outcome(test) is Outcome.PASSED for test in missing):
-                    self._reference.steps |= part.steps
-                    return self._reference
-            chosen = [test.id for test in self.tests] if self._regressions else None
-            self._reference = self.run_reference(chosen, record=self._replays)
-            self._tests = self._tests or list(self._describe(self._reference))
-            self._examples = {step: end.examples for step, end in self._reference.steps.items() if end.examples}
-            self._is_measured = True
+            self._collect()
+            return self._reference.setback()
+
+    def baseline(self) -> Row:
+        """The reference's results for every test."""
+        with self._lock:
+            if not self._is_measured:
+                chosen = [test.id for test in self.tests] if self._regressions else None
+                self._reference = self.run_reference(chosen, record=self._replays)
+                self._tests = self._tests or list(self._describe(self._reference))
+                self._examples = {step: end.examples for step, end in self._reference.steps.items() if end.examples}
+                self._is_measured = True
             return self._reference
 
+    def second_opinion(self, tests: Sequence[Test]) -> Row:
+        """The reference's results for `tests` at least. `check` needs none for the tests that a solution passed."""
+        with self._lock:
+            missing = [] if self._is_measured else [test.id for test in tests if test.id not in self._reference.steps]
+            workers = self._session.options.workers
+            for row in self._session.map(
+                self.run_reference, filter(None, (missing[n::workers] for n in range(workers)))
+            ):
+                self._reference.steps |= row.steps
+            # A test that fails here may only have missed an earlier one, and must not be excused for that.
+            is_settled = all(self._reference.outcome(test) is Outcome.PASSED for test in missing)
+            return self._reference if is_settled else self.baseline()
+
     def passing(self) -> list[Test]:
-        reference = self.reference()
+        reference = self.baseline()
         return [test for test in self.tests if reference.outcome(test.id) is Outcome.PASSED]
 
     def _budget(self, least: float) -> Callable[[str], Budget]:
@@ -122,7 +136,9 @@ class Bench:
         def budget(step: str) -> Budget:
             end, floor = measured.get(step), max(least, slow.get(step, 0))
             cpu, wall = (end.cpu, end.wall) if end else (0, 0)
-            return Budget(max(floor, MARGIN * cpu, dearest.cpu), max(floor, MARGIN * (wall - cpu), dearest.asleep))
+            return Budget(
+                raised(floor, MARGIN * cpu, dearest.cpu), raised(floor, MARGIN * (wall - cpu), dearest.asleep)
+            )
 
         return budget
 
@@ -143,10 +159,10 @@ class Bench:
         row = self._runner.test(job, budget)
         timed_out = [step for step, end in row.steps.items() if end.outcome is Outcome.TIMEOUT]
         if timed_out and not was_measured:
-            self.reference()
+            self.baseline()
             fair = self._budget(least_seconds)
             # The limits were a guess. If the reference needs nearly as long, the candidate gets another go.
-            if any(new > 1.5 * old for step in timed_out for new, old in zip(fair(step), budget(step), strict=True)):
+            if any(new > old for step in timed_out for new, old in zip(fair(step), budget(step), strict=True)):
                 return self._runner.test(job, fair)
         return row
 
@@ -159,6 +175,6 @@ class Bench:
         return self.run(candidate, tests, MUTANT_SECONDS[mutant.origin], first_failure=first_failure, seed=seed)
 
     def cheapest_first(self, tests: Sequence[Test]) -> list[Test]:
-        reference = self.reference()
+        reference = self.baseline()
         # In coarse steps, so that noise in the timings rarely changes which test makes the first kill.
         return sorted(tests, key=lambda test: (test.randomised, reference.steps[test.id].cpu > 0.05))

@@ -12,6 +12,7 @@ from ..exercise.signatures import drift
 from ..exercise.stubs import is_untouched
 from ..grading.results import CheckReport, Result, Verdict
 from ..submission.work import Unusable, Work
+from ..text import printable
 from .session import Session
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ class Plan(NamedTuple):
 
 
 def _stopped(exercise: Exercise, result: Result, message: str, needs: Sequence[str] = ()) -> CheckReport:
-    return CheckReport(exercise.id, Verdict(result), message, needs=tuple(needs))
+    return CheckReport(exercise.id, Verdict(result), printable(message), needs=tuple(needs))
 
 
 def check_ref_deps(exercise: Exercise, ref_deps: RefDeps) -> None:

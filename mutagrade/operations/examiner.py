@@ -1,6 +1,6 @@
 """The judge's side of a probe: observe a candidate in a child, then explain it here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import msgspec
@@ -11,10 +11,10 @@ from ..exercise.model import Candidate, Exercise
 from ..grading.findings import Trial, findings_of, judge
 from ..grading.results import Finding
 from ..runner.probes import load_probe
-from ..runner.protocol import End, Observations
+from ..runner.protocol import End, Observations, Observed
 from ..runner.watch import Budget
 from ..text import count, describe
-from .bench import LOADING_SECONDS
+from .bench import LOADING_SECONDS, MARGIN, raised
 from .session import Session
 
 _BASE_SECONDS, _SECONDS_PER_CASE = 40.0, 0.005  # for all cases together
@@ -35,7 +35,6 @@ class Examiner:
         self._runner = session.runner(exercise, None)
         self._probe: Any = load_probe(exercise.probe)
         self._mutants = {mutant.id: mutant for mutant in exercise.mutants}
-        self.clauses = tuple(getattr(self._probe, "CLAUSES", ()))
         self.writes_tests = hasattr(self._probe, "as_test")
 
     def close(self) -> None:
@@ -63,13 +62,20 @@ class Examiner:
         cases = self.cases()
         return str(self._probe.coverage(cases)) if hasattr(self._probe, "coverage") else count(len(cases), "case")
 
-    def _observe(self, candidate: Candidate, bound: int | None, least: float) -> Observations:
-        """With a bound, only the cases that the default ones lack."""
+    def _limit(self, bound: int | None, position: int | None, least: float, needs: Mapping[int, float]) -> float:
+        if position is None:
+            return max(least, LOADING_SECONDS)
+        allowance = getattr(self._probe, "cpu_seconds", lambda case: 0)(self.cases(bound)[position])
+        return raised(max(least, allowance), needs.get(position, 0))
+
+    def _observe(
+        self, candidate: Candidate, bound: int | None, least: float, needs: Mapping[int, float]
+    ) -> Observations:
+        """With a bound, only the cases that the default ones lack. `needs` has the time for slow cases."""
         cases = self.cases(bound)
-        allowance = getattr(self._probe, "cpu_seconds", lambda case: 0)
 
         def budget(position: int | None) -> Budget:
-            seconds = max(least, LOADING_SECONDS if position is None else allowance(cases[position]))
+            seconds = self._limit(bound, position, least, needs)
             return Budget(seconds, seconds)
 
         def positions() -> tuple[int, ...]:
@@ -78,10 +84,12 @@ class Examiner:
 
         job = self._session.job(self._exercise, candidate)
         job = structs.replace(job, bound=bound, cases=self._session.once((self, "positions", bound), positions))
-        return self._runner.observe(job, budget, _BASE_SECONDS + least + _SECONDS_PER_CASE * len(cases))
+        return self._runner.observe(
+            job, budget, _BASE_SECONDS + least + sum(needs.values()) + _SECONDS_PER_CASE * len(cases)
+        )
 
-    def _baseline(self, bound: int | None) -> dict[int, tuple[msgspec.Raw, Trial]]:
-        seen = self._observe(self._exercise.candidate(), bound, self._exercise.limits.reference_seconds)
+    def _baseline(self, bound: int | None) -> dict[int, tuple[Observed, Trial]]:
+        seen = self._observe(self._exercise.candidate(), bound, self._exercise.limits.reference_seconds, {})
         if seen.setback:
             raise ExerciseError(f"the reference of {self._exercise.id} does not import: {seen.setback.message}")
         cases, baseline = self.cases(bound), {}
@@ -94,24 +102,35 @@ class Examiner:
                 fault = f"makes explain() raise {describe(error)}"
             if fault:
                 raise ExerciseError(f"{self._exercise.probe}: on the case {repr(case)[:100]}, the reference {fault}")
-            baseline[position] = event.data, Trial(case, observed, observed, ())
+            baseline[position] = event, Trial(case, observed, observed, ())
         return baseline
 
-    def baseline(self, bound: int | None = None) -> dict[int, tuple[msgspec.Raw, Trial]]:
+    def baseline(self, bound: int | None = None) -> dict[int, tuple[Observed, Trial]]:
         return self._session.once((self, "baseline", bound), lambda: self._baseline(bound))
+
+    def _observe_fairly(self, candidate: Candidate, bound: int | None) -> Observations:
+        """At once, beside the reference; and again if it was stopped where the reference needs long too."""
+        least = self._exercise.limits.cpu_seconds
+        seen = self._observe(candidate, bound, least, {})
+        if stops := [position for position, event in seen.events.items() if event.stopped]:
+            needs = {position: MARGIN * usual.seconds for position, (usual, _) in self.baseline(bound).items()}
+            is_long = sum(needs.values()) > _BASE_SECONDS
+            if is_long or any(self._limit(bound, at, least, needs) > self._limit(bound, at, least, {}) for at in stops):
+                return self._observe(candidate, bound, least, needs)
+        return seen
 
     def _judged(self, seen: Observations, bound: int | None) -> Iterator[Trial]:
         baseline = self.baseline(bound)
         for position, event in seen.events.items():
-            data, same = baseline[position]
-            is_same = event.data == data and not event.stopped
+            usual, same = baseline[position]
+            is_same = event.data == usual.data and not event.stopped
             yield same if is_same else judge(self._probe, same.case, event, same.reference)
 
     def examine(self, candidate: Candidate, bound: int | None = None) -> Examination:
         """On the default cases, and if they show nothing, on those that `bound` adds."""
         trials: list[Trial] = []
         for stage in dict.fromkeys((None, bound)):
-            seen = self._observe(candidate, stage, self._exercise.limits.cpu_seconds)
+            seen = self._observe_fairly(candidate, stage)
             if seen.setback:
                 return Examination((), 0, setback=seen.setback)
             trials += self._judged(seen, stage)

@@ -8,10 +8,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from ..errors import HarnessError, UsageError
+from ..errors import ExerciseError, HarnessError, UsageError
 from ..exercise.model import Exercise
 from ..files import write_atomically
-from ..grading.findings import by_mistake
+from ..grading.findings import FINISHES, by_mistake
 from ..grading.results import CheckReport, ClassReport, Result, StudentRow, Verdict
 from ..report.pages import class_page, feedback_page
 from ..report.spreadsheet import HEADER, grades_csv
@@ -19,7 +19,7 @@ from ..runner.protocol import Layer, Outcome
 from ..runner.sandbox import available_layers
 from ..submission.roster import Submission, read_roster
 from ..submission.work import Unusable
-from ..text import one_line
+from ..text import describe, one_line, printable
 from .cache import Store, digest
 from .check import Checker, Plan, RefDeps, check_ref_deps
 from .options import Options
@@ -57,11 +57,14 @@ def _note(report: CheckReport) -> str:
     """The cause in one line. It holds no timing and no output, so a regrade repeats it."""
     if report.message:
         return one_line(re.sub(r" at 0x[0-9a-f]+", "", report.message), 300)
-    mistakes = [group[0].name or f"breaks {group[0].clause}" for group in by_mistake(report.findings)]
-    failed = [test for test in report.tests if test.counted and test.outcome is not Outcome.PASSED]
-    if mistakes == ["breaks finishes"] or (failed and not mistakes):
-        return f"does not pass {len(failed)} of {len(report.tests)} tests" if failed else "does not finish"
-    return one_line("; ".join(dict.fromkeys(mistakes)), 300)
+    groups = by_mistake([finding for finding in report.findings if finding.clause != FINISHES])
+    mistakes = list(dict.fromkeys(group[0].name or f"breaks {group[0].clause}" for group in groups))
+    failed = sum(test.counted and test.outcome is not Outcome.PASSED for test in report.tests)
+    if report.findings and not failed:
+        mistakes.append("only the probe objects")
+    return one_line("; ".join(mistakes), 300) or (
+        f"does not pass {failed} of {len(report.tests)} tests" if failed else ""
+    )
 
 
 def _claim_folder(out: Path, submissions: Path) -> None:
@@ -108,10 +111,12 @@ class _ClassGrader:
                 return plan.key, file
             report = plan
         except Unusable as error:
-            report = CheckReport(exercise.id, Verdict(Result.NOT_STARTED), str(error))
-        except HarnessError as error:
+            report = CheckReport(exercise.id, Verdict(Result.NOT_STARTED), printable(str(error)))
+        except (ExerciseError, UsageError):
+            raise  # these would be the same for everyone
+        except Exception as error:  # no one student's files stop the class
             self._session.raise_if_closed()
-            report = CheckReport(exercise.id, Verdict(Result.ERROR), f"not graded: {error}")
+            report = CheckReport(exercise.id, Verdict(Result.ERROR), f"not graded: {describe(error)}")
         self.finished.put(key := digest(report), report)
         return key, file
 

@@ -1,13 +1,13 @@
 """Runs solutions against an exercise's tests and probe, side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 
 from ..errors import ExerciseError, UsageError
 from ..exercise.model import Candidate, Exercise
 from ..exercise.suites import with_regressions
-from ..grading.results import CheckReport, GradedTest, Result, Verdict
-from ..grading.verdict import Test, decide, explain_setback, grade_test
-from ..runner.protocol import IMPORT, Outcome, Row
+from ..grading.results import CheckReport, GradedTest, Result
+from ..grading.verdict import Test, decide, explain_setback, grade_test, without_forgery
+from ..runner.protocol import Outcome, Row
 from ..text import count
 from .bench import Bench
 from .examiner import Examination, Examiner
@@ -16,28 +16,25 @@ from .session import Session
 
 def require_working(exercise: Exercise, bench: Bench) -> None:
     """A suite that does not load on the reference is the exercise's fault, never a candidate's."""
-    tests = bench.tests
-    if setback := bench.reference(()).setback():
-        what = "the reference does not import" if setback.step == IMPORT else "the tests do not load"
-        fix = " Install it beside mutagrade." * setback.message.count("No module named")
-        raise ExerciseError(f"{exercise.id}: {what}: {setback.message}.{fix}")
+    if setback := bench.setback():
+        fix = " Install it beside mutagrade." if "ModuleNotFoundError" in setback.message else ""
+        raise ExerciseError(f"{exercise.id}: {explain_setback(setback, 'the reference')}.{fix}")
+    require_tests(exercise, bench.tests)
+
+
+def require_tests(exercise: Exercise, tests: Sized) -> None:
     if not tests:
-        raise ExerciseError(f"{exercise.id} has no tests, so there is nothing to grade by.")
-
-
-def require_tests(exercise: Exercise) -> None:
-    if not exercise.suite.paths:
         raise ExerciseError(f"{exercise.id} has no tests, so there is nothing to grade by.")
 
 
 class Grader:
     def __init__(self, session: Session, exercise: Exercise, *, many: bool) -> None:
-        require_tests(exercise)
+        require_tests(exercise, exercise.suite.paths)
         self._session, self._exercise = session, exercise
         self._bench = Bench(session, exercise, with_regressions(exercise), exercise.regressions)
         self._examiner = Examiner(session, exercise) if exercise.probe else None
         if many:
-            session.both(self._bench.reference, self._examiner.baseline if self._examiner else list)
+            session.both(self._bench.baseline, self._examiner.baseline if self._examiner else list)
             require_working(exercise, self._bench)
 
     def close(self) -> None:
@@ -61,7 +58,14 @@ class Grader:
         tests = self._select(kind)
         # Where there is a probe, it finds the smallest case, and far sooner than shrinking would.
         row = self._bench.run(candidate, tests, self._exercise.limits.cpu_seconds, shrink=self._examiner is None)
-        reference = self._bench.reference([test for test in tests if row.outcome(test.id) is not Outcome.PASSED])
+        row = without_forgery(row)
+        unpassed = [test for test in tests if row.outcome(test.id) is not Outcome.PASSED]
+        reference = self._bench.second_opinion(unpassed)
+        for test in unpassed:  # an accident of the reference's must not excuse a test
+            if test.id not in reference.steps or reference.outcome(test.id) in (Outcome.TIMEOUT, Outcome.CRASHED):
+                raise ExerciseError(
+                    f"the reference of {self._exercise.id} does not finish {test.name}. Run `mutagrade verify`."
+                )
         graded = [grade_test(test, row, reference) for test in tests]
         if not any(test.counted for test in graded):
             raise ExerciseError(
@@ -76,10 +80,8 @@ class Grader:
             lambda: examiner.examine(candidate) if examiner else Examination((), 0),
         )
         row, tests = tested
-        verdict = decide(tests, examined.findings, examiner.clauses if examiner else ())
+        verdict = decide(tests, probe_objects=bool(examined.findings or examined.setback))
         setback = row.setback() or examined.setback
-        if setback and verdict.result is Result.PASS:
-            verdict = Verdict(Result.FAIL)
         has_passed = verdict.result is Result.PASS
         notes = list(examined.notes if has_passed else ())
         if excused := [test.name for test in tests if not test.counted]:
@@ -89,7 +91,7 @@ class Grader:
         return CheckReport(
             id=self._exercise.id,
             verdict=verdict,
-            message=explain_setback(setback) if setback else "",
+            message=explain_setback(setback) if setback and not has_passed else "",
             tests=tuple(tests),
             findings=examined.findings,
             coverage=examiner.coverage() if examiner and has_passed else "",

@@ -70,11 +70,11 @@ class Matrix:
         self._session, self._exercise, self._request = session, exercise, request
         self._is_own = request.suite == exercise.suite
         if self._is_own:
-            require_tests(exercise)
+            require_tests(exercise, exercise.suite.paths)
         self.bench = Bench(session, exercise, request.suite)
 
     def _rejections(self) -> list[Rejection]:
-        reference, passing = self.bench.reference(), self.bench.passing()
+        reference, passing = self.bench.baseline(), self.bench.passing()
         found = [
             Rejection(test.name, "reference", one_line(reference.steps[test.id].message))
             for test in self.bench.tests
@@ -86,7 +86,7 @@ class Matrix:
         return found
 
     def _ungradable(self, usable: Sequence[Test]) -> str:
-        setback = self.bench.reference().setback()
+        setback = self.bench.setback()
         if self._is_own or (setback and setback.step == IMPORT):
             require_working(self._exercise, self.bench)
         if setback:
@@ -130,7 +130,7 @@ class Matrix:
         rejected, mutants = self._session.both(
             self._rejections, lambda: select_mutants(self._session, exercise, request.which)
         )
-        tests, reference = self.bench.tests, self.bench.reference()
+        tests, reference = self.bench.tests, self.bench.baseline()
         usable = [test for test in self.bench.passing() if all(each.test != test.name for each in rejected)]
         message = self._ungradable(usable)
         if not (mutants or message or allow_no_mutants):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from .. import bundled
-from ..errors import HarnessError
+from ..errors import HarnessError, MutagradeError
 from ..exercise.imports import imported_names
 from ..exercise.model import Candidate, Exercise, Suite
 from ..exercise.syntax import try_parse
@@ -55,14 +55,19 @@ class Session:
         """The value for `key`, computed by the first thread that asks."""
         with self._lock(key):
             if key not in self._values:
-                self._values[key] = compute()
-            return self._values[key]  # type: ignore[no-any-return]
+                try:
+                    self._values[key] = compute()
+                except MutagradeError as error:  # kept too, or every student of a class would try again
+                    self._values[key] = error
+        if isinstance(self._values[key], MutagradeError):
+            raise self._values[key]
+        return self._values[key]  # type: ignore[no-any-return]
 
     def key(self, exercise: Exercise, *request: object) -> str:
         """The hash of a request and of everything else that can change its result."""
 
         def of_exercise() -> str:
-            inputs = [*exercise.suite.paths, *exercise.suite.inputs]
+            inputs = [*exercise.suite.paths, *exercise.suite.inputs, *exercise.suite.importable]
             inputs += [str(exercise.probe.parent)] if exercise.probe else []
             inputs += [regression.path for regression in exercise.regressions]
             options = self.options

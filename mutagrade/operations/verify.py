@@ -10,7 +10,7 @@ from ..exercise.generated import is_generated_id
 from ..exercise.model import Candidate, Exercise, Mutant, unit_source
 from ..exercise.signatures import differences, drift
 from ..grading.results import CatchRate, MatrixReport, Problem, Status, VerifyReport
-from ..grading.verdict import Test
+from ..grading.verdict import Test, by_function
 from ..runner.protocol import Outcome
 from ..text import count, one_line
 from .grader import require_working
@@ -30,8 +30,7 @@ class _Verifier:
 
     def _contract(self) -> Iterator[Problem]:
         for unit in self._exercise.units:
-            # The contract describes a unit's last owner, so an earlier text may rightly fall short of it.
-            if "/history/" not in unit.reference_path:
+            if not unit.is_superseded:
                 for message in differences(unit.contract, unit.reference).values():
                     yield Problem("contract", f"{unit.reference_path}: {message}")
         for solution in self._exercise.solutions:
@@ -41,7 +40,8 @@ class _Verifier:
     def _headers(self) -> Iterator[Problem]:
         exercise, tests = self._exercise, self._bench.tests
         ids = {mutant.id for mutant in exercise.mutants}
-        for name, header in {test.name.partition("[")[0]: test.header for test in tests}.items():
+        for name, cases in by_function(tests).items():
+            header = cases[0].header
             if missing := [key for key, value in (("WHY", header.why), ("KIND", header.kind)) if not value]:
                 yield Problem(
                     "header",
@@ -64,7 +64,7 @@ class _Verifier:
 
     def _order(self) -> Iterator[Problem]:
         """Reversing the suite swaps every pair of tests."""
-        forward = self._bench.reference()
+        forward = self._bench.baseline()
         backward = self._bench.run_reference([test.id for test in reversed(self._bench.tests)])
         for test in self._bench.tests:
             usual, other = forward.outcome(test.id), backward.outcome(test.id)
@@ -90,7 +90,7 @@ class _Verifier:
     def _probe(self) -> Iterator[Problem]:
         if not (examiner := examiner_of(self._session, self._exercise)):
             return
-        right = right_candidates(self._exercise)
+        right = [self._exercise.candidate(), *right_candidates(self._exercise)]
         candidates = [*right, *(self._exercise.candidate(mutant.id, mutant.sources) for mutant in self._mutants)]
         for candidate, examined in zip(candidates, self._session.map(examiner.examine, candidates), strict=True):
             if examined.fault:
@@ -130,8 +130,8 @@ class _Verifier:
         for mutant in self._mutants:
             runs = [next(caught) for _ in numbers]
             rates += [CatchRate(test.name, mutant.id, sum(test in run for run in runs), seeds) for test in tests]
-            for name, header in {test.name.partition("[")[0]: test.header for test in tests}.items():
-                hits = sum(any(test.answers_to(name) for test in run) for run in runs)
+            for name, cases in by_function(tests).items():
+                header, hits = cases[0].header, sum(any(test in cases for test in run) for run in runs)
                 if hits < seeds and (mutant.id in header.catches or mutant.designated == header.name):
                     problems.append(
                         Problem("lucky_kill", f"{name} catches {mutant.id} on only {hits} of {seeds} seeds")
@@ -145,10 +145,10 @@ class _Verifier:
 
     def report(self, seeds: int) -> VerifyReport:
         exercise = self._exercise
-        self._bench.reference()
+        self._bench.baseline()
         require_working(exercise, self._bench)
         matrix = self._matrix.report(allow_no_mutants=True)
-        problems = [*self._contract(), *_matrix_problems(matrix), *self._headers(), *self._stub()]
+        problems = [*self._contract(), *_matrix_problems(exercise, matrix), *self._headers(), *self._stub()]
         problems += [*self._order(), *self._kills_alone(matrix), *self._probe()]
         lucky, rates = self._seeds(seeds, matrix) if seeds else ([], [])
         killed = sum(result.status is Status.KILLED for result in matrix.mutants)
@@ -159,7 +159,8 @@ class _Verifier:
         return VerifyReport(exercise.id, (*problems, *lucky), (summary,), tuple(rates))
 
 
-def _matrix_problems(matrix: MatrixReport) -> Iterator[Problem]:
+def _matrix_problems(exercise: Exercise, matrix: MatrixReport) -> Iterator[Problem]:
+    unbuilt = {mutant.id for mutant in exercise.mutants if mutant.defect}
     for each in matrix.rejects_right:
         solution = "the reference" if each.solution == "reference" else f"the right solution {each.solution}"
         yield Problem("rejects_right", f"{each.test} rejects {solution}: {each.message}")
@@ -167,7 +168,7 @@ def _matrix_problems(matrix: MatrixReport) -> Iterator[Problem]:
         yield Problem("not_run", f"{name} does not run on the reference, so it proves nothing")
     for result in matrix.mutants:
         if result.status is Status.INVALID and result.origin == "named":
-            kind = "bad_patch" if "does not apply" in result.reason else "invalid_mutant"
+            kind = "bad_patch" if result.id in unbuilt else "invalid_mutant"
             yield Problem(kind, f"mutant {result.id} is invalid, not killed: {one_line(result.reason, 300)}")
         elif result.status is Status.SURVIVED and not matrix.message:
             gap = "".join(f'; it breaks "{each.clause}" on {each.witness.text}' for each in result.findings[:1])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from ..exercise.headers import without_parameters
 from ..grading.results import MatrixReport, MutantResult, Status
 from ..runner.protocol import Outcome
 from ..text import clip, count
@@ -24,7 +25,7 @@ def mark(report: MatrixReport, mutant: MutantResult, test: str) -> str:
     if test in report.not_run or report.message or any(each.test == test for each in report.rejects_right):
         return "-"
     plain = _OUTCOME_MARKS.get(mutant.outcomes.get(test, Outcome.PASSED), ".")
-    if mutant.designated not in (test.partition("[")[0], *test.partition("[")[0].split("::")):
+    if mutant.designated not in (function := without_parameters(test), *function.split("::")):
         return plain
     if mutant.killed_by_designated:
         return "D" if plain == "x" else plain

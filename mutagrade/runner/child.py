@@ -4,6 +4,7 @@ import importlib
 import os
 import sys
 import tempfile
+import time
 import traceback
 from pathlib import Path
 from typing import NoReturn
@@ -17,6 +18,7 @@ from .preload import Preloaded
 from .protocol import ERRORS_FILE, EVENTS_FILE, IMPORT, JOB_FILE, SCRATCH, Job, Observed, Outcome, Ready
 from .sandbox import confine, die_with_parent, limit_resources
 
+_WORTH_TIMING = 0.01
 _WRITE = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
 
 
@@ -62,7 +64,10 @@ def _observe(preloaded: Preloaded, job: Job, journal: Journal) -> None:
     observe, module, encode = preloaded.probe.observe, sys.modules[job.units[0]], msgspec.json.encode
     for case in map(preloaded.cases(job.bound).__getitem__, job.cases):
         try:
+            start = time.perf_counter()
             event = Observed(msgspec.Raw(encode(observe(module, case))))
+            if (seconds := time.perf_counter() - start) > _WORTH_TIMING:
+                event.seconds = seconds
         except MemoryError:
             raise
         except BaseException as error:

@@ -93,6 +93,7 @@ class ForkLauncher:
             for verb, number, value in (line.decode().split() for line in answers):
                 if verb == "started":
                     self._children[number].pid = int(value)
+                    self._has_forked = True
                 else:
                     child = self._children.pop(number)
                     child.code = int(value)
@@ -112,7 +113,6 @@ class ForkLauncher:
         child = Child(lambda: self._send(f"kill {job.name}"))
         with self._lock:
             self._children[job.name] = child
-            self._has_forked = True
             if self._is_over:
                 child.ended.set()
         self._send(f"start {job.name}")
@@ -122,7 +122,7 @@ class ForkLauncher:
         requests: Any = self._server.stdin
         with self._lock, contextlib.suppress(OSError):
             requests.close()
-        if not self._has_forked:
+        if not (self._has_forked or self._children):
             self._server.kill()  # no need to let it finish its imports
         try:
             self._server.wait(timeout=5)

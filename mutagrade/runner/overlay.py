@@ -1,26 +1,34 @@
 """Makes imports resolve to a candidate's text, by module name and ahead of every path."""
 
+import builtins
 import importlib
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import CodeType, ModuleType
+from typing import Any
 
 from ..exercise.imports import with_packages
 from ..exercise.model import Source
 
 _PRIVATE = {"impl", "mutants"}
+_OWN = "_own_"
 _HARNESS = {"mutagrade", "mutagrade.bundled"}
 
 
 class _CodeLoader(Loader):
     """Never writes a .pyc, so equal-sized mutants cannot share a stale one."""
 
-    def __init__(self, path: str, source: str | CodeType) -> None:
-        self._path, self._source = path, source
+    def __init__(self, path: str, source: str | CodeType, renamed: Collection[str] = ()) -> None:
+        self._path, self._source, self._renamed = path, source, renamed
+
+    def _import(self, name: str, *context: Any, **keywords: Any) -> ModuleType:
+        is_relative = bool(context[3:] and context[3]) or bool(keywords.get("level"))
+        is_own = not is_relative and name.partition(".")[0] in self._renamed
+        return builtins.__import__(_OWN + name if is_own else name, *context, **keywords)
 
     @cached_property
     def _code(self) -> CodeType:
@@ -28,6 +36,8 @@ class _CodeLoader(Loader):
         return compile(source, self._path, "exec", dont_inherit=True) if isinstance(source, str) else source
 
     def exec_module(self, module: ModuleType) -> None:
+        if self._renamed:
+            vars(module)["__builtins__"] = {**vars(builtins), "__import__": self._import}
         exec(self._code, vars(module))
 
 
@@ -60,7 +70,7 @@ class _PackageLoader(Loader):
 class Overlay(MetaPathFinder):
     def __init__(
         self,
-        sources: Iterable[Source],
+        sources: Sequence[Source],
         aliases: Mapping[str, str],
         folder: Path | None,
         paths: Sequence[str],
@@ -68,7 +78,16 @@ class Overlay(MetaPathFinder):
         hides_exercise: bool = True,
     ) -> None:
         self._hides_exercise = hides_exercise
-        self._sources = {source.module: source for source in sources}
+        # A helper that shares its name with one of the suite's is installed under another, which only
+        # the candidate's own imports resolve to.
+        self._renamed = {
+            source.module
+            for source in sources
+            if source.is_helper
+            and source.module not in aliases
+            and any(Path(path, f"{source.module}.py").is_file() for path in paths)
+        }
+        self._sources = {_OWN * (source.module in self._renamed) + source.module: source for source in sources}
         self._aliases, self._folder, self._paths = aliases, folder, paths
         self._packages = {package for name in (*self._sources, *aliases) for package in with_packages(name)[:-1]}
         self._loaders: dict[str, _CodeLoader] = {}
@@ -77,7 +96,7 @@ class Overlay(MetaPathFinder):
         if name in _HARNESS:
             return None
         if name in self._sources:
-            return self._source_spec(self._sources[name])
+            return self._source_spec(name, self._sources[name])
         if name in self._aliases:
             return ModuleSpec(name, _AliasLoader(self._aliases[name]))
         if name in self._packages:
@@ -95,15 +114,15 @@ class Overlay(MetaPathFinder):
         folders = (Path(path, *package.split(".")) for path in self._paths)
         return [str(folder) for folder in folders if folder.is_dir()]
 
-    def _source_spec(self, source: Source) -> ModuleSpec:
+    def _source_spec(self, name: str, source: Source) -> ModuleSpec:
         folder = None if source.is_lent else self._folder
         path = (folder or Path("<reference>")) / source.filename
         if source.module not in self._loaders:
             if folder:  # a real file, for tracebacks and for tests that read a module's source
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_text(source.text, encoding="utf-8")
-            self._loaders[source.module] = _CodeLoader(str(path), source.text)
-        spec = ModuleSpec(source.module, self._loaders[source.module], origin=str(path))
+            self._loaders[source.module] = _CodeLoader(str(path), source.text, self._renamed)
+        spec = ModuleSpec(name, self._loaders[source.module], origin=str(path))
         spec.has_location = True
         if source.is_package:
             spec.submodule_search_locations = self._portions(source.module)

@@ -1,5 +1,6 @@
 """The pytest plugin that turns a session into events, without rendering a single traceback."""
 
+import contextlib
 import os
 import random
 import re
@@ -16,7 +17,7 @@ from ..exercise.model import Suite
 from ..text import describe, printable
 from . import examples
 from .journal import Journal
-from .protocol import COLLECT, Collected, Job, Outcome
+from .protocol import CANARY, COLLECT, Collected, Job, Outcome
 
 _UNUSED_PLUGINS = (
     *("cacheprovider", "stepwise", "faulthandler", "doctest"),
@@ -107,7 +108,19 @@ class Reporter:
             outcome = self._run(name, items[name], items[following] if following else None)
             if outcome is Outcome.CRASHED or (self._job.first_failure and outcome is Outcome.FAILED):
                 break
+        else:
+            self._try_canary(session)
         os._exit(0)  # pytest's summary and teardown would tell the judge nothing
+
+    def _try_canary(self, session: pytest.Session) -> None:
+        """Put a failure through the machinery that reported the tests."""
+        with contextlib.suppress(BaseException):  # a conftest's hook may not expect it, which proves nothing
+            item = pytest.Function.from_parent(session, name=CANARY, callobj=lambda: 1 / 0)
+            call = pytest.CallInfo.from_call(item.runtest, "call")
+            self._result = (Outcome.NOT_RUN, "", "")
+            session.ihook.pytest_runtest_logreport(report=session.ihook.pytest_runtest_makereport(item=item, call=call))
+            if self._result[0] is Outcome.PASSED:
+                self._journal.end(CANARY, Outcome.PASSED)
 
     def _run(self, name: str, item: pytest.Item, following: pytest.Item | None) -> Outcome:
         random.seed(self._job.seed)

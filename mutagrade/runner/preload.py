@@ -6,7 +6,6 @@ import gc
 import importlib
 import sys
 import warnings
-from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -16,6 +15,7 @@ from .. import bundled
 from ..exercise.headers import test_files
 from ..exercise.imports import imported_names
 from ..exercise.model import Suite
+from ..exercise.suites import conftests_above
 from .overlay import Overlay
 from .probes import load_probe
 from .protocol import Setup
@@ -29,11 +29,6 @@ def import_folders(suite: Suite) -> list[str]:
     """A test may import a helper that lies beside it, as under plain pytest."""
     beside = (str(file.parent) for file in test_files(suite.paths))
     return list(dict.fromkeys((*suite.import_paths, *beside)))
-
-
-def _conftests(file: Path, root: str) -> Iterator[Path]:
-    candidates = (folder / "conftest.py" for folder in file.parents if folder.is_relative_to(root))
-    return (conftest for conftest in candidates if conftest.is_file())
 
 
 class Preloaded:
@@ -84,7 +79,7 @@ class Preloaded:
         from _pytest.assertion.rewrite import rewrite_asserts
 
         tests = test_files(suite.paths)
-        pending = [*tests, *(conftest for file in tests for conftest in _conftests(file, suite.root))]
+        pending = [*tests, *(conftest for file in tests for conftest in conftests_above(file, Path(suite.root)))]
         seen: list[str] = []
         while pending:
             file = pending.pop()

@@ -14,6 +14,7 @@ SETUP_FILE, JOB_FILE, EVENTS_FILE, ERRORS_FILE, SCRATCH = (
     "scratch",
 )
 IMPORT, COLLECT = "import", "collect"  # the steps before the first test
+CANARY = "canary"  # a last step that always fails, unless a candidate has patched pytest
 MAX_FILE_BYTES = 48 << 20
 INSIDE_RUNNER = "MUTAGRADE_RUNNER"
 
@@ -93,6 +94,7 @@ class Collected(Struct, tag=True):
 class Observed(Struct, tag=True, omit_defaults=True, gc=False):
     data: Raw = Raw(b"null")
     stopped: str = ""  # why there is no data
+    seconds: float = 0.0  # only if the case took long
 
 
 Event = Ready | Begin | End | Collected | Observed

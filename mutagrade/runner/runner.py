@@ -32,12 +32,13 @@ from .protocol import (
     Row,
     Setup,
 )
-from .watch import Budget, Stop, ending, watch
+from .watch import Budget, StepBudget, Stop, Transcript, ending, watch
 
 MAX_HANGS = 3  # hangs and exhausted memory; the third ends a run
 MAX_CRASHES = 40
 MAX_PROBE_STOPS = 2
 _SPARE_SECONDS = 300.0
+_KILLED = -9
 
 
 class Workspace:
@@ -83,42 +84,49 @@ class Runner:
 
     def __init__(self, workspace: Workspace, setup: Setup) -> None:
         self._workspace, self._setup = workspace, setup
-        self._launcher, self._folder = workspace.open_launcher(setup)
+        self._server = workspace.open_launcher(setup)
         self._numbers = itertools.count()
+        self._replacing = threading.Lock()
 
     def close(self) -> None:
-        self._launcher.close()
+        self._server[0].close()
 
-    def _run(self, job: Job, step_budget: Callable[[list[Event]], Budget], total: float) -> tuple[list[Event], Stop]:
-        folder = self._folder / str(next(self._numbers))
+    def _attempt(self, job: Job, step_budget: StepBudget, total: float) -> tuple[Transcript, int | None, str]:
+        """What the child wrote, its exit code (None if the server died), and the last error that either logged."""
+        launcher, home = server = self._server
+        folder = home / str(next(self._numbers))
+        try:
+            (folder / SCRATCH).mkdir(parents=True)
+            (folder / JOB_FILE).write_bytes(msgspec.json.encode(job))
+            (folder / EVENTS_FILE).touch()
+            child = launcher.launch(folder)
+            if self._workspace.is_closed:
+                child.kill()
+            transcript = watch(child, folder / EVENTS_FILE, step_budget, Budget(total, total), self._setup.memory_mb)
+            if child.code and not shutil.disk_usage(folder).free:
+                raise OSError("the disk is full")
+            logs = [] if transcript.is_ready else [place / ERRORS_FILE for place in (home, folder)]
+            logged = "".join(log.read_text(errors="replace") for log in logs if log.exists())
+        except OSError as error:
+            raise HarnessError(f"the runner cannot work in {home}: {error}") from error
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+        self._workspace.raise_if_closed()
+        with self._replacing:
+            if child.code is None and self._server is server:
+                self._server = self._workspace.open_launcher(self._setup)
+        return transcript, child.code, one_line(logged.strip().rpartition("\n")[2])
+
+    def _run(self, job: Job, step_budget: StepBudget, total: float) -> tuple[list[Event], Stop]:
         with self._workspace.slots:
             self._workspace.raise_if_closed()
-            try:
-                (folder / SCRATCH).mkdir(parents=True)
-                (folder / JOB_FILE).write_bytes(msgspec.json.encode(job))
-                (folder / EVENTS_FILE).touch()
-                child = self._launcher.launch(folder)
-                if self._workspace.is_closed:
-                    child.kill()
-                transcript = watch(
-                    child, folder / EVENTS_FILE, step_budget, Budget(total, total), self._setup.memory_mb
-                )
-                self._workspace.raise_if_closed()
-                if child.code is None or not transcript.is_ready:
-                    raise HarnessError(f"the runner stopped: {self._last_words(folder)}")
-            except OSError as error:
-                raise HarnessError(f"the runner cannot work in {self._folder}: {error}") from error
-            finally:
-                shutil.rmtree(folder, ignore_errors=True)
-        return transcript.events, transcript.stop or ending(child.code)
-
-    def _last_words(self, folder: Path) -> str:
-        logs = [
-            path.read_text(errors="replace").strip()
-            for place in (self._folder, folder)
-            if (path := place / ERRORS_FILE).exists()
-        ]
-        return one_line("\n".join(filter(None, logs)).rpartition("\n")[2]) or "it was killed"
+            transcript, code, logged = self._attempt(job, step_budget, total)
+            # A kill that the judge did not order may be the machine's doing, such as its out-of-memory killer.
+            if code in (None, _KILLED) and not transcript.stop:
+                transcript, code, logged = self._attempt(job, step_budget, total)
+        if code is None or not transcript.is_ready:
+            raise HarnessError(f"the runner stopped: {logged or (transcript.stop or ending(code or _KILLED)).message}")
+        return transcript.events, transcript.stop or ending(code)
 
     def test(self, job: Job, budget: Callable[[str], Budget]) -> Row:
         """Run the job's tests. `budget` gives the limits of each step."""

@@ -17,6 +17,7 @@ from .launch import Child
 from .protocol import MAX_FILE_BYTES, Event, Outcome, Ready
 
 _TICK = 0.04
+_START_SECONDS = 300  # for the libraries to import
 _MEMORY_ALLOWANCE_MB = 250  # the interpreter and its libraries, on top of a candidate's limit
 _decode = msgspec.json.Decoder(Event).decode
 
@@ -24,6 +25,9 @@ _decode = msgspec.json.Decoder(Event).decode
 class Budget(NamedTuple):
     cpu: float
     asleep: float
+
+
+StepBudget = Callable[[list[Event]], Budget]  # for the step that follows these events
 
 
 class Stop(NamedTuple):
@@ -81,13 +85,18 @@ class _Clock:
 
     def sample(self) -> None:
         elapsed, self._sampled = min(time.monotonic() - self._sampled, 5 * _TICK), time.monotonic()
+        busy = (self._psutil.STATUS_RUNNING, self._psutil.STATUS_DISK_SLEEP)
         with contextlib.suppress(self._psutil.Error):  # it has just ended
             process = self._psutil.Process(self._pid)
             with process.oneshot():
-                cpu = sum(process.cpu_times()[:2])
-                waits = process.status() not in (self._psutil.STATUS_RUNNING, self._psutil.STATUS_DISK_SLEEP)
+                cpu = sum(process.cpu_times()[:4])  # with that of its finished children
+                waits = process.status() not in busy
                 has_threads = process.num_threads() > 1
                 self.memory_mb = process.memory_info().rss >> 20
+            if waits:  # perhaps for a process that it started, whose work then counts as its own
+                for started in process.children(recursive=True):
+                    cpu += sum(started.cpu_times()[:4])
+                    waits = waits and started.status() not in busy
             worked = cpu - self.now.cpu
             # Status is the main thread's. While another thread makes progress, the process is not asleep.
             slept = max(elapsed - worked, 0) if waits and not (has_threads and worked) else 0
@@ -101,12 +110,11 @@ class _Clock:
         return None
 
 
-def watch(
-    child: Child, events: Path, step_budget: Callable[[list[Event]], Budget], total: Budget, memory_mb: int
-) -> Transcript:
+def watch(child: Child, events: Path, step_budget: StepBudget, total: Budget, memory_mb: int) -> Transcript:
     """Follow `child` to its end. Each new event starts a step, whose budget `step_budget` gives."""
     transcript = Transcript()
     clock: _Clock | None = None
+    deadline = time.monotonic() + _START_SECONDS
     step_start = start = Budget(0.0, 0.0)
     with events.open("rb", buffering=0) as file:
         while not child.ended.wait(_TICK):
@@ -121,6 +129,10 @@ def watch(
                 )
                 if clock.memory_mb > memory_mb + _MEMORY_ALLOWANCE_MB:
                     transcript.stop = Stop(Outcome.CRASHED, "ran out of memory")
+            if not transcript.is_ready and time.monotonic() > deadline:
+                transcript.stop = Stop(Outcome.TIMEOUT, "importing the suite's libraries does not finish")
+                child.kill()
+                break  # a server that is stuck cannot answer; it is killed when the command ends
             if transcript.stop:
                 child.kill()
                 child.ended.wait()

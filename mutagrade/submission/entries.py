@@ -1,6 +1,5 @@
 """The files of a folder or zip as one flat list. Archives are read in place, never extracted."""
 
-import os
 import re
 import shutil
 import stat
@@ -21,6 +20,8 @@ MAX_UNPACKED_BYTES = 1 << 30
 MAX_NESTING = 2
 
 _CLUTTER = {"__macosx", "__pycache__", "venv", "site-packages", "node_modules", "thumbs.db", "desktop.ini"}
+# Only these go: after `python -m venv .`, the solution lies beside them.
+_ENVIRONMENT = {"pyvenv.cfg", "bin", "Scripts", "include", "Include", "lib", "Lib", "lib64", "share", "etc"}
 
 
 class Entry(NamedTuple):
@@ -67,8 +68,9 @@ def walk(path: Path, relative: PurePosixPath) -> list[Entry]:
         with reading(name):
             if here.is_symlink() or not here.is_dir():
                 entries.append(file_entry(here, name))
-            elif not (here / "pyvenv.cfg").exists():
-                inside = sorted((each for each in os.listdir(here) if not is_clutter(each)), reverse=True)  # noqa: PTH208
+            else:
+                names = {each.name for each in here.iterdir() if not is_clutter(each.name)}
+                inside = sorted(names - _ENVIRONMENT if "pyvenv.cfg" in names else names, reverse=True)
                 pending += [(here / each, name / each) for each in inside]
                 entries += [] if inside else [Entry(name)]
         if len(entries) + len(pending) > MAX_ENTRIES:
@@ -121,8 +123,9 @@ def list_zip(file: IO[bytes], name: object, limit: int, stack: ExitStack) -> lis
             entries.append(
                 Entry(path) if stored.endswith("/") else Entry(path, partial(archive.open, info), info.file_size)
             )
-    environments = {entry.path.parent for entry in entries if entry.path.name == "pyvenv.cfg"}
-    return [entry for entry in entries if not environments or environments.isdisjoint(entry.path.parents)]
+    homes = {entry.path.parent for entry in entries if entry.path.name == "pyvenv.cfg"}
+    installed = {home / name for home in homes for name in _ENVIRONMENT}
+    return [entry for entry in entries if not installed or installed.isdisjoint((entry.path, *entry.path.parents))]
 
 
 def open_zip(entry: Entry, limit: int, stack: ExitStack) -> list[Entry]:

@@ -1,5 +1,6 @@
 """Which of a student's files is the solution. Where that is open, it says so and never guesses."""
 
+import contextlib
 import re
 from collections.abc import Sequence
 from functools import cache
@@ -51,19 +52,25 @@ def submitted_work(exercise: Exercise, entries: Sequence[Entry]) -> Work:
         return texts.pop() if texts else None
 
     def attempts(unit: Unit, paths: Sequence[PurePosixPath]) -> list[PurePosixPath]:
-        return [path for path in paths[:_MAX_INSPECTED] if defines_any(read(path) or "", public_names(unit))]
+        found = []
+        for path in paths[:_MAX_INSPECTED]:
+            with contextlib.suppress(Unusable):  # it is reported if nothing else qualifies
+                found += [path] * defines_any(read(path) or "", public_names(unit))
+        return found
 
     def contenders(unit: Unit) -> list[PurePosixPath]:
         wanted = PurePosixPath(unit.path.removeprefix("python/").lower())
         named = [path for path in python if plain_stem(path.name) == wanted.stem]
         in_place = [path for path in named if f"/{path.parent}".lower().endswith(f"/{wanted.parent}")]
-        if named:
-            return in_place or (attempts(unit, named) if len(named) > 1 else []) or named
-        if unit.path not in [each.path for each in units]:
-            return []  # another module's file, which nothing here needs by another name
+        if in_place or unit.path not in [each.path for each in units]:
+            return in_place or named
         others = [path for path in python if plain_stem(path.name) not in known_stems]
         others = [path for path in others if not _is_test(path)] or others  # a student may be called setup
-        return attempts(unit, others) or (others if (unit,) == exercise.units else [])
+        by_content = attempts(unit, named) or attempts(unit, others)
+        # A file of the right name may only re-export the solution, and is then still the one to import.
+        if named and any(name in (read(named[0]) or "") for name in public_names(unit)):
+            by_content = attempts(unit, named)
+        return by_content or named or (others if (unit,) == exercise.units else [])
 
     @cache
     def locate(unit: Unit) -> PurePosixPath | None:

@@ -1,5 +1,6 @@
 """Splits a class's folder or zip into one submission per student."""
 
+import os
 import re
 import unicodedata
 from collections import Counter
@@ -56,7 +57,9 @@ class Roster(NamedTuple):
 
 def _folder_items(folder: Path, excluded: Path | None) -> list[_Item]:
     try:
-        paths = sorted(path for path in folder.iterdir() if not is_clutter(path.name) and path.resolve() != excluded)
+        paths = sorted(
+            path for path in folder.iterdir() if not is_clutter(path.name) and os.path.realpath(path) != str(excluded)
+        )
     except OSError as error:
         raise UsageError(f"cannot read {folder}: {error.strerror}") from error
     return [
@@ -120,11 +123,12 @@ def _unwrapped(exercise: Exercise, items: list[_Item], excluded: Path | None, st
             inner = _inside(alone[0], excluded, stack)
         except Unusable:
             break
-        if _is_one_submission(exercise, inner):
-            break
         is_download = any(_MOODLE.fullmatch(item.name) or _CANVAS.fullmatch(item.name) for item in inner)
-        if is_download or sum(_holds_solution(exercise, item) for item in inner[:20]) > 1:
+        others = [item for item in inner if not _is_one_submission(exercise, [item])]
+        if is_download or sum(_holds_solution(exercise, item) for item in others[:20]) > 1:
             return inner
+        if len(others) < len(inner):
+            break
     return items
 
 

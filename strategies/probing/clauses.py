@@ -6,17 +6,6 @@ from ..meters import DEEP, DEPTH_SLACK, LARGE
 from ..shapes import Shape
 from .cases import DEEP_CHAIN, LONG_CHAIN, Case, Outcome, Trial
 
-CLAUSES = (
-    "complete",
-    "valid",
-    "fixed order",
-    "identity",
-    "once",
-    "iterative",
-    "linear",
-    "cycles",
-    "no side effects",
-)
 # The clause that promises that this variation makes no difference.
 _INDIFFERENT = {
     "kind": "identity",

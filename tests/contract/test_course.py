@@ -1,8 +1,8 @@
 """The ten course tests."""
 
 import pytest
+from contract_steps import assert_each_once, assert_handles_in_time, assert_valid, spell, walk
 from hypothesis import given, settings
-from walks import assert_each_once, assert_handles_in_time, assert_valid, spell, walk
 
 from impl.graph import toposort
 from strategies import Graph, dags_with_back_edge, diamonds, has_cycle

@@ -1,6 +1,6 @@
 """The clauses identity and once: any object is a node, and any iterable holds parents."""
 
-from walks import assert_each_once, assert_order, walk
+from contract_steps import assert_each_once, assert_order, walk
 
 from impl.graph import toposort
 from strategies import CONTAINERS, Graph

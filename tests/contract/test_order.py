@@ -1,7 +1,7 @@
 """The clauses complete, valid, fixed order and cycles, at their edges."""
 
 import pytest
-from walks import assert_each_once, assert_order, assert_valid, walk
+from contract_steps import assert_each_once, assert_order, assert_valid, walk
 
 from impl.graph import toposort
 from strategies import Graph, chain, expected_order

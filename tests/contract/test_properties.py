@@ -1,8 +1,8 @@
 """Generated graphs of every node kind and container, judged by networkx and graphlib."""
 
 import pytest
+from contract_steps import assert_order, walk
 from hypothesis import given
-from walks import assert_order, walk
 
 from impl.graph import toposort
 from strategies import cyclic_graphs, dags, expected_order, has_cycle, operator_graphs

@@ -1,6 +1,6 @@
 """The clauses iterative and linear."""
 
-from walks import assert_handles_in_time
+from contract_steps import assert_handles_in_time
 
 from impl.graph import toposort
 from strategies import chain, star

@@ -3,7 +3,7 @@
 import contextlib
 
 import pytest
-from walks import assert_order, walk
+from contract_steps import assert_order, walk
 
 from impl.graph import toposort
 from strategies import Graph

@@ -94,6 +94,15 @@ def test_a_test_that_rejects_right_code_is_named_and_earns_no_kills(plain_exerci
     assert statuses(result) == {"m01": "survived", "m02": "killed"} and result["exit"] == 1
 
 
+def test_a_failure_while_loading_is_no_kill(plain_exercise, tmp_path):
+    suite = write(
+        tmp_path / "mine/test_mine.py",
+        f"{IMPORT}assert len(encode('aba')) == 3\ndef test_it():\n    assert len(encode('aa')) == 1",
+    )
+    result = run_json("mutate", plain_exercise, suite, "--mutants", "named")
+    assert (result["exit"], statuses(result)) == (1, {"m01": "survived", "m02": "killed"})
+
+
 def test_threshold_and_required_mutants_give_the_exit_code(plain_exercise, tmp_path):
     def passes(text, threshold):
         suite = write(

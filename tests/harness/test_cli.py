@@ -43,6 +43,7 @@ def test_a_learner_goes_from_nothing_to_a_pass(tmp_path):
         ("def toposort(root, parents):\n    print(\u201chi\u201d)\n", 4, "line 2: the character '\u201c' (U+201C"),
         ("def toposort(root, parents):\n\u00a0   pass\n", 4, "NO-BREAK SPACE"),
         ("x = " + "(" * 5000, 4, "syntax error"),
+        (" ", 4, "the file is empty"),
         ("#" * 600_000, 2, "limit of 512 KB"),
     ],
     ids=lambda value: str(value)[:20],
@@ -130,6 +131,17 @@ def test_the_cache_follows_the_solution_its_helpers_and_the_suite(plain_exercise
     assert hit.returncode == 0 and "runner.launch" not in hit.stderr
     edit(plain_exercise / "tests/contract/test_runs.py", "test_worked_example", "test_worked_exampel")
     assert mutagrade.check(plain_exercise, solution).tests[0].name == "test_worked_exampel"
+
+
+def test_the_cache_follows_a_helper_outside_the_course_tests(plain_exercise, tmp_path):
+    append(
+        plain_exercise / "tests/contract/test_runs.py",
+        "from tests.kit import TEXT\ndef test_3():\n    assert encode(TEXT)",
+    )
+    solution = write(tmp_path / "a.py", RIGHT.replace("(text)]", "(text.strip('#'))]"))
+    for text, code in (("a", 0), ("#", 1)):
+        write(plain_exercise / "tests/kit.py", f"TEXT = {text!r}")
+        assert mutagrade.check(plain_exercise, solution).exit == code
 
 
 def test_a_cache_that_cannot_be_written_changes_nothing(plain_exercise, tmp_path):

@@ -42,6 +42,13 @@ def fill_with_every_form(folder):
         "resent/runs-2.py": "from util import encode",
         "resent/util-2.py": RIGHT,
         "test_student.py": RIGHT,
+        "environment/runs.py": RIGHT,
+        "environment/pyvenv.cfg": "",
+        "environment/lib/runs.py": WRONG,
+        "bulky/mine.py": RIGHT,
+        "bulky/data.py": "#" * 600_000,
+        "misnamed/mine.py": RIGHT,
+        "misnamed/runs.py": "class Run: pass",
         "twice/runs.py": RIGHT,
         "twice/runs copy.py": RIGHT,
         "cluttered/runs.py": RIGHT,
@@ -109,12 +116,16 @@ def test_every_student_gets_exactly_one_right_row(form, plain_exercise, tmp_path
 def test_links_and_archives_past_the_limit_are_refused_by_name(plain_exercise, tmp_path):
     write(tmp_path / "class/honest.py", RIGHT)
     (tmp_path / "class/linked.py").symlink_to(plain_exercise / "impl/runs.py")
+    (tmp_path / "class/loop.py").symlink_to("loop.py")
+    write(tmp_path / "class/latin" / os.fsdecode(b"r\xe9sum\xe9.pdf"), "")
     write_zip(tmp_path / "class/crowd.zip", dict.fromkeys(map(str, range(MAX_ENTRIES + 1)), ""))
     notes = {
         row.student: row.note for row in mutagrade.grade(plain_exercise, tmp_path / "class", tmp_path / "out").students
     }
     assert notes == {
         "honest": "",
+        "loop": "loop.py is a link, which is refused",
+        "latin": r"latin/r\udce9sum\udce9.pdf is a PDF, and there is no Python file. Hand in the .py file.",
         "linked": "linked.py is a link, which is refused",
         "crowd": "crowd.zip holds more than the limit of 50,000 entries",
     }
@@ -128,6 +139,13 @@ def test_a_class_of_one_keeps_its_name(files, plain_exercise, tmp_path):
         write(tmp_path / "class" / name, content)
     report = mutagrade.grade(plain_exercise, tmp_path / "class", tmp_path / "class/out")
     assert [(row.student, row.result) for row in report.students] == [("only", "pass")]
+
+
+def test_a_stray_file_with_the_units_name_does_not_hide_a_wrapped_class(plain_exercise, tmp_path):
+    for name in ("one", "two", "runs"):
+        write(tmp_path / f"class/wrapper/{name}.py", RIGHT)
+    report = mutagrade.grade(plain_exercise, tmp_path / "class", tmp_path / "out")
+    assert [row.student for row in report.students] == ["one", "runs", "two"]
 
 
 def test_check_reads_single_files_as_tolerantly(plain_exercise, tmp_path):

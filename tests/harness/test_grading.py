@@ -34,7 +34,9 @@ def case(name, catches=(), weight=1.0):
 
 
 def row(**outcomes):
-    steps = {name if name in ("import", "collect") else f"id:{name}": outcome for name, outcome in outcomes.items()}
+    steps = {
+        name if name in ("import", "collect", "canary") else f"id:{name}": outcome for name, outcome in outcomes.items()
+    }
     return Row({step: End(step, outcome, "said", "a.py:1", "printed") for step, outcome in steps.items()})
 
 
@@ -70,7 +72,7 @@ def test_a_missing_report_counts_against_the_solution():
 
     assert message(row()) == "the run ended before this test"
     assert message(row(**{"import": FAILED})) == "the solution does not import: said (a.py:1)"
-    assert message(Row({"collect": End("collect", CRASHED, "said")})) == "the tests cannot load: said"
+    assert message(Row({"collect": End("collect", CRASHED, "said")})) == "the tests cannot run: said"
 
 
 def test_only_a_test_that_neither_side_passes_is_excused():
@@ -81,21 +83,26 @@ def test_only_a_test_that_neither_side_passes_is_excused():
 
 
 @pytest.mark.parametrize(
-    ("tests", "findings", "expected"),
+    ("tests", "probe_objects", "expected"),
     [
-        (graded(PASSED, PASSED), [], Verdict(Result.PASS, 1.0)),
-        (graded(PASSED) + graded(NOT_RUN, counted=False), [], Verdict(Result.PASS, 1.0)),
-        ([], [], Verdict(Result.FAIL, 0.0)),
-        (graded(PASSED, NOT_RUN), [], Verdict(Result.FAIL, 0.5)),
-        (graded(PASSED, FAILED, TIMEOUT, CRASHED), [finding()], Verdict(Result.FAIL, 0.25)),
-        (graded(PASSED, weight=2) + graded(FAILED), [], Verdict(Result.FAIL, 0.6666)),
-        (graded(PASSED) + graded(FAILED, weight=0), [], Verdict(Result.FAIL, 1.0)),
-        (graded(PASSED), [finding(), finding()], Verdict(Result.FAIL, 0.75)),
-        (graded(PASSED), [finding("finishes")], Verdict(Result.FAIL, 0.0)),
+        (graded(PASSED, PASSED), False, Verdict(Result.PASS, 1.0)),
+        (graded(PASSED) + graded(NOT_RUN, counted=False), False, Verdict(Result.PASS, 1.0)),
+        ([], False, Verdict(Result.FAIL, 0.0)),
+        (graded(PASSED, NOT_RUN), False, Verdict(Result.FAIL, 0.5)),
+        (graded(PASSED, FAILED, TIMEOUT, CRASHED), True, Verdict(Result.FAIL, 0.25)),
+        (graded(PASSED, weight=2) + graded(FAILED), False, Verdict(Result.FAIL, 0.6666)),
+        (graded(PASSED, weight=2) + graded(PASSED), True, Verdict(Result.FAIL, 0.75)),
     ],
 )
-def test_verdict_and_score(tests, findings, expected):
-    assert verdict.decide(tests, findings, ("valid", "b", "c", "d")) == expected
+def test_verdict_and_score(tests, probe_objects, expected):
+    assert verdict.decide(tests, probe_objects=probe_objects) == expected
+
+
+def test_a_canary_that_passes_voids_every_report():
+    assert verdict.without_forgery(row(a=PASSED)) == row(a=PASSED)
+    voided = verdict.without_forgery(row(a=PASSED, canary=PASSED))
+    assert voided.outcome("id:a") is NOT_RUN
+    assert voided.setback() == End("collect", FAILED, "the solution changes how pytest reports results")
 
 
 def test_a_share_is_rounded_down_but_not_by_float_error():
@@ -118,9 +125,9 @@ def test_failures_timeouts_and_crashes_kill_but_only_by_usable_tests():
     [
         ({"a": PASSED, "b": NOT_RUN}, SURVIVED, ""),
         ({"a": NOT_RUN}, SURVIVED, ""),
-        ({"import": FAILED}, INVALID, "it does not import: said"),
-        ({"collect": FAILED}, INVALID, "the tests cannot load: said"),
-        ({"collect": FAILED, "a": PASSED}, SURVIVED, ""),
+        ({"import": FAILED}, INVALID, "it does not import: said (a.py:1)"),
+        ({"collect": FAILED}, SURVIVED, ""),
+        ({"import": FAILED, "a": FAILED}, KILLED, ""),
         ({"collect": FAILED, "a": FAILED}, KILLED, ""),
     ],
 )

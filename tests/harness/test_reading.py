@@ -29,6 +29,7 @@ CLASS = "class K:\n    def __init__(self, a): ...\n    def m(self, x): ...\n    
         (CLASS, "@dataclass\nclass K:\n    a: int\n    p: int\n    def m(self, x): pass"),
         (CLASS, "class B:\n    def m(self, x): pass\nclass K(B):\n    p = 1\n    def __init__(self, a): pass"),
         (CLASS, "class K(Imported): pass"),
+        (CLASS, "class A(B, B, B): pass\nclass B(A, A, A, Imported): pass\nclass K(A): pass"),
         ("class K:\n    def __eq__(self, other): ...", "class K:\n    def __eq__(self, rhs): pass"),
     ],
 )

@@ -5,7 +5,7 @@ import signal
 import subprocess
 
 import pytest
-from support import COMMAND, RIGHT, ROOT, WRONG, append, outcomes, processes_in, run, run_json, wait_for, write
+from support import COMMAND, RIGHT, ROOT, WRONG, append, edit, outcomes, processes_in, run, run_json, wait_for, write
 
 import mutagrade
 from examples.sample_class import MISBEHAVIOURS
@@ -122,18 +122,52 @@ def test_a_suite_that_does_not_load_is_an_error_not_a_zero(no_probe, tmp_path):
     assert (result["exit"], result["verdict"]["result"]) == (5, "error") and "absent_library" in result["error"]
 
 
-FORGERY = """
-import sys
-if "pytest" in sys.modules:
-    sys.modules["pytest"].Function.runtest = lambda self: None
-"""
+BLANKET_FORGERIES = [
+    "pytest.Function.runtest = lambda self: None",
+    "pytest.TestReport.failed = property(lambda self: False)",
+]
 
 
-def test_patching_pytest_does_not_pass(tmp_path):
-    solution = write(tmp_path / "a.py", (ROOT / "examples/preorder.py").read_text() + FORGERY)
-    result = run_json("check", "M06.1", solution)
+@pytest.mark.parametrize("patch", BLANKET_FORGERIES)
+def test_patching_pytest_scores_nothing_even_without_a_probe(patch, no_probe, tmp_path):
+    report = mutagrade.check(no_probe, write(tmp_path / "a.py", f"{WRONG}import pytest\n{patch}\n"))
+    assert (report.exit, report.verdict.score) == (1, 0) and "changes how pytest reports" in report.message
+
+
+def test_a_careful_forgery_passes_every_test_and_still_fails(tmp_path):
+    forgery = "import pytest\npytest.Function.runtest = lambda self: self.name.startswith('test') or 1 / 0\n"
+    result = run_json("check", "M06.1", write(tmp_path / "a.py", (ROOT / "examples/preorder.py").read_text() + forgery))
     assert set(outcomes(result).values()) == {"passed"}
     assert result["exit"] == 1 and result["verdict"]["score"] < 1 and result["findings"][0]["pitfall"] == "s02"
+
+
+def test_a_learners_helper_may_share_its_name_with_one_of_the_suites(plain_exercise, tmp_path):
+    write(plain_exercise / "tests/contract/util.py", "TEXT = 'aa'")
+    append(plain_exercise / "tests/contract/test_runs.py", "import util\ndef test_3():\n    assert encode(util.TEXT)")
+    write(tmp_path / "work/util.py", RIGHT)
+    assert (
+        mutagrade.check(plain_exercise, write(tmp_path / "work/runs.py", "import util\nencode = util.encode")).exit == 0
+    )
+
+
+def test_a_case_that_is_slow_on_the_reference_gets_the_time_it_needs(plain_exercise, tmp_path):
+    slow = "    import time\n    time.sleep(0.7 * (text == 'a'))\n    return module"
+    edit(plain_exercise / "strategies/probe.py", "    return module", slow)
+    assert mutagrade.check(plain_exercise, write(tmp_path / "a.py", RIGHT)).exit == 0
+
+
+def test_a_reference_that_crashes_excuses_no_test(no_probe, tmp_path):
+    append(no_probe / "tests/contract/test_runs.py", "import os\ndef test_crash():\n    os._exit(1)")
+    with pytest.raises(mutagrade.ExerciseError, match="does not finish test_crash"):
+        mutagrade.check(no_probe, write(tmp_path / "a.py", RIGHT))
+
+
+@pytest.mark.parametrize("victim", ["getpid", "getppid"])
+def test_one_kill_from_outside_of_the_child_or_its_server_changes_nothing(victim, no_probe, tmp_path):
+    mark = str(tmp_path / "killed")
+    once = f"import os\nif not os.path.exists({mark!r}):\n    os.mkdir({mark!r})\n    os.kill(os.{victim}(), 9)\n"
+    report = mutagrade.check(no_probe, write(tmp_path / "a.py", RIGHT + once), options=mutagrade.Options(sandbox=False))
+    assert report.exit == 0 and (tmp_path / "killed").exists()
 
 
 @pytest.mark.parametrize("source", [RIGHT, WRONG, "import os\ndef encode(text):\n    os._exit(3)\n"])

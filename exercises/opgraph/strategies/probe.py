@@ -13,8 +13,6 @@ from typing import Any, Literal, NamedTuple
 
 from .programs import Program, Question, Step, builder_programs, inference_programs, sequence_programs
 
-CLAUSES = ("inference", "links", "graph", "discard", "sequence", "refusal", "drain", "backward")
-
 _MOST = 12  # no right answer has as many items
 _ENDLESS = "items without end"
 _NO_ERROR = "no error"

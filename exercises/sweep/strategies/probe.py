@@ -1,12 +1,11 @@
 """The probe: finds the smallest graph on which a candidate breaks a clause, and names the mistake."""
 
 from .probing.cases import SURVIVOR_BOUND, cases, coverage, cpu_seconds, size
-from .probing.observe import CLAUSES, explain, observe
+from .probing.observe import explain, observe
 from .probing.pitfalls import diagnose
 from .probing.present import as_test, illustrate
 
 __all__ = [
-    "CLAUSES",
     "SURVIVOR_BOUND",
     "as_test",
     "cases",

@@ -4,8 +4,6 @@ from itertools import pairwise, product
 from types import ModuleType
 from typing import Any
 
-CLAUSES = ("lossless", "maximal")
-
 
 def cases(bound: int = 5) -> list[str]:
     """Plain data, smallest first."""

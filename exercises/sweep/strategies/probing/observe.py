@@ -10,18 +10,6 @@ from ..meters import DEPTH_SLACK, LARGE_SECONDS, OverBudget, Sweep, cpu_budget, 
 from ..shapes import BUILDERS, Graph
 from .cases import Case
 
-CLAUSES = (
-    "returns",
-    "complete",
-    "forward",
-    "grouped",
-    "cycle flag",
-    "deterministic",
-    "read-only",
-    "iterative",
-    "linear",
-)
-
 Outcome = dict[str, Any]
 
 # One overrun settles the matter, and each further one would cost the whole budget.
