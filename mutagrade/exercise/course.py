@@ -62,15 +62,17 @@ class Course:
     def _unit(self, module: Module, unit: str) -> Unit:
         marked, path = self._marked(module.id, unit)
         contract = (self.root / "contracts" / "py" / unit.removeprefix("python/")).with_suffix(".pyi")
+        histories = [self.root / "ref" / "history" / name / unit for name in expand(module.deps)]
+        inherited = [read_markers(read_text(file), "", str(file)).clean for file in histories if file.is_file()]
         return Unit(
             path=unit,
             reference=marked.clean,
             reference_path=path.relative_to(self.root).as_posix(),
             # `start` empties every region, or an upgrade's stub would give the earlier solution away.
-            stubs=(marked.stub(), marked.stub(lambda owner: owner == module.id)),
+            stubs=(marked.stub(), self._all_stubs.get(unit, ""), marked.stub(lambda owner: owner == module.id)),
             contract=read_python(contract) if contract.is_file() else None,
             is_superseded=path != self.root / "ref" / unit,
-            own_lines=marked.own_lines(module.id),
+            own_lines=marked.own_lines(module.id, "".join(inherited)),
         )
 
     @cached_property

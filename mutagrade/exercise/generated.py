@@ -43,6 +43,7 @@ def generate_mutants(exercise: Exercise) -> list[Mutant]:
                 "generated",
                 "generated",
                 each["label"],
+                f"a one-token change at line {each['line'] or '?'} of the reference; `matrix --html` shows it",
             )
             for each in generated[unit.module]
             if unit.own_lines is None or each["line"] in (None, *unit.own_lines)

@@ -94,6 +94,17 @@ def _accepts(given: Function, wanted: Function, is_method: bool) -> bool:
     )
 
 
+def _dataclass_init(cls: ast.ClassDef) -> ast.AST | None:
+    """The constructor of a dataclass whose fields are all plain; None where there is more to it."""
+    fields = [node for node in cls.body if isinstance(node, ast.AnnAssign)]
+    text = " ".join(map(ast.unparse, (*cls.decorator_list, *fields)))
+    if cls.bases or any(word in text for word in ("field(", "ClassVar", "InitVar", "kw_only", "KW_ONLY", "init=")):
+        return None
+    parameters = [ast.unparse(node.target) + "=0" * (node.value is not None) for node in fields]
+    tree = try_parse("\n" * (cls.lineno - 1) + f"def __init__({', '.join(['self', *parameters])}): ...")
+    return tree.body[0] if tree else None
+
+
 def _members(cls: ast.ClassDef, module: dict[str, list[ast.AST]], visited: set[ast.AST]) -> dict[str, list[ast.AST]]:
     members: dict[str, list[ast.AST]] = {name[1:]: nodes for name, nodes in module.items() if name[0] == "."}
     for base in map(_last_name, reversed(cls.bases)):
@@ -110,6 +121,7 @@ def _members(cls: ast.ClassDef, module: dict[str, list[ast.AST]], visited: set[a
     if "dataclass" in _decorators(cls):
         generated = ("init", "repr", "eq", "hash", "lt", "le", "gt", "ge")
         members |= {f"__{name}__": [ast.Name(name)] for name in generated}
+        members["__init__"] = [_dataclass_init(cls) or cls.decorator_list[0]]
     for node in ast.walk(cls):  # self.name = ... may stand in for a property
         if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
             members.setdefault(node.attr, [node])

@@ -21,8 +21,13 @@ class Marked(NamedTuple):
     def clean(self) -> str:
         return "".join(self.lines)
 
-    def own_lines(self, owner: str) -> frozenset[int] | None:
-        own = [range(start + 1, stop + 1) for name, _, start, stop in self.regions if name == owner]
+    def own_lines(self, owner: str, inherited: str) -> frozenset[int] | None:
+        """The lines of the regions of `owner`. A marker with no id may also wrap code that it `inherited`."""
+        own = [
+            range(start + 1, stop + 1)
+            for name, _, start, stop in self.regions
+            if name == owner and "".join(self.lines[max(start - 1, 0) : stop]) not in inherited
+        ]
         return frozenset(line for lines in own for line in lines) if own else None
 
     def stub(self, empties: Callable[[str], bool] = lambda owner: True) -> str:

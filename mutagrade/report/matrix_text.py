@@ -98,6 +98,8 @@ def _unkilled(report: MatrixReport, verbose: bool) -> Iterator[str]:
         name = f" {mutant.name}" if mutant.name != mutant.label else ""
         yield f"{paint('survived', 'bad')} {paint(mutant.label + name + ' (required)' * mutant.required, 'bold')}"
         yield from wrapped(mutant.symptom, 3)
+        if len(mutant.outcomes) == len(report.tests):
+            yield from wrapped("No test ran on it. A skip, or a check outside a test function, is not a kill.", 3)
         for finding in mutant.findings[:1]:
             gap = f'"{finding.clause}" on {finding.witness.text}: expected {finding.expected}, got {finding.got}'
             yield from wrapped(gap, 3, "breaks ")

@@ -149,6 +149,10 @@ class Reporter:
             fields |= {"outcome": "failed", "longrepr": type(error).__name__}
         return pytest.TestReport(item.nodeid, ("", 0, ""), {}, **fields)
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_report_teststatus(self) -> tuple[str, str, str]:
+        return "", "", ""  # pytest's progress letters would pass for the candidate's output
+
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         error, self._error = self._error, None
         where = self._journal.own_line(error) if error else ""

@@ -19,7 +19,7 @@ MAX_ZIP_BYTES = 512 << 20
 MAX_UNPACKED_BYTES = 1 << 30
 MAX_NESTING = 2
 
-_CLUTTER = {"__macosx", "__pycache__", "venv", "site-packages", "node_modules", "thumbs.db", "desktop.ini"}
+_CLUTTER = {"__macosx", "__pycache__", "site-packages", "node_modules", "thumbs.db", "desktop.ini"}
 # Only these go: after `python -m venv .`, the solution lies beside them.
 _ENVIRONMENT = {"pyvenv.cfg", "bin", "Scripts", "include", "Include", "lib", "Lib", "lib64", "share", "etc"}
 

@@ -62,6 +62,7 @@ def submitted_work(exercise: Exercise, entries: Sequence[Entry]) -> Work:
         wanted = PurePosixPath(unit.path.removeprefix("python/").lower())
         named = [path for path in python if plain_stem(path.name) == wanted.stem]
         in_place = [path for path in named if f"/{path.parent}".lower().endswith(f"/{wanted.parent}")]
+        in_place = [path for path in in_place if len(named) == 1 or not is_untouched(read(path) or "", unit.stubs)]
         if in_place or unit.path not in [each.path for each in units]:
             return in_place or named
         others = [path for path in python if plain_stem(path.name) not in known_stems]
@@ -79,7 +80,8 @@ def submitted_work(exercise: Exercise, entries: Sequence[Entry]) -> Work:
         started = [path for path in distinct if not is_untouched(read(path) or "", unit.stubs)]
         if len(started) > 1:
             name = PurePosixPath(unit.path).name
-            raise Unusable(f"more than one file could be the solution ({_listed(started)}). Keep one, as {name}.")
+            fix = f"Keep one, as {name}; or if they are by different students, grade their folder."
+            raise Unusable(f"more than one file could be the solution ({_listed(started)}). {fix}")
         return next(iter(started or distinct), None)
 
     # A platform may have renamed a helper too: util-1.py is still imported as util.

@@ -28,8 +28,13 @@ def is_permutation(shape: Shape, order: Sequence[int]) -> bool:
     return sorted(order) == list(range(len(shape)))
 
 
+def _gist(outcome: Outcome) -> object:
+    """An outcome, apart from the order of its nodes."""
+    return sorted(outcome.get("order", ())), *map(outcome.get, ("type", "raised", "stalled", "calls"))
+
+
 def differs_from_plain(outcome: Outcome) -> bool:
-    return any(outcome.get(key) != outcome["plain"].get(key) for key in ("order", "type", "raised", "stalled", "calls"))
+    return _gist(outcome) != _gist(outcome["plain"])
 
 
 def _without_result(outcome: Outcome, reference: Outcome) -> list[str] | None:
@@ -89,6 +94,8 @@ def explain(case: Case, outcome: Outcome, reference: Outcome) -> list[str]:
     broken = set(_small(case.shape, outcome["plain"], reference))
     if differs_from_plain(outcome):
         broken.add(_INDIFFERENT[case.family])
+    else:  # at most the order differs, as it may anyway if it depends on addresses
+        broken.update(_small(case.shape, outcome, reference))
     touched = set(outcome.get("touched", ()))
     if touched - {"marked"}:
         broken.add("identity")

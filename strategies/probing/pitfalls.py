@@ -9,7 +9,7 @@ from .clauses import differs_from_plain, first_backward_edge, is_permutation
 from .orders import KAHN_QUEUE, order_faults, path_counts, post_order_with
 
 _DEFAULT_RECURSION_LIMIT = 1000
-_FALSY = {"falsy", "None", "0", "False", "''", "()"}
+_FALSY = {"falsy", "None", "0", "False"}  # not '' or (), which code that unpacks iterables loses too
 _ONE_SHOT = {"iterator", "generator", "iterable"}
 _ORDER_CLAUSES = {
     "s07": ["fixed order"],
@@ -46,10 +46,6 @@ def _is_tree(shape: Shape) -> bool:
     return edge_count(shape) == len(shape) - 1
 
 
-def _gist(outcome: Outcome) -> object:
-    return outcome.get("raised"), outcome.get("stalled"), sorted(outcome.get("order", ()))
-
-
 class Evidence:
     def __init__(self, trials: Sequence[Trial]) -> None:
         self._families: dict[str, list[Seen]] = {}
@@ -64,9 +60,6 @@ class Evidence:
                 (self.cyclic if "raised" in trial.reference else self.dags).append(seen)
         self.trees = _where(self.dags, lambda one: _is_tree(one.case.shape))
         self._by_shape = {one.case.shape: one.outcome for one in self.family("shape")}
-        self._repeatable = all(
-            one.outcome["plain"].get("order") == self.on(one.case.shape).get("order") for one in self.family("kind")
-        )
 
     def family(self, *names: str) -> list[Seen]:
         return sorted((one for name in names for one in self._families.get(name, ())), key=lambda one: one.position)
@@ -75,18 +68,9 @@ class Evidence:
         return self._by_shape.get(shape, {})
 
     def affected(self, *families: str, variants: set[str] | None = None) -> list[Seen]:
-        """Cases in which the variation changed the outcome.
-
-        If the order varies from run to run anyway, only a different set of nodes or an error counts.
-        """
-        return _where(
-            self.family(*families),
-            lambda one: (
-                (variants is None or one.case.variant in variants)
-                and differs_from_plain(one.outcome)
-                and (self._repeatable or _gist(one.outcome) != _gist(one.outcome["plain"]))
-            ),
-        )
+        """Cases in which the variation changed the outcome."""
+        tried = _where(self.family(*families), lambda one: variants is None or one.case.variant in variants)
+        return _where(tried, lambda one: differs_from_plain(one.outcome))
 
     def touched(self, *ways: str) -> list[Seen]:
         return _where(self.family("spy"), lambda one: set(ways) & set(one.outcome["touched"]))

@@ -32,9 +32,9 @@ from strategies.large import long_chain, long_comb, wide_star
 from strategies.shapes import parse, show
 
 
-def sample(strategy):
+def sample(strategy, examples=200):
     drawn = []
-    settings(max_examples=200)(given(strategy)(lambda value: drawn.append(value)))()
+    settings(max_examples=examples)(given(strategy)(lambda value: drawn.append(value)))()
     return drawn
 
 
@@ -53,7 +53,7 @@ def has_uneven_depth(graph):
 
 
 def test_dags_are_whole_acyclic_and_varied():
-    graphs = sample(dags())
+    graphs = sample(dags(), 800)
     assert all(reachable(graph) == set(range(len(graph.shape))) and not has_cycle(graph) for graph in graphs)
     assert mean(len(graph.shape) for graph in graphs) > 5
     assert share(graphs, lambda graph: len(graph.shape) == 1) < 0.1

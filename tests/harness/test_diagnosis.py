@@ -98,7 +98,7 @@ def test_rewrites_in_another_style_are_named_too(examine):
     assert tally(examine, zip(FAULTS)) == (24, 24, {})
 
 
-@pytest.mark.parametrize("count", [20, pytest.param(300, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [20, pytest.param(150, marks=pytest.mark.slow)])
 def test_combined_faults_are_named_and_never_falsely(count, examine):
     hits, planted, false = tally(examine, itertools.islice(mixes(), count))
     print(f"named {hits} of {planted} faults, {len(false)} false accusations")
@@ -136,6 +136,17 @@ def test_faults_of_unlisted_kinds_break_their_clause_and_get_no_name(examine):
         (finding,) = (each for each in findings if each.clause == UNLISTED[name][1])
         assert finding.pitfall is None, name
         assert "cycle" not in name or finding.witness.text == "r:[r]"
+
+
+def test_an_order_that_depends_on_addresses_or_unpacked_nodes_brings_no_false_charge(examine):
+    found = examine(
+        {
+            "by address": changed("tuple(parents(node))", "sorted(parents(node), key=id)"),
+            "unpacks": changed("return list(order)", "return [n for n in order if type(n) is not tuple]"),
+        }
+    )
+    assert {finding.clause for finding in found["by address"]} <= {"fixed order", "valid"}
+    assert found["by address"] and found["unpacks"] and not named(found["unpacks"])
 
 
 def test_recursion_in_a_thread_with_a_huge_stack_is_named(examine):

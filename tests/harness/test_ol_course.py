@@ -81,6 +81,8 @@ def test_a_stub_never_gives_a_solution_away(course, tmp_path):
     mutagrade.start("S02", tmp_path, course=course)
     stub = (tmp_path / "python/tinyllm/stats.py").read_text()
     assert 'NotImplementedError("S01")' in stub and 'NotImplementedError("S02")' in stub and "sum(" not in stub
+    (tmp_path / "python/tinyllm/train/window.py").unlink()
+    assert mutagrade.check("S01", tmp_path, course=course).exit == 2
 
 
 def test_a_false_claim_a_stale_patch_and_a_broken_import_give_three_messages(course):
@@ -129,6 +131,7 @@ def test_learner_tests_use_the_modules_path_threshold_and_required_mutants(cours
 
 
 def test_generated_mutants_stay_inside_the_modules_own_regions(course):
+    edit(course / "ref/python/tinyllm/stats.py", "SOLUTION-BEGIN S01", "SOLUTION-BEGIN")
     report = mutagrade.matrix("S02", mutants="generated", course=course)
     assert {mutant.name.partition("#")[0] for mutant in report.mutants} == {"Window.__init__", "Window.push", "spread"}
 
@@ -143,6 +146,7 @@ def test_a_class_is_graded_on_a_module_with_several_units(course, tmp_path):
     assert {row.student: row.result for row in report.students} == {"whole": "pass", "flat": "pass", "half": "drift"}
 
 
+@pytest.mark.slow
 def test_a_module_borrows_the_bundled_probe_solutions_and_mutants(course, tmp_path):
     write(course / "modules/M06.1.toml", 'id = "M06.1"\nunits = ["python/tinyllm/autograd/graph.py"]')
     write(course / "ref/python/tinyllm/autograd/graph.py", (ROOT / "impl/solutions/two_passes.py").read_text())

@@ -26,7 +26,7 @@ CLASS = "class K:\n    def __init__(self, a): ...\n    def m(self, x): ...\n    
         (FUNCTION, "def f(x): pass\ndef f(a, b, c=0): pass"),
         ("def _private(a): ...\nLIMIT: int", ""),
         (CLASS, "class K:\n    def __init__(me, a): me.p = 1\n    def m(me, x, y=0): pass"),
-        (CLASS, "@dataclass\nclass K:\n    a: int\n    p: int\n    def m(self, x): pass"),
+        (CLASS, "@dataclass\nclass K:\n    a: int\n    p: int = 0\n    def m(self, x): pass"),
         (CLASS, "class B:\n    def m(self, x): pass\nclass K(B):\n    p = 1\n    def __init__(self, a): pass"),
         (CLASS, "class K(Imported): pass"),
         (CLASS, "class A(B, B, B): pass\nclass B(A, A, A, Imported): pass\nclass K(A): pass"),
@@ -49,6 +49,7 @@ def test_these_are_not_drift(contract, source):
         (FUNCTION, "def f(a, b, extra, c=0): pass", "f"),
         (FUNCTION, "async def f(a, b, c=0): pass", "f"),
         (CLASS, "class K:\n    p = 1\n    def __init__(self, a): pass", "K.m"),
+        (CLASS, "@dataclass\nclass K:\n    b: int\n    p: int = 0\n    def m(self, x): pass", "K.__init__"),
         (CLASS, "class K(object):\n    p = 1\n    def __init__(self): pass\n    def m(self, x): pass", "K.__init__"),
     ],
 )

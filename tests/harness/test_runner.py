@@ -176,7 +176,7 @@ def test_fork_and_spawn_agree(source, plain_exercise, tmp_path):
     fork, spawn = (
         mutagrade.check(plain_exercise, solution, options=mutagrade.Options(isolation=how)) for how in ("fork", "spawn")
     )
-    assert fork == spawn
+    assert fork == spawn and not any(test.output for test in fork.tests)
 
 
 def test_the_seed_and_nothing_else_decides_the_examples(exercise, tmp_path):
