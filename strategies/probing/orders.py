@@ -81,16 +81,10 @@ _MODELS = [
     *_models(lambda shape: _depth_first(shape, claim_early=True), {"f02"}, mirror={"s07"}, flip={"f14"}),
     *_models(lambda shape: _kahn(shape, -1), {"f04"}, mirror=set(), flip={"f14"}),
     *_models(lambda shape: _kahn(shape, 0), {KAHN_QUEUE}, mirror=set(), flip={"f14"}),
-    # The plain stack loop: pop, emit, push what is new. Mirrored, it is right on every tree,
-    # so only the marking shows.
-    *(
-        model._replace(faults=frozenset({"f02"})) if model.mirrored else model
-        for model in _models(
-            lambda shape: _depth_first(shape, emit_on_entry=True, claim_early=True),
-            {"f02", "s02"},
-            mirror=set(),
-            flip=set(),
-        )
+    # The plain stack loop: pop, emit, push what is new. Only its marking can be told apart: on a
+    # tree, pre-order and reversed parents give one and the same order.
+    *_models(
+        lambda shape: _depth_first(shape, emit_on_entry=True, claim_early=True), {"f02"}, mirror=set(), flip=set()
     ),
 ]
 
@@ -105,7 +99,7 @@ def _last_mentions(items: Sequence[int]) -> list[int]:
 
 def post_order_with(faults: set[str]) -> Model:
     """The right walk, with only those of `faults` that mirror or flip it."""
-    mirrored, flipped = bool(faults & {"s07", "s02"}), "f14" in faults
+    mirrored, flipped = "s07" in faults, "f14" in faults
     return next(model for model in _POST_ORDER if (model.mirrored, model.flipped) == (mirrored, flipped))
 
 

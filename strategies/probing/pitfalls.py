@@ -184,7 +184,9 @@ def _scale(evidence: Evidence) -> Iterator[Blame]:
     large = {one.case.variant: one for one in evidence.family("large")}
     for grown in _where(evidence.family("depth"), lambda one: one.clauses)[:1]:
         beyond = large.get(SHORT_CHAIN if grown.case.variant == "chain" else WIDE_STAR)
-        raised = grown.outcome.get("limit", 0) > _DEFAULT_RECURSION_LIMIT or (beyond and "digest" in beyond.outcome)
+        # A walk that swallows its RecursionError also returns, but with nodes missing.
+        got_through = beyond and "digest" in beyond.outcome and beyond.outcome["distinct"] == beyond.outcome["nodes"]
+        raised = grown.outcome.get("limit", 0) > _DEFAULT_RECURSION_LIMIT or got_through
         yield Blame("f01" if raised else "s01", ["iterative"], [grown])
     if not any(one.outcome.get("stalled") in ("time", "memory") for one in evidence.dags):
         # On the smaller graphs a stall is an endless or exponential walk, not a quadratic one.

@@ -149,6 +149,10 @@ def test_an_order_that_depends_on_addresses_or_unpacked_nodes_brings_no_false_ch
     assert found["by address"] and found["unpacks"] and not named(found["unpacks"])
 
 
+def test_a_swallowed_recursion_error_is_not_taken_for_a_raised_limit(examine):
+    assert tally(examine, [("f16", "s01")]) == (2, 2, {})
+
+
 def test_recursion_in_a_thread_with_a_huge_stack_is_named(examine):
     threaded = """
 import sys, threading
