@@ -29,8 +29,8 @@ def is_permutation(shape: Shape, order: Sequence[int]) -> bool:
 
 
 def _gist(outcome: Outcome) -> object:
-    """An outcome, apart from the order of its nodes."""
-    return sorted(outcome.get("order", ())), *map(outcome.get, ("type", "raised", "stalled", "calls"))
+    """An outcome, apart from the order of its nodes and from which limit stopped it: time and memory race."""
+    return sorted(outcome.get("order", ())), "stalled" in outcome, *map(outcome.get, ("type", "raised", "calls"))
 
 
 def differs_from_plain(outcome: Outcome) -> bool:

@@ -12,7 +12,8 @@ from examples.sample_solutions import FAULTS, STYLES, mixes, solution
 from mutagrade.exercise.model import unit_source
 from mutagrade.operations.examiner import Examiner
 from mutagrade.operations.session import Session
-from strategies import Graph, backward_edges, expected_order, has_cycle, rooted_shapes
+from strategies import Graph, backward_edges, expected_order, has_cycle, probe, rooted_shapes
+from strategies.probing.cases import Case
 
 EXERCISE = mutagrade.load("M06.1")
 MUTANTS = {mutant.id: mutant.sources[0].text for mutant in EXERCISE.mutants}
@@ -151,6 +152,11 @@ def test_an_order_that_depends_on_addresses_or_unpacked_nodes_brings_no_false_ch
 
 def test_a_swallowed_recursion_error_is_not_taken_for_a_raised_limit(examine):
     assert tally(examine, [("f16", "s01")]) == (2, 2, {})
+
+
+def test_whether_time_or_memory_runs_out_first_breaks_no_further_clause():
+    outcome = {"stalled": "time", "plain": {"stalled": "memory"}}
+    assert probe.explain(Case("kind", ((),), "tensor"), outcome, {"order": [0]}) == ["complete"]
 
 
 def test_recursion_in_a_thread_with_a_huge_stack_is_named(examine):
