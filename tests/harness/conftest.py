@@ -5,6 +5,8 @@ from support import ROOT
 
 import mutagrade
 
+collect_ignore = ["release_1"]  # stored files, among them an exercise with tests of its own
+
 
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):

@@ -1,0 +1,2 @@
+def encode(words, more):
+    return []
