@@ -1,113 +1,95 @@
 """From a probe's observations to findings: the smallest case for each mistake and each broken clause."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import msgspec
-from msgspec import Struct
-
-from ..exercise.model import Mutant
-from ..runner.protocol import Observed
+from ..probe import Blame, Illustration, Probe, Trial, first_breaches
+from ..probe.protocol import Case, Observation
 from ..text import clip, printable
-from .results import Diagram, Finding, Witness
+from .results import Finding, Witness
 
 # The harness's own clause, for a case on which the child gave no usable observation.
 FINISHES = "finishes"
 _MAX_TEXT = 400
 
 
-class Trial(NamedTuple):
-    case: Any
-    observed: Any  # None if `stopped` says why there is no observation
-    reference: Any
-    clauses: tuple[str, ...]
-    stopped: str = ""
+class Pitfall(NamedTuple):
+    """What a finding says about the named mutant that makes the same mistake."""
 
-
-class _Blame(Struct):
-    clause: str
-    trial: int
-    pitfall: str | None = None
+    name: str = ""
     hint: str = ""
+    designated: str | None = None
 
 
-class _Picture(Struct, forbid_unknown_fields=True):
-    text: str | None = None
-    expected: str | None = None
-    got: str | None = None
-    diagram: Diagram | None = None
-    consequence: str = ""
+def explained_trial(
+    probe: Probe[Case, Observation], case: Case, observed: Observation, reference: Observation
+) -> Trial[Case, Observation]:
+    return Trial(case, observed, reference, tuple(map(str, probe.explain(case, observed, reference))))
 
 
-def judge(probe: Any, case: Any, event: Observed, reference: Any) -> Trial:
-    if event.stopped:
-        return Trial(case, None, reference, (FINISHES,), event.stopped)
-    try:
-        observed = msgspec.json.decode(event.data)
-        clauses = tuple(map(str, probe.explain(case, observed, reference)))
-    except Exception:  # a wrong or forged answer can have any shape
-        return Trial(case, None, reference, (FINISHES,), "an answer that the probe cannot read")
-    return Trial(case, observed, reference, clauses)
+def stopped_trial(case: Case, reference: Observation, why: str) -> Trial[Case, Observation]:
+    return Trial(case, None, reference, (FINISHES,), why)
 
 
-def case_size(probe: Any, case: Any) -> int:
-    if hasattr(probe, "size"):
-        return int(probe.size(case))
-    return len(case) if hasattr(case, "__len__") else 0
-
-
-def _blames(probe: Any, trials: Sequence[Trial], plain: bool) -> list[_Blame]:
-    named = [] if plain or not hasattr(probe, "diagnose") else msgspec.convert(probe.diagnose(trials), list[_Blame])
-    smallest: dict[str, int] = {}
-    for position, trial in enumerate(trials):
-        for clause in trial.clauses:
-            smallest.setdefault(clause, position)
+def _unnamed_blames(
+    probe: Probe[Case, Observation], trials: Sequence[Trial[Case, Observation]], named: Sequence[Blame]
+) -> list[Blame]:
+    """A named mistake speaks for its clause, unless something else breaks that clause on a smaller case."""
 
     def size(position: int) -> int:
-        return case_size(probe, trials[position].case)
+        return probe.size(trials[position].case)
 
-    # A named mistake speaks for its clause, unless something else breaks it on a smaller case.
-    return named + [
-        _Blame(clause, position)
-        for clause, position in smallest.items()
+    return [
+        Blame(clause, position)
+        for clause, position in first_breaches(trials).items()
         if not any(blame.clause == clause and size(blame.trial) <= size(position) for blame in named)
     ]
 
 
-def _finding(probe: Any, blame: _Blame, trials: Sequence[Trial], mutants: Mapping[str, Mutant], plain: bool) -> Finding:
-    trial = trials[blame.trial]
-    picture, script = _Picture(), ""
-    if not plain and hasattr(probe, "illustrate"):
-        picture = msgspec.convert(probe.illustrate(trial, blame.clause, trials), _Picture)
-    if not plain and hasattr(probe, "as_test"):
-        script = probe.as_test(trial, blame.clause)
+def _shown(text: str | None, value: object) -> str:
+    return clip(printable(repr(value) if text is None else text), _MAX_TEXT)
 
-    def shown(text: str | None, default: object) -> str:
-        return clip(printable(repr(default) if text is None else text), _MAX_TEXT)
 
-    mutant = mutants.get(blame.pitfall or "")
+def _finding(
+    blame: Blame, trial: Trial[Case, Observation], size: int, picture: Illustration, script: str, pitfall: Pitfall
+) -> Finding:
     return Finding(
-        clause=shown(blame.clause, None),
+        clause=clip(printable(blame.clause), _MAX_TEXT),
         pitfall=blame.pitfall,
-        witness=Witness(shown(picture.text, trial.case), case_size(probe, trial.case)),
-        expected="an answer" if trial.stopped else shown(picture.expected, trial.reference),
-        got=shown(trial.stopped or picture.got, trial.observed),
-        name=mutant.name if mutant else "",
-        hint=blame.hint or (mutant.hint if mutant else ""),
+        witness=Witness(_shown(picture.text, trial.case), size),
+        expected="an answer" if trial.stopped else _shown(picture.expected, trial.reference),
+        got=_shown(trial.stopped or picture.got, trial.observed),
+        name=pitfall.name,
+        hint=blame.hint or pitfall.hint,
         diagram=picture.diagram,
         consequence=picture.consequence,
         reproduce=script,
-        test=mutant.designated if mutant else None,
+        test=pitfall.designated,
     )
 
 
 def findings_of(
-    probe: Any, trials: Sequence[Trial], mutants: Mapping[str, Mutant], plain: bool = False
+    probe: Probe[Case, Observation], trials: Sequence[Trial[Case, Observation]], pitfalls: Mapping[str, Pitfall]
 ) -> tuple[Finding, ...]:
-    """`plain` does without the probe's optional parts."""
     if not any(trial.clauses for trial in trials):
         return ()
-    return tuple(_finding(probe, blame, trials, mutants, plain) for blame in _blames(probe, trials, plain))
+    named = list(probe.diagnose(trials))
+    findings = []
+    for blame in [*named, *_unnamed_blames(probe, trials, named)]:
+        trial = trials[blame.trial]
+        picture, script = probe.illustrate(trial, blame.clause, trials), probe.as_test(trial, blame.clause)
+        pitfall = pitfalls.get(blame.pitfall or "", Pitfall())
+        findings.append(_finding(blame, trial, probe.size(trial.case), picture, script, pitfall))
+    return tuple(findings)
+
+
+def plain_findings(probe: Probe[Case, Observation], trials: Sequence[Trial[Case, Observation]]) -> tuple[Finding, ...]:
+    """A finding per broken clause, for when the probe's optional parts raise."""
+    findings = []
+    for clause, position in first_breaches(trials).items():
+        trial = trials[position]
+        findings.append(_finding(Blame(clause, position), trial, probe.size(trial.case), Illustration(), "", Pitfall()))
+    return tuple(findings)
 
 
 def by_mistake(findings: Sequence[Finding]) -> list[list[Finding]]:

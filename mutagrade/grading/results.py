@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from ..errors import Exit
+from ..probe.diagram import Diagram
 from ..runner.protocol import Outcome
 
 
@@ -41,22 +42,6 @@ class GradedTest(Struct, frozen=True):
     output: str = ""
     weight: float = 1.0
     counted: bool = True  # false if the reference does not pass it either
-
-
-class Arrow(Struct, frozen=True):
-    source: int
-    target: int
-    highlight: bool = False
-    label: str = ""
-
-
-class Diagram(Struct, frozen=True):
-    """Labelled boxes in a row, and arrows between their positions."""
-
-    boxes: tuple[str, ...]
-    arrows: tuple[Arrow, ...] = ()
-    caption: str = ""
-    highlight: tuple[int, ...] = ()  # boxes
 
 
 class Witness(Struct, frozen=True):

@@ -3,17 +3,18 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-import msgspec
 from msgspec import structs
 
 from ..errors import ExerciseError, UsageError
 from ..exercise.model import Candidate, Exercise
-from ..grading.findings import Trial, findings_of, judge
+from ..grading.findings import Pitfall, explained_trial, findings_of, plain_findings, stopped_trial
 from ..grading.results import Finding
+from ..probe.codec import Codec
+from ..runner.probes import AnyTrial as Trial
 from ..runner.probes import load_probe
 from ..runner.protocol import End, Observations, Observed
 from ..runner.watch import Budget
-from ..text import count, describe
+from ..text import describe
 from .bench import LOADING_SECONDS, MARGIN, raised
 from .session import Session
 
@@ -33,21 +34,22 @@ class Examiner:
         assert exercise.probe is not None
         self._session, self._exercise = session, exercise
         self._runner = session.runner(exercise, None)
-        self._probe: Any = load_probe(exercise.probe)
-        self._mutants = {mutant.id: mutant for mutant in exercise.mutants}
-        self.writes_tests = hasattr(self._probe, "as_test")
+        self._probe = load_probe(exercise.probe)
+        self._codec = Codec(self._probe.record_types)
+        self._mutants = {mutant.id: Pitfall(mutant.name, mutant.hint, mutant.designated) for mutant in exercise.mutants}
+        self.writes_tests = self._probe.writes_tests
 
     def close(self) -> None:
         self._runner.close()
 
     @property
     def survivor_bound(self) -> int | None:
-        return getattr(self._probe, "SURVIVOR_BOUND", None)
+        return self._probe.survivor_bound
 
     def cases(self, bound: int | None = None) -> list[Any]:
         def listed() -> list[Any]:
             try:
-                cases = list(self._probe.cases() if bound is None else self._probe.cases(bound))
+                cases = list(self._probe.cases(bound))
             except Exception as error:
                 if bound is not None:
                     raise UsageError(f"--bound {bound} does not suit this probe: {error}") from error
@@ -60,12 +62,12 @@ class Examiner:
 
     def coverage(self) -> str:
         cases = self.cases()
-        return str(self._probe.coverage(cases)) if hasattr(self._probe, "coverage") else count(len(cases), "case")
+        return self._probe.coverage(cases)
 
     def _limit(self, bound: int | None, position: int | None, least: float, needs: Mapping[int, float]) -> float:
         if position is None:
             return max(least, LOADING_SECONDS)
-        allowance = getattr(self._probe, "cpu_seconds", lambda case: 0)(self.cases(bound)[position])
+        allowance = self._probe.cpu_seconds(self.cases(bound)[position])
         return raised(max(least, allowance), needs.get(position, 0))
 
     def _observe(
@@ -94,7 +96,7 @@ class Examiner:
             raise ExerciseError(f"the reference of {self._exercise.id} does not import: {seen.setback.message}")
         cases, baseline = self.cases(bound), {}
         for position, event in seen.events.items():
-            case, observed = cases[position], msgspec.json.decode(event.data)
+            case, observed = cases[position], self._codec.decode(bytes(event.data))
             try:
                 clauses = () if event.stopped else self._probe.explain(case, observed, observed)
                 fault = event.stopped or " and ".join(f"breaks {clause}" for clause in clauses)
@@ -124,7 +126,15 @@ class Examiner:
         for position, event in seen.events.items():
             usual, same = baseline[position]
             is_same = event.data == usual.data and not event.stopped
-            yield same if is_same else judge(self._probe, same.case, event, same.reference)
+            yield same if is_same else self._trial(same, event)
+
+    def _trial(self, same: Trial, event: Observed) -> Trial:
+        if event.stopped:
+            return stopped_trial(same.case, same.reference, event.stopped)
+        try:
+            return explained_trial(self._probe, same.case, self._codec.decode(bytes(event.data)), same.reference)
+        except Exception:
+            return stopped_trial(same.case, same.reference, "an answer that the probe cannot read")
 
     def examine(self, candidate: Candidate, bound: int | None = None) -> Examination:
         """On the default cases, and if they show nothing, on those that `bound` adds."""
@@ -138,8 +148,8 @@ class Examiner:
                 break
         try:
             findings = findings_of(self._probe, trials, self._mutants)
-            notes = () if findings or not hasattr(self._probe, "notes") else self._probe.notes(trials)
+            notes = () if findings else self._probe.notes(trials)
             return Examination(findings, len(trials), tuple(map(str, notes)))
         except Exception as error:  # the verdict stands, without the trimmings
-            findings = findings_of(self._probe, trials, self._mutants, plain=True)
+            findings = plain_findings(self._probe, trials)
             return Examination(findings, len(trials), fault=describe(error))

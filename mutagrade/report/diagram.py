@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..grading.results import Arrow, Diagram
+from ..probe.diagram import Arrow, Diagram
 
 _STEP, _BOX_HEIGHT, _MARGIN, _LETTER = 36, 30, 12, 9
 

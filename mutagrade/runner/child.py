@@ -11,6 +11,7 @@ from typing import NoReturn
 
 import msgspec
 
+from ..probe.codec import Codec
 from ..text import describe
 from .journal import Journal
 from .overlay import Overlay, Precompiled
@@ -61,7 +62,11 @@ def _import_units(job: Job, journal: Journal) -> bool:
 
 def _observe(preloaded: Preloaded, job: Job, journal: Journal) -> None:
     assert preloaded.probe is not None
-    observe, module, encode = preloaded.probe.observe, sys.modules[job.units[0]], msgspec.json.encode
+    observe, module, encode = (
+        preloaded.probe.observe,
+        sys.modules[job.units[0]],
+        Codec(preloaded.probe.record_types).encode,
+    )
     for case in map(preloaded.cases(job.bound).__getitem__, job.cases):
         try:
             start = time.perf_counter()

@@ -8,7 +8,7 @@ import sys
 import warnings
 from functools import cache
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import CodeType
 from typing import Any
 
 from .. import bundled
@@ -17,7 +17,7 @@ from ..exercise.imports import imported_names
 from ..exercise.model import Suite
 from ..exercise.suites import conftests_above
 from .overlay import Overlay
-from .probes import load_probe
+from .probes import AnyProbe, load_probe
 from .protocol import Setup
 from .sandbox import Policy, available_layers
 
@@ -36,7 +36,7 @@ class Preloaded:
         gc.disable()  # nothing made here becomes garbage
         self.setup = setup
         self.code: dict[str, CodeType] = {}
-        self.probe: ModuleType | None = None
+        self.probe: AnyProbe | None = None
         self.folders: list[str] = []
         self._imports = list(setup.libraries)
         readable, listable = [str(bundled.ROOT / "strategies")], [str(bundled.ROOT)]
@@ -64,7 +64,7 @@ class Preloaded:
 
     def _cases(self, bound: int | None) -> list[Any]:
         assert self.probe is not None
-        return list(self.probe.cases() if bound is None else self.probe.cases(bound))
+        return list(self.probe.cases(bound))
 
     def _local_file(self, name: str, importer: Path) -> Path | None:
         for folder in (importer.parent, *map(Path, self.folders)):

@@ -1,17 +1,13 @@
 """The pure functions that decide verdicts and scores. `make self-mutation` runs mutmut on them with this file."""
 
-from types import SimpleNamespace
-
-import msgspec
 import pytest
-from msgspec import Raw, structs
+from msgspec import structs
 
 from mutagrade.exercise.headers import Header
 from mutagrade.exercise.model import Mutant
 from mutagrade.grading import kills, verdict
-from mutagrade.grading.findings import Trial, by_mistake, findings_of, judge
+from mutagrade.grading.findings import Pitfall, by_mistake, explained_trial, findings_of, plain_findings, stopped_trial
 from mutagrade.grading.results import (
-    Diagram,
     FalseClaim,
     Finding,
     GradedTest,
@@ -23,7 +19,8 @@ from mutagrade.grading.results import (
     Verdict,
     Witness,
 )
-from mutagrade.runner.protocol import End, Observed, Outcome, Row
+from mutagrade.probe import Blame, Diagram, Illustration, Probe, Trial
+from mutagrade.runner.protocol import End, Outcome, Row
 
 PASSED, FAILED, TIMEOUT, CRASHED, NOT_RUN = Outcome
 KILLED, SURVIVED, NO_DIFFERENCE, INVALID = Status
@@ -241,16 +238,15 @@ def test_a_cover_is_greedy_and_drops_what_later_picks_made_needless():
 
 
 def probe(**parts):
-    return SimpleNamespace(explain=lambda case, observed, reference: observed[case + reference], **parts)
+    required = {"cases": None, "observe": None, "explain": lambda case, observed, reference: observed[case + reference]}
+    return type("Sample", (Probe,), {name: staticmethod(part) for name, part in (required | parts).items()})()
 
 
-def test_the_judge_explains_an_observation_and_fails_what_it_cannot_read():
-    assert judge(probe(), "c", Observed(Raw(b'{"cr": ["valid"]}')), "r") == Trial(
-        "c", {"cr": ["valid"]}, "r", ("valid",)
+def test_a_trial_holds_the_clauses_that_the_probe_names_or_the_harnesss_own():
+    assert explained_trial(probe(), "c", {"cr": ["valid", 7]}, "r") == Trial(
+        "c", {"cr": ["valid", 7]}, "r", ("valid", "7")
     )
-    assert judge(probe(), "c", Observed(stopped="hung"), "r") == Trial("c", None, "r", ("finishes",), "hung")
-    unreadable = Trial("c", None, "r", ("finishes",), "an answer that the probe cannot read")
-    assert judge(probe(), "c", Observed(Raw(b"7")), "r") == unreadable
+    assert stopped_trial("c", "r", "hung") == Trial("c", None, "r", ("finishes",), "hung")
 
 
 TRIALS = [
@@ -274,43 +270,33 @@ def test_without_optional_parts_each_clause_gets_its_smallest_case():
 
 @pytest.mark.parametrize(("witness", "pitfalls"), [(2, ["m", None]), (3, ["m", None, None])])
 def test_a_named_mistake_hides_no_smaller_breach(witness, pitfalls):
-    diagnosing = probe(
-        diagnose=lambda trials: [{"clause": "valid", "trial": witness, "pitfall": "m"}] * (trials == TRIALS)
-    )
+    diagnosing = probe(diagnose=lambda trials: [Blame("valid", witness, "m")] * (trials == TRIALS))
     assert [each.pitfall for each in findings_of(diagnosing, TRIALS, {})] == pitfalls
 
 
 def test_the_probe_says_what_smaller_means():
-    by_letter = probe(diagnose=lambda trials: [{"clause": "valid", "trial": 2, "pitfall": "m"}], size=ord)
+    by_letter = probe(diagnose=lambda trials: [Blame("valid", 2, "m")], size=ord)
     assert [each.pitfall for each in findings_of(by_letter, TRIALS[:3], {})] == ["m", None]
 
 
 def test_a_finding_joins_the_probes_words_with_the_mutants():
     def illustrate(trial, clause, trials):
-        return {
-            "text": f"{trial.case} {clause} {len(trials)}\x1b",
-            "expected": "e",
-            "got": "g",
-            "diagram": {"boxes": ["x"]},
-            "consequence": "c",
-        }
+        return Illustration(f"{trial.case} {clause} {len(trials)}\x1b", "e", "g", Diagram(("x",)), "c")
 
-    blames = [{"clause": "valid", "trial": 1, "pitfall": "m"}, {"clause": "valid", "trial": 1, "hint": "own"}]
+    blames = [Blame("valid", 1, "m"), Blame("valid", 1, hint="own")]
     full = probe(
         diagnose=lambda trials: blames,
         illustrate=illustrate,
         as_test=lambda trial, clause: trial.case + clause,
         size=ord,
     )
-    mutants = {"m": structs.replace(MUTANT, hint="h")}
+    mutants = {"m": Pitfall("n", "h", "b")}
     named, unnamed = findings_of(full, TRIALS[:2], mutants)
     assert named == Finding(
         "valid", "m", Witness(r"a valid 2\x1b", 97), "e", "g", "n", "h", Diagram(("x",)), "c", "avalid", "b"
     )
     assert (unnamed.name, unnamed.hint, unnamed.test) == ("", "own", None)
-    assert findings_of(full, TRIALS[:2], mutants, plain=True) == (Finding("valid", None, Witness("'a'", 97), "2", "1"),)
-    with pytest.raises(msgspec.ValidationError):
-        findings_of(probe(illustrate=lambda *_: {"txet": ""}), TRIALS, {})
+    assert plain_findings(full, TRIALS[:2]) == (Finding("valid", None, Witness("'a'", 97), "2", "1"),)
 
 
 def test_findings_group_by_pitfall_or_else_by_witness():

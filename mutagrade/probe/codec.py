@@ -1,0 +1,285 @@
+"""Values as JSON, so that what arrives compares as what was sent would have.
+
+JSON's own types stand for themselves. Any other value is an object with the one key "$", whose
+list holds a tag and the value's parts. Decoding builds only the types in `_BUILDERS` and the
+registered ones, so nothing that a child writes is ever run.
+"""
+
+import dataclasses
+import json
+import math
+import sys
+from array import array
+from collections import Counter, OrderedDict, UserList, UserString, deque
+from collections.abc import Callable, Iterable, Mapping, Set
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from enum import Enum
+from fractions import Fraction
+from numbers import Integral, Rational
+from pathlib import Path, PurePath
+from typing import Any
+from uuid import UUID
+
+import msgspec
+from msgspec import Struct
+
+from .answers import Raised, Returned, Stalled
+
+_TAG = "$"
+_LARGEST_PLAIN_INT = 2**63 - 1  # larger ones go as hex, which has no limit on its digits
+
+
+class Unencodable(Exception):
+    """A value that cannot travel. That is a limit of the codec, and not a wrong answer."""
+
+
+class Record(Struct, frozen=True):
+    """An instance of a dataclass that the receiver does not have, such as one of the candidate's."""
+
+    kind: str
+    fields: dict[str, Any]
+
+    def __hash__(self) -> int:
+        return hash((self.kind, *self.fields))
+
+    def __repr__(self) -> str:
+        return f"{self.kind}({', '.join(f'{name}={value!r}' for name, value in self.fields.items())})"
+
+
+class Member(Struct, frozen=True):
+    """A member of an enum that the receiver does not have."""
+
+    kind: str
+    name: str
+    value: Any
+
+    def __repr__(self) -> str:
+        return f"{self.kind}.{self.name}"
+
+
+def _field_names(kind: type) -> tuple[str, ...] | None:
+    if dataclasses.is_dataclass(kind):
+        return tuple(field.name for field in dataclasses.fields(kind))
+    if attributes := getattr(kind, "__attrs_attrs__", None):
+        return tuple(attribute.name for attribute in attributes)
+    return getattr(kind, "__struct_fields__", None) or getattr(kind, "_fields", None)
+
+
+def _build_array(dtype: str, shape: list[int], content: str | list[Any]) -> Any:
+    import numpy
+
+    if isinstance(content, str):
+        return numpy.frombuffer(bytearray.fromhex(content), dtype).reshape(shape)  # refuses object types
+    objects = numpy.empty(len(content), object)
+    for position, item in enumerate(content):
+        objects[position] = item
+    return objects.reshape(shape)
+
+
+def _from_pairs(kind: Callable[[dict[Any, Any]], object]) -> Callable[[list[Any], list[Any]], object]:
+    return lambda keys, values: kind(dict(zip(keys, values, strict=True)))
+
+
+_BUILDERS: dict[str, Callable[..., object]] = {
+    "int": lambda digits: int(digits, 16),
+    # One NaN object for all, so that containers which hold it compare equal.
+    "float": {"nan": math.nan, "inf": math.inf, "-inf": -math.inf}.__getitem__,
+    "str": lambda digits: bytes.fromhex(digits).decode(errors="surrogatepass"),
+    "bytes": bytes.fromhex,
+    "bytearray": bytearray.fromhex,
+    "complex": complex,
+    "fraction": lambda numerator, denominator: Fraction(numerator, denominator),
+    "decimal": Decimal,
+    "tuple": tuple,
+    "set": set,
+    "frozenset": frozenset,
+    "deque": deque,
+    "range": range,
+    "array": array,
+    "dict": _from_pairs(dict),
+    "ordered dict": _from_pairs(OrderedDict),
+    "counter": _from_pairs(Counter),
+    "datetime": datetime.fromisoformat,
+    "date": date.fromisoformat,
+    "time": time.fromisoformat,
+    "timedelta": timedelta,
+    "uuid": UUID,
+    "path": Path,
+    "numpy array": _build_array,
+    "numpy scalar": lambda scalar: scalar[()],
+    "record": Record,
+    "member": Member,
+}
+
+
+def _tagged(tag: str, *parts: object) -> dict[str, list[object]]:
+    return {_TAG: [tag, *parts]}
+
+
+class Codec:
+    """Instances of `record_types` arrive as themselves. A subclass of a built-in type arrives as its base."""
+
+    def __init__(self, record_types: Iterable[type] = ()) -> None:
+        self._builders = dict(_BUILDERS)
+        self._encoders: dict[type, Callable[[Any], object]] = {
+            type(None): lambda value: value,
+            bool: lambda value: value,
+            int: self._int,
+            float: self._float,
+            str: self._str,
+            list: self._items,
+            tuple: lambda value: _tagged("tuple", self._items(value)),
+            dict: self._dict,
+        }
+        for number, kind in enumerate((Returned, Raised, Stalled, *record_types)):
+            self._register(kind, f"{kind.__name__} {number}")
+        self._decoder = json.JSONDecoder(object_hook=self._build)
+
+    def encode(self, value: object) -> bytes:
+        """Raises Unencodable."""
+        try:
+            return msgspec.json.encode(self._plain(value))
+        except RecursionError:
+            raise Unencodable("a value that holds itself or is nested too deeply") from None
+
+    def decode(self, data: bytes) -> Any:
+        """Raises ValueError for anything that `encode` cannot have written."""
+        try:
+            return self._decoder.decode(data.decode())
+        except (TypeError, LookupError, ArithmeticError, RecursionError) as error:
+            raise ValueError(f"not an encoded value: {error}") from error
+
+    def _register(self, kind: type, tag: str) -> None:
+        if issubclass(kind, Enum):
+            self._encoders[kind] = lambda member: _tagged(tag, self._plain(member.value))
+            self._builders[tag] = kind
+            return
+        names = _field_names(kind)
+        if names is None:
+            raise TypeError(f"record_types: {kind.__name__} is not a dataclass, a named tuple or an enum")
+        self._encoders[kind] = lambda value: {_TAG: [tag, *[self._plain(getattr(value, name)) for name in names]]}
+        self._builders[tag] = lambda *fields: kind(**dict(zip(names, fields, strict=True)))
+
+    def _build(self, mapping: dict[str, Any]) -> object:
+        if _TAG not in mapping:
+            return mapping
+        tag, *parts = mapping[_TAG]
+        return self._builders[tag](*parts)
+
+    def _plain(self, value: object) -> object:
+        return self._encoders.get(type(value), self._uncommon)(value)
+
+    def _int(self, value: int) -> object:
+        return value if abs(value) <= _LARGEST_PLAIN_INT else _tagged("int", hex(value))
+
+    def _float(self, value: float) -> object:
+        return value if math.isfinite(value) else _tagged("float", repr(value))
+
+    def _str(self, value: str) -> object:
+        try:
+            value.encode()
+        except UnicodeEncodeError:  # a lone surrogate
+            return _tagged("str", value.encode(errors="surrogatepass").hex())
+        return value
+
+    def _items(self, values: Iterable[Any]) -> list[Any]:
+        # Small ints are most of most answers, so they are spared a call each.
+        return [
+            value if type(value) is int and -_LARGEST_PLAIN_INT <= value <= _LARGEST_PLAIN_INT else self._plain(value)
+            for value in values
+        ]
+
+    def _dict(self, value: dict[Any, Any]) -> object:
+        if all(type(key) is str and key.isascii() and key != _TAG for key in value):
+            return {key: self._plain(item) for key, item in value.items()}
+        return self._mapping("dict", value)
+
+    def _mapping(self, tag: str, value: Mapping[Any, Any]) -> object:
+        return _tagged(tag, self._items(value.keys()), self._items(value.values()))
+
+    def _uncommon(self, value: Any) -> object:
+        numpy = sys.modules.get("numpy")
+        if numpy and isinstance(value, numpy.ndarray | numpy.generic):
+            return self._numpy(numpy, value)
+        for encode in (self._scalar, self._container, self._object):
+            if (plain := encode(value)) is not None:
+                return plain
+        raise Unencodable(f"a value of type {type(value).__name__}")
+
+    def _numpy(self, numpy: Any, value: Any) -> object:
+        if isinstance(value, numpy.generic):
+            # A narrow float equals Python's 0.1 only while it stays narrow. Other numbers lose nothing.
+            is_narrow = value.dtype.kind in "fc" and not isinstance(value, float | complex)
+            if value.dtype.kind in "mM" or (is_narrow and not numpy.isnan(value)):
+                return _tagged("numpy scalar", self._numpy(numpy, numpy.asarray(value)))
+            return self._plain(value.item())
+        if value.dtype.kind in "biufcmMSU" and not isinstance(value, numpy.ma.MaskedArray):
+            return _tagged("numpy array", value.dtype.str, value.shape, value.tobytes().hex())
+        return _tagged("numpy array", "O", value.shape, self._items(value.ravel().tolist()))
+
+    def _scalar(self, value: Any) -> object:
+        match value:
+            case Integral():
+                return self._int(int(value))
+            case float():
+                return self._float(float.__float__(value))
+            case str():
+                return self._str(str.__str__(value))
+            case UserString():
+                return self._plain(value.data)
+            case bytearray():
+                return _tagged("bytearray", value.hex())
+            case bytes() | memoryview():
+                return _tagged("bytes", value.hex())
+            case complex():
+                return _tagged("complex", self._float(value.real), self._float(value.imag))
+            case Rational():
+                return _tagged("fraction", self._plain(value.numerator), self._plain(value.denominator))
+            case Decimal():
+                return _tagged("decimal", Decimal.__str__(value))
+        return None
+
+    def _container(self, value: Any) -> object:
+        match value:
+            case list() | UserList():
+                return self._items(value)
+            case tuple():
+                return _tagged("tuple", self._items(value))
+            case frozenset():
+                return _tagged("frozenset", self._items(value))
+            case Set():
+                return _tagged("set", self._items(value))
+            case deque():
+                return _tagged("deque", self._items(value))
+            case range():
+                return _tagged("range", *self._items((value.start, value.stop, value.step)))
+            case array():
+                return _tagged("array", value.typecode, self._items(value))
+            case OrderedDict():
+                return self._mapping("ordered dict", value)
+            case Counter():
+                return self._mapping("counter", value)
+            case Mapping():
+                return self._dict(dict(value.items()))
+        return None
+
+    def _object(self, value: Any) -> object:
+        match value:
+            case datetime():
+                return _tagged("datetime", value.isoformat())
+            case date():
+                return _tagged("date", value.isoformat())
+            case time():
+                return _tagged("time", value.isoformat())
+            case timedelta():
+                return _tagged("timedelta", value.days, value.seconds, value.microseconds)
+            case UUID():
+                return _tagged("uuid", value.hex)
+            case PurePath():
+                return _tagged("path", self._str(str(value)))
+            case Enum():
+                return _tagged("member", type(value).__name__, value.name, self._plain(value.value))
+        if (names := _field_names(type(value))) is None:
+            return None
+        return _tagged("record", type(value).__name__, self._dict({name: getattr(value, name) for name in names}))
