@@ -11,10 +11,14 @@ from .errors import UsageError
 def write_atomically(path: Path, chunks: str | bytes | Iterable[str]) -> None:
     """A reader sees the old file or the whole new one, whenever this process is killed."""
     partial = path.with_name(f".{os.getpid()}-{threading.get_ident()}.partial")
+    if isinstance(chunks, str | bytes):
+        pieces: Iterable[str | bytes] = [chunks]
+    else:
+        pieces = chunks
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as file:
-            for chunk in [chunks] if isinstance(chunks, str | bytes) else chunks:
+            for chunk in pieces:
                 file.write(chunk if isinstance(chunk, bytes) else chunk.encode(errors="backslashreplace"))
         partial.replace(path)
     except OSError as error:

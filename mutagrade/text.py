@@ -20,7 +20,7 @@ def one_line(text: str, length: int = 200) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def describe(error: BaseException) -> str:

@@ -1,7 +1,6 @@
 """The command line. `main` owns the exit codes; `commands` wires each command to the API and a report."""
 
 import gc
-import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -9,6 +8,7 @@ from typing import NoReturn
 
 import click
 
+from .. import debug
 from ..errors import Exit, MutagradeError
 from ..text import describe, printable
 from .commands import cli
@@ -36,16 +36,15 @@ def run(arguments: Sequence[str]) -> int:
         click.echo(error.format_message(), err=True)
         return Exit.ERROR
     except click.ClickException as error:  # click would exit 2, which here means "not started"
-        return invocation.fail(
-            Exit.ERROR, f"{error.format_message()} See `mutagrade {command or ''} --help`.".replace("  ", " ")
-        )
+        help_command = f"mutagrade {command} --help" if command else "mutagrade --help"
+        return invocation.fail(Exit.ERROR, f"{error.format_message()} See `{help_command}`.")
     except (click.Abort, KeyboardInterrupt):
         resume = " Run the same command to carry on." if command == "grade" else ""
         return invocation.fail(Exit.INTERRUPTED, f"interrupted.{resume}")
     except MutagradeError as error:
         return invocation.fail(Exit.ERROR, printable(str(error)))
     except Exception as error:
-        if os.environ.get("MUTAGRADE_DEBUG"):
+        if debug.is_on():
             raise
         advice = "" if isinstance(error, OSError) else " This is a fault in mutagrade; MUTAGRADE_DEBUG=1 shows where."
         return invocation.fail(Exit.ERROR, f"{describe(error)}.{advice}")

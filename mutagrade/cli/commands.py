@@ -1,7 +1,7 @@
-"""The commands. Each imports its report when it runs, so that `--help` loads next to nothing."""
+"""Each command's arguments and output. Each imports its report when it runs, so that `--help` loads next to nothing."""
 
 import sys
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
 import click
@@ -81,22 +81,15 @@ def tests(run: Invocation, /, **arguments: Any) -> int:
 @shared.path
 @click.option("--kind", metavar="K", help="Run only tests of this kind; the verdict is then partial.")
 @shared.ref_deps
-@click.option("--junit", metavar="F", type=Path, help="Also write the results as JUnit XML.")
+@click.option("--junit", metavar="F", help="Also write the results as JUnit XML.")
 @shared.verbose
 @shared.runs_code
 @click.pass_obj
-def check(run: Invocation, /, junit: Path | None, verbose: bool, **arguments: Any) -> int:
+def check(run: Invocation, /, verbose: bool, **arguments: Any) -> int:
     """Grade a solution; the exit code is the verdict."""
-    from ..files import refuse_foreign, write_atomically
     from ..report.check_text import check_lines
 
-    if junit:
-        refuse_foreign(junit, ".xml")
     report = mutagrade.check(**arguments)
-    if junit:
-        from ..report.junit import junit_xml
-
-        write_atomically(junit, junit_xml(report))
     return run.finish(report, lambda: check_lines(report, verbose), report.exit)
 
 
@@ -150,12 +143,14 @@ def mutate(run: Invocation, /, verbose: bool, **arguments: Any) -> int:
     """Grade a test suite by the mutants that it kills."""
     from ..report.matrix_text import mutate_lines, suggestion_lines
 
-    report, suggest = mutagrade.mutate(**arguments), arguments["suggest"]
-    return run.finish(
-        report,
-        lambda: [*mutate_lines(report, verbose), *(suggestion_lines(report, suggest) if suggest else ())],
-        report.exit,
-    )
+    report = mutagrade.mutate(**arguments)
+
+    def lines() -> Iterator[str]:
+        yield from mutate_lines(report, verbose)
+        if arguments["suggest"]:
+            yield from suggestion_lines(report, arguments["suggest"])
+
+    return run.finish(report, lines, report.exit)
 
 
 @cli.command()
@@ -195,7 +190,7 @@ def new(run: Invocation, folder: str) -> int:
 @click.pass_obj
 def grade(run: Invocation, /, **arguments: Any) -> int:
     """Grade a whole class from a folder or zip."""
-    from ..operations.grade import active_layers
+    from ..commands.grade import active_layers
     from ..report.summaries import class_lines, sandbox_line
 
     echo(sandbox_line(active_layers(arguments["options"], required=arguments["require_sandbox"])), sys.stderr)

@@ -61,7 +61,7 @@ def runs_code(command: Command) -> Command:
         no_sandbox: bool,
         **rest: Any,
     ) -> int:
-        from ..operations.options import Options
+        from ..options import Options
 
         options = Options(seed=seed, jobs=jobs, cache=not no_cache, isolation=isolation, sandbox=not no_sandbox)
         return command(*arguments, options=options, **rest)

@@ -9,9 +9,10 @@ from msgspec import Struct, structs
 
 from .. import bundled
 from ..errors import ExerciseError, UsageError
+from .code import edits_from
 from .course import Course
 from .folder import read_folder, read_settings
-from .model import Exercise
+from .model import Exercise, Knowledge
 from .signatures import differences
 
 StrPath = str | PathLike[str]
@@ -35,7 +36,8 @@ def _unknown(name: str, known: list[str], advice: str) -> UsageError:
     from difflib import get_close_matches
 
     close = [each for each in known if each.lower() == name.lower()] or get_close_matches(name, known, 1)
-    return UsageError(f"there is no exercise {name!r}. {f'Did you mean {close[0]}? ' if close else ''}{advice}")
+    guess = f"Did you mean {close[0]}? " if close else ""
+    return UsageError(f"there is no exercise {name!r}. {guess}{advice}")
 
 
 def _load_folder(name: str, base: Path, loading: tuple[Path, ...] = ()) -> Exercise:
@@ -65,7 +67,8 @@ class Catalog:
 
     def load(self, name: StrPath) -> Exercise:
         # A path object is a path, even where a bundled exercise has the same name.
-        name, course = name if isinstance(name, str) else str(Path(name).absolute()), self._course
+        name = name if isinstance(name, str) else str(Path(name).absolute())
+        course = self._course
         if course is None or (name not in course.ids and (Path(name) / "pyproject.toml").is_file()):
             return _load_folder(name, Path.cwd())
         if name not in course.ids:
@@ -104,12 +107,19 @@ def borrow(exercise: Exercise, lender: Exercise) -> Exercise:
     if unmet:
         raise UsageError(f"--with {lender.id} needs the same contract, but {', '.join(unmet)} differs.")
     borrowed = [
-        structs.replace(mutant, id=f"{lender.id}/{mutant.id}", group=lender.id, designated=None, required=False)
-        for mutant in lender.mutants
+        structs.replace(
+            mutant,
+            id=f"{lender.id}/{mutant.id}",
+            edits=edits_from(mutant.sources, [mine]),
+            group=lender.id,
+            designated=None,
+            required=False,
+        )
+        for mutant in lender.known.mutants
     ]
-    return structs.replace(
-        exercise,
-        probe=lender.probe,
-        solutions=(*exercise.solutions, *lender.solutions),
-        mutants=(*exercise.mutants, *borrowed),
+    known = Knowledge(
+        mutants=(*exercise.known.mutants, *borrowed),
+        solutions=(*exercise.known.solutions, *lender.known.solutions),
+        probe=lender.known.probe,
     )
+    return structs.replace(exercise, known=known)

@@ -1,21 +1,22 @@
 """Reads the modules of an `ol` course tree as exercises. Nothing is written there."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from .. import timeouts
 from ..errors import ExerciseError, UsageError
+from .code import Mutant, Unit, edits_from
 from .headers import catalogue, test_files
-from .model import Exercise, Limits, Mutant, Regression, Suite, Unit, closure
+from .model import Assignment, Exercise, Knowledge, Regression, closure, references_of
 from .patches import PatchError, apply_patch
+from .project import Limits, Project, Suite
 from .registry import Module, expand, read_module
 from .settings import read_python
 from .stubs import Marked, read_markers
 from .syntax import read_text
 
-# `ol` allows a whole suite two minutes, and a learner's plain loops may be far slower than numpy.
-_CPU_SECONDS_PER_TEST = 10.0
 _MANIFEST_COLUMNS = 8
 
 
@@ -73,6 +74,7 @@ class Course:
             contract=read_python(contract) if contract.is_file() else None,
             is_superseded=path != self.root / "ref" / unit,
             own_lines=marked.own_lines(module.id, "".join(inherited)),
+            marker_lines=tuple(marked.marker_lines),
         )
 
     @cached_property
@@ -111,10 +113,11 @@ class Course:
             },
         )
 
-    def _mutants(self, module: Module, references: dict[str, str], suite: Suite) -> Iterator[Mutant]:
+    def _mutants(self, module: Module, units: Sequence[Unit], suite: Suite) -> Iterator[Mutant]:
         folder = self.root / "mutants" / module.id
         if not (folder / "manifest.tsv").is_file():
             return
+        references = {unit.path: unit.reference for unit in units}
         headers = catalogue(suite.paths)
         required = expand(module.learner_tests.required_mutants)
         for line in read_text(folder / "manifest.tsv").split("\n"):
@@ -124,12 +127,12 @@ class Course:
                 continue
             try:
                 patch = read_text(folder / f"{name}.patch")
-                sources, defect = apply_patch(patch, references, unit or module.python_units[0]), ""
+                edits, defect = edits_from(apply_patch(patch, references, unit or module.python_units[0]), units), ""
             except (PatchError, ExerciseError) as error:
-                sources, defect = (), f"{name}.patch does not apply: {error}"
+                edits, defect = (), f"{name}.patch does not apply: {error}"
             yield Mutant(
                 name,
-                sources,
+                edits,
                 group=tier or "named",
                 name=public or operator or name,  # the private text is never read: learners see these reports
                 designated=next((header.name for header in headers if name in header.catches), None),
@@ -140,24 +143,29 @@ class Course:
     def _read(self, module: Module) -> Exercise:
         units = tuple(self._unit(module, unit) for unit in module.python_units)
         dependencies = tuple(each for each in closure(self._dependencies(module)) if each.id != module.id)
-        references = {unit.path: unit.reference for each in dependencies for unit in each.units}
-        references |= {unit.path: unit.reference for unit in units}
-        suite = self._suite(module)
-        smoke = {each.id: self.module(each.id).tests.smoke for each in dependencies if each.suite.paths}
-        timeout = max(module.tests.timeout_s, 1.0)
-        return Exercise(
-            id=module.id,
-            title=module.title,
+        all_units = [*(unit for each in dependencies for unit in each.project.units), *units]
+        owned = {unit.path for unit in all_units}
+        timeout = max(module.tests.timeout_s, timeouts.SHORTEST_COURSE_TEST)
+        project = Project(
             root=self.root,
             units=units,
-            suite=suite,
-            mutants=tuple(self._mutants(module, references, suite)),
+            suite=self._suite(module),
+            dependency_sources=references_of(dependencies),
+            neighbours={path: stub for path, stub in self._all_stubs.items() if path not in owned},
+            private=(self.root,),
+            limits=Limits(cpu_seconds=min(timeout, timeouts.COURSE_TEST), reference_seconds=timeout, memory_mb=2048),
+        )
+        assignment = Assignment(
             dependencies=dependencies,
-            regressions=tuple(
-                Regression(each.id, each.suite.paths[0], smoke[each.id]) for each in dependencies if smoke.get(each.id)
-            ),
-            neighbours={path: stub for path, stub in self._all_stubs.items() if path not in references},
-            limits=Limits(cpu_seconds=min(timeout, _CPU_SECONDS_PER_TEST), reference_seconds=timeout, memory_mb=2048),
+            regressions=tuple(self._regressions(dependencies)),
             threshold=module.learner_tests.pass_mark(),
             learner_tests=module.learner_tests.path,
         )
+        known = Knowledge(tuple(self._mutants(module, all_units, project.suite)))
+        return Exercise(module.id, module.title, project, assignment, known)
+
+    def _regressions(self, dependencies: Sequence[Exercise]) -> Iterator[Regression]:
+        for dependency in dependencies:
+            paths, smoke = dependency.project.suite.paths, self.module(dependency.id).tests.smoke
+            if paths and smoke:
+                yield Regression(dependency.id, paths[0], smoke)

@@ -10,9 +10,11 @@ from msgspec import Meta, Struct, field
 from .. import bundled
 from ..errors import ExerciseError
 from ..files import files_under
+from .code import Candidate, Edit, Mutant, Source, Unit, edits_from, module_name, unit_source
 from .imports import helpers_of
-from .model import Candidate, Exercise, Limits, Mutant, Source, Suite, Unit, closure, module_name, unit_source
+from .model import Assignment, Exercise, Knowledge, closure, references_of
 from .patches import PatchError, apply_patch
+from .project import Limits, Project, Suite
 from .settings import check_unit_path, convert, read_python, read_toml
 from .stubs import read_markers, stub_from_contract
 from .suites import conftests_above
@@ -92,7 +94,15 @@ def _unit(root: Path, settings: Settings) -> Unit:
     if root == bundled.ROOT:
         aliases.add(f"{bundled.__name__}.{dotted}")
     stub = marked.stub() if marked.regions else stub_from_contract(contract, settings.id)
-    return Unit(settings.unit, marked.clean, settings.reference, (stub,), contract, tuple(sorted(aliases)))
+    return Unit(
+        path=settings.unit,
+        reference=marked.clean,
+        reference_path=settings.reference,
+        stubs=(stub,),
+        contract=contract,
+        aliases=tuple(sorted(aliases)),
+        marker_lines=tuple(marked.marker_lines),
+    )
 
 
 def _helpers(root: Path, unit: Unit, source: Source) -> tuple[Source, ...]:
@@ -104,11 +114,11 @@ def _helpers(root: Path, unit: Unit, source: Source) -> tuple[Source, ...]:
     return tuple(helpers_of(source, PurePosixPath(unit.reference_path), read))
 
 
-def _mutant_sources(file: Path, unit: Unit) -> tuple[tuple[Source, ...], str]:
+def _edits_or_defect(file: Path, unit: Unit) -> tuple[tuple[Edit, ...], str]:
     if file.suffix == ".py":
-        return (unit_source(unit.path, read_text(file)),), ""
+        return (Edit.between(unit, read_text(file)),), ""
     try:
-        return apply_patch(read_text(file), {unit.path: unit.reference}, unit.path), ""
+        return edits_from(apply_patch(read_text(file), {unit.path: unit.reference}, unit.path), [unit]), ""
     except PatchError as error:
         return (), f"{file.name} does not apply: {error}"
 
@@ -137,11 +147,11 @@ def _mutants(root: Path, unit: Unit, required: tuple[str, ...]) -> tuple[Mutant,
         if len(files[entry.id]) != 1:
             found = ", ".join(file.name for file in files[entry.id]) or "none"
             raise ExerciseError(f"{path}: id {entry.id} needs one file {entry.id}_*.py or .patch; found {found}")
-        sources, defect = _mutant_sources(files[entry.id][0], unit)
+        edits, defect = _edits_or_defect(files[entry.id][0], unit)
         mutants.append(
             Mutant(
                 entry.id,
-                sources,
+                edits,
                 group=entry.set,
                 name=entry.name or entry.id,
                 symptom=entry.symptom,
@@ -177,20 +187,22 @@ def read_folder(root: Path, find_dependency: Callable[[str], Exercise]) -> Exerc
         for file in sorted((root / unit.reference_path).parent.glob("solutions/[!_.]*.py"))
     ]
     probe = root / "strategies" / "probe.py"
-    return Exercise(
-        id=settings.id,
-        title=settings.title,
+    dependencies = closure(map(find_dependency, settings.deps))
+    project = Project(
         root=root,
         units=(unit,),
         suite=_suite(root, settings),
-        mutants=_mutants(root, unit, settings.learner_tests.required_mutants),
-        solutions=tuple(solutions),
-        probe=probe if probe.is_file() else None,
-        dependencies=closure(map(find_dependency, settings.deps)),
         helpers=_helpers(root, unit, unit_source(unit.path, unit.reference)),
+        dependency_sources=references_of(dependencies),
+        private=(root, *(each.project.root for each in dependencies)),
         limits=settings.limits,
-        weights=settings.weights,
-        threshold=settings.learner_tests.threshold,
         replay_examples=settings.replay_examples,
         mutmut_options={key: mutmut[key] for key in _GENERATOR_OPTIONS if key in mutmut},
     )
+    assignment = Assignment(dependencies, weights=settings.weights, threshold=settings.learner_tests.threshold)
+    known = Knowledge(
+        mutants=_mutants(root, unit, settings.learner_tests.required_mutants),
+        solutions=tuple(solutions),
+        probe=probe if probe.is_file() else None,
+    )
+    return Exercise(settings.id, settings.title, project, assignment, known)

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Collection, Iterator
 from pathlib import PurePosixPath
 
-from .model import Source
+from .code import Source
 from .syntax import try_parse
 
 ReadText = Callable[[PurePosixPath], str | None]

@@ -1,61 +1,74 @@
 """The only module that touches mutmut's generator, which is not a public API.
 
 mutmut reads its configuration from the working directory, so this runs as a script in a
-folder made for it. It reads {module: text} on stdin and writes the mutants to stdout.
+folder made for it. It reads {module: text} on stdin and writes each one's mutations to stdout.
 """
 
-import gc
 import json
 import os
 import sys
 from collections.abc import Iterator
 from typing import Any
 
+import libcst
+from mutmut.mutation.file_mutation import create_mutations, group_by_top_level_node
+from mutmut.mutation.trampoline_templates import mangle_function_name
 
-def _paths(node: Any, above: tuple[int, ...] = ()) -> Iterator[tuple[int, tuple[int, ...]]]:
-    """The id of every node in the tree, with those of the nodes above it."""
+
+def _ancestors(node: libcst.CSTNode, above: tuple[int, ...] = ()) -> Iterator[tuple[int, tuple[int, ...]]]:
+    """The id of every node in the tree, with the ids of the nodes above it."""
     yield id(node), above
     for child in node.children:
-        yield from _paths(child, (*above, id(node)))
+        yield from _ancestors(child, (*above, id(node)))
 
 
-def _mutants(name: str, text: str) -> Iterator[dict[str, Any]]:
-    import libcst
-    from mutmut.mutation.file_mutation import create_mutations, group_by_top_level_node
-    from mutmut.mutation.trampoline_templates import mangle_function_name
+class _Replace(libcst.CSTTransformer):
+    """Descends only towards its node: rebuilding the whole tree for each mutant is slow."""
 
-    class Replace(libcst.CSTTransformer):
-        """Descends only towards its node: rebuilding the whole tree for each mutant is slow."""
+    def __init__(self, old: libcst.CSTNode, new: libcst.CSTNode, ancestors: tuple[int, ...]) -> None:
+        self._old, self._new, self._ancestors = old, new, ancestors
 
-        def __init__(self, old: Any, new: Any) -> None:
-            self.old, self.new = old, new
+    def on_visit(self, node: libcst.CSTNode) -> bool:
+        return id(node) in self._ancestors
 
-        def on_visit(self, node: Any) -> bool:
-            return id(node) in paths[id(self.old)]
+    def on_leave(self, original_node: Any, updated_node: Any) -> Any:
+        return self._new if original_node is self._old else updated_node
 
-        def on_leave(self, original_node: Any, updated_node: Any) -> Any:
-            return self.new if original_node is self.old else updated_node
 
+def _functions(statement: libcst.CSTNode) -> Iterator[tuple[str | None, libcst.FunctionDef]]:
+    """The function or the methods that a top-level statement defines, each with its class's name."""
+    if isinstance(statement, libcst.FunctionDef):
+        yield None, statement
+    elif isinstance(statement, libcst.ClassDef):
+        for member in statement.body.body:
+            if isinstance(member, libcst.FunctionDef):
+                yield statement.name.value, member
+
+
+def _mutations(name: str, text: str) -> Iterator[dict[str, object]]:
     module, mutations, _, _ = create_mutations(f"{name}.py", text)
-    paths = dict(_paths(module))
+    ancestors = dict(_ancestors(module))
     by_function = group_by_top_level_node(mutations)
+    offset = sum(len(module.code_for_node(line)) for line in module.header)
     for statement in module.body:
-        owner = statement.name.value if isinstance(statement, libcst.ClassDef) else None
-        for function in statement.body.body if isinstance(statement, libcst.ClassDef) else [statement]:
-            if not isinstance(function, libcst.FunctionDef):
-                continue
+        before = module.code_for_node(statement)
+        for owner, function in _functions(statement):
             mangled = mangle_function_name(name=function.name.value, class_name=owner)
             for number, mutation in enumerate(by_function.get(function, ()), 1):
-                mutated = module.visit(Replace(mutation.original_node, mutation.mutated_node))
+                node = mutation.original_node
+                mutated: Any = statement.visit(_Replace(node, mutation.mutated_node, ancestors[id(node)]))
                 yield {
                     "name": f"{mangled}__mutmut_{number}",
-                    "label": f"{'.'.join(filter(None, (owner, function.name.value)))}#{number}",
+                    "function": f"{owner}.{function.name.value}" if owner else function.name.value,
+                    "number": number,
                     "line": mutation.source_span.start_line if mutation.source_span else None,
-                    "text": mutated.code,
+                    "offset": offset,
+                    "length": len(before),
+                    "text": module.code_for_node(mutated),
                 }
+        offset += len(before)
 
 
 if __name__ == "__main__":
-    gc.disable()  # collecting, and tearing libcst down at exit, would take a third of the time
-    print(json.dumps({name: list(_mutants(name, text)) for name, text in json.load(sys.stdin).items()}), flush=True)
-    os._exit(0)
+    print(json.dumps({name: list(_mutations(name, text)) for name, text in json.load(sys.stdin).items()}), flush=True)
+    os._exit(0)  # tearing libcst down is slow

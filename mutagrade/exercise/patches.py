@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from .model import Source, unit_source
+from .code import Source, unit_source
 
 
 class PatchError(Exception):

@@ -7,7 +7,7 @@ unknown decorator is left for the tests to judge.
 import ast
 from collections.abc import Iterable, Iterator
 
-from .model import Unit
+from .code import Unit
 from .syntax import explain_syntax_error, parse, try_parse
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef

@@ -16,6 +16,7 @@ class Marked(NamedTuple):
 
     lines: list[str]
     regions: list[tuple[str, str, int, int]]
+    marker_lines: list[int]
 
     @property
     def clean(self) -> str:
@@ -39,13 +40,15 @@ class Marked(NamedTuple):
 
 
 def read_markers(text: str, default_owner: str, filename: str) -> Marked:
-    marked = Marked([], [])
+    marked = Marked([], [], [])
     opened: tuple[str, str, int] | None = None
     for number, line in enumerate(re.findall(r".*\n", text), 1):
         marker = _MARKER.fullmatch(line.rstrip())
         if marker is None:
             marked.lines.append(line)
-        elif marker[2] == "BEGIN" and opened is None:
+            continue
+        marked.marker_lines.append(number)
+        if marker[2] == "BEGIN" and opened is None:
             opened = (marker[3] or default_owner, marker[1], len(marked.lines))
         elif marker[2] == "END" and opened is not None:
             marked.regions.append((*opened, len(marked.lines)))

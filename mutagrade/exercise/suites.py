@@ -5,7 +5,8 @@ from pathlib import Path
 from msgspec import structs
 
 from ..errors import UsageError
-from .model import Exercise, Suite
+from .model import Exercise
+from .project import Project, Suite
 
 
 def conftests_above(path: Path, root: Path) -> list[Path]:
@@ -14,13 +15,13 @@ def conftests_above(path: Path, root: Path) -> list[Path]:
     return [conftest for conftest in candidates if conftest.is_file()]
 
 
-def user_suite(exercise: Exercise, path: Path) -> Suite:
-    """The tests at `path`, with the exercise's import paths, inputs and environment."""
+def user_suite(project: Project, path: Path) -> Suite:
+    """The tests at `path`, with the project's import paths, inputs and environment."""
     if not path.exists():
         raise UsageError(f"{path} does not exist. Give a test file or a folder of tests.")
     if path.is_file() and path.suffix != ".py":
         raise UsageError(f"{path} is not a Python file. Give a test file or a folder of tests.")
-    path, own = path.resolve(), exercise.suite
+    path, own = path.resolve(), project.suite
     root = path if path.is_dir() else path.parent
     while root != root.parent and any((root.parent / name).is_file() for name in ("conftest.py", "__init__.py")):
         root = root.parent
@@ -31,5 +32,6 @@ def user_suite(exercise: Exercise, path: Path) -> Suite:
 
 
 def with_regressions(exercise: Exercise) -> Suite:
-    paths = (*exercise.suite.paths, *(regression.path for regression in exercise.regressions))
-    return structs.replace(exercise.suite, paths=tuple(dict.fromkeys(paths)))
+    suite = exercise.project.suite
+    paths = (*suite.paths, *(regression.path for regression in exercise.assignment.regressions))
+    return structs.replace(suite, paths=tuple(dict.fromkeys(paths)))

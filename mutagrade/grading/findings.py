@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from ..outcomes import StepResult
 from ..probe import Blame, Illustration, Probe, Trial, first_breaches
 from ..probe.protocol import Case, Observation
 from ..text import clip, printable
@@ -10,7 +11,19 @@ from .results import Finding, Witness
 
 # The harness's own clause, for a case on which the child gave no usable observation.
 FINISHES = "finishes"
+UNREADABLE = "an answer that the probe cannot read"
 _MAX_TEXT = 400
+
+
+class Examination(NamedTuple):
+    """What a probe makes of one candidate."""
+
+    findings: tuple[Finding, ...] = ()
+    cases: int = 0
+    coverage: str = ""
+    notes: tuple[str, ...] = ()
+    fault: str = ""  # what an optional part of the probe raised
+    load_failure: StepResult | None = None
 
 
 class Pitfall(NamedTuple):

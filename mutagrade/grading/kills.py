@@ -1,65 +1,63 @@
-"""The mutants' side of the table: who killed what, which claims hold, and the suite's score."""
+"""Which test killed which mutant, which claims hold, and which tests are needed."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from msgspec import structs
 
-from ..exercise.model import Mutant
-from ..runner.protocol import IMPORT, Outcome, Row
-from .results import FalseClaim, Finding, MatrixReport, MutantResult, Status
-from .verdict import Test, by_function, explain_setback, share
+from ..exercise.code import Mutant
+from ..outcomes import IMPORT, StepOutcome, SuiteRun
+from .baseline import Test, by_function, explain_load_failure
+from .findings import Examination
+from .results import FalseClaim, MutantResult, MutantStatus
+from .verdict import share
 
 _GOT_NO_TURN = "it did not run on that mutant"
 
 
-def judge_mutant(mutant: Mutant, row: Row, killers: Sequence[Test]) -> MutantResult:
-    """`killers` are the tests that pass on right code; no other test can kill."""
-    outcomes = {test.name: row.outcome(test.id) for test in killers if row.outcome(test.id) is not Outcome.PASSED}
-    kills = [test for test in killers if row.outcome(test.id).is_failure]
-    reason, setback = mutant.defect, row.setback()
-    if setback and setback.step == IMPORT and not kills:
-        reason = explain_setback(setback, "it")
+def mutant_result(mutant: Mutant, run: SuiteRun, usable: Sequence[Test]) -> MutantResult:
+    """`usable` are the tests that pass on right code; no other test can kill."""
+    killers = [test for test in usable if run.outcome(test.id).is_failure]
+    reason, failure = mutant.defect, run.load_failure
+    if failure and failure.step == IMPORT and not killers:
+        reason = explain_load_failure(failure, "it")
+    status = MutantStatus.KILLED if killers else MutantStatus.SURVIVED
     return MutantResult(
         id=mutant.id,
         origin=mutant.origin,
         designated=mutant.designated,
-        killed_by=tuple(test.name for test in kills),
-        status=Status.INVALID if reason else Status.KILLED if kills else Status.SURVIVED,
+        killed_by=tuple(test.name for test in killers),
+        status=MutantStatus.INVALID if reason else status,
         group=mutant.group,
         name=mutant.name,
         symptom=mutant.symptom,
         required=mutant.required,
-        outcomes=outcomes,
-        killed_by_designated=any(test.answers_to(mutant.designated or "") for test in kills),
+        outcomes={test.name: run.outcome(test.id) for test in usable if not run.passed(test.id)},
+        killed_by_designated=any(test.answers_to(mutant.designated) for test in killers),
         reason=reason,
     )
 
 
-def with_probe(result: MutantResult, findings: tuple[Finding, ...], cases: int) -> MutantResult:
+def with_probe(result: MutantResult, examined: Examination) -> MutantResult:
     """A generated survivor that breaks no clause is harmless as far as the probe looked.
 
     A named one stays a survivor: its author says that it is a bug, and the probe has a bound.
     """
-    is_harmless = result.status is Status.SURVIVED and result.origin == "generated" and not findings
-    status = Status.NO_DIFFERENCE if is_harmless else result.status
-    return structs.replace(result, status=status, findings=findings, cases_tried=cases)
+    if examined.load_failure:
+        return result
+    is_harmless = result.status is MutantStatus.SURVIVED and result.origin == "generated" and not examined.findings
+    status = MutantStatus.NO_DIFFERENCE if is_harmless else result.status
+    return structs.replace(result, status=status, findings=examined.findings, cases_tried=examined.cases)
+
+
+def best_killers(result: MutantResult) -> tuple[str, ...]:
+    """A test that hangs or crashes on a bug is a poor one to hand out, unless nothing else shows the bug."""
+    failing = tuple(name for name in result.killed_by if result.outcomes[name] is StepOutcome.FAILED)
+    return failing or result.killed_by
 
 
 def mutation_score(results: Sequence[MutantResult]) -> float:
-    killed = sum(result.status is Status.KILLED for result in results)
-    return share(killed, killed + sum(result.status is Status.SURVIVED for result in results))
-
-
-def suite_passes(report: MatrixReport) -> bool:
-    """With a threshold, as `mutate` judges; without one, as `matrix` does."""
-    survivors = [mutant for mutant in report.mutants if mutant.status is Status.SURVIVED]
-    if report.message:
-        return False
-    if report.threshold is None:
-        is_broken = any(mutant.status is Status.INVALID and mutant.origin == "named" for mutant in report.mutants)
-        return not (survivors or report.false_claims or is_broken)
-    spares_required = any(mutant.required for mutant in survivors)
-    return report.score >= share(report.threshold, 1) and not spares_required and not report.rejects_right
+    killed = sum(result.status is MutantStatus.KILLED for result in results)
+    return share(killed, killed + sum(result.status is MutantStatus.SURVIVED for result in results))
 
 
 def _refutation(result: MutantResult, claimants: Sequence[Test], usable: Collection[str]) -> str:
@@ -68,6 +66,7 @@ def _refutation(result: MutantResult, claimants: Sequence[Test], usable: Collect
         return ""
     if not any(test.name in usable for test in claimants):
         return "it does not pass on right code"
+    # A test that neither killed nor passed has its outcome listed.
     if all(test.name in result.outcomes or test.name not in usable for test in claimants):
         return _GOT_NO_TURN
     return "it passes on that mutant"
@@ -84,10 +83,10 @@ def false_claims(
     """Designations and CATCHES headers that the run contradicts. An invalid mutant proves nothing either way."""
     functions = by_function(tests)
     for result in results:
-        if result.status is Status.INVALID:
+        if result.status is MutantStatus.INVALID:
             continue
         claims = [(name, cases) for name, cases in functions.items() if result.id in cases[0].header.catches]
-        designated = [test for test in tests if test.answers_to(result.designated or "")]
+        designated = [test for test in tests if test.answers_to(result.designated)]
         if result.designated and not designated and own_suite:
             message = f"{result.id} is designated to {result.designated}, but there is no such test"
             yield FalseClaim("designated", result.designated, result.id, message)

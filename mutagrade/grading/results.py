@@ -1,4 +1,4 @@
-"""What the operations return. `--json` prints these values field for field."""
+"""What the commands return. `--json` prints these values field for field."""
 
 from enum import StrEnum
 from typing import Literal
@@ -6,11 +6,11 @@ from typing import Literal
 from msgspec import Struct
 
 from ..errors import Exit
+from ..outcomes import StepOutcome
 from ..probe.diagram import Diagram
-from ..runner.protocol import Outcome
 
 
-class Result(StrEnum):
+class CheckResult(StrEnum):
     PASS = "pass"
     FAIL = "fail"
     NOT_STARTED = "not_started"
@@ -19,7 +19,7 @@ class Result(StrEnum):
     ERROR = "error"
 
 
-class Status(StrEnum):
+class MutantStatus(StrEnum):
     KILLED = "killed"
     SURVIVED = "survived"
     NO_DIFFERENCE = "no_difference"
@@ -27,7 +27,7 @@ class Status(StrEnum):
 
 
 class Verdict(Struct, frozen=True):
-    result: Result
+    result: CheckResult
     score: float = 0.0
     assisted: bool = False
     partial: bool = False
@@ -35,7 +35,7 @@ class Verdict(Struct, frozen=True):
 
 class GradedTest(Struct, frozen=True):
     name: str
-    outcome: Outcome
+    outcome: StepOutcome
     message: str = ""
     why: str = ""
     where: str = ""
@@ -93,7 +93,7 @@ class StartReport(Struct, frozen=True):
 class DiffReport(Struct, frozen=True):
     id: str
     diff: str | None  # None if it is withheld
-    result: Result | None = None  # why it is withheld
+    result: CheckResult | None = None  # why it is withheld
     message: str = ""
 
     @property
@@ -106,12 +106,12 @@ class MutantResult(Struct, frozen=True):
     origin: Literal["named", "generated"]
     designated: str | None
     killed_by: tuple[str, ...]
-    status: Status
+    status: MutantStatus
     group: str = ""
     name: str = ""
     symptom: str = ""
     required: bool = False
-    outcomes: dict[str, Outcome] = {}  # every test that did not simply pass
+    outcomes: dict[str, StepOutcome] = {}  # every test that did not simply pass
     killed_by_designated: bool = False
     reason: str = ""  # why it is invalid
     findings: tuple[Finding, ...] = ()
@@ -184,7 +184,7 @@ class Standing(Struct, frozen=True):
 
     id: str
     title: str
-    result: Result | Literal["unsupported"]
+    result: CheckResult | Literal["unsupported"]
     score: float = 0.0
     assisted: bool = False
     message: str = ""
@@ -192,7 +192,7 @@ class Standing(Struct, frozen=True):
 
 class StudentRow(Struct, frozen=True):
     student: str
-    result: Result
+    result: CheckResult
     score: float | None  # None for an error, which is never a student's zero
     pitfalls: tuple[str, ...]
     note: str
@@ -213,4 +213,4 @@ class ClassReport(Struct, frozen=True):
 
     @property
     def exit(self) -> Exit:
-        return Exit.ERROR if any(row.result is Result.ERROR for row in self.students) else Exit.PASS
+        return Exit.ERROR if any(row.result is CheckResult.ERROR for row in self.students) else Exit.PASS

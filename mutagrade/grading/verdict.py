@@ -1,57 +1,17 @@
 """A solution's verdict: every test that the reference passes must report a pass, and the probe must agree."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 
-from msgspec import Struct
+from msgspec import structs
 
-from ..exercise.headers import Header, without_parameters
-from ..runner.protocol import CANARY, COLLECT, IMPORT, End, Outcome, Row
-from .results import GradedTest, Result, Verdict
-
-
-class Test(Struct, frozen=True):
-    """A test as the reference collected it."""
-
-    id: str
-    name: str
-    header: Header
-    weight: float = 1.0
-    randomised: bool = False
-
-    @property
-    def function(self) -> str:
-        return without_parameters(self.name)
-
-    def answers_to(self, name: str) -> bool:
-        """By its own name, or by that of its function or class, whatever its parameters."""
-        return name in (self.name, self.function, self.header.name, *self.function.split("::"))
-
-
-def by_function(tests: Iterable[Test]) -> dict[str, list[Test]]:
-    """Each test function, with the tests that its parameters make of it."""
-    functions: dict[str, list[Test]] = {}
-    for test in tests:
-        functions.setdefault(test.function, []).append(test)
-    return functions
-
-
-def explain_setback(step: End, who: str = "the solution") -> str:
-    what = f"{who} does not import" if step.step == IMPORT else "the tests cannot run"
-    return f"{what}: {step.message}" + (f" ({step.where})" if step.where else "")
-
-
-def grade_test(test: Test, row: Row, reference: Row) -> GradedTest:
-    """`reference` must hold the result of `test` unless the candidate passed it."""
-    end = row.steps.get(test.id)
-    if row.outcome(test.id) is not Outcome.PASSED and reference.outcome(test.id) is not Outcome.PASSED:
-        message = "not counted: the reference does not pass it"
-        return GradedTest(test.name, Outcome.NOT_RUN, message, test.header.why, weight=test.weight, counted=False)
-    if end is None:
-        setback = row.setback()
-        message = explain_setback(setback) if setback else "the run ended before this test"
-        return GradedTest(test.name, Outcome.NOT_RUN, message, test.header.why, weight=test.weight)
-    return GradedTest(test.name, end.outcome, end.message, test.header.why, end.where, end.output, test.weight)
+from ..errors import ExerciseError, UsageError
+from ..exercise.code import Mutant
+from ..outcomes import CANARY, COLLECT, StepOutcome, StepResult, SuiteRun
+from ..text import count
+from .baseline import Test, explain_load_failure, require_finished
+from .findings import Examination
+from .results import CheckReport, CheckResult, GradedTest, Verdict
 
 
 def share(part: float, whole: float) -> float:
@@ -59,24 +19,87 @@ def share(part: float, whole: float) -> float:
     return math.floor(part / whole * 10_000 + 1e-9) / 10_000 if whole else 0.0
 
 
+def tests_of_kind(exercise_id: str, tests: Sequence[Test], kind: str | None) -> list[Test]:
+    """`kind` is one kind, several with commas between them, or None for all tests."""
+    if kind is None:
+        return list(tests)
+    wanted = {word.strip() for word in kind.split(",")}
+    kinds = {word for test in tests for word in test.header.kind}
+    if unknown := wanted - kinds:
+        known = ", ".join(sorted(kinds)) or "none"
+        raise UsageError(f"no test of {exercise_id} has the kind {min(unknown)!r}. Its kinds: {known}.")
+    return [test for test in tests if wanted.intersection(test.header.kind)]
+
+
+def without_forgery(run: SuiteRun) -> SuiteRun:
+    """If even the test that cannot pass was reported as passed, no report of a pass is worth anything."""
+    if not run.passed(CANARY):
+        return run
+    return SuiteRun(
+        {COLLECT: StepResult(COLLECT, StepOutcome.FAILED, "the solution changes how pytest reports results")}
+    )
+
+
+def grade_test(test: Test, run: SuiteRun, reference: SuiteRun) -> GradedTest:
+    """`reference` must hold the result of `test` unless the candidate passed it."""
+    unrun = GradedTest(test.name, StepOutcome.NOT_RUN, why=test.header.why, weight=test.weight)
+    if not run.passed(test.id) and not reference.passed(test.id):
+        return structs.replace(unrun, message="not counted: the reference does not pass it", counted=False)
+    result = run.steps.get(test.id)
+    if result is None:
+        failure = run.load_failure
+        return structs.replace(
+            unrun, message=explain_load_failure(failure) if failure else "the run ended before this test"
+        )
+    return structs.replace(
+        unrun, outcome=result.outcome, message=result.message, where=result.where, output=result.output
+    )
+
+
 def decide(tests: Sequence[GradedTest], *, probe_objects: bool) -> Verdict:
     """The score is the weighted share of tests passed.
 
     If only the probe objects, it counts as one more failed test, so worse code never scores higher.
     """
-    counted = [test for test in tests if test.counted]
-    passed = [test for test in counted if test.outcome is Outcome.PASSED]
-    if len(passed) < len(counted):
-        return Verdict(Result.FAIL, share(sum(test.weight for test in passed), sum(test.weight for test in counted)))
-    if probe_objects or not counted:
-        weights = [test.weight for test in counted]
-        return Verdict(Result.FAIL, share(sum(weights), sum(weights) + min(weights)) if weights else 0.0)
-    return Verdict(Result.PASS, 1.0)
+    weights = [test.weight for test in tests if test.counted]
+    earned = [test.weight for test in tests if test.counted and test.outcome is StepOutcome.PASSED]
+    if not weights or len(earned) < len(weights):
+        return Verdict(CheckResult.FAIL, share(sum(earned), sum(weights)))
+    if probe_objects:
+        return Verdict(CheckResult.FAIL, share(sum(weights), sum(weights) + min(weights)))
+    return Verdict(CheckResult.PASS, 1.0)
 
 
-def without_forgery(row: Row) -> Row:
-    """If even the test that cannot pass was reported as passed, no report of a pass is worth anything."""
-    if row.outcome(CANARY) is not Outcome.PASSED:
-        return row
-    forged = End(COLLECT, Outcome.FAILED, "the solution changes how pytest reports results")
-    return Row({COLLECT: forged})
+def check_report(
+    exercise_id: str, tests: Sequence[Test], run: SuiteRun, reference: SuiteRun, examined: Examination
+) -> CheckReport:
+    """Raises ExerciseError where the reference leaves no verdict to trust."""
+    require_finished(exercise_id, [test for test in tests if not run.passed(test.id)], reference)
+    graded = tuple(grade_test(test, run, reference) for test in tests)
+    if not any(test.counted for test in graded):
+        raise ExerciseError(f"the reference of {exercise_id} passes none of its tests. Run `mutagrade verify`.")
+    verdict = decide(graded, probe_objects=bool(examined.findings or examined.load_failure))
+    notes: tuple[str, ...] = ()
+    if excused := [test.name for test in graded if not test.counted]:
+        notes = (f"{count(len(excused), 'test')} not counted, as the reference does not pass: {', '.join(excused)}",)
+
+    if verdict.result is CheckResult.PASS:
+        return CheckReport(exercise_id, verdict, tests=graded, coverage=examined.coverage, notes=examined.notes + notes)
+    failure = run.load_failure or examined.load_failure
+    message = explain_load_failure(failure) if failure else ""
+    return CheckReport(exercise_id, verdict, message, graded, examined.findings, notes=notes)
+
+
+def qualified(report: CheckReport, lent: tuple[str, ...], kind: str | None) -> CheckReport:
+    """A verdict is assisted if a reference was lent, and partial if only some kinds of test ran."""
+    verdict = structs.replace(report.verdict, assisted=bool(lent), partial=kind is not None)
+    return structs.replace(report, verdict=verdict, lent=lent)
+
+
+def lookalikes(
+    report: CheckReport, mutants: Sequence[Mutant], failures: Mapping[str, Sequence[str]]
+) -> tuple[str, ...]:
+    """The named mutants that fail exactly the tests that the solution fails. `failures` has theirs, by id."""
+    failed = {test.name for test in report.tests if test.outcome.is_failure}
+    alike = [mutant for mutant in mutants if failed and set(failures[mutant.id]) == failed]
+    return tuple(mutant.id if mutant.name == mutant.id else f"{mutant.name} ({mutant.id})" for mutant in alike)

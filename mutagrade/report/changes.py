@@ -1,37 +1,17 @@
 """How a mutant differs from the reference. Only authors' reports use this."""
 
 from difflib import unified_diff
-from typing import NamedTuple
 
-from ..exercise.model import Exercise, Mutant, Unit
-
-
-def changed_unit(exercise: Exercise, mutant: Mutant) -> tuple[Unit, str]:
-    """The unit that the mutant changes, and its text there."""
-    units = [unit for each in (*exercise.dependencies, exercise) for unit in each.units]
-    for source in mutant.sources:
-        return next(unit for unit in reversed(units) if unit.module == source.module), source.text
-    return exercise.units[0], exercise.units[0].reference
+from ..exercise.code import Edit, Mutant
+from ..exercise.project import Project
 
 
-def diff_of(exercise: Exercise, mutant: Mutant) -> list[str]:
-    unit, text = changed_unit(exercise, mutant)
-    return list(unified_diff(unit.reference.splitlines(), text.splitlines(), lineterm="", n=2))[2:]
+def main_edit(project: Project, mutant: Mutant) -> Edit:
+    """For a mutant that could not be built, an edit that changes nothing."""
+    return mutant.edits[0] if mutant.edits else Edit.between(project.units[0], project.units[0].reference)
 
 
-class Replacement(NamedTuple):
-    start: int
-    end: int
-    text: str
-
-
-def _shared_length(one: str, other: str) -> int:
-    differing = (at for at, (left, right) in enumerate(zip(one, other, strict=False)) if left != right)
-    return next(differing, min(len(one), len(other)))
-
-
-def replacement(before: str, after: str) -> Replacement:
-    """The one span of `before` to replace, never empty, and what goes there."""
-    start = min(_shared_length(before, after), len(before) - 1)
-    tail = min(_shared_length(before[start:][::-1], after[start:][::-1]), len(before) - start - 1)
-    return Replacement(start, len(before) - tail, after[start : len(after) - tail])
+def diff_of(project: Project, mutant: Mutant) -> list[str]:
+    edit = main_edit(project, mutant)
+    lines = unified_diff(edit.unit.reference.splitlines(), edit.source.text.splitlines(), lineterm="", n=2)
+    return list(lines)[2:]  # without the two file names

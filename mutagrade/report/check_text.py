@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from ..grading.findings import by_mistake
-from ..grading.results import CheckReport, Finding, GradedTest, Result
-from ..runner.protocol import Outcome
+from ..grading.results import CheckReport, CheckResult, Finding, GradedTest
+from ..outcomes import StepOutcome
 from ..text import clip, count
 from .diagram import as_text
 from .style import Tone, paint, verbatim, wrapped
 
-TONES: dict[str, Tone] = {Result.PASS: "good", Result.FAIL: "bad", Result.ERROR: "bad"}
+TONES: dict[str, Tone] = {CheckResult.PASS: "good", CheckResult.FAIL: "bad", CheckResult.ERROR: "bad"}
 
 _TESTS_BESIDE_FINDINGS, _TESTS_ALONE = 1, 4
 
@@ -88,41 +88,49 @@ def _test(test: GradedTest, verbose: bool) -> Iterator[str]:
 
 
 def _tests(report: CheckReport, verbose: bool) -> Iterator[str]:
-    unpassed = [test for test in report.tests if test.counted and test.outcome is not Outcome.PASSED]
-    ran = [test for test in unpassed if test.message and not (test.outcome is Outcome.NOT_RUN and report.message)]
+    unpassed = [test for test in report.tests if test.counted and test.outcome is not StepOutcome.PASSED]
+    ran = [test for test in unpassed if test.message and not (test.outcome is StepOutcome.NOT_RUN and report.message)]
     ran = [test for test in ran if test.outcome.is_failure] or ran
     # A test that points at the learner's own line teaches most; repeats of one message teach nothing.
     unlike = {(test.where, test.message): test for test in reversed(ran)}
     designated = {finding.test for finding in report.findings}
     best = [test for test in ran if test.name in designated or test in unlike.values()]
     best.sort(key=lambda test: (not test.where, test.name not in designated))
-    shown = ran if verbose else best[: _TESTS_BESIDE_FINDINGS if report.findings else _TESTS_ALONE]
+    room = _TESTS_BESIDE_FINDINGS if report.findings else _TESTS_ALONE
+    shown = ran if verbose else best[:room]
     for test in shown:
         yield ""
         yield from _test(test, verbose)
     failed = sum(test.outcome.is_failure for test in unpassed if test not in shown)
     unrun = sum(not test.outcome.is_failure for test in unpassed if test not in shown)
-    rest = [f"{count(failed, 'more test')} failed"] * bool(failed) + [f"{count(unrun, 'test')} did not run"] * bool(
-        unrun
-    )
+    rest = []
+    if failed:
+        rest.append(f"{count(failed, 'more test')} failed")
+    if unrun:
+        rest.append(f"{count(unrun, 'test')} did not run")
     if rest and not report.message:
+        advice = " --verbose shows everything." if failed and not verbose else ""
         yield ""
-        yield paint(" and ".join(rest) + ("." if verbose or not failed else ". --verbose shows everything."), "dim")
+        yield paint(f"{' and '.join(rest)}.{advice}", "dim")
 
 
 def headline(report: CheckReport) -> str:
     verdict = report.verdict
     label = paint(result_label(verdict.result), TONES.get(verdict.result, "warn"))
-    if verdict.result is Result.BLOCKED:
+    if verdict.result is CheckResult.BLOCKED:
         return f"{label} {paint(report.message)}"
     if not report.tests:
         return f"{label} {paint(f'{report.id}: {report.message}')}"
     counted = [test for test in report.tests if test.counted]
-    tally = f"{sum(test.outcome is Outcome.PASSED for test in counted)} of {count(len(counted), 'test')} passed"
-    if verdict.result is Result.FAIL:
+    tally = f"{sum(test.outcome is StepOutcome.PASSED for test in counted)} of {count(len(counted), 'test')} passed"
+    if verdict.result is CheckResult.FAIL:
         tally += f", score {int(verdict.score * 100 + 1e-9) / 100:.2f}"
-    marks = ["assisted"] * verdict.assisted + ["partial"] * verdict.partial
-    return f"{label} {paint(report.id + ''.join(f' ({mark})' for mark in marks) + f': {tally}')}"
+    title = report.id
+    if verdict.assisted:
+        title += " (assisted)"
+    if verdict.partial:
+        title += " (partial)"
+    return f"{label} {paint(f'{title}: {tally}')}"
 
 
 def check_lines(report: CheckReport, verbose: bool = False) -> Iterator[str]:

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from ..grading.results import CheckReport, Result
-from ..runner.protocol import Outcome
+from ..grading.results import CheckReport, CheckResult
+from ..outcomes import StepOutcome
 from .check_text import check_lines
 
 
@@ -15,7 +15,7 @@ def results_json(report: CheckReport, points: float, seconds: float) -> str:
     per_weight = points / (sum(test.weight for test in counted) or 1)
     tests: list[dict[str, Any]] = []
     for test in counted:
-        has_passed, worth = test.outcome is Outcome.PASSED, round(test.weight * per_weight, 4)
+        has_passed, worth = test.outcome is StepOutcome.PASSED, round(test.weight * per_weight, 4)
         tests.append(
             {
                 "name": test.name,
@@ -28,7 +28,7 @@ def results_json(report: CheckReport, points: float, seconds: float) -> str:
             }
         )
     output = click.unstyle("\n".join(check_lines(report)))
-    if report.verdict.result is Result.ERROR:
+    if report.verdict.result is CheckResult.ERROR:
         output = (
             f"NOT GRADED: the autograder failed. This is not a verdict on your work; tell the course staff.\n{output}"
         )

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from ..grading.results import CheckReport, Result, Verdict
+from ..grading.results import CheckReport, CheckResult, Verdict
 
 SCHEMA = 1
 
@@ -25,7 +25,7 @@ def as_json(exercise_id: str | None, exit_code: int, value: object) -> str:
 def error_json(command: str | None, exercise_id: str | None, exit_code: int, message: str) -> str:
     fields = _KEYS_ON_ERROR.get(command or "", {})
     if command == "check":
-        fields = msgspec.to_builtins(CheckReport(exercise_id or "", Verdict(Result.ERROR), message))
+        fields = msgspec.to_builtins(CheckReport(exercise_id or "", Verdict(CheckResult.ERROR), message))
     elif command == "verify":
         fields = {"problems": [{"kind": "error", "message": message}]}
     return as_json(exercise_id, exit_code, {**fields, "id": exercise_id, "error": message})

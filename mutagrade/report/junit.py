@@ -3,10 +3,12 @@
 from xml.etree import ElementTree
 
 from ..grading.findings import by_mistake
-from ..grading.results import CheckReport, Result
-from ..runner.protocol import Outcome
+from ..grading.results import CheckReport, CheckResult
+from ..outcomes import StepOutcome
 from ..text import one_line, printable
 from .check_text import title_of
+
+_TAGS = {StepOutcome.PASSED: "", StepOutcome.FAILED: "failure"}
 
 
 def junit_xml(report: CheckReport) -> bytes:
@@ -19,7 +21,7 @@ def junit_xml(report: CheckReport) -> bytes:
             ElementTree.SubElement(element, tag, message=one_line(message)).text = printable(detail or message)
 
     for test in report.tests:
-        tag = {Outcome.PASSED: "", Outcome.FAILED: "failure"}.get(test.outcome, "error") if test.counted else "skipped"
+        tag = _TAGS.get(test.outcome, "error") if test.counted else "skipped"
         case(test.name, tag, test.message, "\n".join(filter(None, (test.message, test.where, test.why))))
     for group in by_mistake(report.findings):
         first = group[0]
@@ -28,7 +30,7 @@ def junit_xml(report: CheckReport) -> bytes:
             "failure",
             f"on {first.witness.text}: expected {first.expected}, got {first.got}",
         )
-    if report.verdict.result is not Result.PASS and not (suite.findall("*/failure") or suite.findall("*/error")):
+    if report.verdict.result is not CheckResult.PASS and not (suite.findall("*/failure") or suite.findall("*/error")):
         case(report.verdict.result, "error", report.message)
 
     suite.set("tests", str(len(suite)))

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from ..exercise.headers import without_parameters
-from ..grading.results import MatrixReport, MutantResult, Status
-from ..runner.protocol import Outcome
+from ..grading.results import MatrixReport, MutantResult, MutantStatus
+from ..outcomes import StepOutcome
 from ..text import clip, count
 from .style import Tone, paint, width, wrapped
 
@@ -17,14 +17,15 @@ MARKS: dict[str, tuple[str, Tone]] = {
     ".": ("passed", "dim"),
     "-": ("did not run", "dim"),
 }
-_OUTCOME_MARKS = {Outcome.FAILED: "x", Outcome.TIMEOUT: "t", Outcome.CRASHED: "c", Outcome.NOT_RUN: "-"}
+_OUTCOME_MARKS = {StepOutcome.FAILED: "x", StepOutcome.TIMEOUT: "t", StepOutcome.CRASHED: "c", StepOutcome.NOT_RUN: "-"}
+_STATUS_TONES: dict[MutantStatus, Tone] = {MutantStatus.KILLED: "plain", MutantStatus.NO_DIFFERENCE: "warn"}
 _SHOWN_SURVIVORS = 8
 
 
 def mark(report: MatrixReport, mutant: MutantResult, test: str) -> str:
     if test in report.not_run or report.message or any(each.test == test for each in report.rejects_right):
         return "-"
-    plain = _OUTCOME_MARKS.get(mutant.outcomes.get(test, Outcome.PASSED), ".")
+    plain = _OUTCOME_MARKS.get(mutant.outcomes.get(test, StepOutcome.PASSED), ".")
     if mutant.designated not in (function := without_parameters(test), *function.split("::")):
         return plain
     if mutant.killed_by_designated:
@@ -37,7 +38,7 @@ def status_label(mutant: MutantResult) -> str:
 
 
 def _tone(mutant: MutantResult) -> Tone:
-    return "plain" if mutant.status is Status.KILLED else "warn" if mutant.status is Status.NO_DIFFERENCE else "bad"
+    return _STATUS_TONES.get(mutant.status, "bad")
 
 
 def groups_of(mutants: Sequence[MutantResult]) -> dict[str, list[MutantResult]]:
@@ -66,7 +67,7 @@ def _grid(report: MatrixReport) -> Iterator[str]:
                 cells = " ".join("".join(paint(each, MARKS[each][1]) for each in block) for block in marks)
                 about = (
                     mutant.name
-                    if mutant.status is Status.KILLED and mutant.name != mutant.label
+                    if mutant.status is MutantStatus.KILLED and mutant.name != mutant.label
                     else status_label(mutant)
                 )
                 label = mutant.label if len(mutant.label) <= 24 else ".." + mutant.label[-22:]
@@ -81,7 +82,9 @@ def _legend(report: MatrixReport) -> Iterator[str]:
     labels = {mutant.id: mutant.label for mutant in report.mutants}
     for number, test in enumerate(report.tests, 1):
         sole = [labels[name] for name in report.sole_killers.get(test, ())]
-        remark = f"sole killer of {', '.join(sole)}" if sole else "adds no kill" if test in report.redundant else ""
+        remark = "adds no kill" if test in report.redundant else ""
+        if sole:
+            remark = f"sole killer of {', '.join(sole)}"
         line = f"{number:>3} {test}"
         if len(line) + len(remark) + 2 <= width():
             yield f"{paint(line)}  {paint(remark, 'dim')}" if remark else paint(line)
@@ -92,11 +95,12 @@ def _legend(report: MatrixReport) -> Iterator[str]:
 
 def _unkilled(report: MatrixReport, verbose: bool) -> Iterator[str]:
     """Never a diff or a line of the reference: learners read this."""
-    survivors = [mutant for mutant in report.mutants if mutant.status is Status.SURVIVED and not report.message]
+    survivors = [mutant for mutant in report.mutants if mutant.status is MutantStatus.SURVIVED and not report.message]
     survivors.sort(key=lambda mutant: not mutant.required)
     for mutant in survivors if verbose else survivors[:_SHOWN_SURVIVORS]:
         name = f" {mutant.name}" if mutant.name != mutant.label else ""
-        yield f"{paint('survived', 'bad')} {paint(mutant.label + name + ' (required)' * mutant.required, 'bold')}"
+        required = " (required)" if mutant.required else ""
+        yield f"{paint('survived', 'bad')} {paint(mutant.label + name + required, 'bold')}"
         yield from wrapped(mutant.symptom, 3)
         if len(mutant.outcomes) == len(report.tests):
             yield from wrapped("No test ran on it. A skip, or a check outside a test function, is not a kill.", 3)
@@ -106,9 +110,9 @@ def _unkilled(report: MatrixReport, verbose: bool) -> Iterator[str]:
     if not verbose and (rest := survivors[_SHOWN_SURVIVORS:]):
         yield from wrapped(", ".join(mutant.label for mutant in rest), 0, "also survived: ")
     for mutant in report.mutants:
-        if mutant.status is Status.INVALID:
+        if mutant.status is MutantStatus.INVALID:
             yield f"{paint('invalid', 'bad')} {paint(f'{mutant.label}: {mutant.reason}')}"
-    if harmless := [mutant for mutant in report.mutants if mutant.status is Status.NO_DIFFERENCE]:
+    if harmless := [mutant for mutant in report.mutants if mutant.status is MutantStatus.NO_DIFFERENCE]:
         tried = count(min(mutant.cases_tried for mutant in harmless), "case")
         yield from wrapped(f"no difference found in {tried}, so not scored: {', '.join(m.label for m in harmless)}")
 
@@ -125,13 +129,13 @@ def _objections(report: MatrixReport) -> Iterator[str]:
 
 
 def group_tally(group: Sequence[MutantResult]) -> str:
-    scored = [mutant for mutant in group if mutant.status in (Status.KILLED, Status.SURVIVED)]
-    killed = sum(mutant.status is Status.KILLED for mutant in scored)
+    scored = [mutant for mutant in group if mutant.status in (MutantStatus.KILLED, MutantStatus.SURVIVED)]
+    killed = sum(mutant.status is MutantStatus.KILLED for mutant in scored)
     designated = sum(mutant.killed_by_designated for mutant in scored)
     tally = f"{killed} of {len(scored)} killed"
     if designated:
         tally += " by their designated tests" if designated == killed else f", {designated} by their designated tests"
-    for status in (Status.NO_DIFFERENCE, Status.INVALID):
+    for status in (MutantStatus.NO_DIFFERENCE, MutantStatus.INVALID):
         if number := sum(mutant.status is status for mutant in group):
             tally += f"; {number} {status.replace('_', ' ')}"
     return tally
@@ -147,9 +151,10 @@ def _verdict(report: MatrixReport) -> Iterator[str]:
     facts = [f"score {int(report.score * 100 + 1e-9) / 100:.2f}"]
     if report.threshold is not None:
         facts[0] += f" (threshold {report.threshold:.2f})"
-        if spared := sum(mutant.required and mutant.status is Status.SURVIVED for mutant in report.mutants):
+        if spared := sum(mutant.required and mutant.status is MutantStatus.SURVIVED for mutant in report.mutants):
             facts.append(f"{count(spared, 'required mutant')} alive")
-        facts += ["rejects right code"] * bool(report.rejects_right)
+        if report.rejects_right:
+            facts.append("rejects right code")
     elif report.false_claims:
         facts.append(count(len(report.false_claims), "false claim"))
     yield f"{label} {paint(f'{report.id}: ' + ', '.join(facts))}"
@@ -157,7 +162,9 @@ def _verdict(report: MatrixReport) -> Iterator[str]:
 
 def mutate_lines(report: MatrixReport, verbose: bool = False) -> Iterator[str]:
     details = [*_objections(report), *_unkilled(report, verbose)]
-    yield from details + [""] * bool(details)
+    if details:
+        yield from details
+        yield ""
     yield from _verdict(report)
 
 
@@ -170,7 +177,7 @@ def matrix_lines(report: MatrixReport) -> Iterator[str]:
 
 
 def suggestion_lines(report: MatrixReport, path: str) -> Iterator[str]:
-    survivors = [mutant for mutant in report.mutants if mutant.status is Status.SURVIVED]
+    survivors = [mutant for mutant in report.mutants if mutant.status is MutantStatus.SURVIVED]
     killed = {name for names in report.suggested.values() for name in names}
     if report.suggested:
         effect = f"killing {len(killed)} of {count(len(survivors), 'survivor')}"

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import jinja2
 
-from ..exercise.model import Exercise, Mutant
+from ..exercise.code import Mutant
+from ..exercise.model import Exercise
 from ..grading.findings import by_mistake
-from ..grading.results import CheckReport, ClassReport, MatrixReport, Result, StudentRow
+from ..grading.results import CheckReport, CheckResult, ClassReport, MatrixReport, StudentRow
 from ..text import count, printable
 from .changes import diff_of
 from .check_text import distinct_witnesses, title_of
@@ -56,7 +57,7 @@ def _mistakes(report: CheckReport) -> list[str]:
         return [
             f"{group[0].name} ({group[0].pitfall})" if group[0].pitfall else title_of(group[:1]) for group in groups
         ]
-    if report.verdict.result is Result.FAIL:
+    if report.verdict.result is CheckResult.FAIL:
         return [f"resembles {name}" for name in report.resembles] or [
             "does not import" if report.message else "fails tests"
         ]
@@ -78,7 +79,9 @@ def class_page(exercise: Exercise, report: ClassReport, reports: Callable[[], It
             exercise=exercise,
             report=report,
             students=zip(report.students, reports(), strict=True),
-            results={result: n for result in Result if (n := sum(row.result is result for row in report.students))},
+            results={
+                result: n for result in CheckResult if (n := sum(row.result is result for row in report.students))
+            },
             median=scores[len(scores) // 2] if scores else None,
             bins=[bins[index] for index in range(_BINS + 1)],
             mistakes=sorted(groups.items(), key=lambda group: (-len(group[1]), group[0])),
@@ -87,7 +90,7 @@ def class_page(exercise: Exercise, report: ClassReport, reports: Callable[[], It
 
 
 def matrix_page(exercise: Exercise, report: MatrixReport, mutants: Sequence[Mutant]) -> str:
-    diffs = {mutant.id: diff_of(exercise, mutant) for mutant in mutants}
+    diffs = {mutant.id: diff_of(exercise.project, mutant) for mutant in mutants}
     anchors = {mutant.id: f"m{number}" for number, mutant in enumerate(mutants)}
     template = _environment().get_template("matrix.html")
     return template.render(exercise=exercise, report=report, diffs=diffs, anchors=anchors, marks=MARKS)

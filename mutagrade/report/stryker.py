@@ -5,17 +5,18 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import __version__
-from ..exercise.model import Exercise, Mutant
-from ..grading.results import MatrixReport, MutantResult, Status
-from ..runner.protocol import Outcome
-from .changes import changed_unit, replacement
+from ..exercise.code import Mutant
+from ..exercise.model import Exercise
+from ..grading.results import MatrixReport, MutantResult, MutantStatus
+from ..outcomes import StepOutcome
+from .changes import main_edit
 
 # The format has no status for a harmless mutant; like an invalid one, it is left out of the score.
 _STATUSES = {
-    Status.KILLED: "Killed",
-    Status.SURVIVED: "Survived",
-    Status.NO_DIFFERENCE: "Ignored",
-    Status.INVALID: "CompileError",
+    MutantStatus.KILLED: "Killed",
+    MutantStatus.SURVIVED: "Survived",
+    MutantStatus.NO_DIFFERENCE: "Ignored",
+    MutantStatus.INVALID: "CompileError",
 }
 
 
@@ -24,7 +25,7 @@ def _position(text: str, offset: int) -> dict[str, int]:
 
 
 def _reason(result: MutantResult) -> str:
-    if result.status is Status.NO_DIFFERENCE:
+    if result.status is MutantStatus.NO_DIFFERENCE:
         return f"no difference found in {result.cases_tried:,} cases"
     return result.reason or "".join(f'breaks "{each.clause}" on {each.witness.text}' for each in result.findings[:1])
 
@@ -32,9 +33,9 @@ def _reason(result: MutantResult) -> str:
 def stryker_json(exercise: Exercise, report: MatrixReport, mutants: Sequence[Mutant]) -> str:
     files: dict[str, Any] = {}
     for mutant, result in zip(mutants, report.mutants, strict=True):
-        unit, text = changed_unit(exercise, mutant)
-        change = replacement(unit.reference, text)
-        only_hung = result.killed_by and all(result.outcomes[test] is Outcome.TIMEOUT for test in result.killed_by)
+        change = main_edit(exercise.project, mutant)
+        unit = change.unit
+        only_hung = result.killed_by and all(result.outcomes[test] is StepOutcome.TIMEOUT for test in result.killed_by)
         entry = {
             "id": result.id,
             "mutatorName": result.name if result.origin == "named" else "mutmut",
@@ -43,7 +44,7 @@ def stryker_json(exercise: Exercise, report: MatrixReport, mutants: Sequence[Mut
                 "end": _position(unit.reference, change.end),
             },
             "status": "Timeout" if only_hung else _STATUSES[result.status],
-            "replacement": change.text,
+            "replacement": change.replacement,
             "killedBy": list(result.killed_by),
             **({"statusReason": _reason(result)} if _reason(result) else {}),
         }
@@ -52,7 +53,7 @@ def stryker_json(exercise: Exercise, report: MatrixReport, mutants: Sequence[Mut
     return json.dumps(
         {
             "schemaVersion": "2",
-            "thresholds": {"high": 100, "low": round(exercise.threshold * 100)},
+            "thresholds": {"high": 100, "low": round(exercise.assignment.threshold * 100)},
             "framework": {"name": "mutagrade", "version": __version__},
             "files": files,
             "testFiles": {"": {"tests": [{"id": test, "name": test} for test in report.tests]}},

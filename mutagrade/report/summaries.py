@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from ..exercise.catalog import Listing
 from ..exercise.headers import Header
-from ..grading.results import CatchRate, ClassReport, DiffReport, Result, Standing, StartReport, VerifyReport
-from ..runner.protocol import Layer
+from ..grading.results import CatchRate, CheckResult, ClassReport, DiffReport, Standing, StartReport, VerifyReport
+from ..outcomes import Layer
 from ..text import count
 from .check_text import TONES, result_label
 from .style import Tone, paint, table, wrapped
@@ -25,9 +25,9 @@ def list_lines(listings: Sequence[Listing]) -> list[str]:
 
 def status_lines(standings: Sequence[Standing]) -> list[str]:
     def row(standing: Standing) -> list[str]:
-        label = result_label(standing.result) + " (assisted)" * standing.assisted
-        score = f"{standing.score:.2f}" if standing.result in (Result.PASS, Result.FAIL) else ""
-        about = standing.title if standing.result is Result.NOT_STARTED else standing.message or standing.title
+        label = result_label(standing.result) + (" (assisted)" if standing.assisted else "")
+        score = f"{standing.score:.2f}" if standing.result in (CheckResult.PASS, CheckResult.FAIL) else ""
+        about = standing.title if standing.result is CheckResult.NOT_STARTED else standing.message or standing.title
         return [paint(standing.id), paint(label, TONES.get(standing.result, "warn")), score, paint(about)]
 
     return table(["id", "result", "score", "about"], map(row, standings))
@@ -82,13 +82,13 @@ def sandbox_line(layers: Sequence[str]) -> str:
 
 def class_lines(report: ClassReport) -> Iterator[str]:
     results = Counter(row.result for row in report.students)
-    tally = ", ".join(f"{results[result]} {result.replace('_', ' ')}" for result in Result if results[result])
+    tally = ", ".join(f"{results[result]} {result.replace('_', ' ')}" for result in CheckResult if results[result])
     yield paint(f"{report.id}: {count(len(report.students), 'student')}: {tally}", "bold")
     resumed = f", {report.resumed} of them taken over from an interrupted run" if report.resumed else ""
     yield f"{count(report.programs, 'distinct program')} graded{resumed}."
     if report.skipped:
         yield from wrapped(", ".join(report.skipped), 0, "Not submissions: ")
-    unread = [row for row in report.students if row.result in (Result.NOT_STARTED, Result.ERROR)]
+    unread = [row for row in report.students if row.result in (CheckResult.NOT_STARTED, CheckResult.ERROR)]
     for row in unread[:10]:
         yield from wrapped(f"{row.student}: {row.note}", 2)
     if len(unread) > 10:

@@ -1,5 +1,5 @@
 """Runs a candidate against a suite or a probe in a confined child, and returns plain data.
 
-The judge's side is runner, launch and watch. The child's side is server, preload, child,
-overlay, sandbox, plugin and examples. They share only protocol and probes.
+The modules here run in the judge, and those in `child/` in the processes that it starts. The two
+sides share only `protocol` and `sandbox`.
 """

@@ -2,16 +2,16 @@
 
 import contextlib
 import os
-import signal
 import site
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
 from pathlib import Path
-from typing import IO, Any, Protocol
+from typing import IO, Protocol
 
+from .. import timeouts
 from .protocol import ERRORS_FILE, INSIDE_RUNNER
+from .sandbox import kill_group
 
 # Everything else stays behind, so a candidate never sees the grader's secrets.
 _INHERITED = ("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "SYSTEMROOT", "PYTHONHOME", "OPENBLAS_CORETYPE")
@@ -30,7 +30,7 @@ gc.disable()
 spec = importlib.util.spec_from_file_location("mutagrade", sys.argv.pop())
 sys.modules["mutagrade"] = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(sys.modules["mutagrade"])
-from mutagrade.runner.server import main
+from mutagrade.runner.child.server import main
 main()"""
 
 
@@ -63,25 +63,38 @@ def _start(mode: str, folder: Path, pipe: int) -> "subprocess.Popen[bytes]":
 
 
 class Child:
-    """A running job. `pid` is known once it has started, and `code` once `ended` is set."""
+    """A job's process. `pid` is known once it has started, and `code` once `ended` is set."""
 
-    def __init__(self, kill: Callable[[], None]) -> None:
-        self.kill = kill
+    def __init__(self) -> None:
         self.pid: int | None = None
-        self.code: int | None = None  # stays None if the server died first
+        self.code: int | None = None  # stays None if nobody saw it end
         self.ended = threading.Event()
+
+    def kill(self) -> None:
+        if self.pid is not None and not self.ended.is_set():
+            kill_group(self.pid)
 
 
 class Launcher(Protocol):
+    folder: Path  # holds the setup, and a folder for each job
+
     def launch(self, job: Path) -> Child: ...
+
+    def dismiss(self) -> None:
+        """Begin to end every child."""
 
     def close(self) -> None:
         """End every child, and wait until they are gone."""
 
 
 class ForkLauncher:
+    """Talks to `child/server.py`."""
+
     def __init__(self, folder: Path) -> None:
+        self.folder = folder
         self._server = _start("serve", folder, subprocess.PIPE)
+        assert self._server.stdin is not None
+        self._requests = self._server.stdin
         self._children: dict[str, Child] = {}
         self._lock = threading.Lock()
         self._is_over = self._has_forked = False
@@ -90,12 +103,12 @@ class ForkLauncher:
 
     def _read(self, answers: IO[bytes]) -> None:
         with answers:
-            for verb, number, value in (line.decode().split() for line in answers):
+            for verb, name, value in (line.decode().split() for line in answers):
                 if verb == "started":
-                    self._children[number].pid = int(value)
+                    self._children[name].pid = int(value)
                     self._has_forked = True
                 else:
-                    child = self._children.pop(number)
+                    child = self._children.pop(name)
                     child.code = int(value)
                     child.ended.set()
         with self._lock:
@@ -103,61 +116,55 @@ class ForkLauncher:
             for child in self._children.values():
                 child.ended.set()
 
-    def _send(self, request: str) -> None:
-        requests: Any = self._server.stdin
-        with self._lock, contextlib.suppress(OSError, ValueError):  # the reader notices a dead server
-            requests.write(f"{request}\n".encode())
-            requests.flush()
-
     def launch(self, job: Path) -> Child:
-        child = Child(lambda: self._send(f"kill {job.name}"))
-        with self._lock:
+        child = Child()
+        with self._lock, contextlib.suppress(OSError, ValueError):  # the reader notices a dead server
             self._children[job.name] = child
             if self._is_over:
                 child.ended.set()
-        self._send(f"start {job.name}")
+            self._requests.write(job.name.encode())
+            self._requests.flush()
         return child
 
-    def close(self) -> None:
-        requests: Any = self._server.stdin
+    def dismiss(self) -> None:
         with self._lock, contextlib.suppress(OSError):
-            requests.close()
+            self._requests.close()
         if not (self._has_forked or self._children):
             self._server.kill()  # no need to let it finish its imports
-        try:
-            self._server.wait(timeout=5)
-        except subprocess.TimeoutExpired:
-            self._server.kill()
-            self._server.wait()
-        self._reader.join()
+
+    def close(self) -> None:
+        self.dismiss()
+        self._reader.join(timeouts.PROCESS_EXIT)  # it ends when the server has gone
+        self._server.kill()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._server.wait(timeouts.PROCESS_EXIT)
 
 
 class SpawnLauncher:
     def __init__(self, folder: Path) -> None:
+        self.folder = folder
         self._running: set[Child] = set()
 
     def launch(self, job: Path) -> Child:
         process = _start("once", job, subprocess.DEVNULL)
-
-        def kill() -> None:
-            if hasattr(os, "killpg"):
-                with contextlib.suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, signal.SIGKILL)
-            process.kill()
+        child = Child()
+        child.pid = process.pid
 
         def reap() -> None:
             child.code = process.wait()
-            kill()  # whatever it left behind
+            child.kill()  # whatever it left behind
             self._running.discard(child)
             child.ended.set()
 
-        child = Child(kill)
-        child.pid = process.pid
         self._running.add(child)
         threading.Thread(target=reap, daemon=True).start()
         return child
 
-    def close(self) -> None:
+    def dismiss(self) -> None:
         for child in list(self._running):
             child.kill()
-            child.ended.wait()
+
+    def close(self) -> None:
+        self.dismiss()
+        for child in list(self._running):
+            child.ended.wait(timeouts.PROCESS_EXIT)

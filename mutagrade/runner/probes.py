@@ -1,145 +1,98 @@
-"""Loads an exercise's probe. A probe written as a module of functions is adapted to the `Probe` class."""
+"""A probe's jobs: list its cases, observe a candidate, and explain what was observed."""
 
-import hashlib
-import importlib
-import importlib.util
-import sys
-import threading
-from collections.abc import Iterable, Sequence
-from datetime import date, time, timedelta
-from pathlib import Path
-from types import ModuleType
-from typing import Any
-from uuid import UUID
+from typing import NamedTuple
 
-import msgspec
+from msgspec import structs
 
-from ..errors import ExerciseError
-from ..probe import Blame, Illustration, Probe, Trial
-from ..probe.codec import Member, Record
-from ..text import describe
+from .. import timeouts
+from ..errors import ExerciseError, UsageError
+from ..grading.findings import UNREADABLE
+from ..outcomes import IMPORT, StepOutcome, StepResult
+from ..timeouts import Budget, ProbeBudgets
+from .protocol import (
+    DESCRIBE,
+    CaseList,
+    CheckReference,
+    Explain,
+    Explained,
+    ListCases,
+    Observe,
+    Observed,
+    ProbeJob,
+    Refused,
+)
+from .runner import Runner
+from .transcript import Stop, Transcript
+from .watch import JobBudgets
 
-AnyProbe = Probe[object, object]  # the harness never looks inside a case or an observation
-AnyTrial = Trial[object, object]
-
-_REQUIRED = ("cases", "observe", "explain")
-_LOADING = threading.Lock()
-
-
-def _as_json_gave_it(value: Any) -> Any:
-    """A module-style probe sees tuples and arrays as lists, records as dicts, and dates as text."""
-    if type(value) in (int, str, float):
-        return value
-    match value:
-        case list() | tuple():
-            return [_as_json_gave_it(item) for item in value]
-        case dict():
-            mapping = value.copy()  # of the same class, which may compare in its own way
-            for key, item in value.items():
-                mapping[key] = _as_json_gave_it(item)
-            return mapping
-        case Record():
-            return _as_json_gave_it(value.fields)
-        case Member():
-            return _as_json_gave_it(value.value)
-        case date() | time() | timedelta() | UUID():
-            return msgspec.to_builtins(value)
-    is_array = type(value).__name__ == "ndarray"
-    return _as_json_gave_it(value.tolist()) if is_array else value
+_MAX_STOPS = 2  # the second hang or crash ends the search
 
 
-def _plain_trial(trial: AnyTrial) -> AnyTrial:
-    return trial._replace(observed=_as_json_gave_it(trial.observed), reference=_as_json_gave_it(trial.reference))
+class Observations(NamedTuple):
+    answers: list[Observed]  # to the job's cases in order; too few if the search was given up
+    load_failure: StepResult | None = None
 
 
-class ModuleProbe(AnyProbe):
-    """The probes of exercise format 1: functions in a module, all but three of them optional."""
+def observe(runner: Runner, job: Observe, count: int, budgets: ProbeBudgets, label: str) -> Observations:
+    """Observe the candidate on the cases from `job.start` up to `count`."""
+    answers: list[Observed] = []
 
-    def __init__(self, module: Any) -> None:
-        self._module = module
-        self.survivor_bound = getattr(module, "SURVIVOR_BOUND", None)
+    def step_budget(seen: Transcript) -> Budget:
+        if seen.open_step == IMPORT or not seen.events:
+            return budgets.for_import
+        return budgets.for_case(job.start + len(answers) + len(seen.observed))
 
-    def _has(self, name: str) -> bool:
-        return hasattr(self._module, name)
-
-    def cases(self, bound: int | None) -> Iterable[object]:
-        return list(self._module.cases() if bound is None else self._module.cases(bound))
-
-    def observe(self, module: ModuleType, case: object) -> object:
-        return self._module.observe(module, case)
-
-    def explain(self, case: object, observed: object, reference: object) -> Iterable[str]:
-        return list(self._module.explain(case, _as_json_gave_it(observed), _as_json_gave_it(reference)))
-
-    def size(self, case: object) -> int:
-        return int(self._module.size(case)) if self._has("size") else super().size(case)
-
-    def cpu_seconds(self, case: object) -> float:
-        return float(self._module.cpu_seconds(case)) if self._has("cpu_seconds") else super().cpu_seconds(case)
-
-    def coverage(self, cases: Sequence[object]) -> str:
-        return str(self._module.coverage(cases)) if self._has("coverage") else super().coverage(cases)
-
-    def diagnose(self, trials: Sequence[AnyTrial]) -> Iterable[Blame]:
-        if not self._has("diagnose"):
-            return super().diagnose(trials)
-        return msgspec.convert(self._module.diagnose([*map(_plain_trial, trials)]), list[Blame])
-
-    def illustrate(self, trial: AnyTrial, clause: str, trials: Sequence[AnyTrial]) -> Illustration:
-        trial = _plain_trial(trial)
-        given = self._module.illustrate(trial, clause, [*map(_plain_trial, trials)]) if self._has("illustrate") else {}
-        shown = msgspec.convert(given, Illustration)
-        return msgspec.structs.replace(
-            shown,
-            expected=repr(trial.reference) if shown.expected is None else shown.expected,
-            got=repr(trial.observed) if shown.got is None else shown.got,
-        )
-
-    def as_test(self, trial: AnyTrial, clause: str) -> str:
-        if not self.writes_tests:
-            return super().as_test(trial, clause)
-        return str(self._module.as_test(_plain_trial(trial), clause) or "")
-
-    def notes(self, trials: Sequence[AnyTrial]) -> Iterable[str]:
-        return list(self._module.notes([*map(_plain_trial, trials)])) if self._has("notes") else super().notes(trials)
-
-    @property
-    def writes_tests(self) -> bool:
-        return self._has("as_test")
+    for _ in range(_MAX_STOPS):
+        start = job.start + len(answers)
+        if start >= count:
+            break
+        job_budgets = JobBudgets(step_budget, budgets.total(count))
+        described = f"{label}, cases {start} to {count}, at least {budgets.floor:g} s each"
+        transcript, stop = runner.run(structs.replace(job, start=start), job_budgets, described)
+        imported = transcript.first(StepResult) or stop.as_result(IMPORT)
+        if imported.outcome is not StepOutcome.PASSED:
+            return Observations([], imported)
+        answers += transcript.observed
+        answers.append(Observed(stopped=stop.message))  # for the case that was under way, if any
+    return Observations(answers[: count - job.start])
 
 
-def load_probe(path: Path) -> AnyProbe:
-    module = _import_module(path)
-    if isinstance(probe := getattr(module, "probe", None), Probe):
-        return probe
-    if missing := [name for name in _REQUIRED if not hasattr(module, name)]:
-        raise ExerciseError(
-            f"{path} does not define {', '.join(missing)}. A probe needs {', '.join(_REQUIRED)}, "
-            "or an instance of mutagrade.probe.Probe under the name `probe`."
-        )
-    return ModuleProbe(module)
+def _ask_probe(runner: Runner, job: ProbeJob, seconds: float, label: str) -> tuple[Transcript, Stop]:
+    budgets = JobBudgets(lambda _: Budget.of(seconds), Budget.of(seconds + timeouts.SUITE_SPARE))
+    transcript, stop = runner.run(job, budgets, label)
+    if refused := transcript.first(Refused):
+        raise UsageError(refused.message) if refused.is_usage else ExerciseError(refused.message)
+    return transcript, stop
 
 
-def _import_module(path: Path) -> ModuleType:
-    """Import `strategies/probe.py` under a name of its own, since every exercise has a `strategies`."""
-    folder = path.parent
-    stamps = [(str(file), file.stat().st_mtime_ns) for file in sorted(folder.rglob("*.py"))]
-    package = f"_strategies_{hashlib.sha256(ascii(stamps).encode()).hexdigest()[:12]}"
-    try:
-        with _LOADING:
-            if package not in sys.modules:
-                _import_package(package, folder)
-            return importlib.import_module(f"{package}.{path.stem}")
-    except Exception as error:
-        sys.modules.pop(package, None)
-        raise ExerciseError(f"{path} does not import ({describe(error)}). Imports there must be relative.") from error
+def list_cases(runner: Runner) -> CaseList:
+    transcript, stop = _ask_probe(runner, ListCases(), timeouts.SERVER_START, "the probe lists its cases")
+    if listed := transcript.first(CaseList):
+        return listed
+    raise ExerciseError(f"the probe does not finish listing its cases: {stop.message}")
 
 
-def _import_package(name: str, folder: Path) -> None:
-    spec = importlib.util.spec_from_file_location(
-        name, folder / "__init__.py", submodule_search_locations=[str(folder)]
-    )
-    assert spec is not None and spec.loader is not None
-    sys.modules[name] = importlib.util.module_from_spec(spec)
-    if (folder / "__init__.py").is_file():
-        spec.loader.exec_module(sys.modules[name])
+def check_reference(runner: Runner, job: CheckReference) -> None:
+    """Raises ExerciseError if the probe objects to the reference."""
+    transcript, stop = _ask_probe(runner, job, timeouts.SERVER_START, "the probe checks the reference")
+    if not transcript.first(Explained):
+        raise ExerciseError(f"the probe does not finish explaining the reference: {stop.message}")
+
+
+def explain(runner: Runner, job: Explain, label: str) -> Explained:
+    """An answer that makes the probe itself hang or crash counts as one that it cannot read."""
+    stops = 0
+    while True:
+        transcript, stop = _ask_probe(runner, job, timeouts.EXPLAINING, f"the probe explains {label}")
+        if explained := transcript.first(Explained):
+            return explained
+        if transcript.open_step == DESCRIBE and not job.plain:
+            job = structs.replace(job, plain=True)
+            continue
+        if transcript.open_step in (None, DESCRIBE):
+            raise ExerciseError(f"the probe does not finish explaining {label}: {stop.message}")
+        position, stops = int(transcript.open_step), stops + 1
+        count = position + 1 if stops >= _MAX_STOPS else len(job.reference)
+        differing = {at: answer for at, answer in job.differing.items() if at < count}
+        differing[position] = Observed(stopped=UNREADABLE)
+        job = structs.replace(job, reference=job.reference[:count], differing=differing)

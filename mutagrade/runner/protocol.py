@@ -1,70 +1,95 @@
 """What the judge tells a child, and the events that the child writes back, one JSON line each."""
 
-from enum import StrEnum
-
 from msgspec import Raw, Struct, field
 
-from ..exercise.model import Source, Suite
+from ..exercise.code import Source
+from ..exercise.project import Limits, Suite
+from ..grading.findings import Pitfall
+from ..grading.results import Finding
+from ..outcomes import CollectedTest, StepResult
 
-SETUP_FILE, JOB_FILE, EVENTS_FILE, ERRORS_FILE, SCRATCH = (
-    "setup.json",
-    "job.json",
-    "events",
-    "errors",
-    "scratch",
-)
-IMPORT, COLLECT = "import", "collect"  # the steps before the first test
-CANARY = "canary"  # a last step that always fails, unless a candidate has patched pytest
+# In a server's folder:
+SETUP_FILE = "setup.json"
+ERRORS_FILE = "errors"
+# In a job's folder, which has an ERRORS_FILE too:
+JOB_FILE = "job.json"
+EVENTS_FILE = "events"
+SCRATCH = "scratch"
+
+JOB_NAME_LENGTH = 8
 MAX_FILE_BYTES = 48 << 20
 INSIDE_RUNNER = "MUTAGRADE_RUNNER"
+DESCRIBE = "describe"  # the step in which a probe turns trials into findings
 
 
-class Outcome(StrEnum):
-    PASSED = "passed"
-    FAILED = "failed"
-    TIMEOUT = "timeout"
-    CRASHED = "crashed"
-    NOT_RUN = "not_run"
-
-    @property
-    def is_failure(self) -> bool:
-        return self not in (Outcome.PASSED, Outcome.NOT_RUN)
+class SuiteSubject(Struct, frozen=True, tag=True):
+    suite: Suite
 
 
-class Layer(StrEnum):
-    RLIMITS = "rlimits"
-    CAPABILITIES = "capabilities"
-    LANDLOCK = "landlock"
-    SECCOMP = "seccomp"
+class ProbeSubject(Struct, frozen=True, tag=True):
+    path: str
+    bound: int | None  # the cases are the usual ones, followed by those that this bound adds
 
 
 class Setup(Struct, frozen=True):
-    """What all the children of one server share. It holds no solution: a fork inherits it."""
+    """What all the children of one server share. It holds no solution, since a fork inherits it."""
 
-    suite: Suite | None
-    probe: str | None
+    subject: SuiteSubject | ProbeSubject
+    units: tuple[str, ...]  # the modules under test
+    aliases: dict[str, str]
     libraries: tuple[str, ...]  # what the reference imports
     provided: tuple[str, ...]  # top-level names that candidates supply
     hidden: tuple[str, ...]
-    memory_mb: int
-    processes: bool
+    limits: Limits
     sandbox: bool
+    debug: bool
 
 
-class Job(Struct, frozen=True):
+# Jobs that run a candidate.
+
+
+class RunTests(Struct, frozen=True, tag=True):
     sources: tuple[Source, ...]
-    aliases: dict[str, str]
-    units: tuple[str, ...]  # the modules under test
-    seed: int = 0
-    # For a suite:
+    seed: int
     tests: tuple[str, ...] | None = None  # which and in what order; None for all
     first_failure: bool = False
     shrink: bool = False
-    record: bool = False
-    examples: dict[str, bytes] = field(default_factory=dict)
-    # For a probe:
-    bound: int | None = None
-    cases: tuple[int, ...] = ()  # which of the cases up to the bound, by position
+    record_examples: bool = False
+    examples: dict[str, bytes] = field(default_factory=dict)  # to replay, by test
+
+
+class Observe(Struct, frozen=True, tag=True):
+    sources: tuple[Source, ...]
+    seed: int
+    start: int  # the position of the first case; the rest follow
+
+
+# Jobs that run only the probe.
+
+
+class ListCases(Struct, frozen=True, tag=True):
+    pass
+
+
+class CheckReference(Struct, frozen=True, tag=True):
+    start: int
+    answers: list["Observed"]
+
+
+class Explain(Struct, frozen=True, tag=True):
+    reference: list[Raw]  # its answer to each case that the candidate got to
+    differing: dict[int, "Observed"]  # the candidate's answers, where they are not the same bytes
+    pitfalls: dict[str, Pitfall]
+    wants_notes: bool
+    plain: bool = False  # do without the probe's optional parts
+
+
+CandidateJob = RunTests | Observe
+ProbeJob = ListCases | CheckReference | Explain
+Job = CandidateJob | ProbeJob
+
+
+# Events, besides StepResult.
 
 
 class Ready(Struct, tag=True):
@@ -75,20 +100,8 @@ class Begin(Struct, tag=True):
     step: str
 
 
-class End(Struct, tag=True, frozen=True, omit_defaults=True):
-    step: str
-    outcome: Outcome
-    message: str = ""
-    where: str = ""  # the candidate's own line
-    output: str = ""
-    cpu: float = 0.0
-    wall: float = 0.0
-    examples: bytes | None = None
-
-
 class Collected(Struct, tag=True):
-    tests: list[str]  # each is /absolute/file.py::name
-    randomised: list[str]
+    tests: tuple[CollectedTest, ...]
 
 
 class Observed(Struct, tag=True, omit_defaults=True, gc=False):
@@ -97,25 +110,32 @@ class Observed(Struct, tag=True, omit_defaults=True, gc=False):
     seconds: float = 0.0  # only if the case took long
 
 
-Event = Ready | Begin | End | Collected | Observed
+class CaseList(Struct, tag=True):
+    usual: int  # how many cases there are without a bound
+    count: int
+    allowances: dict[int, float]  # the probe's own time limits, by position
+    coverage: str
+    survivor_bound: int | None
+    writes_tests: bool
 
 
-class Row(Struct):
-    """One candidate's results: the import, the collection, and each test that got to run."""
-
-    steps: dict[str, End] = field(default_factory=dict)
-    tests: list[str] = field(default_factory=list)
-    randomised: list[str] = field(default_factory=list)
-
-    def outcome(self, step: str) -> Outcome:
-        return self.steps[step].outcome if step in self.steps else Outcome.NOT_RUN
-
-    def setback(self) -> End | None:
-        """The import or the collection, if it went wrong."""
-        steps = (self.steps.get(step) for step in (IMPORT, COLLECT))
-        return next((step for step in steps if step and step.outcome is not Outcome.PASSED), None)
+class Explained(Struct, tag=True):
+    findings: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()
+    fault: str = ""  # what an optional part of the probe raised
 
 
-class Observations(Struct):
-    events: dict[int, Observed]  # by the position of the case; some are missing if the run was given up
-    setback: End | None
+class Refused(Struct, tag=True):
+    """The exercise or an argument is at fault, and the command must stop."""
+
+    message: str
+    is_usage: bool = False
+
+
+class Logged(Struct, tag=True):
+    """For the debug log."""
+
+    text: str
+
+
+Event = Ready | Begin | StepResult | Collected | Observed | CaseList | Explained | Refused | Logged

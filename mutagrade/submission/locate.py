@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import PurePosixPath
 
-from ..exercise.model import Exercise, Unit
+from ..exercise.code import Unit
+from ..exercise.model import Exercise
 from ..exercise.signatures import defines_any, public_names
 from ..exercise.stubs import is_untouched
 from .entries import Entry, reading

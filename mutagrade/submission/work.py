@@ -4,8 +4,9 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import Path, PurePosixPath
 
 from ..errors import MutagradeError, UsageError
+from ..exercise.code import Source, Unit, unit_source
 from ..exercise.imports import helpers_of
-from ..exercise.model import Exercise, Source, Unit, unit_source
+from ..exercise.model import Exercise
 from ..exercise.syntax import decode
 
 MAX_SOURCE_BYTES = 512 << 10

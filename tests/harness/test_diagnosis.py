@@ -9,9 +9,9 @@ from support import ROOT, TOPOSORT, write
 
 import mutagrade
 from examples.sample_solutions import FAULTS, STYLES, mixes, solution
-from mutagrade.exercise.model import unit_source
-from mutagrade.operations.examiner import Examiner
-from mutagrade.operations.session import Session
+from mutagrade.engine.probe_runner import ProbeRunner
+from mutagrade.engine.session import Session
+from mutagrade.exercise.code import unit_source
 from strategies import Graph, backward_edges, expected_order, has_cycle, probe, rooted_shapes
 from strategies.probing.cases import Case
 
@@ -23,11 +23,11 @@ MUTANTS = {mutant.id: mutant.sources[0].text for mutant in EXERCISE.mutants}
 def examine():
     """The probe's findings for each of several solutions."""
     with Session() as session:
-        examiner = Examiner(session, EXERCISE)
+        runner = ProbeRunner(session, EXERCISE)
 
         def findings(text):
-            examined = examiner.examine(EXERCISE.candidate("sample", [unit_source(EXERCISE.units[0].path, text)]))
-            assert not examined.fault and not examined.setback
+            examined = runner.examine(EXERCISE.candidate("sample", [unit_source(EXERCISE.units[0].path, text)]))
+            assert not examined.fault and not examined.load_failure
             return examined.findings
 
         yield lambda texts: dict(zip(texts, session.map(findings, texts.values()), strict=True))

@@ -3,38 +3,46 @@
 import pytest
 from msgspec import structs
 
+from mutagrade.exercise.code import Mutant
 from mutagrade.exercise.headers import Header
-from mutagrade.exercise.model import Mutant
-from mutagrade.grading import kills, verdict
-from mutagrade.grading.findings import Pitfall, by_mistake, explained_trial, findings_of, plain_findings, stopped_trial
+from mutagrade.grading import baseline, kills, suite_grade, verdict
+from mutagrade.grading.findings import (
+    Examination,
+    Pitfall,
+    by_mistake,
+    explained_trial,
+    findings_of,
+    plain_findings,
+    stopped_trial,
+)
 from mutagrade.grading.results import (
+    CheckResult,
     FalseClaim,
     Finding,
     GradedTest,
     MatrixReport,
     MutantResult,
+    MutantStatus,
     Rejection,
-    Result,
-    Status,
     Verdict,
     Witness,
 )
+from mutagrade.outcomes import StepOutcome, StepResult, SuiteRun
 from mutagrade.probe import Blame, Diagram, Illustration, Probe, Trial
-from mutagrade.runner.protocol import End, Outcome, Row
 
-PASSED, FAILED, TIMEOUT, CRASHED, NOT_RUN = Outcome
-KILLED, SURVIVED, NO_DIFFERENCE, INVALID = Status
+PASSED, FAILED, TIMEOUT, CRASHED, NOT_RUN = StepOutcome
+KILLED, SURVIVED, NO_DIFFERENCE, INVALID = MutantStatus
 
 
 def case(name, catches=(), weight=1.0):
-    return verdict.Test(f"id:{name}", name, Header(name.partition("[")[0], "because", catches=catches), weight)
+    return baseline.Test(f"id:{name}", name, Header(name.partition("[")[0], "because", catches=catches), weight)
 
 
 def row(**outcomes):
     steps = {
         name if name in ("import", "collect", "canary") else f"id:{name}": outcome for name, outcome in outcomes.items()
     }
-    return Row({step: End(step, outcome, "said", "a.py:1", "printed") for step, outcome in steps.items()})
+    return SuiteRun({step: StepResult(step, outcome, "said", "a.py:1", "printed") for step, outcome in steps.items()})
 
 
 def finding(clause="valid", pitfall=None, text="w", got="g"):
@@ -50,12 +58,12 @@ def result(status=KILLED, name="m", origin="named", designated=None, killed_by=(
 
 
 def test_a_test_answers_to_its_name_its_function_and_its_class():
-    test = verdict.Test("id", "a.py::TestK::test_x[p[0]]", Header("TestK::test_x"))
+    test = baseline.Test("id", "a.py::TestK::test_x[p[0]]", Header("TestK::test_x"))
     names = ["a.py::TestK::test_x[p[0]]", "a.py::TestK::test_x", "TestK::test_x", "test_x", "TestK"]
     assert all(map(test.answers_to, names)) and not any(map(test.answers_to, ["", "test", "test_x[p"]))
 
 
-@pytest.mark.parametrize("outcome", Outcome)
+@pytest.mark.parametrize("outcome", StepOutcome)
 def test_a_test_keeps_the_outcome_that_was_reported(outcome):
     expected = GradedTest("a", outcome, "said", "because", "a.py:1", "printed", 2.0)
     assert verdict.grade_test(case("a", weight=2.0), row(a=outcome), row(a=PASSED)) == expected
@@ -69,7 +77,7 @@ def test_a_missing_report_counts_against_the_solution():
 
     assert message(row()) == "the run ended before this test"
     assert message(row(**{"import": FAILED})) == "the solution does not import: said (a.py:1)"
-    assert message(Row({"collect": End("collect", CRASHED, "said")})) == "the tests cannot run: said"
+    assert message(SuiteRun({"collect": StepResult("collect", CRASHED, "said")})) == "the tests cannot run: said"
 
 
 def test_only_a_test_that_neither_side_passes_is_excused():
@@ -82,13 +90,13 @@ def test_only_a_test_that_neither_side_passes_is_excused():
 @pytest.mark.parametrize(
     ("tests", "probe_objects", "expected"),
     [
-        (graded(PASSED, PASSED), False, Verdict(Result.PASS, 1.0)),
-        (graded(PASSED) + graded(NOT_RUN, counted=False), False, Verdict(Result.PASS, 1.0)),
-        ([], False, Verdict(Result.FAIL, 0.0)),
-        (graded(PASSED, NOT_RUN), False, Verdict(Result.FAIL, 0.5)),
-        (graded(PASSED, FAILED, TIMEOUT, CRASHED), True, Verdict(Result.FAIL, 0.25)),
-        (graded(PASSED, weight=2) + graded(FAILED), False, Verdict(Result.FAIL, 0.6666)),
-        (graded(PASSED, weight=2) + graded(PASSED), True, Verdict(Result.FAIL, 0.75)),
+        (graded(PASSED, PASSED), False, Verdict(CheckResult.PASS, 1.0)),
+        (graded(PASSED) + graded(NOT_RUN, counted=False), False, Verdict(CheckResult.PASS, 1.0)),
+        ([], False, Verdict(CheckResult.FAIL, 0.0)),
+        (graded(PASSED, NOT_RUN), False, Verdict(CheckResult.FAIL, 0.5)),
+        (graded(PASSED, FAILED, TIMEOUT, CRASHED), True, Verdict(CheckResult.FAIL, 0.25)),
+        (graded(PASSED, weight=2) + graded(FAILED), False, Verdict(CheckResult.FAIL, 0.6666)),
+        (graded(PASSED, weight=2) + graded(PASSED), True, Verdict(CheckResult.FAIL, 0.75)),
     ],
 )
 def test_verdict_and_score(tests, probe_objects, expected):
@@ -99,7 +107,7 @@ def test_a_canary_that_passes_voids_every_report():
     assert verdict.without_forgery(row(a=PASSED)) == row(a=PASSED)
     voided = verdict.without_forgery(row(a=PASSED, canary=PASSED))
     assert voided.outcome("id:a") is NOT_RUN
-    assert voided.setback() == End("collect", FAILED, "the solution changes how pytest reports results")
+    assert voided.load_failure == StepResult("collect", FAILED, "the solution changes how pytest reports results")
 
 
 def test_a_share_is_rounded_down_but_not_by_float_error():
@@ -111,10 +119,10 @@ MUTANT = Mutant("m", (), group="g", name="n", symptom="s", designated="b", requi
 
 def test_failures_timeouts_and_crashes_kill_but_only_by_usable_tests():
     tests = [case(name) for name in "abcde"]
-    judged = kills.judge_mutant(MUTANT, row(a=FAILED, b=TIMEOUT, c=CRASHED, d=PASSED, other=FAILED), tests)
+    judged = kills.mutant_result(MUTANT, row(a=FAILED, b=TIMEOUT, c=CRASHED, d=PASSED, other=FAILED), tests)
     outcomes = {"a": FAILED, "b": TIMEOUT, "c": CRASHED, "e": NOT_RUN}
     assert judged == MutantResult("m", "named", "b", ("a", "b", "c"), KILLED, "g", "n", "s", True, outcomes, True)
-    assert not kills.judge_mutant(MUTANT, row(a=FAILED, b=PASSED), tests).killed_by_designated
+    assert not kills.mutant_result(MUTANT, row(a=FAILED, b=PASSED), tests).killed_by_designated
 
 
 @pytest.mark.parametrize(
@@ -129,12 +137,12 @@ def test_failures_timeouts_and_crashes_kill_but_only_by_usable_tests():
     ],
 )
 def test_a_test_that_did_not_run_is_not_a_kill(steps, status, reason):
-    judged = kills.judge_mutant(MUTANT, row(**steps), [case("a"), case("b")])
+    judged = kills.mutant_result(MUTANT, row(**steps), [case("a"), case("b")])
     assert (judged.status, judged.reason) == (status, reason)
 
 
 def test_a_mutant_that_cannot_be_built_is_invalid():
-    judged = kills.judge_mutant(Mutant("m", (), defect="no patch"), Row(), [case("a")])
+    judged = kills.mutant_result(Mutant("m", (), defect="no patch"), SuiteRun(), [case("a")])
     assert (judged.status, judged.reason) == (INVALID, "no patch")
 
 
@@ -148,7 +156,7 @@ def test_a_mutant_that_cannot_be_built_is_invalid():
     ],
 )
 def test_only_a_generated_survivor_can_be_harmless(before, origin, findings, after):
-    assert kills.with_probe(result(before, origin=origin), findings, 7) == result(
+    assert kills.with_probe(result(before, origin=origin), Examination(findings, 7)) == result(
         after, origin=origin, findings=findings, cases_tried=7
     )
 
@@ -181,7 +189,7 @@ CLAIM = FalseClaim("catches", "t", "m", "")
     ],
 )
 def test_what_passes_matrix_and_what_passes_mutate(fields, passes):
-    assert kills.suite_passes(structs.replace(MatrixReport("x", (), (), 0.8, False), **fields)) is passes
+    assert suite_grade.suite_passes(structs.replace(MatrixReport("x", (), (), 0.8, False), **fields)) is passes
 
 
 def claims(results, tests, usable=None, own_suite=True, first_kill=False):

@@ -12,7 +12,7 @@ import pytest
 from support import RIGHT, ROOT, append, processes_in, run, run_json, write
 
 import mutagrade
-from mutagrade.runner.protocol import Layer
+from mutagrade.outcomes import Layer
 from mutagrade.runner.sandbox import available_layers
 
 pytestmark = pytest.mark.skipif(

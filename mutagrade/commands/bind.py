@@ -1,0 +1,23 @@
+"""Binds an exercise's dependencies to their references, for plain pytest and mutmut."""
+
+import os
+import sys
+from pathlib import Path
+
+from ..errors import ExerciseError
+from ..exercise.catalog import dependencies_of
+from ..runner.child.overlay import Overlay
+from ..runner.protocol import INSIDE_RUNNER
+
+
+def bind(conftest: Path) -> None:
+    if os.environ.get(INSIDE_RUNNER):
+        return
+    roots = [folder for folder in conftest.resolve().parents if (folder / "pyproject.toml").is_file()]
+    if not roots:
+        raise ExerciseError(f"{conftest} is not inside an exercise: no folder above it has a pyproject.toml.")
+    # mutmut runs a copy, in a folder inside the real exercise; a dependency's path starts from the real one.
+    is_mutmuts_copy = "MUTANT_UNDER_TEST" in os.environ and roots[0].parent in roots
+    root = roots[0].parent if is_mutmuts_copy else roots[0]
+    sources = [source for dependency in dependencies_of(root) for source in dependency.project.candidate().sources]
+    sys.meta_path.insert(0, Overlay(sources, {}, None, (), hides_exercise=False))

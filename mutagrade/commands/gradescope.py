@@ -1,0 +1,91 @@
+"""`gradescope`: an autograder bundle that carries this very copy of mutagrade as a wheel."""
+
+import base64
+import hashlib
+import io
+import json
+import math
+import os
+import zipfile
+from collections.abc import Iterator, Mapping
+from importlib import metadata
+from pathlib import Path
+
+from .. import __version__, bundled, timeouts
+from ..engine.checker import check_ref_deps
+from ..errors import HarnessError, UsageError
+from ..exercise.catalog import bundled_folders
+from ..exercise.model import Exercise
+from ..exercise.settings import read_toml
+from ..files import files_under, refuse_foreign, write_atomically
+from ..grading.readiness import RefDeps
+
+_PACKAGE = Path(__file__).parents[1]
+_SCRIPTS = _PACKAGE / "report" / "templates" / "gradescope"
+_ENTRIES = ("impl", "mutants", "strategies", "tests", "pyproject.toml", "README.md")
+_PINNED = ("pytest", "hypothesis")  # another version could draw other examples, or collect differently
+
+
+def _archive(files: Mapping[str, bytes], executable: tuple[str, ...] = ()) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in files.items():
+            info = zipfile.ZipInfo(name)
+            info.external_attr = (0o100755 if name in executable else 0o100644) << 16
+            archive.writestr(info, content, zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def _tree(path: Path, name: str) -> Iterator[tuple[str, bytes]]:
+    for file in files_under(path):
+        yield Path(name, file.relative_to(path)).as_posix(), file.read_bytes()
+
+
+def _wheel() -> bytes:
+    """Packed from the installed files, so it needs no build tool, no checkout and no network."""
+    files = dict(_tree(_PACKAGE, "mutagrade"))
+    if not bundled.ROOT.is_relative_to(_PACKAGE.resolve()):
+        wheel = read_toml(bundled.ROOT / "pyproject.toml")["tool"]["hatch"]["build"]["targets"]["wheel"]
+        for source, target in wheel["force-include"].items():
+            files.update(_tree(bundled.ROOT / source, target))
+    try:
+        installed = metadata.distribution("mutagrade")
+    except metadata.PackageNotFoundError as error:
+        raise HarnessError(
+            "mutagrade is imported but not installed, so it has no metadata. Install it with pip."
+        ) from error
+    info = f"mutagrade-{__version__}.dist-info"
+    for name in ("METADATA", "entry_points.txt"):
+        files[f"{info}/{name}"] = (installed.read_text(name) or "").encode()
+    files[f"{info}/WHEEL"] = b"Wheel-Version: 1.0\nGenerator: mutagrade\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+    hashes = {
+        name: base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
+        for name, data in files.items()
+    }
+    record = "".join(f"{name},sha256={hashes[name]},{len(data)}\n" for name, data in files.items())
+    return _archive({**files, f"{info}/RECORD": f"{record}{info}/RECORD,,\n".encode()})
+
+
+def gradescope(exercise: Exercise, out: Path, points: float, ref_deps: RefDeps, seed: int) -> None:
+    refuse_foreign(out, ".zip")
+    check_ref_deps(exercise, ref_deps)
+    if not (points > 0 and math.isfinite(points)):
+        raise UsageError(f"points={points} must be a number above 0.")
+    files = {script.name: script.read_bytes() for script in files_under(_SCRIPTS)}
+    files["run_autograder"] = files["run_autograder"].replace(b"@SECONDS@", b"%d" % timeouts.GRADESCOPE_RUN)
+    files[f"mutagrade-{__version__}-py3-none-any.whl"] = _wheel()
+    files["constraints.txt"] = "".join(f"{name}=={metadata.version(name)}\n" for name in _PINNED).encode()
+
+    # Exercises outside the wheel keep their places relative to each other, as their deps are paths.
+    own = [each.root for each in (*exercise.dependencies, exercise) if each.root not in bundled_folders().values()]
+    target = exercise.id
+    for root in own:
+        target = Path("exercises", root.relative_to(os.path.commonpath([each.parent for each in own]))).as_posix()
+        for entry in _ENTRIES:
+            files.update(_tree(root / entry, f"{target}/{entry}"))
+    if own:
+        suite = Path(exercise.suite.paths[0])
+        files.update(_tree(suite, f"{target}/{suite.relative_to(exercise.root).as_posix()}"))
+    lent = ref_deps if ref_deps is None or isinstance(ref_deps, str) else list(ref_deps)
+    files["settings.json"] = json.dumps({"exercise": target, "points": points, "ref_deps": lent, "seed": seed}).encode()
+    write_atomically(out, _archive(files, executable=("setup.sh", "run_autograder")))

@@ -1,0 +1,140 @@
+"""From a learner's files to a report: settle the dependencies, assemble the candidate, and run it or recall it."""
+
+from collections.abc import Collection
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec import structs
+
+from ..exercise.code import Candidate, Source, Unit, module_name, unit_source
+from ..exercise.model import Exercise
+from ..grading import readiness
+from ..grading.readiness import HandedIn, RefDeps, without_tests
+from ..grading.results import CheckReport, CheckResult
+from ..grading.verdict import qualified
+from ..options import Options
+from ..submission.given import open_given
+from ..submission.work import Unusable, Work
+from .once import OncePerKey
+from .session import Session
+
+if TYPE_CHECKING:
+    from .solution_runner import SolutionRunner
+
+Reports = dict[str, CheckReport]  # on one learner's work, by exercise id
+
+
+class Plan(NamedTuple):
+    """A solution that is ready to run. Equal programs have equal keys."""
+
+    key: str
+    candidate: Candidate
+    lent: tuple[str, ...]
+    kind: str | None
+
+
+def check_ref_deps(exercise: Exercise, ref_deps: RefDeps) -> None:
+    readiness.check_ref_deps(exercise.id, [each.id for each in exercise.assignment.dependencies], ref_deps)
+
+
+def _assemble(exercise: Exercise, work: Work, lent: Collection[str]) -> Candidate:
+    """The learner's modules, with references only where they are lent. A later owner of a unit wins."""
+    owners, neighbours = (*exercise.assignment.dependencies, exercise), exercise.project.neighbours
+    taken = {unit.module for owner in owners for unit in owner.project.units} | set(map(module_name, neighbours))
+    sources: list[Source] = []
+    for path, stub in neighbours.items():
+        sources += work.sources(Unit(path, stub, path, (stub,), None), taken) or [unit_source(path, stub)]
+    for owner in owners:
+        if owner.id in lent:
+            sources += [structs.replace(source, is_lent=True) for source in owner.project.reference_sources]
+        else:
+            sources += [source for unit in owner.project.units for source in work.sources(unit, taken)]
+    return Candidate("solution", ()).overlaid("solution", sources)
+
+
+class Checker:
+    """For one learner. An exercise's servers end with its check."""
+
+    def __init__(self, session: Session, ref_deps: RefDeps = None) -> None:
+        self._session, self._ref_deps = session, ref_deps
+
+    def check(self, exercise: Exercise, work: Work, known: Reports, kind: str | None = None) -> CheckReport:
+        """`known` holds the reports on this same work so far, and gains those of the dependencies."""
+        plan = self.plan(exercise, work, known, kind)
+        return self.run(exercise, plan) if isinstance(plan, Plan) else plan
+
+    def plan(self, exercise: Exercise, work: Work, known: Reports, kind: str | None = None) -> Plan | CheckReport:
+        """What to run, or the verdict if it is reached without running this exercise's tests."""
+        try:
+            files = [
+                HandedIn(unit, PurePosixPath(work.locate(unit) or unit.path).name, work.text(unit))
+                for unit in exercise.project.units
+            ]
+            if report := readiness.not_started(exercise.id, files, work.absence):
+                return report
+            dependencies = {each.id: each for each in exercise.assignment.dependencies}
+            lent, blocking = readiness.lending(
+                list(dependencies), self._ref_deps, lambda name: self._result_of(dependencies[name], work, known)
+            )
+            if report := readiness.blocked(exercise.id, blocking) or readiness.drifted(exercise.id, files):
+                return report
+            candidate = _assemble(exercise, work, lent)
+        except Unusable as error:
+            return without_tests(exercise.id, CheckResult.NOT_STARTED, str(error))
+        return Plan(self._session.cache.key(exercise, "check", candidate.sources, lent, kind), candidate, lent, kind)
+
+    def _result_of(self, dependency: Exercise, work: Work, known: Reports) -> CheckResult:
+        if dependency.id not in known:
+            plan = self.plan(dependency, work, known)
+            if not isinstance(plan, Plan):
+                known[dependency.id] = plan
+            elif dependency.project.suite.paths:
+                known[dependency.id] = self.run(dependency, plan)
+            else:
+                known[dependency.id] = readiness.untested_dependency(dependency.id)
+        return known[dependency.id].verdict.result
+
+    def run(self, exercise: Exercise, plan: Plan) -> CheckReport:
+        return self._session.cache.fetch(
+            plan.key, CheckReport, lambda: qualified(self._grade(exercise, plan), plan.lent, plan.kind)
+        )
+
+    def _start(self, exercise: Exercise) -> "SolutionRunner":
+        from .solution_runner import SolutionRunner  # and with it the runner, which a cached result does without
+
+        return SolutionRunner(self._session, exercise)
+
+    def _grade(self, exercise: Exercise, plan: Plan) -> CheckReport:
+        runner = self._start(exercise)
+        try:
+            return runner.grade(plan.candidate, plan.kind)
+        finally:
+            runner.close()
+
+
+class ClassChecker(Checker):
+    """For many learners. Each exercise's servers stay warm, and its reference is measured once."""
+
+    def __init__(self, session: Session, ref_deps: RefDeps) -> None:
+        super().__init__(session, ref_deps)
+        self._runners: OncePerKey[str, SolutionRunner] = OncePerKey()
+
+    def _warm_runner(self, exercise: Exercise) -> "SolutionRunner":
+        runner = self._start(exercise)
+        runner.measure_reference()
+        return runner
+
+    def _grade(self, exercise: Exercise, plan: Plan) -> CheckReport:
+        return self._runners.get(exercise.id, lambda: self._warm_runner(exercise)).grade(plan.candidate, plan.kind)
+
+
+def check_path(
+    exercise: Exercise, path: Path, kind: str | None, ref_deps: RefDeps, options: Options | None
+) -> CheckReport:
+    """Check one learner's file, folder or zip, in a session of its own."""
+    check_ref_deps(exercise, ref_deps)
+    try:
+        with open_given(exercise, path) as work, Session(options) as session:
+            return Checker(session, ref_deps).check(exercise, work, {}, kind)
+    except Unusable as error:
+        return without_tests(exercise.id, CheckResult.NOT_STARTED, str(error))

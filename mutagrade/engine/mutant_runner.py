@@ -1,0 +1,111 @@
+"""Runs mutants against a suite, the exercise's own or a user's, and probes those that survive."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..errors import UsageError
+from ..exercise.code import Mutant
+from ..exercise.model import Exercise
+from ..exercise.project import Suite
+from ..grading import kills
+from ..grading.baseline import Baseline, Test, require_tests
+from ..grading.results import MatrixReport, MutantResult, MutantStatus
+from ..grading.suite_grade import VettedSuite, matrix_report, reference_rejections, solution_rejections, why_ungradable
+from ..outcomes import SuiteRun
+from .mutants import MutantSelection
+from .once import Once
+from .probe_runner import ProbeRunner
+from .session import Session
+from .suite_runner import SuiteRunner
+
+_QUICK_TEST_SECONDS = 0.05
+
+
+class MatrixRequest(NamedTuple):
+    suite: Suite
+    first_kill: bool = False
+    bound: int | None = None
+    right_solutions: bool = False  # tests must also pass on these to kill
+    witnesses: bool = False  # probe the killed mutants too
+    threshold: float | None = None  # judge by score, not by survivors and claims
+
+
+def _likely_killers_first(mutant: Mutant, baseline: Baseline, tests: Sequence[Test]) -> list[Test]:
+    def rank(test: Test) -> tuple[bool, ...]:
+        # Only quick or not, so that noise in the timings rarely changes which test makes the first kill.
+        is_slow = baseline.run.steps[test.id].cpu > _QUICK_TEST_SECONDS
+        return not test.answers_to(mutant.designated), mutant.id not in test.header.catches, test.randomised, is_slow
+
+    return sorted(tests, key=rank)
+
+
+class MutantRunner:
+    def __init__(self, session: Session, exercise: Exercise, request: MatrixRequest, probe: ProbeRunner | None) -> None:
+        self._session, self._exercise, self._request, self._probe = session, exercise, request, probe
+        self._is_own = request.suite == exercise.project.suite
+        if self._is_own:
+            require_tests(exercise.id, request.suite.paths)
+        self.suite = SuiteRunner(session, exercise.project, request.suite)
+        self.vetted = Once(self._vet)
+
+    def _vet(self) -> VettedSuite:
+        baseline = self.suite.measure()
+        passing, rejections = baseline.passing, reference_rejections(baseline)
+        solutions = self._exercise.known.solutions if self._request.right_solutions else ()
+        runs = self._session.map(lambda each: self.suite.run_right_solution(each, baseline, passing), solutions)
+        for solution, run in zip(solutions, runs, strict=True):
+            rejections += solution_rejections(solution.name, passing, run)
+        return VettedSuite(baseline, tuple(rejections), self._is_own)
+
+    def _test(self, mutant: Mutant, baseline: Baseline, tests: Sequence[Test]) -> SuiteRun:
+        if self._request.first_kill:
+            order = _likely_killers_first(mutant, baseline, tests)
+            return self.suite.run_mutant(mutant, baseline, order, first_failure=True)
+        run = self.suite.run_mutant(mutant, baseline, tests)
+        # Repeated hangs end a run early, but a claim is never judged by a test that got no turn.
+        for test in tests:
+            if test.claims(mutant) and test.id not in run.steps and not run.load_failure:
+                run = run.followed_by(self.suite.run_mutant(mutant, baseline, [test]))
+        return run
+
+    def _result(self, mutant: Mutant, baseline: Baseline, tests: Sequence[Test]) -> MutantResult:
+        result = kills.mutant_result(mutant, self._test(mutant, baseline, tests), tests)
+        wants_witness = self._request.witnesses and result.status is MutantStatus.KILLED
+        if self._probe is None or not (wants_witness or result.status is MutantStatus.SURVIVED):
+            return result
+        bound = self._probe.cases().survivor_bound if self._request.bound is None else self._request.bound
+        candidate = self._exercise.project.candidate(mutant.id, mutant.sources)
+        return kills.with_probe(result, self._probe.examine(candidate, bound))
+
+    def report(self, selection: MutantSelection) -> MatrixReport:
+        exercise, request = self._exercise, self._request
+        if request.bound is not None:
+            if self._probe is None:
+                raise UsageError(f"--bound needs a probe, and {exercise.id} has none.")
+            self._probe.cases(request.bound)
+        vetted, mutants = self._session.both(self.vetted.get, selection.mutants)
+        if why_ungradable(exercise.id, vetted):
+            results = [kills.mutant_result(mutant, SuiteRun(), ()) for mutant in mutants]
+        else:
+            usable = vetted.usable
+            results = list(self._session.map(lambda mutant: self._result(mutant, vetted.baseline, usable), mutants))
+        return matrix_report(exercise.id, vetted, results, first_kill=request.first_kill, threshold=request.threshold)
+
+
+def run_matrix(
+    session: Session, exercise: Exercise, request: MatrixRequest, selection: MutantSelection, probe: ProbeRunner | None
+) -> MatrixReport:
+    """From the cache where it can be. Raises UsageError if there is no mutant to run."""
+
+    def compute() -> MatrixReport:
+        report = MutantRunner(session, exercise, request, probe).report(selection)
+        if report.mutants or report.message:
+            return report
+        if selection.which == "named":
+            raise UsageError(f"{exercise.id} has no named mutants. Try --mutants generated.")
+        kind = "generated" if selection.which == "generated" else "usable"
+        raise UsageError(f"{exercise.id} has no {kind} mutants. Its reference has no function to mutate.")
+
+    if request.suite != exercise.project.suite:
+        return compute()  # a user's tests may import or read anything, so no hash can vouch for them
+    return session.cache.fetch(session.cache.key(exercise, "matrix", request, selection.which), MatrixReport, compute)

@@ -1,0 +1,104 @@
+"""Runs an exercise's probe: a candidate is observed in one child, and explained in another."""
+
+from pathlib import Path
+
+from .. import timeouts
+from ..errors import ExerciseError
+from ..exercise.code import Candidate
+from ..exercise.model import Exercise
+from ..exercise.project import Project
+from ..grading.findings import Examination, Pitfall
+from ..runner import probes
+from ..runner.probes import Observations
+from ..runner.protocol import CaseList, CheckReference, Explain, Observe, Observed, ProbeSubject
+from .once import Once, OncePerKey
+from .servers import start_runner
+from .session import Session
+
+
+class _Stage:
+    """The usual cases, or those that a bound adds. It has a server of its own, which lists them once."""
+
+    def __init__(self, session: Session, project: Project, probe: Path, bound: int | None) -> None:
+        self._session, self._project, self._bound = session, project, bound
+        self.runner = start_runner(session, project, ProbeSubject(str(probe), bound))
+        self.cases = Once(lambda: probes.list_cases(self.runner))
+        self.reference = Once(self._observe_reference)
+
+    @property
+    def _start(self) -> int:
+        return 0 if self._bound is None else self.cases.get().usual
+
+    def _observe(self, candidate: Candidate, budgets: timeouts.ProbeBudgets) -> Observations:
+        job = Observe(candidate.sources, self._session.options.seed, self._start)
+        return probes.observe(self.runner, job, self.cases.get().count, budgets, candidate.name)
+
+    def _observe_reference(self) -> list[Observed]:
+        budgets = timeouts.ProbeBudgets(self._project.limits.reference_seconds, self.cases.get().allowances, {})
+        answers, load_failure = self._observe(self._project.candidate(), budgets)
+        if load_failure:
+            raise ExerciseError(f"the reference in {self._project.root} does not import: {load_failure.message}")
+        probes.check_reference(self.runner, CheckReference(self._start, answers))
+        return answers
+
+    def observe(self, candidate: Candidate) -> Observations:
+        """Without waiting for the reference's timings; and again if it was stopped where they allow more."""
+        guessed = timeouts.ProbeBudgets(self._project.limits.cpu_seconds, self.cases.get().allowances, {})
+        seen = self._observe(candidate, guessed)
+        stops = [position for position, answer in enumerate(seen.answers, self._start) if answer.stopped]
+        if not stops:
+            return seen
+        usual = {at: answer.seconds for at, answer in enumerate(self.reference.get(), self._start) if answer.seconds}
+        fair = guessed._replace(usual=usual)
+        if fair.is_long or any(fair.for_case(position).exceeds(guessed.for_case(position)) for position in stops):
+            return self._observe(candidate, fair)
+        return seen
+
+
+class ProbeRunner:
+    """Its first server starts when it is first needed."""
+
+    def __init__(self, session: Session, exercise: Exercise) -> None:
+        assert exercise.known.probe is not None
+        self._session, self._project, self._path = session, exercise.project, exercise.known.probe
+        self._pitfalls = {each.id: Pitfall(each.name, each.hint, each.designated) for each in exercise.known.mutants}
+        self._stages: OncePerKey[int | None, _Stage] = OncePerKey()
+
+    def _stage(self, bound: int | None) -> _Stage:
+        return self._stages.get(bound, lambda: _Stage(self._session, self._project, self._path, bound))
+
+    def close(self) -> None:
+        for stage in self._stages.computed():
+            stage.runner.close()
+
+    def cases(self, bound: int | None = None) -> CaseList:
+        """Raises UsageError for a bound that the probe refuses."""
+        return self._stage(bound).cases.get()
+
+    def check_reference(self) -> None:
+        self._stage(None).reference.get()
+
+    def examine(self, candidate: Candidate, bound: int | None = None, *, wants_notes: bool = False) -> Examination:
+        """On the usual cases, and if they show nothing, on those that `bound` adds."""
+        answers: list[Observed] = []
+        expected: list[Observed] = []
+        for stage in map(self._stage, dict.fromkeys((None, bound))):
+            seen = stage.observe(candidate)
+            if seen.load_failure:
+                return Examination(load_failure=seen.load_failure)
+            answers += seen.answers
+            expected += stage.reference.get()[: len(seen.answers)]
+            differing = {
+                position: answer
+                for position, (answer, usual) in enumerate(zip(answers, expected, strict=True))
+                if answer.stopped or answer.data != usual.data
+            }
+            job = Explain([answer.data for answer in expected], differing, self._pitfalls, wants_notes)
+            explained = probes.explain(stage.runner, job, candidate.name)
+            if explained.findings:
+                break
+        return Examination(explained.findings, len(answers), self.cases().coverage, explained.notes, explained.fault)
+
+
+def probe_runner_for(session: Session, exercise: Exercise) -> ProbeRunner | None:
+    return ProbeRunner(session, exercise) if exercise.known.probe else None

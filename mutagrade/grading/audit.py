@@ -1,0 +1,128 @@
+"""What `verify` holds against an exercise. Each function looks at one kind of claim."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from ..exercise.code import Candidate, Mutant, Unit, is_generated_id
+from ..exercise.signatures import differences, drift
+from ..outcomes import SuiteRun
+from ..text import count, one_line
+from .baseline import Baseline, Test, by_function
+from .findings import Examination
+from .results import CatchRate, MatrixReport, MutantStatus, Problem, Rejection
+
+
+def contract_problems(units: Sequence[Unit], solutions: Sequence[Candidate]) -> Iterator[Problem]:
+    for unit in units:
+        if not unit.is_superseded:
+            for message in differences(unit.contract, unit.reference).values():
+                yield Problem("contract", f"{unit.reference_path}: {message}")
+    for solution in solutions:
+        for message in drift(units[0], solution.sources[0].text):
+            yield Problem("contract", f"the right solution {solution.name}: {message}")
+
+
+def matrix_problems(matrix: MatrixReport, mutants: Sequence[Mutant]) -> Iterator[Problem]:
+    unbuilt = {mutant.id for mutant in mutants if mutant.defect}
+    for each in matrix.rejects_right:
+        solution = "the reference" if each.solution == "reference" else f"the right solution {each.solution}"
+        yield Problem("rejects_right", f"{each.test} rejects {solution}: {each.message}")
+    for name in matrix.not_run:
+        yield Problem("not_run", f"{name} does not run on the reference, so it proves nothing")
+    for result in matrix.mutants:
+        if result.status is MutantStatus.INVALID and result.origin == "named":
+            kind = "bad_patch" if result.id in unbuilt else "invalid_mutant"
+            yield Problem(kind, f"mutant {result.id} is invalid, not killed: {one_line(result.reason, 300)}")
+        elif result.status is MutantStatus.SURVIVED and not matrix.message:
+            message = f"mutant {result.id} survives every test"
+            if result.findings:
+                message += f'; it breaks "{result.findings[0].clause}" on {result.findings[0].witness.text}'
+            yield Problem("survivor", message)
+    for claim in matrix.false_claims:
+        yield Problem("false_claim", claim.message)
+
+
+def header_problems(tests: Sequence[Test], mutant_ids: Collection[str]) -> Iterator[Problem]:
+    for name, cases in by_function(tests).items():
+        header = cases[0].header
+        if missing := [key for key, value in (("WHY", header.why), ("KIND", header.kind)) if not value]:
+            yield Problem(
+                "header", f"{name} has no {' and no '.join(missing)}. Add `# {missing[0]}: ...` under its def."
+            )
+        for claimed in header.catches:
+            if claimed not in mutant_ids and not is_generated_id(claimed):
+                yield Problem("false_claim", f"{name} claims CATCHES {claimed}, but there is no such mutant")
+
+
+def setting_problems(key: str, names: Collection[str], tests: Sequence[Test]) -> Iterator[Problem]:
+    for name in names:
+        if not any(test.answers_to(name) for test in tests):
+            yield Problem("settings", f"pyproject.toml: tool.mutagrade.{key} names {name}, which is not a test")
+
+
+def stub_problems(tests: Sequence[Test], stub: SuiteRun) -> Iterator[Problem]:
+    if tests and all(stub.passed(test.id) for test in tests):
+        yield Problem("stub_passes", "the untouched stub passes every test")
+
+
+def order_problems(baseline: Baseline, in_reverse: SuiteRun) -> Iterator[Problem]:
+    for test in baseline.tests:
+        usual, other = baseline.run.outcome(test.id), in_reverse.outcome(test.id)
+        if usual is not other:
+            yield Problem("order", f"{test.name} depends on test order: {usual} as listed, {other} in reverse")
+
+
+def designation_problems(mutant: Mutant, alone: SuiteRun) -> Iterator[Problem]:
+    """`alone` is the run of the mutant's designated test, without the others."""
+    failures = [result.message for result in alone.steps.values() if result.outcome.is_failure]
+    if not failures:
+        yield Problem("order", f"{mutant.designated} kills {mutant.id} only after other tests have run")
+    elif mutant.fails_with not in failures[0]:
+        reason = f"with {one_line(failures[0])!r}, not with {mutant.fails_with!r} as its manifest says"
+        yield Problem("false_claim", f"{mutant.designated} kills {mutant.id} {reason}")
+
+
+def probe_problems(name: str, examined: Examination, *, is_right: bool) -> Iterator[Problem]:
+    if examined.fault:
+        yield Problem("probe", f"the probe raised {examined.fault} while describing {name}")
+    if is_right and examined.findings:
+        first = examined.findings[0]
+        yield Problem(
+            "rejects_right", f"the probe rejects the right solution {name}: {first.clause} on {first.witness.text}"
+        )
+
+
+def seeded_rejections(seed: int, rejections: Sequence[Rejection]) -> Iterator[Problem]:
+    for each in rejections:
+        yield Problem("rejects_right", f"{each.test} rejects {each.solution} with --seed {seed}: {each.message}")
+
+
+def _catches(tests: Sequence[Test], runs: Sequence[SuiteRun]) -> int:
+    """In how many of the runs one of the tests fails."""
+    return sum(any(run.outcome(test.id).is_failure for test in tests) for run in runs)
+
+
+def catch_rates(mutant: Mutant, randomised: Sequence[Test], runs: Sequence[SuiteRun]) -> list[CatchRate]:
+    """`runs` has one run of the randomised tests for each seed."""
+    return [CatchRate(test.name, mutant.id, _catches([test], runs), len(runs)) for test in randomised]
+
+
+def luck_problems(
+    mutant: Mutant, killed_by: Collection[str], randomised: Sequence[Test], runs: Sequence[SuiteRun]
+) -> Iterator[Problem]:
+    seeds = len(runs)
+    for name, cases in by_function(randomised).items():
+        header, hits = cases[0].header, _catches(cases, runs)
+        if hits < seeds and (mutant.id in header.catches or mutant.designated == header.name):
+            yield Problem("lucky_kill", f"{name} catches {mutant.id} on only {hits} of {seeds} seeds")
+    is_killed_by_chance_alone = killed_by and set(killed_by) <= {test.name for test in randomised}
+    if is_killed_by_chance_alone and (misses := seeds - _catches(randomised, runs)):
+        yield Problem("lucky_kill", f"{mutant.id} survives the whole suite on {misses} of {seeds} seeds")
+
+
+def summary(matrix: MatrixReport, right_solutions: int) -> str:
+    killed = sum(result.status is MutantStatus.KILLED for result in matrix.mutants)
+    tried = f"{count(len(matrix.tests), 'test')}, {count(right_solutions, 'right solution')}"
+    text = f"{matrix.id}: {tried}, {killed} of {count(len(matrix.mutants), 'mutant')} killed"
+    if harmless := [result.label for result in matrix.mutants if result.status is MutantStatus.NO_DIFFERENCE]:
+        text += f"; no difference found for {', '.join(harmless)}"
+    return text

@@ -1,0 +1,88 @@
+"""The verdicts that need no run of the exercise's tests: not started, blocked and drift, in that order."""
+
+from collections.abc import Callable, Collection, Sequence
+from pathlib import PurePosixPath
+from typing import Literal, NamedTuple
+
+from ..errors import UsageError
+from ..exercise.code import Unit
+from ..exercise.signatures import drift
+from ..exercise.stubs import is_untouched
+from ..text import printable
+from .results import CheckReport, CheckResult, Verdict
+
+# Which dependencies the reference stands in for: those that do not pass, all, or those named.
+RefDeps = Literal["failing", "all"] | Collection[str] | None
+
+
+class HandedIn(NamedTuple):
+    unit: Unit
+    file_name: str
+    text: str | None  # None if the file is missing
+
+
+class Lending(NamedTuple):
+    lent: tuple[str, ...]
+    blocking: tuple[str, ...]
+
+
+def without_tests(exercise_id: str, result: CheckResult, message: str, needs: tuple[str, ...] = ()) -> CheckReport:
+    return CheckReport(exercise_id, Verdict(result), printable(message), needs=needs)
+
+
+def not_started(exercise_id: str, files: Sequence[HandedIn], absence: str) -> CheckReport | None:
+    """`absence` says why there is no file, where that is known."""
+    if any(text is not None and not is_untouched(text, unit.stubs) for unit, _, text in files):
+        return None
+    if stubs := [file.unit for file in files if file.text is not None]:
+        message = f"{PurePosixPath(stubs[0].path).name} is still the untouched stub"
+    else:
+        message = absence or f"{files[0].unit.path} is missing. `mutagrade start {exercise_id}` writes it."
+    return without_tests(exercise_id, CheckResult.NOT_STARTED, message)
+
+
+def check_ref_deps(exercise_id: str, dependencies: Sequence[str], ref_deps: RefDeps) -> None:
+    if ref_deps is None or ref_deps in ("failing", "all"):
+        return
+    if isinstance(ref_deps, str):
+        raise UsageError(f"ref_deps={ref_deps!r} must be 'failing', 'all' or a list of ids.")
+    for name in ref_deps:
+        if name not in dependencies:
+            has = f"Its dependencies are {', '.join(dependencies)}." if dependencies else "It has none."
+            raise UsageError(f"--ref-deps names {name}, which is not a dependency of {exercise_id}. {has}")
+
+
+def lending(dependencies: Sequence[str], ref_deps: RefDeps, result_of: Callable[[str], CheckResult]) -> Lending:
+    """`result_of` checks the learner's version of a dependency. It is called only where that matters."""
+    named = () if ref_deps is None or isinstance(ref_deps, str) else ref_deps
+    lent, blocking = [], []
+    for dependency in dependencies:
+        if ref_deps == "all" or dependency in named:
+            lent.append(dependency)
+        elif result_of(dependency) is CheckResult.PASS:
+            continue
+        elif ref_deps == "failing":
+            lent.append(dependency)
+        else:
+            blocking.append(dependency)
+    return Lending(tuple(lent), tuple(blocking))
+
+
+def blocked(exercise_id: str, blocking: tuple[str, ...]) -> CheckReport | None:
+    if not blocking:
+        return None
+    return without_tests(exercise_id, CheckResult.BLOCKED, f"{exercise_id} needs {', '.join(blocking)}", blocking)
+
+
+def drifted(exercise_id: str, files: Sequence[HandedIn]) -> CheckReport | None:
+    for unit, name, text in files:
+        problems = [f"it is missing. `mutagrade start {exercise_id}` writes it."] if text is None else drift(unit, text)
+        if problems:
+            more = f" ({len(problems) - 1} more like it)" if len(problems) > 1 else ""
+            return without_tests(exercise_id, CheckResult.DRIFT, f"{name}: {problems[0]}{more}")
+    return None
+
+
+def untested_dependency(exercise_id: str) -> CheckReport:
+    """For a dependency that is started and free of drift, and has no tests."""
+    return without_tests(exercise_id, CheckResult.PASS, "it has no tests; its signatures match")

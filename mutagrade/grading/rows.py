@@ -1,0 +1,39 @@
+"""A student's row in the class's results."""
+
+import re
+
+from ..outcomes import StepOutcome
+from ..text import one_line
+from .findings import FINISHES, by_mistake
+from .results import CheckReport, CheckResult, StudentRow
+
+_CELL_LENGTH = 300
+
+
+def _cause(report: CheckReport) -> str:
+    """It holds no timing, address or output, so a regrade repeats it."""
+    if report.message:
+        return re.sub(r" at 0x[0-9a-f]+", "", report.message)
+    groups = by_mistake([finding for finding in report.findings if finding.clause != FINISHES])
+    mistakes = list(dict.fromkeys(group[0].name or f"breaks {group[0].clause}" for group in groups))
+    failed = sum(test.counted and test.outcome is not StepOutcome.PASSED for test in report.tests)
+    if report.findings and not failed:
+        mistakes.append("only the probe objects")
+    if failed and not mistakes:
+        return f"does not pass {failed} of {len(report.tests)} tests"
+    return "; ".join(mistakes)
+
+
+def student_row(student: str, report: CheckReport, *, late: bool, file: str, feedback: str) -> StudentRow:
+    verdict = report.verdict
+    return StudentRow(
+        student=student,
+        result=verdict.result,
+        score=None if verdict.result is CheckResult.ERROR else verdict.score,
+        pitfalls=tuple(report.pitfalls),
+        note=one_line(_cause(report), _CELL_LENGTH),
+        assisted=verdict.assisted,
+        late=late,
+        file=one_line(file, _CELL_LENGTH),
+        feedback=feedback,
+    )

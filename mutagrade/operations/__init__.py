@@ -1,1 +1,0 @@
-"""One module per command: each drives the runner, and hands the outcomes to grading."""

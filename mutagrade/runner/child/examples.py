@@ -1,0 +1,112 @@
+"""Hypothesis under grading: the same examples on every machine, whatever the load."""
+
+import contextlib
+import pickle
+import sys
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import pytest
+
+
+def in_use() -> bool:
+    return "hypothesis" in sys.modules
+
+
+def warm_up() -> None:
+    """Run one example, so that Hypothesis's lazy imports are paid once and not in every child."""
+    from hypothesis import given, settings
+    from hypothesis import strategies as st
+    from hypothesis.internal.conjecture import providers
+
+    # Hypothesis mixes constants from local source files into its draws. That would give each
+    # candidate, and each way of installing mutagrade, different examples.
+    with contextlib.suppress(AttributeError):
+        nothing = providers._local_constants
+        providers._get_local_constants = lambda: nothing
+    settings(max_examples=2, database=None, deadline=None)(given(st.lists(st.integers()))(lambda _: None))()
+
+
+def pin(seed: int, shrink: bool) -> None:
+    """Override all settings made from now on: a conftest's profile, a test's own, a state machine's."""
+    from hypothesis import HealthCheck, Phase, core, settings
+
+    core.global_force_seed = seed  # type: ignore[assignment]  # as --hypothesis-seed does
+    unwanted = {Phase.reuse, Phase.explain}
+    if not shrink:
+        unwanted.add(Phase.shrink)
+    overrides: dict[str, Any] = {
+        "derandomize": False,
+        "database": None,
+        "deadline": None,  # a deadline or a health check would make the verdict depend on load
+        "suppress_health_check": list(HealthCheck),
+        "report_multiple_bugs": False,
+        "print_blob": False,
+    }
+    initialise = settings.__init__
+
+    def pinned(self: settings, parent: settings | None = None, **given: Any) -> None:
+        phases = given.get("phases", getattr(parent or settings.default, "phases", Phase))
+        given |= overrides
+        given["phases"] = [phase for phase in phases if phase not in unwanted]
+        initialise(self, parent, **given)
+
+    settings.__init__ = pinned  # type: ignore[method-assign]
+    settings.register_profile("mutagrade", settings.get_profile("default"))
+    settings.load_profile("mutagrade")
+
+
+def _test_function(item: pytest.Item) -> Any:
+    function = getattr(item, "obj", None)
+    return getattr(function, "__func__", function)
+
+
+def is_hypothesis_test(item: pytest.Item) -> bool:
+    return bool(getattr(_test_function(item), "is_hypothesis_test", False))
+
+
+def _inner_test(item: pytest.Item) -> Callable[..., None] | None:
+    """The body of a plain @given function. Fixtures and methods cannot be replayed."""
+    handle = getattr(_test_function(item), "hypothesis", None)
+    takes_more = getattr(item, "cls", None) or getattr(getattr(item, "_fixtureinfo", None), "argnames", True)
+    return None if takes_more or handle is None else handle.inner_test
+
+
+class Recording:
+    """Notes the arguments that Hypothesis draws for one test on the reference."""
+
+    def __init__(self, item: pytest.Item) -> None:
+        inner = _inner_test(item)
+        self._drawn: list[bytes] | None = [] if inner else None
+        if inner is None:
+            return
+
+        @wraps(inner)
+        def recording(*arguments: Any, **keywords: Any) -> None:
+            try:
+                drawn = pickle.dumps((arguments, keywords))
+            except Exception:
+                self._drawn, drawn = None, b""
+            inner(*arguments, **keywords)
+            if self._drawn is not None:
+                self._drawn.append(drawn)
+
+        _test_function(item).hypothesis.inner_test = recording
+
+    def dump(self) -> bytes | None:
+        return pickle.dumps(self._drawn) if self._drawn else None
+
+
+def replay(item: pytest.Item, recorded: bytes) -> None:
+    """Run the test's body on the recorded examples, which is far cheaper than drawing them again."""
+    inner = _inner_test(item)
+    assert inner is not None
+    for drawn in pickle.loads(recorded):
+        arguments, keywords = pickle.loads(drawn)
+        try:
+            inner(*arguments, **keywords)
+        except Exception as error:
+            shown = [*map(repr, arguments), *(f"{name}={value!r}" for name, value in keywords.items())]
+            error.add_note(f"Falsifying example: {item.name}({', '.join(shown)})")
+            raise

@@ -1,0 +1,98 @@
+"""The entry point of the runner's processes: the fork server, or a fresh interpreter for one job.
+
+The server reads job names on stdin. For each it forks a supervisor, which forks the child and
+answers `started NAME PID` and `ended NAME CODE`. The server keeps no record of its jobs, so every
+child starts from the same memory. When stdin closes, however the judge went, all of them end.
+"""
+
+import contextlib
+import gc
+import os
+import shutil
+import signal
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+import msgspec
+
+from ..protocol import JOB_NAME_LENGTH, SETUP_FILE, Setup, SuiteSubject
+from ..sandbox import die_with_parent, kill_group
+from .host import Host
+from .job import run_job
+
+
+def _prepare(folder: Path) -> Host:
+    setup = msgspec.json.decode((folder / SETUP_FILE).read_bytes(), type=Setup)
+    host: Host
+    if isinstance(setup.subject, SuiteSubject):
+        from .suite_host import SuiteHost
+
+        host = SuiteHost(setup, setup.subject.suite)
+    else:
+        from .probe_host import ProbeHost  # without pytest
+
+        host = ProbeHost(setup, setup.subject)
+    gc.freeze()  # so that no child scans, and thereby copies, the server's memory
+    gc.set_threshold(50_000, 20, 100)  # a child is short-lived, and large inputs make many objects at once
+    gc.enable()
+    return host
+
+
+def _answer(answers: int, line: str) -> None:
+    with contextlib.suppress(BrokenPipeError):  # the judge is gone
+        os.write(answers, f"{line}\n".encode())
+
+
+def _supervise(host: Host, job: Path, answers: int) -> NoReturn:
+    try:
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        pid = os.fork()
+        if pid == 0:
+            os.setsid()
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
+            os.closerange(3, 1024)
+            run_job(host, job)
+        signal.signal(signal.SIGTERM, lambda *_: kill_group(pid))
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
+        die_with_parent(gently=True)
+        _answer(answers, f"started {job.name} {pid}")
+        status = os.waitpid(pid, 0)[1]
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(pid, signal.SIGKILL)  # whatever it left behind
+        _answer(answers, f"ended {job.name} {os.waitstatus_to_exitcode(status)}")
+    except OSError as error:
+        print(f"cannot start a process: {error}", file=sys.stderr, flush=True)
+        os.kill(os.getppid(), signal.SIGKILL)  # the judge replaces a dead server
+    finally:
+        os._exit(0)
+
+
+def serve(folder: Path) -> NoReturn:
+    answers = os.dup(1)
+    os.dup2(2, 1)  # a library that prints on import must not garble the answers
+    host = _prepare(folder)
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # supervisors need no reaping
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])  # until a supervisor knows whom to kill
+    request = [bytearray(JOB_NAME_LENGTH)]  # reused, so that a request allocates nothing
+    while os.readv(0, request):
+        if os.fork() == 0:
+            _supervise(host, folder / request[0].decode(), answers)
+
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    os.killpg(0, signal.SIGTERM)
+    with contextlib.suppress(ChildProcessError):
+        os.wait()  # with SIGCHLD ignored, this raises once all have ended
+    shutil.rmtree(folder, ignore_errors=True)
+    with contextlib.suppress(OSError):
+        folder.parent.rmdir()  # the last server to go removes the run's folder
+    os._exit(0)
+
+
+def main() -> NoReturn:
+    mode, folder = sys.argv[1], Path(sys.argv[2])
+    del sys.argv[1:]
+    if mode == "serve":
+        serve(folder)
+    die_with_parent()
+    run_job(_prepare(folder.parent), folder)

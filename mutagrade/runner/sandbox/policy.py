@@ -1,0 +1,58 @@
+"""Which files a child may read."""
+
+import contextlib
+import site
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+_SYSTEM = (
+    "/bin",
+    "/dev/urandom",
+    "/dev/zero",
+    "/etc/ld.so.cache",
+    "/etc/localtime",
+    "/etc/passwd",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/nix/store",
+    "/proc/cpuinfo",
+    "/proc/meminfo",
+    "/sys/devices/system/cpu",
+    "/usr",
+)
+_HARNESS = Path(__file__).resolve().parents[2]
+
+
+def _installed_software() -> Iterator[str]:
+    for prefix in (sys.prefix, sys.base_prefix, sys.exec_prefix):
+        # Not the whole prefix: `python -m venv .` makes that somebody's project.
+        yield from (str(Path(prefix, part)) for part in ("bin", "lib", "lib64", "share", "pyvenv.cfg"))
+    yield from (*_SYSTEM, site.getusersitepackages(), *sys.path, str(_HARNESS))
+
+
+class Policy:
+    """What the children of one server may read. Of two nested paths, the inner one decides.
+
+    Make it before the suite's folders join sys.path, which it takes for installed software.
+    """
+
+    def __init__(self, readable: Iterable[str], listable: Iterable[str], hidden: Iterable[str]) -> None:
+        self._hidden = {Path(path).resolve() for path in hidden}
+        self.listable = [path for path in listable if Path(path).is_dir()]
+        wanted = {Path(path).resolve() for path in (*_installed_software(), *readable) if path and Path(path).exists()}
+        self.readable = sorted({each for path in wanted for each in self._without_hidden(path)})
+
+    def _without_hidden(self, path: Path) -> Iterator[str]:
+        """Landlock can only allow, so a folder with a hidden part becomes a list of its other parts."""
+        if path in self._hidden:
+            return
+        if not any(secret.is_relative_to(path) for secret in self._hidden):
+            yield str(path)
+            return
+        self.listable.append(str(path))
+        with contextlib.suppress(OSError):
+            for child in path.iterdir():
+                if not child.is_symlink():  # a rule would apply to its target, which may be hidden
+                    yield from self._without_hidden(child)

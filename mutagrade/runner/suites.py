@@ -1,0 +1,51 @@
+"""A candidate against a suite. A hang or crash costs one test, and a new child takes the rest."""
+
+from msgspec import structs
+
+from .. import debug
+from ..outcomes import COLLECT, StepOutcome, StepResult, SuiteRun
+from ..timeouts import SuiteBudgets
+from .protocol import Collected, RunTests
+from .runner import Runner
+from .watch import JobBudgets
+
+_MAX_CHILDREN = 40
+
+
+def _in_one_child(runner: Runner, job: RunTests, budgets: SuiteBudgets, label: str) -> tuple[SuiteRun, bool]:
+    """The results, and whether the child ended by using up its time or memory."""
+    job_budgets = JobBudgets(lambda seen: budgets.for_step(seen.open_step or COLLECT), budgets.total)
+    transcript, stop = runner.run(job, job_budgets, label)
+    results = transcript.of_kind(StepResult)
+    was_costly = bool(results) and results[-1].outcome is StepOutcome.CRASHED
+    if transcript.open_step is not None:
+        results.append(stop.as_result(transcript.open_step))
+        was_costly = stop.is_costly
+
+    steps: dict[str, StepResult] = {}
+    for result in results:
+        if result.step not in steps or not steps[result.step].outcome.is_failure:
+            steps[result.step] = result
+        if debug.is_on():
+            limit = budgets.for_step(result.step)
+            debug.log(f"{label}: {result.step} {result.outcome} in {result.cpu:.3f} s (limit {limit}) {result.message}")
+    collected = transcript.first(Collected)
+    return SuiteRun(steps, collected.tests if collected else ()), was_costly
+
+
+def run_tests(runner: Runner, job: RunTests, budgets: SuiteBudgets, label: str, max_hangs: int) -> SuiteRun:
+    """Running out of memory counts as a hang. Tests after the last allowed one do not run."""
+    run, hangs = SuiteRun(), 0
+    for _ in range(_MAX_CHILDREN):
+        latest, was_costly = _in_one_child(runner, job, budgets, label)
+        run = run.followed_by(latest)
+        hangs += was_costly
+        present = [test.id for test in latest.collected]
+        wanted = present if job.tests is None else job.tests
+        unrun = set(present) - run.steps.keys()
+        left = tuple(test for test in wanted if test in unrun)
+        has_failed = any(run.outcome(test).is_failure for test in wanted)
+        if not left or len(left) == len(wanted) or hangs >= max_hangs or (job.first_failure and has_failed):
+            break
+        job = structs.replace(job, tests=left)
+    return run

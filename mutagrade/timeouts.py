@@ -1,0 +1,118 @@
+"""Every time limit of the harness, in seconds, and how a limit follows from the reference's timings.
+
+A limit counts CPU time, and separately time spent asleep. Time spent waiting for a core counts as
+neither, so load cannot change an outcome.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple, Self
+
+from .outcomes import COLLECT, IMPORT, SuiteRun
+
+# What an exercise gets unless its settings say otherwise.
+TEST = 2.0
+REFERENCE_TEST = 120.0
+COURSE_TEST = 10.0  # `ol` allows a whole suite two minutes, and a learner's loops may be far slower than numpy
+SHORTEST_COURSE_TEST = 1.0
+
+# The least time for a test, by candidate. A generated mutant differs from the reference by one token,
+# so it can be held close. A right solution is someone else's algorithm, on sizes that a user chose.
+MUTANT_TEST = {"generated": 0.4, "named": 1.0}
+RIGHT_SOLUTION_TEST = 10.0
+USER_TEST_ON_REFERENCE = 20.0  # a longer one would take hours over all the mutants
+LOADING = 5.0  # importing the candidate, and again collecting the tests
+SUITE_SPARE = 300.0  # for a whole suite, on top of the sum of its tests' limits
+
+PROBE_BASE = 40.0  # for all of a probe's cases together
+PROBE_PER_CASE = 0.005  # on top of that
+EXPLAINING = 20.0  # for a probe to explain one answer, and again to describe its findings
+
+SERVER_START = 300.0  # importing the suite's libraries, or listing a probe's cases
+PROCESS_EXIT = 5.0  # for a process to go, once it is told to
+GENERATING_MUTANTS = 1800.0
+GRADESCOPE_RUN = 570  # Gradescope's default is ten minutes
+
+# A step may take this many times what it takes on the reference.
+MARGIN = 10
+# A shared fixture is paid for by whichever test runs first, so any test may take this many times
+# what the slowest test takes on the reference.
+_SLOWEST_TEST_MARGIN = 3
+# The reference's timings raise a limit only if they exceed it by this factor, so that noise changes nothing.
+_NOISE = 1.5
+
+
+class Budget(NamedTuple):
+    cpu: float
+    asleep: float
+
+    @classmethod
+    def of(cls, seconds: float) -> Self:
+        return cls(seconds, seconds)
+
+    def exceeds(self, other: "Budget") -> bool:
+        return self.cpu > other.cpu or self.asleep > other.asleep
+
+    def __str__(self) -> str:
+        return f"{self.cpu:.3g} s of CPU, {self.asleep:.3g} s asleep"
+
+
+class SuiteBudgets(NamedTuple):
+    by_step: Mapping[str, Budget]
+    default: Budget
+
+    def for_step(self, step: str) -> Budget:
+        return self.by_step.get(step, self.default)
+
+    @property
+    def total(self) -> Budget:
+        return Budget.of(SUITE_SPARE + self.default.cpu + sum(budget.cpu for budget in self.by_step.values()))
+
+
+def at_least(floor: float, *needs: float) -> float:
+    """`floor`, unless the reference shows that clearly more is needed."""
+    return max(needs) if max(needs) > _NOISE * floor else floor
+
+
+def reference_budgets(seconds: float) -> SuiteBudgets:
+    return SuiteBudgets({}, Budget.of(max(seconds, LOADING)))
+
+
+def candidate_budgets(reference: SuiteRun, floors: Mapping[str, float]) -> SuiteBudgets:
+    """`floors` has the least time for each test. `reference` need not have run them all."""
+    passed = [result for step, result in reference.steps.items() if reference.passed(step)]
+    any_test_cpu = _SLOWEST_TEST_MARGIN * max((result.cpu for result in passed), default=0)
+    any_test_asleep = _SLOWEST_TEST_MARGIN * max((result.wall for result in passed), default=0)
+    loading = max(LOADING, min(floors.values(), default=0))
+
+    by_step = {}
+    for step, floor in {IMPORT: loading, COLLECT: loading, **floors}.items():
+        usual = reference.steps.get(step)
+        cpu, asleep = (usual.cpu, usual.wall - usual.cpu) if usual else (0, 0)
+        by_step[step] = Budget(
+            at_least(floor, MARGIN * cpu, any_test_cpu), at_least(floor, MARGIN * asleep, any_test_asleep)
+        )
+    return SuiteBudgets(by_step, by_step[COLLECT])
+
+
+class ProbeBudgets(NamedTuple):
+    """`allowances` are the probe's own limits, and `usual` the reference's timings, both by case and sparse."""
+
+    floor: float
+    allowances: Mapping[int, float]
+    usual: Mapping[int, float]
+
+    @property
+    def for_import(self) -> Budget:
+        return Budget.of(max(self.floor, LOADING))
+
+    def for_case(self, position: int) -> Budget:
+        floor = max(self.floor, self.allowances.get(position, 0))
+        return Budget.of(at_least(floor, MARGIN * self.usual.get(position, 0)))
+
+    def total(self, cases: int) -> Budget:
+        return Budget.of(PROBE_BASE + self.floor + MARGIN * sum(self.usual.values()) + PROBE_PER_CASE * cases)
+
+    @property
+    def is_long(self) -> bool:
+        """Whether the reference's timings add much to the total."""
+        return MARGIN * sum(self.usual.values()) > PROBE_BASE
