@@ -5,7 +5,7 @@ INSTALLED := $(VENV)/.installed
 READY := $(VENV)/.tools-installed
 EXERCISES := . exercises/sweep exercises/opgraph
 
-.PHONY: demo test test-slow lint verify mutmut wheel self-mutation bench
+.PHONY: demo test test-slow test-windows lint verify mutmut wheel self-mutation bench
 
 demo: $(INSTALLED)
 	$(BIN)/mutagrade matrix M06.1
@@ -18,6 +18,12 @@ test: $(READY)
 
 test-slow: $(READY)
 	$(BIN)/pytest -q -m slow
+
+# Needs wine and micromamba. MUTAGRADE_WINDOWS keeps Windows Python between runs; ONLY picks tests by name.
+test-windows: export MUTAGRADE_WINDOWS ?= .venv-windows
+test-windows: $(READY)
+	PYTHON=$(BIN)/python .ci/windows_python
+	$(BIN)/pytest -q tests/windows -k '$(ONLY)'
 
 # A .pyi hides the .py beside it from mypy, so each reference is also named by itself.
 lint: $(READY)
