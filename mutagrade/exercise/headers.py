@@ -38,38 +38,60 @@ def _comments(lines: Iterable[str]) -> Iterator[str]:
             return
 
 
+def _without_remarks(text: str) -> str:
+    """Drops what stands in brackets."""
+    # After the last `)` no remark can end, and searching there would take quadratic time.
+    closed, bracket, rest = text.rpartition(")")
+    return re.sub(r"\(.*?\)", " ", closed + bracket) + rest
+
+
 def _header(name: str, blocks: Iterable[Iterable[str]]) -> Header:
-    values: dict[str, str] = {}
+    pieces: dict[str, list[str]] = {}
     for block in blocks:
         key = None
         for comment in block:
             if match := _KEY.match(comment):
                 key, comment = match[1], match[2].strip()
-            if key and not _TOOL_COMMENT.match(comment):
-                values[key] = f"{values.get(key, '')} {comment}".strip()
+            if key and comment and not _TOOL_COMMENT.match(comment):
+                pieces.setdefault(key, []).append(comment)
+    values = {key: " ".join(comments) for key, comments in pieces.items()}
 
     def words(key: str) -> tuple[str, ...]:
-        listed = re.sub(r"\(.*?\)", " ", values.get(key, ""))  # a remark in brackets names nothing
+        listed = _without_remarks(values.get(key, ""))
         return tuple(word for word in re.findall(r"[^,\s]+", listed) if word.lower() not in ("-", "none", "n/a"))
 
     return Header(name, values.get("WHY", ""), words("KIND"), words("CATCHES"), values.get("CHAPTER", ""))
 
 
+def _comments_ending(lines: list[str], start: int, stop: int) -> list[str]:
+    """The run of comments that `lines[start:stop]` ends with."""
+    upwards = (lines[index] for index in reversed(range(start, stop)))
+    return list(_comments(upwards))[::-1]
+
+
 def _comment_blocks(node: ast.stmt, lines: list[str]) -> Iterator[Iterable[str]]:
     decorators = getattr(node, "decorator_list", [])
     for line in sorted({node.lineno, *(decorator.lineno for decorator in decorators)}):
-        above = lines[: line - 1][::-1]
         # Only comments at the definition's own depth: deeper ones end the previous body.
-        if above and above[0].startswith("#", node.col_offset):
-            yield list(_comments(above))[::-1]
+        if line > 1 and lines[line - 2].startswith("#", node.col_offset):
+            yield _comments_ending(lines, 0, line - 1)
     if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
         first = node.body[0]
         start = min(each.lineno for each in (first, *getattr(first, "decorator_list", []))) - 1
         # In a class, comments that touch the first method are that method's.
         if not isinstance(node, ast.ClassDef) or not lines[start - 1].strip():
-            yield list(_comments(lines[node.lineno : start][::-1]))[::-1]
-        if ast.get_docstring(node) is not None:
-            yield _comments(lines[first.end_lineno :])
+            yield _comments_ending(lines, node.lineno, start)
+        if ast.get_docstring(node, clean=False) is not None:
+            yield _comments(lines[index] for index in range(first.end_lineno or first.lineno, len(lines)))
+
+
+def _assigned_name(node: ast.Assign) -> str:
+    """`a` or `a.b.c`; empty for any other target."""
+    target, attributes = node.targets[0], []
+    while isinstance(target, ast.Attribute):
+        attributes.append(target.attr)
+        target = target.value
+    return ".".join([target.id, *reversed(attributes)]) if isinstance(target, ast.Name) else ""
 
 
 def _headers(body: list[ast.stmt], lines: list[str], prefix: str = "") -> Iterator[tuple[Header, bool]]:
@@ -80,7 +102,7 @@ def _headers(body: list[ast.stmt], lines: list[str], prefix: str = "") -> Iterat
         elif isinstance(node, ast.ClassDef):
             yield _header(prefix + node.name, _comment_blocks(node, lines)), False
             yield from _headers(node.body, lines, f"{prefix}{node.name}::")
-        elif isinstance(node, ast.Assign) and (name := ast.unparse(node.targets[0])).lower().startswith("test"):
+        elif isinstance(node, ast.Assign) and (name := _assigned_name(node)).lower().startswith("test"):
             # TestX = Machine.TestCase, as Hypothesis has it
             yield _header(prefix + name, _comment_blocks(node, lines)), "." not in name and name[0] == "T"
 

@@ -1,9 +1,9 @@
 """Applying a mutant's unified diff to the reference, as `patch -p1` would, offsets tolerated."""
 
-import re
 from collections.abc import Mapping
 
 from .code import Source, unit_source
+from .syntax import split_lines
 
 
 class PatchError(Exception):
@@ -24,14 +24,14 @@ def apply_patch(patch: str, references: Mapping[str, str], default: str) -> tupl
 
     try:
         files = [file for file in PatchSet(patch) if len(file)]
-    except UnidiffParseError as error:
+    except (UnidiffParseError, ValueError) as error:  # ValueError: a line number with too many digits
         raise PatchError(f"it is not a unified diff ({str(error).strip()})") from error
     changed: dict[str, str] = {}
     for file in files:
         path = file.path if file.path in references else default
         if path not in references:
             raise PatchError(f"it changes {path}, which is not a unit of this exercise")
-        lines = re.findall(r".*\n", changed.get(path, references[path]))
+        lines = split_lines(changed.get(path, references[path]))
         shift = done = 0
         for number, hunk in enumerate(file, 1):
             old = [line.value for line in hunk.source_lines()]

@@ -11,6 +11,7 @@ from .settings import check_unit_path, convert, read_toml
 
 _GRADED_KINDS = ("build", "side")
 _RANGE = re.compile(r"(.*?)(\d+)\s+to\s+(?:\1)?(\d+)")
+_MAX_RANGE_LENGTH = 200  # in characters: the pattern is slow on long text
 
 
 class _Tests(Struct):
@@ -28,7 +29,7 @@ class _LearnerTests(Struct):
     def pass_mark(self) -> float:
         if self.threshold is not None:
             return self.threshold
-        rung = int(re.sub(r"\D", "", str(self.rung)) or 0)
+        rung = self.rung if isinstance(self.rung, int) else float(re.sub(r"\D", "", self.rung) or 0)
         return 0.6 if rung <= 2 else 0.7 if rung == 3 else 0.8 if rung <= 6 else 0.9
 
 
@@ -62,7 +63,7 @@ def expand(entries: Iterable[str]) -> list[str]:
     """Spell out ranges: `ds.01 to ds.03` is ds.01, ds.02 and ds.03."""
     expanded = []
     for entry in map(str.strip, entries):
-        if match := _RANGE.fullmatch(entry):
+        if len(entry) <= _MAX_RANGE_LENGTH and (match := _RANGE.fullmatch(entry)):
             stem, first, last = match.groups()
             numbers = range(int(first), int(last) + 1)[:1000]
             expanded += [stem + str(number).zfill(len(first)) for number in numbers]

@@ -16,8 +16,10 @@ T = TypeVar("T")
 def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
+    except ValueError as error:  # a TOMLDecodeError, or an integer with too many digits
         raise ExerciseError(f"{path} is not valid TOML: {error}") from error
+    except RecursionError:
+        raise ExerciseError(f"{path} is nested too deeply. Flatten its arrays and tables.") from None
 
 
 def convert(table: object, kind: type[T], path: Path, prefix: str = "") -> T:

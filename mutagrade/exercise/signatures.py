@@ -14,6 +14,7 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
 
 _TRANSPARENT_DECORATORS = {"staticmethod", "classmethod", "abstractmethod", "override", "final"}
+_FIELD_MARKERS = ("ClassVar", "InitVar", "KW_ONLY")
 _MAX_BASES = 50
 _EMPTY_BASES = {"object", "Generic", "ABC", "Protocol"}
 
@@ -94,15 +95,30 @@ def _accepts(given: Function, wanted: Function, is_method: bool) -> bool:
     )
 
 
+def _customises_fields(node: ast.AST) -> bool:
+    """Whether this part of a dataclass may change its constructor."""
+    if isinstance(node, ast.Call):
+        return _last_name(node).endswith("field")
+    if isinstance(node, ast.keyword):
+        return node.arg in ("init", "kw_only")
+    if isinstance(node, ast.Constant):  # an annotation in quotes
+        return isinstance(node.value, str) and any(marker in node.value for marker in _FIELD_MARKERS)
+    return isinstance(node, ast.Name | ast.Attribute) and _last_name(node) in _FIELD_MARKERS
+
+
 def _dataclass_init(cls: ast.ClassDef) -> ast.AST | None:
     """The constructor of a dataclass whose fields are all plain; None where there is more to it."""
     fields = [node for node in cls.body if isinstance(node, ast.AnnAssign)]
-    text = " ".join(map(ast.unparse, (*cls.decorator_list, *fields)))
-    if cls.bases or any(word in text for word in ("field(", "ClassVar", "InitVar", "kw_only", "KW_ONLY", "init=")):
+    parts = (node for root in (*cls.decorator_list, *fields) for node in ast.walk(root))
+    if cls.bases or any(map(_customises_fields, parts)):
         return None
-    parameters = [ast.unparse(node.target) + "=0" * (node.value is not None) for node in fields]
-    tree = try_parse("\n" * (cls.lineno - 1) + f"def __init__({', '.join(['self', *parameters])}): ...")
-    return tree.body[0] if tree else None
+    parameters = ["self"]
+    for field in fields:
+        if not isinstance(field.target, ast.Name):
+            return None
+        parameters.append(field.target.id if field.value is None else f"{field.target.id}=0")
+    tree = try_parse(f"def __init__({', '.join(parameters)}): ...")
+    return ast.increment_lineno(tree.body[0], cls.lineno - 1) if tree else None
 
 
 def _members(cls: ast.ClassDef, module: dict[str, list[ast.AST]], visited: set[ast.AST]) -> dict[str, list[ast.AST]]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ..errors import ExerciseError
-from .syntax import parse, try_parse
+from .syntax import parse, split_lines, try_parse
 
 _MARKER = re.compile(r"(\s*)#\s*SOLUTION-(BEGIN|END)\b[ \t]*(\S*).*")
 
@@ -42,7 +42,7 @@ class Marked(NamedTuple):
 def read_markers(text: str, default_owner: str, filename: str) -> Marked:
     marked = Marked([], [], [])
     opened: tuple[str, str, int] | None = None
-    for number, line in enumerate(re.findall(r".*\n", text), 1):
+    for number, line in enumerate(split_lines(text), 1):
         marker = _MARKER.fullmatch(line.rstrip())
         if marker is None:
             marked.lines.append(line)
@@ -101,7 +101,7 @@ def _skeleton(text: str) -> str | None:
             node.exc = node.exc.func
     try:
         return ast.dump(tree)
-    except RecursionError:
+    except (RecursionError, ValueError):  # too deep, or an integer too long to print
         return None
 
 

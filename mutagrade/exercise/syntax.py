@@ -17,6 +17,9 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+# No editor saves in these, and the first two take quadratic time to decode.
+_IGNORED_CODECS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape")
+_DECLARATION_BYTES = 4096
 _PARSING = threading.Lock()  # the warning filters are global
 
 
@@ -24,11 +27,16 @@ def _encodings(data: bytes) -> list[str]:
     marked = [encoding for mark, encoding in _BYTE_ORDER_MARKS if data.startswith(mark)]
     if data[1:40:2].count(0) > 15 or data[0:40:2].count(0) > 15:
         marked.append("utf-16-le" if data[1] == 0 else "utf-16-be")
+    return [*marked, "utf-8", *_declared_encodings(data), "cp1252"]
+
+
+def _declared_encodings(data: bytes) -> list[str]:
+    """The encoding that a `coding:` comment names, if it is usable."""
     try:
-        declared = [tokenize.detect_encoding(io.BytesIO(data).readline)[0]]
-    except (SyntaxError, ValueError):
-        declared = []
-    return [*marked, "utf-8", *declared, "cp1252"]
+        declared, _ = tokenize.detect_encoding(io.BytesIO(data[:_DECLARATION_BYTES]).readline)
+        return [] if codecs.lookup(declared).name in _IGNORED_CODECS else [declared]
+    except (SyntaxError, ValueError, LookupError):
+        return []
 
 
 def decode(data: bytes) -> str:
@@ -37,7 +45,7 @@ def decode(data: bytes) -> str:
     for encoding in _encodings(data):
         try:
             decoded = data.decode(encoding)
-            decoded.encode()  # a declared codec such as unicode_escape can yield lone surrogates
+            decoded.encode()  # a declared codec such as utf-7 can yield lone surrogates
         except (ValueError, LookupError):
             continue
         text = decoded
@@ -47,12 +55,19 @@ def decode(data: bytes) -> str:
     return text if text.endswith("\n") or not text else text + "\n"
 
 
+def split_lines(text: str) -> list[str]:
+    """The lines with their newlines. Unlike `str.splitlines`, it does not break at a form feed or the like."""
+    return io.StringIO(text, newline="\n").readlines()
+
+
 def read_text(path: Path) -> str:
     """A file of an exercise."""
     try:
         return decode(path.read_bytes())
     except OSError as error:
         raise ExerciseError(f"cannot read {path}: {error.strerror}") from error
+    except ValueError as error:
+        raise ExerciseError(f"cannot read {str(path)!r}: no file can have that name") from error
 
 
 def parse(text: str) -> ast.Module:
@@ -60,8 +75,8 @@ def parse(text: str) -> ast.Module:
     with _PARSING, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
+            compile(text, "<source>", "exec", dont_inherit=True)  # first, so that its memory is free for the tree
             tree = ast.parse(text)
-            compile(text, "<source>", "exec", dont_inherit=True)
         except (RecursionError, MemoryError):
             raise SyntaxError("the code is nested too deeply") from None
         except ValueError as error:
