@@ -1,9 +1,7 @@
 """Which of a student's files is the solution. Where that is open, it says so and never guesses."""
 
-import contextlib
-import re
+import sys
 from collections.abc import Sequence
-from functools import cache
 from pathlib import PurePosixPath
 
 from ..exercise.code import Unit
@@ -11,93 +9,157 @@ from ..exercise.model import Exercise
 from ..exercise.signatures import defines_any, public_names
 from ..exercise.stubs import is_untouched
 from .entries import Entry, reading
-from .work import MAX_SOURCE_BYTES, Unusable, Work, source_text
+from .limits import MAX_NESTING, MAX_SEARCHED_BYTES, Allowance, OverLimit, Unusable
+from .names import plain_stem
+from .screening import Screen, check_source_size, source_text
+from .work import Work
 
-_PYTHON = re.compile(r"(.*?)(\.py)+(\.txt)?", re.IGNORECASE)
-_COPY_MARK = re.compile(r"([ _-]*(\(\d+\)|copy( \d+)?)|[ -]\d+)+$")
 _MAX_INSPECTED = 200
+_MAX_LISTED = 4
 
 
-def plain_stem(name: str) -> str | None:
-    """`Graph (1).PY.txt` is graph; None for a file that is not Python."""
-    match = _PYTHON.fullmatch(name.strip())
-    return _COPY_MARK.sub("", match[1].lower()) if match else None
-
-
-def _is_test(path: PurePosixPath) -> bool:
-    stem = plain_stem(path.name) or ""
+def _is_test(stem: str) -> bool:
     return stem.startswith("test_") or stem.endswith("_test") or stem in ("conftest", "setup", "__init__")
 
 
 def _listed(paths: Sequence[PurePosixPath]) -> str:
-    return ", ".join(map(str, paths[:4])) + ", ..." * (len(paths) > 4)
+    shown = ", ".join(map(str, paths[:_MAX_LISTED]))
+    return f"{shown}, ..." if len(paths) > _MAX_LISTED else shown
 
 
-def submitted_work(exercise: Exercise, entries: Sequence[Entry]) -> Work:
-    files: dict[PurePosixPath, list[Entry]] = {}
-    for entry in entries:
-        files.setdefault(entry.path, []).append(entry)
-    python = sorted(path for path in files if plain_stem(path.name) is not None)
-    units = [unit for each in (*exercise.dependencies, exercise) for unit in each.units]
-    known_stems = {PurePosixPath(unit.path).stem.lower() for unit in units}
+class _Files:
+    """A student's files by path. Each is read only when it is needed."""
 
-    @cache
-    def read(path: PurePosixPath) -> str | None:
+    def __init__(self, entries: Sequence[Entry], screen: Screen) -> None:
+        self._screen = screen
+        self._entries: dict[PurePosixPath, list[Entry]] = {}  # a zip may repeat a path
+        for entry in entries:
+            self._entries.setdefault(entry.path, []).append(entry)
+        self.paths = sorted(self._entries)
+        self.python_stems = {path: stem for path in self.paths if (stem := plain_stem(path.name)) is not None}
+        # A platform may have renamed a helper too: util-1.py is still imported as util.
+        # But `import queue` never means Queue.py or queue-1.py.
+        self._renamed = {
+            path.with_name(f"{stem}.py"): path
+            for path, stem in self.python_stems.items()
+            if stem not in sys.stdlib_module_names
+        }
+        self._texts: dict[PurePosixPath, str] = {}
+        self._searched = Allowance(
+            MAX_SEARCHED_BYTES, f"takes the search for the solution past the limit of {MAX_SEARCHED_BYTES >> 20} MB"
+        )
+
+    def _unscreened(self, path: PurePosixPath) -> str:
+        """Text that may be searched, but not parsed."""
         texts = set()
-        for entry in files.get(path, ()):
-            assert entry.open is not None
-            with reading(path), entry.open() as file:
-                texts.add(source_text(str(path), file.read(MAX_SOURCE_BYTES + 1)))
-        if len(texts) > 1:
-            raise Unusable(f"two different files are both called {path}. Keep one.")
-        return texts.pop() if texts else None
+        for entry in self._entries[path]:
+            assert entry.chunks is not None
+            check_source_size(str(path), entry.size)
+            self._searched.spend(entry.cost, path)
+            with reading(path):
+                data = b"".join(entry.chunks())
+            texts.add(source_text(str(path), data))
+            if len(texts) > 1:
+                raise Unusable(f"two different files are both called {path}. Keep one.")
+        return texts.pop()
 
-    def attempts(unit: Unit, paths: Sequence[PurePosixPath]) -> list[PurePosixPath]:
-        found = []
+    def text(self, path: PurePosixPath) -> str:
+        if path not in self._texts:
+            self._texts[path] = self._screen.admit(str(path), self._unscreened(path))
+        return self._texts[path]
+
+    def imported_text(self, path: PurePosixPath) -> str | None:
+        found = path if path in self._entries else self._renamed.get(path)
+        return None if found is None else self.text(found)
+
+    def mentions_any(self, path: PurePosixPath, names: Sequence[str]) -> bool:
+        text = self._texts.get(path) or self._unscreened(path)
+        # Python takes some other characters in a name for ASCII letters, so only ASCII text is ruled out.
+        return not text.isascii() or any(name in text for name in names)
+
+
+class _Locator:
+    def __init__(self, exercise: Exercise, files: _Files) -> None:
+        self._exercise, self._files = exercise, files
+        self._unit_paths = {unit.path for each in (*exercise.dependencies, exercise) for unit in each.units}
+        self._unit_stems = {PurePosixPath(path).stem.lower() for path in self._unit_paths}
+        self._located: dict[Unit, PurePosixPath | None] = {}
+
+    def locate(self, unit: Unit) -> PurePosixPath | None:
+        if unit not in self._located:
+            self._located[unit] = self._choose(unit, self._contenders(unit))
+        return self._located[unit]
+
+    def _is_started(self, unit: Unit, path: PurePosixPath) -> bool:
+        return not is_untouched(self._files.text(path), unit.stubs)
+
+    def _distinct(self, paths: Sequence[PurePosixPath]) -> list[PurePosixPath]:
+        """The first path of each text."""
+        first: dict[str, PurePosixPath] = {}
         for path in paths[:_MAX_INSPECTED]:
-            with contextlib.suppress(Unusable):  # it is reported if nothing else qualifies
-                found += [path] * defines_any(read(path) or "", public_names(unit))
-        return found
+            first.setdefault(self._files.text(path), path)
+        return list(first.values())
 
-    def contenders(unit: Unit) -> list[PurePosixPath]:
-        wanted = PurePosixPath(unit.path.removeprefix("python/").lower())
-        named = [path for path in python if plain_stem(path.name) == wanted.stem]
-        in_place = [path for path in named if f"/{path.parent}".lower().endswith(f"/{wanted.parent}")]
-        in_place = [path for path in in_place if len(named) == 1 or not is_untouched(read(path) or "", unit.stubs)]
-        if in_place or unit.path not in [each.path for each in units]:
-            return in_place or named
-        others = [path for path in python if plain_stem(path.name) not in known_stems]
-        others = [path for path in others if not _is_test(path)] or others  # a student may be called setup
-        by_content = attempts(unit, named) or attempts(unit, others)
-        # A file of the right name may only re-export the solution, and is then still the one to import.
-        if named and any(name in (read(named[0]) or "") for name in public_names(unit)):
-            by_content = attempts(unit, named)
-        return by_content or named or (others if (unit,) == exercise.units else [])
-
-    @cache
-    def locate(unit: Unit) -> PurePosixPath | None:
-        paths = contenders(unit)
-        distinct = list({read(path): path for path in reversed(paths[:_MAX_INSPECTED])}.values())[::-1]
-        started = [path for path in distinct if not is_untouched(read(path) or "", unit.stubs)]
+    def _choose(self, unit: Unit, contenders: Sequence[PurePosixPath]) -> PurePosixPath | None:
+        distinct = self._distinct(contenders)
+        started = [path for path in distinct if self._is_started(unit, path)]
         if len(started) > 1:
             name = PurePosixPath(unit.path).name
             fix = f"Keep one, as {name}; or if they are by different students, grade their folder."
             raise Unusable(f"more than one file could be the solution ({_listed(started)}). {fix}")
         return next(iter(started or distinct), None)
 
-    # A platform may have renamed a helper too: util-1.py is still imported as util.
-    renamed = {path.with_name(f"{plain_stem(path.name)}.py"): path for path in python}
-    return Work(
-        locate,
-        lambda path: read(path if path in files else renamed.get(path, path)),
-        _absence(sorted(files)) if not python else "",
-    )
+    def _attempts(self, unit: Unit, paths: Sequence[PurePosixPath]) -> list[PurePosixPath]:
+        """Those of `paths` that define one of the unit's names. Of equal files only the first counts."""
+        names = public_names(unit)
+        inspected: set[str] = set()
+        found = []
+        for path in paths[:_MAX_INSPECTED]:
+            try:
+                if not self._files.mentions_any(path, names):
+                    continue
+                text = self._files.text(path)
+            except OverLimit:
+                raise
+            except Unusable:
+                continue  # it is reported if nothing else qualifies
+            if text not in inspected and defines_any(text, names):
+                found.append(path)
+            inspected.add(text)
+        return found
+
+    def _contenders(self, unit: Unit) -> list[PurePosixPath]:
+        """By preference: files at the unit's path, files of its name, and others that define its names."""
+        stems = self._files.python_stems
+        wanted = PurePosixPath(unit.path.removeprefix("python/").lower())
+        named = [path for path, stem in stems.items() if stem == wanted.stem]
+        in_place = [path for path in named if f"/{path.parent}".lower().endswith(f"/{wanted.parent}")]
+        if len(named) > 1:
+            in_place = [path for path in self._distinct(in_place) if self._is_started(unit, path)]
+        if in_place or unit.path not in self._unit_paths:
+            return in_place or named
+        if attempts := self._attempts(unit, named):
+            return attempts
+        # A file of the right name may only re-export the solution, and is then still the one to import.
+        if named and any(name in self._files.text(named[0]) for name in public_names(unit)):
+            return named
+        others = [path for path, stem in stems.items() if stem not in self._unit_stems]
+        others = [path for path in others if not _is_test(stems[path])] or others  # a student may be called setup
+        if found := self._attempts(unit, others) or named:
+            return found
+        return others if self._exercise.units == (unit,) else []
+
+
+def submitted_work(exercise: Exercise, entries: Sequence[Entry], screen: Screen) -> Work:
+    files = _Files(entries, screen)
+    absence = "" if files.python_stems else _absence(files.paths)
+    return Work(_Locator(exercise, files).locate, files.imported_text, absence)
 
 
 def _absence(paths: Sequence[PurePosixPath]) -> str:
     if not paths:
         return "the submission is empty"
-    kinds = {".ipynb": "a notebook", ".pdf": "a PDF"}
+    kinds = {".ipynb": "a notebook", ".pdf": "a PDF", ".zip": f"past the limit of {MAX_NESTING} zips deep"}
     for path in paths:
         if kind := kinds.get(path.suffix.lower()):
             return f"{path} is {kind}, and there is no Python file. Hand in the .py file."

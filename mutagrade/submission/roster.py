@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -14,9 +14,12 @@ from ..errors import UsageError
 from ..exercise.model import Exercise
 from ..exercise.signatures import defines_any, public_names
 from ..text import one_line
-from .entries import MAX_CLASS_ENTRIES, Entry, file_entry, is_clutter, open_zip, unpack, walk
-from .locate import plain_stem, submitted_work
-from .work import Unusable, Work
+from .entries import Entry, file_entry, is_clutter, open_zip, unpack, walk
+from .limits import MAX_CLASS_ENTRIES, MAX_ZIP_BYTES, Unusable
+from .locate import submitted_work
+from .names import plain_stem, without_python_suffixes
+from .screening import Screen
+from .work import Work
 
 _CANVAS = re.compile(r"(?P<name>.+?)_(?P<late>LATE_|late_)?(?P<id>\d+)_\d+_(?P<file>.+\.\w+)")
 _MOODLE = re.compile(r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_(?:file|onlinetext)_?(?P<file>.*)")
@@ -41,13 +44,13 @@ class Submission(NamedTuple):
     @contextmanager
     def open(self, exercise: Exercise) -> Iterator[Work]:
         """Raises Unusable, here or while the work is read."""
-        entries = [
+        entries = (
             entry._replace(path=PurePosixPath(own_name, *entry.path.parts[1:]))
             for item, own_name in self.parts
             for entry in item.entries()
-        ]
-        with ExitStack() as stack:
-            yield submitted_work(exercise, unpack(entries, stack))
+        )
+        with ExitStack() as stack, closing(Screen()) as screen:
+            yield submitted_work(exercise, unpack(entries, stack), screen)
 
 
 class Roster(NamedTuple):
@@ -55,21 +58,28 @@ class Roster(NamedTuple):
     skipped: list[str]
 
 
-def _folder_items(folder: Path, excluded: Path | None) -> list[_Item]:
+def _is_same_file(path: Path, other: Path) -> bool:
     try:
-        paths = sorted(
-            path for path in folder.iterdir() if not is_clutter(path.name) and os.path.realpath(path) != str(excluded)
-        )
+        return path.samefile(other)
+    except OSError:
+        return False
+
+
+def _folder_items(folder: Path, excluded: Path) -> list[_Item]:
+    try:
+        paths = sorted(path for path in folder.iterdir() if not is_clutter(path.name))
     except OSError as error:
         raise UsageError(f"cannot read {folder}: {error.strerror}") from error
+    # Unlike Path.is_dir, os.path.isdir never raises. A path that cannot be read fails later, in its own row.
     return [
         _Item(
             path.name,
-            path.is_dir() and not path.is_symlink(),
+            os.path.isdir(path) and not os.path.islink(path),  # noqa: PTH112, PTH114
             partial(walk, path, PurePosixPath(path.name)),
             path,
         )
         for path in paths
+        if not _is_same_file(path, excluded)
     ]
 
 
@@ -78,19 +88,23 @@ def _archive_items(entries: Sequence[Entry]) -> list[_Item]:
     for entry in entries:
         groups.setdefault(entry.path.parts[0], []).append(entry)
     return [
-        _Item(name, any(len(e.path.parts) > 1 or not (e.open or e.refusal) for e in group), group.copy)
+        _Item(name, any(len(e.path.parts) > 1 or not (e.chunks or e.refusal) for e in group), group.copy)
         for name, group in sorted(groups.items())
     ]
 
 
-def _inside(item: _Item, excluded: Path | None, stack: ExitStack) -> list[_Item]:
+def _inside(item: _Item, excluded: Path, stack: ExitStack) -> list[_Item]:
     if item.is_folder and item.on_disk:
         return _folder_items(item.on_disk, excluded)
     entries = item.entries()
     if item.is_folder:
         below = [entry for entry in entries if len(entry.path.parts) > 1]
         return _archive_items([entry._replace(path=PurePosixPath(*entry.path.parts[1:])) for entry in below])
-    return _archive_items(open_zip(entries[0], MAX_CLASS_ENTRIES, stack)) if entries[0].is_zip else []
+    archive = entries[0]
+    # A zip inside a zip has to be copied, so its size is limited.
+    if not archive.is_zip or (archive.on_disk is None and archive.cost > MAX_ZIP_BYTES):
+        return []
+    return _archive_items(open_zip(archive, MAX_CLASS_ENTRIES, stack))
 
 
 def _is_paperwork(item: _Item) -> bool:
@@ -108,11 +122,11 @@ def _holds_solution(exercise: Exercise, item: _Item) -> bool:
     try:
         with Submission("", False, [(item, item.name)]).open(exercise) as work:
             return defines_any(work.text(unit) or "", public_names(unit))
-    except Unusable:
+    except Exception:
         return True  # somebody's attempt, though not one that can be read
 
 
-def _unwrapped(exercise: Exercise, items: list[_Item], excluded: Path | None, stack: ExitStack) -> list[_Item]:
+def _unwrapped(exercise: Exercise, items: list[_Item], excluded: Path, stack: ExitStack) -> list[_Item]:
     """Step into a lone folder or zip if the class is inside it. A class of one stays as it is."""
     inner = items
     for _ in range(_MAX_WRAPPERS):
@@ -121,8 +135,8 @@ def _unwrapped(exercise: Exercise, items: list[_Item], excluded: Path | None, st
             break
         try:
             inner = _inside(alone[0], excluded, stack)
-        except Unusable:
-            break
+        except (Unusable, UsageError):
+            break  # it is taken for one student's, whose row will name the cause
         is_download = any(_MOODLE.fullmatch(item.name) or _CANVAS.fullmatch(item.name) for item in inner)
         others = [item for item in inner if not _is_one_submission(exercise, [item])]
         if is_download or sum(_holds_solution(exercise, item) for item in others[:20]) > 1:
@@ -138,7 +152,9 @@ def _identify(item: _Item) -> tuple[str, str, bool, str]:
         return match["name"], match["id"], False, match["file"] or match["name"]
     if not item.is_folder and (match := _CANVAS.fullmatch(item.name)):
         return match["name"], match["id"], bool(match["late"]), match["file"]
-    stem = item.name if item.is_folder else re.sub(r"(?i)(\.py)+(\.txt)?$|\.tar\.\w+$|\.\w+$", "", item.name)
+    stem = item.name if item.is_folder else without_python_suffixes(item.name)
+    if stem is None:
+        stem = re.sub(r"(?i)\.tar\.\w+$|\.\w+$", "", item.name)
     return re.sub(r" \(\d+\)$", "", stem) or item.name, "", False, item.name
 
 
@@ -161,17 +177,22 @@ def read_roster(exercise: Exercise, path: Path, excluded: Path, stack: ExitStack
         name, platform_id, late, own_name = _identify(item)
         name = unicodedata.normalize("NFC", name)
         known = students.get((name, platform_id), Submission(name, False, []))
-        students[name, platform_id] = Submission(name, known.late or late, [*known.parts, (item, own_name)])
+        known.parts.append((item, own_name))
+        students[name, platform_id] = known._replace(late=known.late or late)
     if not students:
         raise UsageError(f"{path} holds no submissions. Expected one file, folder or zip per student.")
 
     namesakes = Counter(name for name, _ in students)
-    used: Counter[str] = Counter()
+    used: set[str] = set()
     submissions = []
     for (name, platform_id), submission in sorted(students.items(), key=lambda pair: (pair[0][0].casefold(), pair[0])):
-        shown = one_line(f"{name} ({platform_id})" if namesakes[name] > 1 and platform_id else name, 300)
-        used[shown] += 1
-        submissions.append(submission._replace(student=shown + f" #{used[shown]}" * (used[shown] > 1)))
+        shown = one_line(f"{name} ({platform_id})" if namesakes[name] > 1 and platform_id else name, 300) or "unnamed"
+        unique, number = shown, 1
+        while unique in used:
+            number += 1
+            unique = f"{shown} #{number}"
+        used.add(unique)
+        submissions.append(submission._replace(student=unique))
     return Roster(submissions, [one_line(item.name) for item in items if _is_paperwork(item)])
 
 

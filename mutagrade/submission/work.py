@@ -1,31 +1,16 @@
 """A learner's files, and the modules of an exercise among them."""
 
 from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from pathlib import Path, PurePosixPath
 
-from ..errors import MutagradeError, UsageError
-from ..exercise.code import Source, Unit, unit_source
+from ..errors import UsageError
 from ..exercise.imports import helpers_of
+from ..exercise.code import Source, Unit, unit_source
 from ..exercise.model import Exercise
-from ..exercise.syntax import decode
-
-MAX_SOURCE_BYTES = 512 << 10
-
-
-class Unusable(MutagradeError):
-    """The submission cannot be read, or leaves open which file is the solution."""
-
-
-def source_text(name: str, data: bytes) -> str:
-    """`data` holds at most one byte more than the limit."""
-    if len(data) > MAX_SOURCE_BYTES:
-        raise Unusable(f"{name} is larger than the limit of {MAX_SOURCE_BYTES >> 10} KB for a source file")
-    text = decode(data)
-    if "\0" in text or text.startswith(("%PDF", "{\\rtf")):
-        raise Unusable(f"{name} is not a plain text file. Hand in the .py file from a code editor.")
-    if text.lstrip().startswith("{") and '"cell_type"' in text:
-        raise Unusable(f"{name} is a notebook. Export it as a .py file.")
-    return text
+from .limits import MAX_SOURCE_BYTES
+from .limits import Unusable as Unusable
+from .screening import Screen, source_text
 
 
 class Work:
@@ -52,14 +37,15 @@ class Work:
         return [*helpers_of(source, path, self.read, taken), source]
 
 
-def _read_file(path: PurePosixPath) -> str | None:
+def _read_file(screen: Screen, path: PurePosixPath) -> str | None:
     try:
         if not Path(path).is_file():
             return None
         with Path(path).open("rb") as file:
-            return source_text(path.name, file.read(MAX_SOURCE_BYTES + 1))
+            data = file.read(MAX_SOURCE_BYTES + 1)
     except OSError as error:
         raise Unusable(f"cannot read {path}: {error.strerror}") from error
+    return screen.admit(path.name, source_text(path.name, data))
 
 
 def _in_folder(folder: Path, given: Mapping[str, Path], absence: str = "") -> Work:
@@ -68,7 +54,7 @@ def _in_folder(folder: Path, given: Mapping[str, Path], absence: str = "") -> Wo
         paths = [given[unit.path]] if unit.path in given else [folder / place for place in places]
         return next((PurePosixPath(path.as_posix()) for path in paths if path.is_file()), None)
 
-    return Work(locate, _read_file, absence)
+    return Work(locate, partial(_read_file, Screen()), absence)
 
 
 def folder_work(folder: Path) -> Work:

@@ -1,0 +1,79 @@
+"""Turns a learner's bytes into text that the rest of the harness can afford to parse."""
+
+import math
+
+from ..exercise.imports import imported_names
+from ..exercise.syntax import decode, try_parse
+from .limits import (
+    MAX_COMPILE_BYTES,
+    MAX_COMPILE_SECONDS,
+    MAX_IMPORT_LENGTH,
+    MAX_IMPORTED_NAMES,
+    MAX_SOURCE_BYTES,
+    MAX_TOTAL_COMPILE_SECONDS,
+    MAX_TOTAL_SOURCE_BYTES,
+    Allowance,
+    Unusable,
+)
+from .trial import TrialCompiler
+
+
+def check_source_size(name: str, size: int) -> None:
+    if size > MAX_SOURCE_BYTES:
+        limit = f"the limit of {MAX_SOURCE_BYTES >> 10} KB for a source file"
+        raise Unusable(f"{name} is larger than {limit}. Take the data out of it.")
+
+
+def source_text(name: str, data: bytes) -> str:
+    check_source_size(name, len(data))
+    text = decode(data)
+    if "\0" in text or text.startswith(("%PDF", "{\\rtf")):
+        raise Unusable(f"{name} is not a plain text file. Hand in the .py file from a code editor.")
+    if text.lstrip().startswith("{") and '"cell_type"' in text:
+        raise Unusable(f"{name} is a notebook. Export it as a .py file.")
+    return text
+
+
+class Screen:
+    """Holds the sources of one submission to their limits, each by itself and all together."""
+
+    def __init__(self) -> None:
+        self._compiler = TrialCompiler()
+        self._admitted: dict[str, str] = {}
+        past = "takes the submission past the limit of"
+        self._bytes = Allowance(MAX_TOTAL_SOURCE_BYTES, f"{past} {MAX_TOTAL_SOURCE_BYTES >> 20} MB of source")
+        self._seconds = Allowance(MAX_TOTAL_COMPILE_SECONDS, f"{past} {MAX_TOTAL_COMPILE_SECONDS} s to compile")
+        self._imports = Allowance(MAX_IMPORTED_NAMES, f"{past} {MAX_IMPORTED_NAMES:,} imported names")
+
+    def admit(self, name: str, text: str) -> str:
+        """Returns `text`, or raises Unusable. Equal texts are counted once, and share their memory."""
+        if text not in self._admitted:
+            self._bytes.spend(len(text.encode()), name)
+            self._check_compilation(name, text)
+            self._check_imports(name, text)
+            self._admitted[text] = text
+        return self._admitted[text]
+
+    def _check_compilation(self, name: str, text: str) -> None:
+        seconds = self._compiler.seconds_for(text)
+        self._seconds.spend(min(seconds, MAX_COMPILE_SECONDS), name)
+        if math.isinf(seconds):
+            raise Unusable(
+                f"{name} does not compile within the limit of {MAX_COMPILE_SECONDS} s and {MAX_COMPILE_BYTES >> 20} MB."
+                " Shorten it, or nest its code less deeply."
+            )
+
+    def _check_imports(self, name: str, text: str) -> None:
+        """Every prefix of every imported name is looked for as a helper."""
+        tree = try_parse(text) if "import" in text else None
+        if tree is None:
+            return
+        # Without a package, `from . import a` would name nothing.
+        for imported in imported_names(tree, package="unit"):
+            if len(imported) > MAX_IMPORT_LENGTH:
+                limit = f"the limit of {MAX_IMPORT_LENGTH} characters"
+                raise Unusable(f"{name} imports a name that is longer than {limit}. Shorten it.")
+            self._imports.spend(imported.count(".") + 1, name)
+
+    def close(self) -> None:
+        self._compiler.close()

@@ -1,0 +1,89 @@
+"""A trial compilation in a process with limits.
+
+A few hundred bytes can keep Python's compiler busy for hours, and nothing interrupts it from within.
+So a learner's text is parsed in this process only after another has got through it.
+"""
+
+import contextlib
+import math
+import signal
+import subprocess
+import sys
+import weakref
+
+from ..errors import HarnessError
+from .limits import MAX_COMPILE_BYTES, MAX_COMPILE_SECONDS
+
+# Reads a length and that many bytes, and answers with the CPU seconds taken; `inf` if memory ran out.
+_WORKER = f"""
+import resource, sys, time, _ast, _signal
+
+for kind, limit in ((resource.RLIMIT_CORE, 0), (resource.RLIMIT_AS, {MAX_COMPILE_BYTES})):
+    try:
+        resource.setrlimit(kind, (limit, limit))
+    except (ValueError, OSError):  # it is lower already, or this is macOS
+        pass
+_signal.signal(_signal.SIGPROF, _signal.SIG_DFL)
+while length := sys.stdin.buffer.readline():
+    text = sys.stdin.buffer.read(int(length)).decode()
+    start = time.process_time()
+    _signal.setitimer(_signal.ITIMER_PROF, {MAX_COMPILE_SECONDS})
+    try:
+        compile(text, "<source>", "exec")
+        compile(text, "<source>", "exec", _ast.PyCF_ONLY_AST)
+    except (SyntaxError, ValueError, RecursionError):
+        pass
+    except (MemoryError, SystemError):
+        print("inf", flush=True)
+        continue
+    print(time.process_time() - start, flush=True)
+"""
+_KILLED_BY_THE_SOURCE = (-signal.SIGPROF, -signal.SIGSEGV, -signal.SIGBUS, -signal.SIGABRT)
+
+
+def _stop(worker: "subprocess.Popen[bytes]") -> None:
+    worker.kill()
+    with contextlib.suppress(OSError), worker:  # closes the pipes and waits
+        pass
+
+
+class TrialCompiler:
+    """One worker serves all the files of a submission. It ends on `close`, or when this object goes."""
+
+    def __init__(self) -> None:
+        self._worker: subprocess.Popen[bytes] | None = None
+
+    def _start(self) -> "subprocess.Popen[bytes]":
+        try:
+            worker = subprocess.Popen(
+                [sys.executable, "-I", "-S", "-c", _WORKER],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,  # Ctrl-C must not look like a crash of the compiler
+            )
+        except OSError as error:
+            raise HarnessError(f"cannot start {sys.executable}: {error.strerror}") from error
+        self._stop_worker = weakref.finalize(self, _stop, worker)
+        return worker
+
+    def seconds_for(self, text: str) -> float:
+        """The CPU time that `text` takes to compile or to be rejected; infinite if it is past a limit."""
+        worker = self._worker = self._worker or self._start()
+        assert worker.stdin and worker.stdout
+        data = text.encode()
+        with contextlib.suppress(BrokenPipeError):  # the exit status says why
+            worker.stdin.write(b"%d\n%b" % (len(data), data))
+            worker.stdin.flush()
+        if answer := worker.stdout.readline():
+            return float(answer)
+        status = worker.wait()
+        self.close()
+        if status not in _KILLED_BY_THE_SOURCE:
+            raise HarnessError(f"the process that compiles submissions ended with status {status}. Try again.")
+        return math.inf
+
+    def close(self) -> None:
+        if self._worker:
+            self._stop_worker()
+            self._worker = None
