@@ -27,7 +27,7 @@ def without_parameters(test_name: str) -> str:
     return test_name.partition("[")[0]
 
 
-def _comments(lines: Iterable[str]) -> Iterator[str]:
+def _leading_comments(lines: Iterable[str]) -> Iterator[str]:
     """The run of comments that `lines` starts with, after any blank lines."""
     started = False
     for line in map(str.strip, lines):
@@ -63,26 +63,27 @@ def _header(name: str, blocks: Iterable[Iterable[str]]) -> Header:
     return Header(name, values.get("WHY", ""), words("KIND"), words("CATCHES"), values.get("CHAPTER", ""))
 
 
-def _comments_ending(lines: list[str], start: int, stop: int) -> list[str]:
+def _trailing_comments(lines: list[str], start: int, stop: int) -> list[str]:
     """The run of comments that `lines[start:stop]` ends with."""
     upwards = (lines[index] for index in reversed(range(start, stop)))
-    return list(_comments(upwards))[::-1]
+    return list(_leading_comments(upwards))[::-1]
 
 
 def _comment_blocks(node: ast.stmt, lines: list[str]) -> Iterator[Iterable[str]]:
+    """The places where a header may stand: above the definition, above its body, and below its docstring."""
     decorators = getattr(node, "decorator_list", [])
     for line in sorted({node.lineno, *(decorator.lineno for decorator in decorators)}):
         # Only comments at the definition's own depth: deeper ones end the previous body.
         if line > 1 and lines[line - 2].startswith("#", node.col_offset):
-            yield _comments_ending(lines, 0, line - 1)
+            yield _trailing_comments(lines, 0, line - 1)
     if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
         first = node.body[0]
         start = min(each.lineno for each in (first, *getattr(first, "decorator_list", []))) - 1
         # In a class, comments that touch the first method are that method's.
         if not isinstance(node, ast.ClassDef) or not lines[start - 1].strip():
-            yield _comments_ending(lines, node.lineno, start)
+            yield _trailing_comments(lines, node.lineno, start)
         if ast.get_docstring(node, clean=False) is not None:
-            yield _comments(lines[index] for index in range(first.end_lineno or first.lineno, len(lines)))
+            yield _leading_comments(lines[index] for index in range(first.end_lineno or first.lineno, len(lines)))
 
 
 def _assigned_name(node: ast.Assign) -> str:
@@ -103,8 +104,9 @@ def _headers(body: list[ast.stmt], lines: list[str], prefix: str = "") -> Iterat
             yield _header(prefix + node.name, _comment_blocks(node, lines)), False
             yield from _headers(node.body, lines, f"{prefix}{node.name}::")
         elif isinstance(node, ast.Assign) and (name := _assigned_name(node)).lower().startswith("test"):
-            # TestX = Machine.TestCase, as Hypothesis has it
-            yield _header(prefix + name, _comment_blocks(node, lines)), "." not in name and name[0] == "T"
+            # Hypothesis makes a test of a state machine with `TestX = Machine.TestCase`.
+            is_test = name.startswith("T") and "." not in name
+            yield _header(prefix + name, _comment_blocks(node, lines)), is_test
 
 
 def _read(path: Path) -> list[tuple[Header, bool]]:
@@ -137,5 +139,8 @@ class HeaderIndex:
         if file not in self._files:
             self._files[file] = {header.name: header for header, _ in _read(Path(file))}
         function = without_parameters(name)
-        found = (self._files[file].get(each) for each in (function, function.rpartition("::")[0]))
-        return next((header for header in found if header and header != Header(header.name)), Header(function))
+        for owner in (function, function.rpartition("::")[0]):
+            header = self._files[file].get(owner)
+            if header and header != Header(owner):  # a header with only a name says nothing
+                return header
+        return Header(function)

@@ -11,6 +11,7 @@ from .settings import check_unit_path, convert, read_toml
 
 _GRADED_KINDS = ("build", "side")
 _RANGE = re.compile(r"(.*?)(\d+)\s+to\s+(?:\1)?(\d+)")
+_MAX_RANGE_IDS = 1000
 _MAX_RANGE_LENGTH = 200  # in characters: the pattern is slow on long text
 
 
@@ -30,7 +31,11 @@ class _LearnerTests(Struct):
         if self.threshold is not None:
             return self.threshold
         rung = self.rung if isinstance(self.rung, int) else float(re.sub(r"\D", "", self.rung) or 0)
-        return 0.6 if rung <= 2 else 0.7 if rung == 3 else 0.8 if rung <= 6 else 0.9
+        if rung <= 2:
+            return 0.6
+        if rung == 3:
+            return 0.7
+        return 0.8 if rung <= 6 else 0.9
 
 
 class Module(Struct):
@@ -65,7 +70,7 @@ def expand(entries: Iterable[str]) -> list[str]:
     for entry in map(str.strip, entries):
         if len(entry) <= _MAX_RANGE_LENGTH and (match := _RANGE.fullmatch(entry)):
             stem, first, last = match.groups()
-            numbers = range(int(first), int(last) + 1)[:1000]
+            numbers = range(int(first), int(last) + 1)[:_MAX_RANGE_IDS]
             expanded += [stem + str(number).zfill(len(first)) for number in numbers]
         else:
             expanded.append(entry)

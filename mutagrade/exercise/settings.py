@@ -26,10 +26,16 @@ def convert(table: object, kind: type[T], path: Path, prefix: str = "") -> T:
     try:
         return msgspec.convert(table, kind)
     except msgspec.ValidationError as error:
-        problem, _, place = str(error).partition(" - at `$")
-        key = (prefix + place.rstrip("`")).strip(".")
-        problem = re.sub(r"Object (contains|missing) (\w+) field", r"\2 key", problem).replace("required", "missing")
-        raise ExerciseError(f"{path}: {key + ': ' if key else ''}{problem[0].lower()}{problem[1:]}") from error
+        raise ExerciseError(f"{path}: {_explain(error, prefix)}") from error
+
+
+def _explain(error: msgspec.ValidationError, prefix: str) -> str:
+    """Turns msgspec's "Problem - at `$.key`" into "key: problem", in TOML's terms."""
+    problem, _, place = str(error).partition(" - at `$")
+    problem = re.sub(r"Object (contains|missing) (\w+) field", r"\2 key", problem).replace("required", "missing")
+    problem = problem[0].lower() + problem[1:]
+    key = (prefix + place.rstrip("`")).strip(".")
+    return f"{key}: {problem}" if key else problem
 
 
 def read_python(path: Path) -> str:
@@ -43,6 +49,5 @@ def read_python(path: Path) -> str:
 
 def check_unit_path(unit: str, path: Path, key: str) -> None:
     """`start` writes to this path, so it must stay inside the learner's folder."""
-    parts = PurePosixPath(unit).with_suffix("").parts if unit.endswith(".py") else ("",)
-    if not all(part.isidentifier() for part in parts):
+    if not unit.endswith(".py") or not all(map(str.isidentifier, PurePosixPath(unit).with_suffix("").parts)):
         raise ExerciseError(f"{path}: {key}: {unit!r} must be an importable relative path, like python/pkg/mod.py")

@@ -6,13 +6,19 @@ unknown decorator is left for the tests to judge.
 
 import ast
 from collections.abc import Iterable, Iterator
+from typing import TypeGuard
 
 from .code import Unit
 from .syntax import explain_syntax_error, parse, try_parse
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
+# The nodes that bind each name. `Class.method = ...` is listed under ".method".
+Scope = dict[str, list[ast.AST]]
 
+_ANY_NAME = "*"  # in a Scope: it may bind further names, which only running it would show
+_DYNAMIC_BUILTINS = ("globals", "exec", "setattr", "vars")
+_DATACLASS_METHODS = ("__repr__", "__eq__", "__hash__", "__lt__", "__le__", "__gt__", "__ge__")
 _TRANSPARENT_DECORATORS = {"staticmethod", "classmethod", "abstractmethod", "override", "final"}
 _FIELD_MARKERS = ("ClassVar", "InitVar", "KW_ONLY")
 _MAX_BASES = 50
@@ -20,79 +26,116 @@ _EMPTY_BASES = {"object", "Generic", "ABC", "Protocol"}
 
 
 def _last_name(node: ast.expr) -> str:
-    inner = node.func if isinstance(node, ast.Call) else node.value if isinstance(node, ast.Subscript) else node
-    return inner.attr if isinstance(inner, ast.Attribute) else getattr(inner, "id", "")
+    """`a.b`, `a.b()` and `a.b[c]` all give b; an expression with no name gives an empty string."""
+    if isinstance(node, ast.Call):
+        node = node.func
+    elif isinstance(node, ast.Subscript):
+        node = node.value
+    if isinstance(node, ast.Attribute):
+        return node.attr
+    return node.id if isinstance(node, ast.Name) else ""
 
 
 def _decorators(definition: Definition) -> set[str]:
     return set(map(_last_name, definition.decorator_list))
 
 
-def _bindings(body: Iterable[ast.AST]) -> dict[str, list[ast.AST]]:
-    """Every node that binds each name in this scope. `*` stands for names that cannot be known."""
-    bound: dict[str, list[ast.AST]] = {}
+def _is_plain_function(node: ast.AST) -> TypeGuard[Function]:
+    """Whether no decorator can have changed its signature."""
+    return isinstance(node, Function) and _decorators(node) <= _TRANSPARENT_DECORATORS
+
+
+def _scope_of(body: Iterable[ast.AST]) -> Scope:
+    scope: Scope = {}
+
+    def bind(name: str, node: ast.AST) -> None:
+        scope.setdefault(name, []).append(node)
+
     pending = list(body)
     while pending:
         node = pending.pop()
         if isinstance(node, Definition):
             if "overload" not in _decorators(node):
-                bound.setdefault("*" if node.name == "__getattr__" else node.name, []).append(node)
-            shared = [name for inner in ast.walk(node) if isinstance(inner, ast.Global) for name in inner.names]
-            for name in shared:
-                bound.setdefault(name, []).append(ast.Global([name]))
+                bind(_ANY_NAME if node.name == "__getattr__" else node.name, node)
+            for inner in ast.walk(node):
+                if isinstance(inner, ast.Global):
+                    for name in inner.names:
+                        bind(name, inner)
         elif isinstance(node, ast.alias):
-            bound.setdefault(node.asname or node.name, []).append(node)
+            bind(node.asname or node.name, node)  # `from a import *` binds _ANY_NAME
         elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-            bound.setdefault(node.id, []).append(node)
-        elif isinstance(node, ast.Name) and node.id in ("globals", "exec", "setattr", "vars"):
-            bound.setdefault("*", []).append(node)
+            bind(node.id, node)
+        elif isinstance(node, ast.Name) and node.id in _DYNAMIC_BUILTINS:
+            bind(_ANY_NAME, node)
         else:
             if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
-                bound.setdefault(f".{node.attr}", []).append(node)  # Class.method = ...
+                bind(f".{node.attr}", node)
             pending += ast.iter_child_nodes(node)
-    return bound
+    return scope
 
 
-def _signature(function: Function) -> str:
-    arguments = function.args
-    names = [argument.arg for argument in (*arguments.posonlyargs, *arguments.args)]
-    names += [f"*{arguments.vararg.arg}"] if arguments.vararg else ["*"] * bool(arguments.kwonlyargs)
-    optional = _optional(arguments)
-    names = [name + "=..." * (name in optional) for name in [*names, *(each.arg for each in arguments.kwonlyargs)]]
-    names += [f"**{arguments.kwarg.arg}"] if arguments.kwarg else []
-    return f"{'async ' * isinstance(function, ast.AsyncFunctionDef)}{function.name}({', '.join(names)})"
+def _names(parameters: Iterable[ast.arg]) -> list[str]:
+    return [parameter.arg for parameter in parameters]
+
+
+def _positional(arguments: ast.arguments) -> list[str]:
+    return _names([*arguments.posonlyargs, *arguments.args])
 
 
 def _optional(arguments: ast.arguments) -> set[str]:
-    positional = [*arguments.posonlyargs, *arguments.args]
-    keywords = zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True)
-    defaulted = positional[len(positional) - len(arguments.defaults) :]
-    return {argument.arg for argument in defaulted} | {argument.arg for argument, default in keywords if default}
+    positional = _positional(arguments)
+    required_count = len(positional) - len(arguments.defaults)
+    keywords = zip(_names(arguments.kwonlyargs), arguments.kw_defaults, strict=True)
+    return {*positional[required_count:], *(name for name, default in keywords if default)}
+
+
+def _signature(function: Function) -> str:
+    """Such as `f(a, b=..., *, c)`."""
+    arguments = function.args
+    names = _positional(arguments)
+    if arguments.vararg:
+        names.append(f"*{arguments.vararg.arg}")
+    elif arguments.kwonlyargs:
+        names.append("*")
+    names += _names(arguments.kwonlyargs)
+    if arguments.kwarg:
+        names.append(f"**{arguments.kwarg.arg}")
+    optional = _optional(arguments)
+    parameters = ", ".join(f"{name}=..." if name in optional else name for name in names)
+    prefix = "async " if isinstance(function, ast.AsyncFunctionDef) else ""
+    return f"{prefix}{function.name}({parameters})"
+
+
+def _passed_by_position(function: Function, is_method: bool) -> list[str]:
+    """The positional parameters without `self` or `cls`."""
+    names = _positional(function.args)
+    return names[1:] if is_method and "staticmethod" not in _decorators(function) else names
 
 
 def _accepts(given: Function, wanted: Function, is_method: bool) -> bool:
     """Whether `given` has the contract's parameters in its order, and only optional ones besides."""
-
-    def positional(function: Function) -> list[str]:
-        names = [argument.arg for argument in (*function.args.posonlyargs, *function.args.args)]
-        return names[is_method and "staticmethod" not in _decorators(function) :]
-
-    have, want = positional(given), positional(wanted)
-    # Callers cannot pass these by name, so their names are free.
-    unnamed = {argument.arg for argument in wanted.args.posonlyargs}
-    if wanted.name.startswith("__") and wanted.name not in ("__init__", "__call__"):
-        unnamed = set(want)
-    if any(mine != theirs and theirs not in unnamed for mine, theirs in zip(have, want, strict=False)):
+    if type(given) is not type(wanted):  # only one is async
         return False
-    keywords = {argument.arg for argument in given.args.kwonlyargs} | set(have[len(want) :])
-    wanted_keywords = {argument.arg for argument in wanted.args.kwonlyargs}
-    must_be_optional = (keywords - wanted_keywords) | (_optional(wanted.args) & {*have, *keywords})
-    return (
-        type(given) is type(wanted)
-        and bool(given.args.vararg or (len(have) >= len(want) and not wanted.args.vararg))
-        and bool(given.args.kwarg or (wanted_keywords <= keywords and not wanted.args.kwarg))
-        and must_be_optional <= _optional(given.args)
-    )
+    given_positional = _passed_by_position(given, is_method)
+    wanted_positional = _passed_by_position(wanted, is_method)
+
+    # Callers cannot pass these by name, so a solution may rename them.
+    is_operator = wanted.name.startswith("__") and wanted.name not in ("__init__", "__call__")
+    renamable = set(wanted_positional if is_operator else _names(wanted.args.posonlyargs))
+    for given_name, wanted_name in zip(given_positional, wanted_positional, strict=False):
+        if given_name != wanted_name and wanted_name not in renamable:
+            return False
+    if not given.args.vararg and (wanted.args.vararg or len(given_positional) < len(wanted_positional)):
+        return False
+
+    given_keywords = {*_names(given.args.kwonlyargs), *given_positional[len(wanted_positional) :]}
+    wanted_keywords = set(_names(wanted.args.kwonlyargs))
+    if not given.args.kwarg and (wanted.args.kwarg or not wanted_keywords <= given_keywords):
+        return False
+
+    added = given_keywords - wanted_keywords
+    optional_in_contract = _optional(wanted.args) & {*given_positional, *given_keywords}
+    return added | optional_in_contract <= _optional(given.args)
 
 
 def _customises_fields(node: ast.AST) -> bool:
@@ -121,51 +164,53 @@ def _dataclass_init(cls: ast.ClassDef) -> ast.AST | None:
     return ast.increment_lineno(tree.body[0], cls.lineno - 1) if tree else None
 
 
-def _members(cls: ast.ClassDef, module: dict[str, list[ast.AST]], visited: set[ast.AST]) -> dict[str, list[ast.AST]]:
-    members: dict[str, list[ast.AST]] = {name[1:]: nodes for name, nodes in module.items() if name[0] == "."}
+def _members(cls: ast.ClassDef, module: Scope, visited: set[ast.AST]) -> Scope:
+    """The attributes of `cls`, with those that it inherits from classes of the same module."""
+    members = {name.removeprefix("."): nodes for name, nodes in module.items() if name.startswith(".")}
     for base in map(_last_name, reversed(cls.bases)):
-        definition = module.get(base, [None])[0]
+        definition = module[base][0] if base in module else None
         if definition in visited:
             continue
         if isinstance(definition, ast.ClassDef) and len(visited) < _MAX_BASES:
             visited.add(definition)
             members |= _members(definition, module, visited)
         elif base not in _EMPTY_BASES:
-            members["*"] = [cls]
+            members[_ANY_NAME] = [cls]
     if _decorators(cls) - {"dataclass", "final"} or cls.keywords:
-        members["*"] = [cls]
+        members[_ANY_NAME] = [cls]
     if "dataclass" in _decorators(cls):
-        generated = ("init", "repr", "eq", "hash", "lt", "le", "gt", "ge")
-        members |= {f"__{name}__": [ast.Name(name)] for name in generated}
-        members["__init__"] = [_dataclass_init(cls) or cls.decorator_list[0]]
+        # Any node but a function says that the method exists and its signature is unknown.
+        generated = cls.decorator_list[0]
+        members |= {name: [generated] for name in _DATACLASS_METHODS}
+        members["__init__"] = [_dataclass_init(cls) or generated]
     for node in ast.walk(cls):  # self.name = ... may stand in for a property
         if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
             members.setdefault(node.attr, [node])
-    return members | _bindings(cls.body)
+    return members | _scope_of(cls.body)
 
 
-def _differences(
-    contract: list[ast.stmt],
-    scope: dict[str, list[ast.AST]],
-    module: dict[str, list[ast.AST]],
-    prefix: str = "",
-) -> Iterator[tuple[str, str]]:
+def _is_private(name: str) -> bool:
+    return name.startswith("_") and not name.endswith("__")
+
+
+def _differences(contract: list[ast.stmt], scope: Scope, module: Scope, prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Each name that differs, with a message. `prefix` is `Class.` inside a class."""
     for wanted in contract:
-        if not isinstance(wanted, Definition) or (wanted.name[0] == "_" and not wanted.name.endswith("__")):
+        if not isinstance(wanted, Definition) or _is_private(wanted.name):
             continue
-        name, found = prefix + wanted.name, scope.get(wanted.name, [])
-        if not found and "*" not in scope:
+        name = prefix + wanted.name
+        found = scope.get(wanted.name, [])
+        if not found and _ANY_NAME not in scope:
             shown = f"class {name}" if isinstance(wanted, ast.ClassDef) else prefix + _signature(wanted)
             yield name, f"{shown} is missing. Define it as the contract does."
         elif isinstance(wanted, ast.ClassDef):
             if len(found) == 1 and isinstance(found[0], ast.ClassDef):
                 yield from _differences(wanted.body, _members(found[0], module, set()), module, f"{name}.")
-        elif _decorators(wanted) <= _TRANSPARENT_DECORATORS:
-            plain = [
-                each for each in found if isinstance(each, Function) and _decorators(each) <= _TRANSPARENT_DECORATORS
-            ]
-            if plain and len(plain) == len(found) and not any(_accepts(each, wanted, bool(prefix)) for each in plain):
-                given = f"line {plain[0].lineno}: {prefix}{_signature(plain[0])}"
+        elif _is_plain_function(wanted):
+            functions = [node for node in found if _is_plain_function(node)]
+            is_certain = bool(functions) and len(functions) == len(found)
+            if is_certain and not any(_accepts(each, wanted, is_method=bool(prefix)) for each in functions):
+                given = f"line {functions[0].lineno}: {prefix}{_signature(functions[0])}"
                 yield name, f"{given} does not match the contract's {prefix}{_signature(wanted)}."
 
 
@@ -173,7 +218,7 @@ def differences(contract: str | None, text: str) -> dict[str, str]:
     """The names in `contract` that `text` lacks or defines otherwise. Both must parse."""
     if contract is None:
         return {}
-    module = _bindings(parse(text).body)
+    module = _scope_of(parse(text).body)
     return dict(_differences(parse(contract).body, module, module))
 
 
@@ -186,14 +231,14 @@ def drift(unit: Unit, text: str) -> list[str]:
     except SyntaxError as error:
         return [explain_syntax_error(error, text)]
     found = differences(unit.contract, text)
-    # Nobody owes more than the reference gives, as that of a unit's earlier owner may not.
+    # After an upgrade the contract describes a later version, so excuse what the reference lacks too.
     excused = differences(unit.contract, unit.reference) if found else {}
     return [message for name, message in found.items() if name not in excused]
 
 
 def public_names(unit: Unit) -> list[str]:
     tree = parse(unit.contract or unit.reference)
-    return [node.name for node in tree.body if isinstance(node, Definition) and node.name[0] != "_"]
+    return [node.name for node in tree.body if isinstance(node, Definition) and not node.name.startswith("_")]
 
 
 def defines_any(text: str, names: Iterable[str]) -> bool:
@@ -201,5 +246,5 @@ def defines_any(text: str, names: Iterable[str]) -> bool:
     tree = try_parse(text)
     if tree is None:
         return any(f"def {name}" in text or f"class {name}" in text for name in names)
-    bound = _bindings(tree.body)
-    return any(not isinstance(node, ast.alias) for name in names for node in bound.get(name, ()))
+    scope = _scope_of(tree.body)
+    return any(not isinstance(node, ast.alias) for name in names for node in scope.get(name, ()))

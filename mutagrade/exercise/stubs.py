@@ -8,14 +8,24 @@ from typing import NamedTuple
 from ..errors import ExerciseError
 from .syntax import parse, split_lines, try_parse
 
-_MARKER = re.compile(r"(\s*)#\s*SOLUTION-(BEGIN|END)\b[ \t]*(\S*).*")
+_MARKER = re.compile(r"(?P<indent>\s*)#\s*SOLUTION-(?P<edge>BEGIN|END)\b[ \t]*(?P<owner>\S*).*")
+_FUTURE_IMPORT = "from __future__ import annotations"
+
+
+class Region(NamedTuple):
+    """What a pair of markers wrapped: `Marked.lines[start:stop]`."""
+
+    owner: str
+    indent: str
+    start: int
+    stop: int
 
 
 class Marked(NamedTuple):
-    """A reference's lines without the markers, and its regions as (owner, indent, start, stop)."""
+    """A reference's lines without the markers, and the regions that they wrapped."""
 
     lines: list[str]
-    regions: list[tuple[str, str, int, int]]
+    regions: list[Region]
     marker_lines: list[int]
 
     @property
@@ -23,69 +33,95 @@ class Marked(NamedTuple):
         return "".join(self.lines)
 
     def own_lines(self, owner: str, inherited: str) -> frozenset[int] | None:
-        """The lines of the regions of `owner`. A marker with no id may also wrap code that it `inherited`."""
-        own = [
-            range(start + 1, stop + 1)
-            for name, _, start, stop in self.regions
-            if name == owner and "".join(self.lines[max(start - 1, 0) : stop]) not in inherited
-        ]
-        return frozenset(line for lines in own for line in lines) if own else None
+        """The line numbers in the regions of `owner`; None if it has no region.
+
+        A marker with no id may wrap an earlier owner's code, so a region found in `inherited` is left out.
+        """
+        own = [region for region in self.regions if region.owner == owner and self._in_context(region) not in inherited]
+        if not own:
+            return None
+        return frozenset(index + 1 for region in own for index in range(region.start, region.stop))
+
+    def _in_context(self, region: Region) -> str:
+        """The region with the line above it, which tells equal bodies of different functions apart."""
+        return "".join(self.lines[max(region.start - 1, 0) : region.stop])
 
     def stub(self, empties: Callable[[str], bool] = lambda owner: True) -> str:
+        """The text with NotImplementedError in the regions of the owners that `empties` accepts."""
         lines = list(self.lines)
-        for owner, indent, start, stop in reversed(self.regions):
-            if empties(owner):
-                lines[start:stop] = [f'{indent}raise NotImplementedError("{owner}")\n']
+        for region in reversed(self.regions):
+            if empties(region.owner):
+                lines[region.start : region.stop] = [f'{region.indent}raise NotImplementedError("{region.owner}")\n']
         return "".join(lines)
 
 
 def read_markers(text: str, default_owner: str, filename: str) -> Marked:
-    marked = Marked([], [], [])
-    opened: tuple[str, str, int] | None = None
+    lines: list[str] = []
+    regions: list[Region] = []
+    marker_lines: list[int] = []
+    opened: Region | None = None
     for number, line in enumerate(split_lines(text), 1):
         marker = _MARKER.fullmatch(line.rstrip())
         if marker is None:
-            marked.lines.append(line)
+            lines.append(line)
             continue
-        marked.marker_lines.append(number)
-        if marker[2] == "BEGIN" and opened is None:
-            opened = (marker[3] or default_owner, marker[1], len(marked.lines))
-        elif marker[2] == "END" and opened is not None:
-            marked.regions.append((*opened, len(marked.lines)))
+        marker_lines.append(number)
+        if marker["edge"] == "BEGIN" and opened is None:
+            opened = Region(marker["owner"] or default_owner, marker["indent"], start=len(lines), stop=len(lines))
+        elif marker["edge"] == "END" and opened is not None:
+            regions.append(opened._replace(stop=len(lines)))
             opened = None
         else:
-            raise ExerciseError(f"{filename}, line {number}: SOLUTION-{marker[2]} is out of turn. Pair the markers.")
+            problem = f"SOLUTION-{marker['edge']} is out of turn"
+            raise ExerciseError(f"{filename}, line {number}: {problem}. Pair the markers.")
     if opened is not None:
         raise ExerciseError(f"{filename}: a SOLUTION-BEGIN has no SOLUTION-END. Add one.")
-    return marked
+    return Marked(lines, regions, marker_lines)
 
 
 def _is_docstring_or_ellipsis(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
 
 
+def _add_raises(lines: list[str], tree: ast.Module, exercise_id: str) -> None:
+    functions = [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)]
+    for function in sorted(functions, key=lambda node: -node.lineno):  # bottom up, so line numbers stay valid
+        last = function.body[-1]
+        index = (last.end_lineno or last.lineno) - 1
+        kept = lines[index]
+        if isinstance(last, ast.Pass) or ast.unparse(last) == "...":
+            kept = kept.encode()[: last.col_offset].decode().rstrip()  # the offset counts bytes
+        raising = f'{" " * function.col_offset}    raise NotImplementedError("{exercise_id}")'
+        lines[index : index + 1] = [kept, raising] if kept else [raising]
+
+
+def _space_out_definitions(lines: list[str], tree: ast.Module) -> None:
+    """A .pyi has one blank line where a .py has two."""
+    for node in reversed(tree.body):
+        if isinstance(node, ast.ClassDef | ast.FunctionDef):
+            opening = re.compile(rf"(async def|def|class) {node.name}\b")
+            at = next(index for index, line in enumerate(lines) if opening.match(line))
+            if at > 1 and not lines[at - 1] and lines[at - 2]:
+                lines.insert(at, "")
+
+
+def _add_future_import(lines: list[str], tree: ast.Module) -> None:
+    if ast.get_docstring(tree):
+        below_docstring = tree.body[0].end_lineno
+        lines[below_docstring:below_docstring] = ["", _FUTURE_IMPORT]
+    else:
+        lines[:0] = [_FUTURE_IMPORT, ""]
+
+
 def stub_from_contract(contract: str, exercise_id: str) -> str:
     """The contract with every function's body raising NotImplementedError."""
     tree = parse(contract)
     lines = contract.split("\n")
-    functions = [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)]
-    for function in sorted(functions, key=lambda node: -node.lineno):
-        last = function.body[-1]
-        end = last.end_lineno or last.lineno
-        if isinstance(last, ast.Pass) or ast.unparse(last) == "...":
-            lines[end - 1] = lines[end - 1].encode()[: last.col_offset].decode().rstrip()
-        raising = f'{" " * function.col_offset}    raise NotImplementedError("{exercise_id}")'
-        lines[end - 1 : end] = [*filter(None, lines[end - 1 : end]), raising]
-    for node in sorted(tree.body, key=lambda node: -node.lineno):
-        if isinstance(node, ast.ClassDef | ast.FunctionDef):
-            first = re.compile(rf"(async def|def|class) {node.name}\b")
-            at = next(index for index, line in enumerate(lines) if first.match(line))
-            if at > 1 and not lines[at - 1] and lines[at - 2]:
-                lines.insert(at, "")  # a .pyi has one blank line where a .py has two
+    _add_raises(lines, tree, exercise_id)
+    _space_out_definitions(lines, tree)
     # A .pyi may name a class before it is defined; a module may not.
     if any(isinstance(node, ast.ClassDef) for node in tree.body) and "from __future__" not in contract:
-        at = (tree.body[0].end_lineno or 0) if ast.get_docstring(tree) else 0
-        lines[at:at] = ["", "from __future__ import annotations"] if at else ["from __future__ import annotations", ""]
+        _add_future_import(lines, tree)
     return "\n".join(lines)
 
 
@@ -106,4 +142,8 @@ def _skeleton(text: str) -> str | None:
 
 
 def is_untouched(text: str, stubs: tuple[str, ...]) -> bool:
-    return "NotImplementedError" in text and _skeleton(text) in {_skeleton(stub) or "" for stub in stubs}
+    """Whether `text` has the same code as one of `stubs`."""
+    if "NotImplementedError" not in text:
+        return False
+    skeleton = _skeleton(text)
+    return skeleton is not None and any(skeleton == _skeleton(stub) for stub in stubs)

@@ -20,14 +20,23 @@ _BYTE_ORDER_MARKS = (
 # No editor saves in these, and the first two take quadratic time to decode.
 _IGNORED_CODECS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape")
 _DECLARATION_BYTES = 4096
+# Unicode's categories for opening and closing quotes, spaces, invisible marks, dashes and mathematical signs.
+_TYPOGRAPHIC_CATEGORIES = ("Pi", "Pf", "Zs", "Cf", "Pd", "Sm")
 _PARSING = threading.Lock()  # the warning filters are global
 
 
+def _looks_like_utf16(data: bytes) -> bool:
+    """ASCII text in UTF-16 has a zero in every other byte."""
+    start = data[:40]
+    return start[0::2].count(0) > 15 or start[1::2].count(0) > 15
+
+
 def _encodings(data: bytes) -> list[str]:
-    marked = [encoding for mark, encoding in _BYTE_ORDER_MARKS if data.startswith(mark)]
-    if data[1:40:2].count(0) > 15 or data[0:40:2].count(0) > 15:
-        marked.append("utf-16-le" if data[1] == 0 else "utf-16-be")
-    return [*marked, "utf-8", *_declared_encodings(data), "cp1252"]
+    """The encodings to try, the likeliest first."""
+    evident = [encoding for mark, encoding in _BYTE_ORDER_MARKS if data.startswith(mark)]
+    if _looks_like_utf16(data):
+        evident.append("utf-16-le" if data[1] == 0 else "utf-16-be")
+    return [*evident, "utf-8", *_declared_encodings(data), "cp1252"]
 
 
 def _declared_encodings(data: bytes) -> list[str]:
@@ -39,18 +48,20 @@ def _declared_encodings(data: bytes) -> list[str]:
         return []
 
 
-def decode(data: bytes) -> str:
-    """The text of a source file, however an editor saved it, with plain newlines."""
-    text = data.decode("latin-1")
+def _raw_text(data: bytes) -> str:
     for encoding in _encodings(data):
         try:
-            decoded = data.decode(encoding)
-            decoded.encode()  # a declared codec such as utf-7 can yield lone surrogates
+            text = data.decode(encoding)
+            text.encode()  # a declared codec such as utf-7 can yield lone surrogates
         except (ValueError, LookupError):
             continue
-        text = decoded
-        break
-    text = text.lstrip("\ufeff").rstrip("\x1a\x00")
+        return text
+    return data.decode("latin-1")  # it accepts any bytes
+
+
+def decode(data: bytes) -> str:
+    """The text of a source file, however an editor saved it, with plain newlines."""
+    text = _raw_text(data).lstrip("\ufeff").rstrip("\x1a\x00")  # a byte order mark; DOS's end of file, or padding
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     return text if text.endswith("\n") or not text else text + "\n"
 
@@ -96,15 +107,10 @@ def explain_syntax_error(error: SyntaxError, text: str) -> str:
     lines = text.split("\n")
     line = lines[error.lineno - 1] if error.lineno and error.lineno <= len(lines) else ""
     where = f"line {error.lineno}: " if error.lineno else ""
-    for character in line[max((error.offset or 1) - 1, 0) :][:1] + line.partition("#")[0]:
-        if not character.isascii() and unicodedata.category(character) in (
-            "Pi",
-            "Pf",
-            "Zs",
-            "Cf",
-            "Pd",
-            "Sm",
-        ):
+    column = max((error.offset or 1) - 1, 0)
+    at_error, code = line[column : column + 1], line.partition("#")[0]
+    for character in at_error + code:
+        if not character.isascii() and unicodedata.category(character) in _TYPOGRAPHIC_CATEGORIES:
             name = f"{character!r} (U+{ord(character):04X} {unicodedata.name(character, '')})"
             return f"{where}the character {name} is not Python. Retype it in a code editor."
     return f"{where}syntax error: {error.msg}"

@@ -30,7 +30,7 @@ from .limits import MAX_ENTRIES as MAX_ENTRIES
 from .zips import CHUNK_BYTES, count_entries, member_chunks
 
 _CLUTTER = {"__macosx", "__pycache__", "site-packages", "node_modules", "thumbs.db", "desktop.ini"}
-# Only these go: after `python -m venv .`, the solution lies beside them.
+# Only these parts of a virtual environment are skipped: after `python -m venv .`, the solution lies beside them.
 _ENVIRONMENT = {"pyvenv.cfg", "bin", "Scripts", "include", "Include", "lib", "Lib", "lib64", "share", "etc"}
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:")
 _UTF8_FLAG = 0x800

@@ -1,10 +1,9 @@
 """Splits a class's folder or zip into one submission per student."""
 
 import os
-import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -17,14 +16,13 @@ from ..text import one_line
 from .entries import Entry, file_entry, is_clutter, open_zip, unpack, walk
 from .limits import MAX_CLASS_ENTRIES, MAX_ZIP_BYTES, Unusable
 from .locate import submitted_work
-from .names import plain_stem, without_python_suffixes
+from .names import identify, is_from_platform, is_paperwork, plain_stem
 from .screening import Screen
 from .work import Work
 
-_CANVAS = re.compile(r"(?P<name>.+?)_(?P<late>LATE_|late_)?(?P<id>\d+)_\d+_(?P<file>.+\.\w+)")
-_MOODLE = re.compile(r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_(?:file|onlinetext)_?(?P<file>.*)")
-_PAPERWORK = re.compile(r"readme(\..*)?|index\.html?|.*\.(csv|tsv|xlsx?|ya?ml|json|log)", re.IGNORECASE)
 _MAX_WRAPPERS = 4
+_MAX_SAMPLED = 20  # the items that are opened to tell a class from one student's files
+_MAX_NAME_LENGTH = 300
 
 
 class _Item(NamedTuple):
@@ -35,11 +33,20 @@ class _Item(NamedTuple):
     entries: Callable[[], list[Entry]]
     on_disk: Path | None = None
 
+    @property
+    def is_paperwork(self) -> bool:
+        return not self.is_folder and is_paperwork(self.name)
+
+
+class _Part(NamedTuple):
+    item: _Item
+    own_name: str  # what the student called it
+
 
 class Submission(NamedTuple):
     student: str
     late: bool
-    parts: list[tuple[_Item, str]]  # each with the name that the student gave it
+    parts: list[_Part]
 
     @contextmanager
     def open(self, exercise: Exercise) -> Iterator[Work]:
@@ -87,10 +94,13 @@ def _archive_items(entries: Sequence[Entry]) -> list[_Item]:
     groups: dict[str, list[Entry]] = {}
     for entry in entries:
         groups.setdefault(entry.path.parts[0], []).append(entry)
-    return [
-        _Item(name, any(len(e.path.parts) > 1 or not (e.chunks or e.refusal) for e in group), group.copy)
-        for name, group in sorted(groups.items())
-    ]
+    return [_Item(name, any(map(_implies_folder, group)), group.copy) for name, group in sorted(groups.items())]
+
+
+def _implies_folder(entry: Entry) -> bool:
+    """Whether the first part of the entry's path is a folder."""
+    is_empty_folder = entry.chunks is None and not entry.refusal
+    return is_empty_folder or len(entry.path.parts) > 1
 
 
 def _inside(item: _Item, excluded: Path, stack: ExitStack) -> list[_Item]:
@@ -107,20 +117,19 @@ def _inside(item: _Item, excluded: Path, stack: ExitStack) -> list[_Item]:
     return _archive_items(open_zip(archive, MAX_CLASS_ENTRIES, stack))
 
 
-def _is_paperwork(item: _Item) -> bool:
-    return not item.is_folder and bool(_PAPERWORK.fullmatch(item.name)) and not _CANVAS.fullmatch(item.name)
-
-
-def _is_one_submission(exercise: Exercise, items: Sequence[_Item]) -> bool:
-    """Whether these are the files of one student's work, and not the names of students."""
-    own_names = {part.lower().removesuffix(".py") for unit in exercise.units for part in PurePosixPath(unit.path).parts}
-    return any((item.name.lower() if item.is_folder else plain_stem(item.name)) in own_names for item in items)
+def _is_named_after_unit(exercise: Exercise, item: _Item) -> bool:
+    """Such an item is part of one student's work, and not a student."""
+    unit_names = {
+        part.lower().removesuffix(".py") for unit in exercise.units for part in PurePosixPath(unit.path).parts
+    }
+    name = item.name.lower() if item.is_folder else plain_stem(item.name)
+    return name in unit_names
 
 
 def _holds_solution(exercise: Exercise, item: _Item) -> bool:
     unit = exercise.units[0]
     try:
-        with Submission("", False, [(item, item.name)]).open(exercise) as work:
+        with Submission("", False, [_Part(item, item.name)]).open(exercise) as work:
             return defines_any(work.text(unit) or "", public_names(unit))
     except Exception:
         return True  # somebody's attempt, though not one that can be read
@@ -130,75 +139,81 @@ def _unwrapped(exercise: Exercise, items: list[_Item], excluded: Path, stack: Ex
     """Step into a lone folder or zip if the class is inside it. A class of one stays as it is."""
     inner = items
     for _ in range(_MAX_WRAPPERS):
-        alone = [item for item in inner if not _is_paperwork(item)]
-        if len(alone) != 1 or _MOODLE.fullmatch(alone[0].name) or _CANVAS.fullmatch(alone[0].name):
+        handed_in = [item for item in inner if not item.is_paperwork]
+        if len(handed_in) != 1 or is_from_platform(handed_in[0].name):
             break
         try:
-            inner = _inside(alone[0], excluded, stack)
+            inner = _inside(handed_in[0], excluded, stack)
         except (Unusable, UsageError):
             break  # it is taken for one student's, whose row will name the cause
-        is_download = any(_MOODLE.fullmatch(item.name) or _CANVAS.fullmatch(item.name) for item in inner)
-        others = [item for item in inner if not _is_one_submission(exercise, [item])]
-        if is_download or sum(_holds_solution(exercise, item) for item in others[:20]) > 1:
+        if any(is_from_platform(item.name) for item in inner):
             return inner
-        if len(others) < len(inner):
+        possible_students = [item for item in inner if not _is_named_after_unit(exercise, item)]
+        if sum(_holds_solution(exercise, item) for item in possible_students[:_MAX_SAMPLED]) > 1:
+            return inner
+        if len(possible_students) < len(inner):
             break
     return items
 
 
-def _identify(item: _Item) -> tuple[str, str, bool, str]:
-    """The student's name, the platform's id for them, whether it was late, and the item's own name."""
-    if match := _MOODLE.fullmatch(item.name):
-        return match["name"], match["id"], False, match["file"] or match["name"]
-    if not item.is_folder and (match := _CANVAS.fullmatch(item.name)):
-        return match["name"], match["id"], bool(match["late"]), match["file"]
-    stem = item.name if item.is_folder else without_python_suffixes(item.name)
-    if stem is None:
-        stem = re.sub(r"(?i)\.tar\.\w+$|\.\w+$", "", item.name)
-    return re.sub(r" \(\d+\)$", "", stem) or item.name, "", False, item.name
+def _top_items(exercise: Exercise, path: Path, excluded: Path, stack: ExitStack) -> list[_Item]:
+    if path.is_dir():
+        return _folder_items(path, excluded)
+    if path.is_file() and path.suffix.lower() == ".zip":
+        whole = file_entry(path.resolve(), PurePosixPath(path.name))
+        items = _archive_items(open_zip(whole, MAX_CLASS_ENTRIES, stack))
+        if len(items) == 1 and _is_named_after_unit(exercise, items[0]):
+            return [_Item(path.name, is_folder=False, entries=lambda: [whole])]  # one student's own zip
+        return items
+    problem = "is neither a folder nor a .zip file" if path.exists() else "does not exist"
+    raise UsageError(f"{path} {problem}. Give the folder or zip that holds the submissions.")
+
+
+class _Student(NamedTuple):
+    name: str
+    platform_id: str
+
+
+def _by_student(items: Iterable[_Item]) -> dict[_Student, Submission]:
+    submissions: dict[_Student, Submission] = {}
+    for item in items:
+        identity = identify(item.name, item.is_folder)
+        student = _Student(unicodedata.normalize("NFC", identity.student), identity.platform_id)
+        submission = submissions.setdefault(student, Submission(student.name, late=False, parts=[]))
+        submission.parts.append(_Part(item, identity.own_name))
+        if identity.late:
+            submissions[student] = submission._replace(late=True)
+    return submissions
+
+
+def _with_distinct_names(submissions: dict[_Student, Submission]) -> Iterator[Submission]:
+    """In alphabetical order. Namesakes get their platform's id, or failing that a number."""
+    namesakes = Counter(student.name for student in submissions)
+    used: set[str] = set()
+    for student in sorted(submissions, key=lambda each: (each.name.casefold(), each)):
+        name = student.name
+        if namesakes[name] > 1 and student.platform_id:
+            name += f" ({student.platform_id})"
+        name = one_line(name, _MAX_NAME_LENGTH) or "unnamed"
+        distinct, number = name, 1
+        while distinct in used:
+            number += 1
+            distinct = f"{name} #{number}"
+        used.add(distinct)
+        yield submissions[student]._replace(student=distinct)
 
 
 def read_roster(exercise: Exercise, path: Path, excluded: Path, stack: ExitStack) -> Roster:
     """`excluded` is the output folder, which may lie among the submissions."""
-    if path.is_dir():
-        items = _folder_items(path, excluded)
-    elif path.is_file() and path.suffix.lower() == ".zip":
-        whole = file_entry(path.resolve(), PurePosixPath(path.name))
-        items = _archive_items(open_zip(whole, MAX_CLASS_ENTRIES, stack))
-        if _is_one_submission(exercise, items) and len(items) == 1:
-            items = [_Item(path.name, False, lambda: [whole])]
-    else:
-        problem = "is neither a folder nor a .zip file" if path.exists() else "does not exist"
-        raise UsageError(f"{path} {problem}. Give the folder or zip that holds the submissions.")
-    items = _unwrapped(exercise, items, excluded, stack)
-
-    students: dict[tuple[str, str], Submission] = {}
-    for item in (item for item in items if not _is_paperwork(item)):
-        name, platform_id, late, own_name = _identify(item)
-        name = unicodedata.normalize("NFC", name)
-        known = students.get((name, platform_id), Submission(name, False, []))
-        known.parts.append((item, own_name))
-        students[name, platform_id] = known._replace(late=known.late or late)
-    if not students:
+    items = _unwrapped(exercise, _top_items(exercise, path, excluded, stack), excluded, stack)
+    submissions = _by_student(item for item in items if not item.is_paperwork)
+    if not submissions:
         raise UsageError(f"{path} holds no submissions. Expected one file, folder or zip per student.")
-
-    namesakes = Counter(name for name, _ in students)
-    used: set[str] = set()
-    submissions = []
-    for (name, platform_id), submission in sorted(students.items(), key=lambda pair: (pair[0][0].casefold(), pair[0])):
-        shown = one_line(f"{name} ({platform_id})" if namesakes[name] > 1 and platform_id else name, 300) or "unnamed"
-        unique, number = shown, 1
-        while unique in used:
-            number += 1
-            unique = f"{shown} #{number}"
-        used.add(unique)
-        submissions.append(submission._replace(student=unique))
-    return Roster(submissions, [one_line(item.name) for item in items if _is_paperwork(item)])
+    skipped = [one_line(item.name) for item in items if item.is_paperwork]
+    return Roster(list(_with_distinct_names(submissions)), skipped)
 
 
 def single_submission(path: Path) -> Submission:
     """One upload, such as a zip given to `check`."""
-    name = PurePosixPath(path.name)
-    return Submission(
-        path.name, False, [(_Item(path.name, path.is_dir(), partial(walk, path.resolve(), name)), path.name)]
-    )
+    item = _Item(path.name, path.is_dir(), partial(walk, path.resolve(), PurePosixPath(path.name)))
+    return Submission(path.name, late=False, parts=[_Part(item, path.name)])

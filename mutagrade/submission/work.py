@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from ..errors import UsageError
-from ..exercise.imports import helpers_of
 from ..exercise.code import Source, Unit, unit_source
+from ..exercise.imports import helpers_of
 from ..exercise.model import Exercise
 from .limits import MAX_SOURCE_BYTES
 from .limits import Unusable as Unusable
@@ -70,7 +70,15 @@ def work_at(exercise: Exercise, path: Path) -> Work:
     if path.exists() and len(exercise.units) > 1 and len(named) != 1:
         owned = ", ".join(unit.path for unit in exercise.units)
         raise UsageError(f"{exercise.id} has several files ({owned}). Give the learner's folder.")
-    unit, file = (named or exercise.units)[0], path.absolute()
-    nested = PurePosixPath(unit.path).parts
-    folder = file.parents[len(nested) - 1] if file.parts[-len(nested) : -1] == nested[:-1] else file.parent
-    return _in_folder(folder, {unit.path: file}, "" if path.exists() else f"{path} does not exist")
+    unit = (named or exercise.units)[0]
+    file = path.absolute()
+    absence = "" if path.exists() else f"{path} does not exist"
+    return _in_folder(_learner_folder(file, unit), {unit.path: file}, absence)
+
+
+def _learner_folder(file: Path, unit: Unit) -> Path:
+    """The folder that has `file` at the unit's path, or else the one that holds it."""
+    packages = PurePosixPath(unit.path).parent.parts
+    if packages and file.parent.parts[-len(packages) :] == packages:
+        return file.parents[len(packages)]
+    return file.parent
