@@ -1,7 +1,7 @@
 """What a probe is made of. docs/probes.md shows how to write one.
 
-Nothing here imports pytest, Hypothesis or the rest of the harness. The submodules `codec` and
-`testing` are public too, and load only when they are imported.
+Nothing here imports pytest, Hypothesis or the rest of the harness. The submodules `codec`,
+`testing` and `writing` are public too, and load only when they are imported.
 """
 
 from .answers import Answer, Raised, Returned, Stalled, attempt

@@ -29,7 +29,7 @@ class Raised(Struct, frozen=True):
         classes = tuple(kind.__name__ for kind in type(error).__mro__ if issubclass(kind, BaseException))
         try:
             message = _ADDRESS.sub("", str(error))[:_MESSAGE_LENGTH]
-        except Exception:
+        except BaseException:  # __str__ is the candidate's code too
             message = ""
         return cls(classes, message, _came_from_raise(error))
 

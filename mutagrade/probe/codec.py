@@ -54,6 +54,9 @@ class Member(Struct, frozen=True):
     name: str
     value: Any
 
+    def __hash__(self) -> int:
+        return hash((self.kind, self.name))  # as the member itself, whatever its value
+
     def __repr__(self) -> str:
         return f"{self.kind}.{self.name}"
 
@@ -61,9 +64,33 @@ class Member(Struct, frozen=True):
 def _field_names(kind: type) -> tuple[str, ...] | None:
     if dataclasses.is_dataclass(kind):
         return tuple(field.name for field in dataclasses.fields(kind))
-    if attributes := getattr(kind, "__attrs_attrs__", None):
-        return tuple(attribute.name for attribute in attributes)
-    return getattr(kind, "__struct_fields__", None) or getattr(kind, "_fields", None)
+    if issubclass(kind, Struct):
+        return kind.__struct_fields__
+    if issubclass(kind, tuple):
+        return getattr(kind, "_fields", None)
+    attributes = getattr(kind, "__attrs_attrs__", None)
+    return None if attributes is None else tuple(attribute.name for attribute in attributes)
+
+
+def _record_builder(kind: type, names: tuple[str, ...]) -> Callable[..., object]:
+    def by_keyword(*fields: object) -> object:
+        return kind(**dict(zip(names, fields, strict=True)))
+
+    def field_by_field(*fields: object) -> object:
+        # Not through __init__, which may lack some of the fields or change them a second time.
+        record: object = object.__new__(kind)
+        for name, value in zip(names, fields, strict=True):
+            object.__setattr__(record, name, value)
+        return record
+
+    return by_keyword if issubclass(kind, Struct | tuple) else field_by_field
+
+
+def _listed(items: object) -> list[Any]:
+    """Refuses a range in place of a list, with which a few bytes could fill the memory."""
+    if not isinstance(items, list):
+        raise TypeError(f"expected a list, not a {type(items).__name__}")
+    return items
 
 
 def _build_array(dtype: str, shape: list[int], content: str | list[Any]) -> Any:
@@ -71,14 +98,18 @@ def _build_array(dtype: str, shape: list[int], content: str | list[Any]) -> Any:
 
     if isinstance(content, str):
         return numpy.frombuffer(bytearray.fromhex(content), dtype).reshape(shape)  # refuses object types
-    objects = numpy.empty(len(content), object)
+    objects = numpy.empty(len(_listed(content)), object)
     for position, item in enumerate(content):
         objects[position] = item
     return objects.reshape(shape)
 
 
+def _from_items(kind: Callable[[list[Any]], object]) -> Callable[[list[Any]], object]:
+    return lambda items: kind(_listed(items))
+
+
 def _from_pairs(kind: Callable[[dict[Any, Any]], object]) -> Callable[[list[Any], list[Any]], object]:
-    return lambda keys, values: kind(dict(zip(keys, values, strict=True)))
+    return lambda keys, values: kind(dict(zip(_listed(keys), _listed(values), strict=True)))
 
 
 _BUILDERS: dict[str, Callable[..., object]] = {
@@ -91,12 +122,12 @@ _BUILDERS: dict[str, Callable[..., object]] = {
     "complex": complex,
     "fraction": lambda numerator, denominator: Fraction(numerator, denominator),
     "decimal": Decimal,
-    "tuple": tuple,
-    "set": set,
-    "frozenset": frozenset,
-    "deque": deque,
+    "tuple": _from_items(tuple),
+    "set": _from_items(set),
+    "frozenset": _from_items(frozenset),
+    "deque": _from_items(deque),
     "range": range,
-    "array": array,
+    "array": lambda typecode, items: array(typecode, _listed(items)),
     "dict": _from_pairs(dict),
     "ordered dict": _from_pairs(OrderedDict),
     "counter": _from_pairs(Counter),
@@ -142,12 +173,18 @@ class Codec:
             return msgspec.json.encode(self._plain(value))
         except RecursionError:
             raise Unencodable("a value that holds itself or is nested too deeply") from None
+        except (Unencodable, MemoryError):
+            raise
+        except Exception as error:
+            raise Unencodable(f"a value that cannot be read ({Raised.of(error)})") from error
 
     def decode(self, data: bytes) -> Any:
-        """Raises ValueError for anything that `encode` cannot have written."""
+        """Raises ValueError for data that stands for no value."""
         try:
             return self._decoder.decode(data.decode())
-        except (TypeError, LookupError, ArithmeticError, RecursionError) as error:
+        except MemoryError:
+            raise
+        except Exception as error:  # a builder may raise anything on parts of the wrong type
             raise ValueError(f"not an encoded value: {error}") from error
 
     def _register(self, kind: type, tag: str) -> None:
@@ -159,7 +196,7 @@ class Codec:
         if names is None:
             raise TypeError(f"record_types: {kind.__name__} is not a dataclass, a named tuple or an enum")
         self._encoders[kind] = lambda value: {_TAG: [tag, *[self._plain(getattr(value, name)) for name in names]]}
-        self._builders[tag] = lambda *fields: kind(**dict(zip(names, fields, strict=True)))
+        self._builders[tag] = _record_builder(kind, names)
 
     def _build(self, mapping: dict[str, Any]) -> object:
         if _TAG not in mapping:
@@ -213,6 +250,8 @@ class Codec:
             is_narrow = value.dtype.kind in "fc" and not isinstance(value, float | complex)
             if value.dtype.kind in "mM" or (is_narrow and not numpy.isnan(value)):
                 return _tagged("numpy scalar", self._numpy(numpy, numpy.asarray(value)))
+            if is_narrow:  # a NaN; item() would leave a long double as it is
+                return self._plain(complex(value) if value.dtype.kind == "c" else float(value))
             return self._plain(value.item())
         if value.dtype.kind in "biufcmMSU" and not isinstance(value, numpy.ma.MaskedArray):
             return _tagged("numpy array", value.dtype.str, value.shape, value.tobytes().hex())
@@ -249,7 +288,7 @@ class Codec:
             case frozenset():
                 return _tagged("frozenset", self._items(value))
             case Set():
-                return _tagged("set", self._items(value))
+                return _tagged("set", self._items(set(value)))  # a dict's items() may hold what a set cannot
             case deque():
                 return _tagged("deque", self._items(value))
             case range():
