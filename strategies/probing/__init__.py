@@ -1,1 +1,1 @@
-"""The parts of the probe. None imports Hypothesis, networkx or the harness."""
+"""The parts of the probe. None imports Hypothesis or networkx, and `gradient` works without mutagrade."""

@@ -2,9 +2,9 @@
 
 import itertools
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple
 
 from ..graph import Graph, Walkable
 from ..large import long_chain, long_comb, wide_star
@@ -14,7 +14,6 @@ from ..shapes import Shape, chain, diamonds, edge_count, parse, rooted_shapes, s
 
 DEFAULT_BOUND, SURVIVOR_BOUND, MAX_BOUND = 5, 6, 7  # edges
 
-Outcome = dict[str, Any]
 Family = Literal["shape", "kind", "constant", "spy", "container", "own", "history", "error", "depth", "large"]
 
 
@@ -23,14 +22,28 @@ class Case(NamedTuple):
     shape: Shape = ()  # empty for depth and large cases, which are built from their variant
     variant: str = ""
 
+    @property
+    def edges(self) -> int:
+        if self.family == "large":
+            return LARGE_GRAPHS[self.variant].edges
+        if self.family == "depth":
+            return DEPTH_NODES - 1
+        return edge_count(self.shape)
 
-class Trial(Protocol):
-    """One case as the harness hands it back. `observed` is None if the child was stopped."""
+    @property
+    def constant_node(self) -> int:
+        """In a constant case, the node that is replaced: the root's first parent, or else the root."""
+        return min(1, len(self.shape) - 1)
 
-    case: Case
-    observed: Outcome | None
-    reference: Outcome
-    clauses: tuple[str, ...]
+    @property
+    def error_name(self) -> str:
+        """In an error case, what `parents` raises for the last node."""
+        return self.variant.removesuffix(_LAZILY)
+
+    @property
+    def raises_lazily(self) -> bool:
+        """In an error case, whether the exception comes only when the parents are iterated."""
+        return self.variant.endswith(_LAZILY)
 
 
 class Large(NamedTuple):
@@ -49,18 +62,22 @@ def _links(count: int) -> str:
     return f"[[i + 1] for i in range({count:_})]"
 
 
-SHORT_CHAIN, LONG_CHAIN, DEEP_CHAIN = (
-    "a chain of 3,000 nodes",
-    f"a chain of {LARGE:,} nodes",
-    f"a chain of {DEEP:,} nodes",
-)
+def _doubled_star(leaves: int) -> Shape:
+    root_row, *leaf_rows = star(leaves)
+    return (root_row + root_row, *leaf_rows)
+
+
+DIAMOND_TOWER = "a tower of 20 diamonds"
+SHORT_CHAIN = "a chain of 3,000 nodes"
+LONG_CHAIN = f"a chain of {LARGE:,} nodes"
+DEEP_CHAIN = f"a chain of {DEEP:,} nodes"
 WIDE_STAR = f"one node with {LARGE - 1:,} parents"
 LARGE_GRAPHS = {
-    "a tower of 20 diamonds": Large(
+    DIAMOND_TOWER: Large(
         80, lambda: Graph(diamonds(20)), "[[[i + 1, i + 2], [i + 2], [i + 1]][i % 3] for i in range(60)] + [[]]"
     ),
     "one node that names 300 parents twice": Large(
-        600, lambda: Graph(((*range(1, 301),) * 2, *[()] * 300), container="own"), "[[*range(1, 301)] * 2] + [[]] * 300"
+        600, lambda: Graph(_doubled_star(300), container="own"), "[[*range(1, 301)] * 2] + [[]] * 300"
     ),
     SHORT_CHAIN: Large(2999, lambda: long_chain(3000), f"{_links(2999)} + [[]]"),
     "a cycle of 2,999 nodes below the root": Large(
@@ -98,7 +115,7 @@ ERRORS: dict[str, type[BaseException]] = {
     )
 }
 HISTORIES = ("twice", "kept result", "after an exception", "after a cycle", "after an edit", "nested")
-LAZILY = " while iterating"
+_LAZILY = " while iterating"
 
 
 def _shapes(*texts: str) -> list[Shape]:
@@ -120,15 +137,16 @@ def has_repeats(shape: Shape) -> bool:
 def _three_consumers() -> Iterator[Shape]:
     """Six edges, three of them into one node: where two valid orders start to round differently."""
     for top in filter(is_acyclic, rooted_shapes(3)):
-        for consumers, position in itertools.product(itertools.combinations(range(len(top)), 3), (0, None)):
-            shape = (*top, ())
-            for consumer in consumers:
-                shape = with_edge(shape, consumer, len(top), position)
-            yield shape
+        for consumers in itertools.combinations(range(len(top)), 3):
+            for position in (0, None):  # first or last among the parents
+                shape = (*top, ())
+                for consumer in consumers:
+                    shape = with_edge(shape, consumer, len(top), position)
+                yield shape
 
 
-def _tangles() -> Iterator[Shape]:
-    """Fixed larger graphs. They tell apart wrong walks that agree on every small one."""
+def _larger_shapes() -> Iterator[Shape]:
+    """Seeded DAGs, each also with a backward edge. They tell apart wrong walks that agree on every small graph."""
     rng = random.Random(0)
     for nodes in [6, 7, 8, 9, 10, 12] * 8:
         rows: list[list[int]] = [[] for _ in range(nodes)]
@@ -152,41 +170,36 @@ def _variant_cases() -> Iterator[Case]:
         ("own", [""]),
     ]
     for shape in small:
-        yield from (Case(family, shape, name) for family, names in variants for name in names)
-    yield Case("spy", small[1], "duck")
+        for family, names in variants:
+            yield from (Case(family, shape, name) for name in names)
+    yield Case("spy", chain(2), "duck")
     for shape in filter(is_acyclic, small):
         yield from (Case("history", shape, history) for history in HISTORIES)
-    for shape in small[:2]:
-        yield from (Case("error", shape, name + when) for name in ERRORS for when in ("", LAZILY))
+    for shape in (chain(1), chain(2)):
+        yield from (Case("error", shape, name + when) for name in ERRORS for when in ("", _LAZILY))
 
 
-def size(case: Case) -> int:
-    """Smaller means fewer edges."""
-    if case.family == "large":
-        return LARGE_GRAPHS[case.variant].edges
-    return DEPTH_NODES - 1 if case.family == "depth" else edge_count(case.shape)
-
-
-def cpu_seconds(case: Case) -> float:
+def backstop_seconds(case: Case) -> float:
     """When the harness kills the child. The probe's own, tighter budgets normally end a case first."""
-    return 3 + 2 * MOST_ALLOWANCE * LARGE_GRAPHS[case.variant].seconds if case.family == "large" else 3
+    if case.family == "large":
+        return 3 + 2 * MOST_ALLOWANCE * LARGE_GRAPHS[case.variant].seconds
+    return 3
 
 
-def cases(bound: int | None = None) -> list[Case]:
+def up_to(bound: int) -> list[Case]:
     """Every rooted graph of up to `bound` edges, and the cases for what shape alone cannot show."""
-    bound = DEFAULT_BOUND if bound is None else bound
     if bound > MAX_BOUND:
         raise ValueError(f"the largest bound is {MAX_BOUND} edges (295,190 graphs)")
     every = [shape for edges in range(bound + 1) for shape in rooted_shapes(edges)]
-    found = [Case("shape", shape) for shape in (*every, *_three_consumers(), *_tangles())]
+    found = [Case("shape", shape) for shape in (*every, *_three_consumers(), *_larger_shapes())]
     found += _variant_cases()
     found += [Case("depth", variant=name) for name in DEPTH_GRAPHS]
     found += [Case("large", variant=name) for name in LARGE_GRAPHS]
-    return sorted(found, key=size)
+    return sorted(found, key=lambda case: case.edges)
 
 
-def coverage(tried: list[Case]) -> str:
-    small = sum(case.family == "shape" and size(case) <= DEFAULT_BOUND for case in tried)
+def coverage(tried: Sequence[Case]) -> str:
+    small = sum(case.family == "shape" and case.edges <= DEFAULT_BOUND for case in tried)
     return (
         f"all {small:,} rooted graphs of up to {DEFAULT_BOUND} edges, and {len(tried) - small:,} cases for "
         f"larger graphs (up to {DEEP:,} nodes), node kinds, containers, stack depth and side effects"

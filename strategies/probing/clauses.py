@@ -1,13 +1,29 @@
-"""Which clauses of the contract an outcome breaks."""
+"""Which clauses of the contract an observation breaks."""
 
 from collections.abc import Sequence
 
 from ..meters import DEEP, DEPTH_SLACK, LARGE
 from ..shapes import Shape
-from .cases import DEEP_CHAIN, LONG_CHAIN, Case, Outcome, Trial
+from .cases import DEEP_CHAIN, LONG_CHAIN, Case
+from .observations import (
+    REFUSED,
+    RUNAWAY,
+    Depths,
+    GraphTrial,
+    LostError,
+    NothingToReport,
+    Observation,
+    Outcome,
+    Overflowed,
+    Skipped,
+    Summary,
+    Timed,
+    Variation,
+    outcome_in,
+)
 
-# The clause that promises that this variation makes no difference.
-_INDIFFERENT = {
+# For each family of variations, the clause that promises that they make no difference.
+_CLAUSE_OF_VARIATION = {
     "kind": "identity",
     "constant": "identity",
     "spy": "identity",
@@ -20,100 +36,112 @@ _INDIFFERENT = {
 def first_backward_edge(shape: Shape, order: Sequence[int]) -> tuple[int, int] | None:
     """The (node, parent) pair with the earliest parent that stands before its node."""
     place = {node: position for position, node in enumerate(order)}
-    backward = [(place[p], node, p) for node, row in enumerate(shape) for p in row if place[p] < place[node]]
-    return min(backward)[1:] if backward else None
+    backward = [(node, parent) for node, row in enumerate(shape) for parent in row if place[parent] < place[node]]
+    return min(backward, key=lambda edge: place[edge[1]], default=None)
 
 
 def is_permutation(shape: Shape, order: Sequence[int]) -> bool:
     return sorted(order) == list(range(len(shape)))
 
 
-def _gist(outcome: Outcome) -> object:
-    """An outcome, apart from the order of its nodes and from which limit stopped it: time and memory race."""
-    return sorted(outcome.get("order", ())), "stalled" in outcome, *map(outcome.get, ("type", "raised", "calls"))
+def _without_orders(outcome: Outcome, expected: Outcome) -> list[str]:
+    """The broken clauses where the solution or the reference gave no order."""
+    broken = []
+    if expected.raised:
+        if outcome.error_name != "ValueError":
+            broken.append("cycles")
+    elif outcome.answer == RUNAWAY:
+        broken.append("once")
+    elif outcome.answer == REFUSED:
+        broken.append("cycles")
+    else:
+        broken.append("complete")
+    if outcome.called_again:
+        broken.append("once")
+    return broken
 
 
-def differs_from_plain(outcome: Outcome) -> bool:
-    return _gist(outcome) != _gist(outcome["plain"])
+def _on_small_graph(shape: Shape, outcome: Outcome, expected: Outcome) -> list[str]:
+    order = outcome.order
+    if order is None or expected.order is None:
+        return _without_orders(outcome, expected)
+    has_each_node_once = is_permutation(shape, order)
+    broken = []
+    if not has_each_node_once or order[0] != 0 or outcome.wrong_type:
+        broken.append("complete")
+    if has_each_node_once and first_backward_edge(shape, order):
+        broken.append("valid")
+    if has_each_node_once and order != expected.order:
+        broken.append("fixed order")
+    # A node that the walk lost was never asked about either; that is one fault, not two.
+    if outcome.called_again or (has_each_node_once and outcome.calls):
+        broken.append("once")
+    return broken
 
 
-def _without_result(outcome: Outcome, reference: Outcome) -> list[str] | None:
-    """The broken clauses where either side has no order to compare; None if both have one."""
-    again = ["once"] if max(outcome.get("calls", [0])) > 1 else []
-    if "raised" in reference:
-        return again if outcome.get("raised") == "ValueError" else ["cycles", *again]
-    if "stalled" in outcome:
-        return ["once" if outcome["stalled"] == "calls" else "complete"]
-    if "raised" in outcome:
-        refused = outcome["raised"] == "ValueError" and "accident" not in outcome
-        return ["cycles" if refused else "complete", *again]
-    return None
-
-
-def _small(shape: Shape, outcome: Outcome, reference: Outcome) -> list[str]:
-    if (broken := _without_result(outcome, reference)) is not None:
-        return broken
-    order = outcome["order"]
-    whole = is_permutation(shape, order)
-    calls = outcome.get("calls", [1])
-    checks = {
-        "complete": not whole or order[0] != 0 or "type" in outcome,
-        "valid": whole and first_backward_edge(shape, order) is not None,
-        "fixed order": whole and order != reference["order"],
-        # A node that the walk lost was never asked about either; that is one fault, not two.
-        "once": max(calls) > 1 or (whole and min(calls) == 0),
-    }
-    return [clause for clause, is_broken in checks.items() if is_broken]
-
-
-def _large(outcome: Outcome, reference: Outcome) -> list[str]:
-    if outcome.get("raised") == "RecursionError" and "accident" in outcome:
+def _on_large_graph(outcome: Outcome, expected: Outcome) -> list[str]:
+    if (error := outcome.raised) and error.name == "RecursionError" and not error.on_purpose:
         return ["iterative"]
-    if outcome.get("stalled") in ("time", "memory") and "raised" not in reference:
+    if outcome.exhausted and not expected.raised:
         return ["linear"]
-    if (broken := _without_result(outcome, reference)) is not None:
-        return broken
-    if "type" in outcome or not outcome["length"] == outcome["distinct"] == reference["length"]:
+    got, wanted = outcome.answer, expected.answer
+    if not isinstance(got, Summary) or not isinstance(wanted, Summary):
+        return _without_orders(outcome, expected)
+    if outcome.wrong_type or not got.length == got.distinct == wanted.length:
         return ["complete"]
-    return ["fixed order"] * (outcome["digest"] != reference["digest"]) + ["once"] * ("calls" in outcome)
+    broken = []
+    if got.checksum != wanted.checksum:
+        broken.append("fixed order")
+    if outcome.calls:
+        broken.append("once")
+    return broken
 
 
-def explain(case: Case, outcome: Outcome, reference: Outcome) -> list[str]:
-    if "skipped" in outcome:
-        return [outcome["skipped"]]  # an earlier, smaller case has broken this clause already
-    if case.family == "shape":
-        return _small(case.shape, outcome, reference)
-    if case.family == "large":
-        return _large(outcome, reference)
-    if case.family == "error":
-        return ["no side effects"] if outcome else []
-    if case.family == "depth":
-        small, large = outcome.get("depths", (0, 0))
-        return ["iterative"] if "overflow" in outcome or large > small + DEPTH_SLACK else []
-
-    broken = set(_small(case.shape, outcome["plain"], reference))
-    if differs_from_plain(outcome):
-        broken.add(_INDIFFERENT[case.family])
-    else:  # at most the order differs, as it may anyway if it depends on addresses
-        broken.update(_small(case.shape, outcome, reference))
-    touched = set(outcome.get("touched", ()))
-    if touched - {"marked"}:
-        broken.add("identity")
-    if "marked" in touched or outcome.get("changed"):
+def _on_variation(case: Case, variation: Variation, expected: Outcome) -> list[str]:
+    broken = set(_on_small_graph(case.shape, variation.plain, expected))
+    if variation.matters:
+        broken.add(_CLAUSE_OF_VARIATION[case.family])
+    else:  # a different order is not the variation's doing: it may depend on addresses
+        broken.update(_on_small_graph(case.shape, variation.outcome, expected))
+    for way in variation.touched:
+        broken.add("no side effects" if way == "marked" else "identity")
+    if variation.changed:
         broken.add("no side effects")
     return sorted(broken)
 
 
-def notes(trials: Sequence[Trial]) -> list[str]:
+def explain(case: Case, observed: Observation, reference: Observation) -> list[str]:
+    match observed:
+        case Outcome():
+            return _on_small_graph(case.shape, observed, outcome_in(reference))
+        case Variation():
+            return _on_variation(case, observed, outcome_in(reference))
+        case Timed():
+            return _on_large_graph(observed.outcome, outcome_in(reference))
+        case LostError():
+            return ["no side effects"]
+        case Depths():
+            return ["iterative"] if observed.larger > observed.smaller + DEPTH_SLACK else []
+        case Overflowed():
+            return ["iterative"]
+        case Skipped():
+            return [observed.clause]
+        case NothingToReport():
+            return []
+    raise TypeError(f"{observed!r} is not an observation")
+
+
+def notes(trials: Sequence[GraphTrial]) -> list[str]:
     """Remarks beside a pass. They rest on timing, so they are never part of a grade."""
-    by_name = {trial.case.variant: trial for trial in trials if trial.case.family == "large"}
-    long, deep = by_name[LONG_CHAIN], by_name[DEEP_CHAIN]
-    if not (long.observed and deep.observed):
+    large = {trial.case.variant: trial for trial in trials if trial.case.family == "large"}
+    long, deep, reference = large[LONG_CHAIN].observed, large[DEEP_CHAIN].observed, large[DEEP_CHAIN].reference
+    if not (isinstance(long, Timed) and isinstance(deep, Timed) and isinstance(reference, Timed)):
         return []
-    seconds, usual = deep.observed["seconds"], max(deep.reference["seconds"], 0.02)
-    if seconds < 4 * usual or seconds / DEEP < 1.5 * long.observed["seconds"] / LARGE:
+    times_slower = deep.seconds / max(reference.seconds, 0.02)
+    time_per_node_grows = deep.seconds / DEEP >= 1.5 * long.seconds / LARGE
+    if times_slower < 4 or not time_per_node_grows:
         return []
     return [
-        f"Inside the limit, but slow: {DEEP_CHAIN} took {seconds / usual:.0f} times as long as the reference, "
+        f"Inside the limit, but slow: {DEEP_CHAIN} took {times_slower:.0f} times as long as the reference, "
         "and the time per node grows with the graph. Inserting at the front of a list does that."
     ]

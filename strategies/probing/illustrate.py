@@ -1,13 +1,28 @@
 """Puts a broken clause into words, and into boxes and arrows for the harness to draw."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+
+from mutagrade.probe import Diagram, Illustration, Stalled
+from mutagrade.probe.writing import abridged
 
 from ..graph import STRANGER
 from ..shapes import Shape, default_name, show
-from .cases import DEPTH_NODES, LARGE_GRAPHS, LAZILY, Case, Outcome, Trial
-from .clauses import differs_from_plain, first_backward_edge, is_permutation
+from .cases import DEPTH_NODES, LARGE_GRAPHS, Case
+from .clauses import first_backward_edge, is_permutation
 from .gradient import changed_bits, partial_gradient
+from .observations import (
+    RUNAWAY,
+    Depths,
+    GraphTrial,
+    LostError,
+    Observation,
+    Outcome,
+    Overflowed,
+    Skipped,
+    Summary,
+    Variation,
+    outcome_in,
+)
 
 _KINDS = {
     "tensor": "tensor-like nodes (no hash; == and bool raise)",
@@ -25,11 +40,8 @@ _HISTORIES = {
     "after an edit": "after a call in which the same nodes had no edges",
     "nested": "while parents sorts another graph",
 }
-_STALLS = {
-    "calls": "a walk that keeps calling parents",
-    "time": "no answer within the CPU budget",
-    "memory": "no answer within the memory limit",
-}
+_SAME_DEPTH = "the same stack depth on any graph"
+_ONE_CALL_EACH = "one call of parents per node"
 
 
 def _name(node: int) -> str:
@@ -44,107 +56,124 @@ def _setting(case: Case) -> str:
         case "depth":
             return f"a {variant} of {DEPTH_NODES} nodes"
         case "kind":
-            return f"{graph} with {_KINDS.get(variant, f'distinct {variant} objects as nodes')}"
+            nodes = _KINDS.get(variant, f"distinct {variant} objects as nodes")
+            return f"{graph} with {nodes}"
         case "constant":
-            return f"{graph} where {_name(min(1, len(case.shape) - 1))} is {variant}"
+            return f"{graph} where {_name(case.constant_node)} is {variant}"
         case "container":
-            return f"{graph} where parents returns {'an' if variant[0] == 'i' else 'a'} {variant}"
+            article = "an" if variant.startswith("i") else "a"
+            return f"{graph} where parents returns {article} {variant}"
         case "own":
             return f"{graph} where parents returns the graph's own lists"
         case "history":
             return f"{graph}, {_HISTORIES[variant]}"
         case "error":
-            when = LAZILY if variant.endswith(LAZILY) else ""
-            return f"{graph} where parents({_name(len(case.shape) - 1)}) raises {variant.removesuffix(when)}{when}"
+            return f"{graph} where parents({_name(len(case.shape) - 1)}) raises {variant}"
     return graph
 
 
-def _result(outcome: Outcome) -> str:
-    if "stalled" in outcome:
-        return _STALLS[outcome["stalled"]]
-    if "raised" in outcome:
-        return str(outcome["raised"]) + (f": {outcome['message']}" if outcome.get("message") else "")
-    if "digest" in outcome:
-        return f"{outcome['length']:,} entries, {outcome['distinct']:,} distinct nodes"
-    if outcome.get("type") == "NoneType":
+def _in_words(outcome: Outcome) -> str:
+    answer = outcome.answer
+    if answer == RUNAWAY:
+        return "a walk that keeps calling parents"
+    if isinstance(answer, Stalled):
+        return str(answer)
+    if isinstance(answer, Summary):
+        return f"{answer.length:,} entries, {answer.distinct:,} distinct nodes"
+    if not isinstance(answer, list):
+        return str(outcome.raised)
+    if outcome.wrong_type == "NoneType":
         return "None"
-    order = outcome["order"]
-    listed = f"[{', '.join(map(_name, order[:16]))}{', ...' * (len(order) > 16)}]"
-    return f"{listed} as a {outcome['type']}" if "type" in outcome else listed
+    listed = abridged(answer, 16, _name)
+    return f"{listed} as a {outcome.wrong_type}" if outcome.wrong_type else listed
 
 
-def _expected_and_got(case: Case, outcome: Outcome, reference: Outcome, clause: str) -> tuple[str, str]:
-    if "skipped" in outcome:
-        return "an answer", "none"
-    if case.family == "depth":
-        depths = outcome.get("depths")
-        got = f"{depths[0]} frames on {DEPTH_NODES // 2} nodes, {depths[1]} on {DEPTH_NODES}" if depths else ""
-        return "the same stack depth on any graph", got or "RecursionError"
-    if case.family == "error":
-        return f"that same {case.variant.removesuffix(LAZILY)}", _result(outcome)
-    if clause == "no side effects" and outcome.get("changed"):
-        after = [f"{_name(node)}:[{','.join(map(_name, row))}]" for node, row in enumerate(outcome["changed"][0])]
-        return "the lists as they were", " ".join(after)
-    if touched := [way for way in outcome.get("touched", ()) if (way == "marked") == (clause != "identity")]:
-        return "nodes left alone", f"a node was {' and '.join(touched)}"
-    if clause == "once" and "calls" in outcome and not ("plain" in outcome and differs_from_plain(outcome)):
-        if case.family == "large":
-            return "one call of parents per node", "from {} to {} calls per node".format(*outcome["calls"])
-        node, count = max(enumerate(outcome["calls"]), key=lambda entry: abs(entry[1] - 1) + (entry[1] > 1))
-        return "one call of parents per node", f"{count} calls of parents({_name(node)})"
+def _side_effect(variation: Variation, clause: str) -> tuple[str, str] | None:
+    """What was expected and what happened, if the nodes or the lists themselves show the fault."""
+    if clause == "no side effects" and variation.changed:
+        rows = [f"{_name(node)}:[{','.join(map(_name, row))}]" for node, row in enumerate(variation.changed)]
+        return "the lists as they were", " ".join(rows)
+    if clause == "identity":
+        ways = [way for way in variation.touched if way != "marked"]
+    else:
+        ways = [way for way in variation.touched if way == "marked"]
+    if ways:
+        return "nodes left alone", f"a node was {' and '.join(ways)}"
+    return None
+
+
+def _miscounted_calls(case: Case, calls: list[int]) -> str:
+    if case.family == "large":
+        fewest, most = calls
+        return f"from {fewest} to {most} calls per node"
+    count = max(calls) if max(calls) > 1 else min(calls)
+    return f"{count} calls of parents({_name(calls.index(count))})"
+
+
+def _expected_and_got(case: Case, observed: Observation, reference: Observation, clause: str) -> tuple[str, str]:
+    match observed:
+        case Skipped():
+            return "an answer", "none"
+        case Overflowed():
+            return _SAME_DEPTH, "RecursionError"
+        case Depths(smaller, larger):
+            return _SAME_DEPTH, f"{smaller} frames on {DEPTH_NODES // 2} nodes, {larger} on {DEPTH_NODES}"
+        case LostError(instead):
+            return f"that same {case.error_name}", _in_words(instead)
+        case Variation() if side_effect := _side_effect(observed, clause):
+            return side_effect
+    outcome = outcome_in(observed)
+    is_variation_at_fault = isinstance(observed, Variation) and observed.matters
+    if clause == "once" and outcome.calls and not is_variation_at_fault:
+        return _ONE_CALL_EACH, _miscounted_calls(case, outcome.calls)
     if clause == "linear":
-        return f"an order within {LARGE_GRAPHS[case.variant].seconds:g} s of CPU", _result(outcome)
+        return f"an order within {LARGE_GRAPHS[case.variant].seconds:g} s of CPU", _in_words(outcome)
     if clause == "fixed order" and case.family == "large":
         return "the reversed post-order", "the same nodes in another order"
-    return _result(reference), _result(outcome)
+    return _in_words(outcome_in(reference)), _in_words(outcome)
 
 
-def _diagram(
-    shape: Shape, order: Sequence[int], title: str, culprit: tuple[int, int] | None, fault: str
-) -> dict[str, Any]:
-    edges = dict.fromkeys((node, parent) for node in order for parent in shape[node])
-    return {
-        "caption": f"{title}; arrows lead from a node to its parents",
-        "boxes": [_name(node) for node in order],
-        "arrows": [
-            {
-                "source": order.index(node),
-                "target": order.index(parent),
-                "highlight": (node, parent) == culprit,
-                "label": f"{_name(node)} -> {_name(parent)} {fault}" if (node, parent) == culprit else "",
-            }
-            for node, parent in edges
-        ],
-    }
+def _diagram(shape: Shape, order: Sequence[int], title: str, culprit: tuple[int, int] | None, fault: str) -> Diagram:
+    distinct_edges = dict.fromkeys((node, parent) for node in order for parent in shape[node])
+    caption = f"{title}; arrows lead from a node to its parents"
+    label = f"{_name(culprit[0])} -> {_name(culprit[1])} {fault}" if culprit else ""
+    return Diagram.of_edges(order, distinct_edges, caption, name=_name, culprit=culprit, label=label)
 
 
 def _closing_edge(shape: Shape, path: tuple[int, ...] = (0,)) -> tuple[int, int] | None:
-    for parent in shape[path[-1]]:
-        if edge := (path[-1], parent) if parent in path else _closing_edge(shape, (*path, parent)):
+    """The first edge that leads back into the path of a depth-first walk."""
+    node = path[-1]
+    for parent in shape[node]:
+        if parent in path:
+            return node, parent
+        if edge := _closing_edge(shape, (*path, parent)):
             return edge
     return None
 
 
-def _other_valid_orders(trials: Sequence[Trial]) -> Iterator[tuple[Shape, list[int], list[int]]]:
+def _other_valid_orders(trials: Sequence[GraphTrial]) -> Iterator[tuple[Shape, list[int], list[int]]]:
+    """Each shape on which the order is valid but not the fixed one, with both orders."""
     for trial in trials:
-        seen = trial.observed
-        if seen and trial.case.family == "shape" and "fixed order" in trial.clauses and "valid" not in trial.clauses:
-            yield trial.case.shape, seen["order"], trial.reference["order"]
+        if isinstance(trial.observed, Outcome) and "fixed order" in trial.clauses and "valid" not in trial.clauses:
+            order, fixed = trial.observed.order, outcome_in(trial.reference).order
+            if order and fixed:
+                yield trial.case.shape, order, fixed
 
 
-def illustrate(trial: Trial, clause: str, trials: Sequence[Trial]) -> dict[str, Any]:
-    case, outcome, shape = trial.case, trial.observed, trial.case.shape
-    picture: dict[str, Any] = {"text": _setting(case)}
-    if outcome is not None:
-        picture["expected"], picture["got"] = _expected_and_got(case, outcome, trial.reference, clause)
-    order = (outcome or {}).get("order", [])
-    if case.family == "shape" and clause in ("valid", "fixed order") and is_permutation(shape, order):
+def illustrate(trial: GraphTrial, clause: str, trials: Sequence[GraphTrial]) -> Illustration:
+    case, observed, shape = trial.case, trial.observed, trial.case.shape
+    expected = got = diagram = None
+    consequence = ""
+    if observed is not None:
+        expected, got = _expected_and_got(case, observed, trial.reference, clause)
+    order = observed.order if isinstance(observed, Outcome) else None
+    if clause in ("valid", "fixed order") and order and is_permutation(shape, order):
         backward = first_backward_edge(shape, order)
-        picture["diagram"] = _diagram(shape, order, "your order", backward, "points backward")
+        diagram = _diagram(shape, order, "your order", backward, "points backward")
         if backward:
-            picture["consequence"] = partial_gradient(shape, order, backward[1])
+            consequence = partial_gradient(shape, order, early=backward[1])
         else:
-            picture["consequence"] = changed_bits(_other_valid_orders(trials))
+            consequence = changed_bits(_other_valid_orders(trials))
     elif any(shape):
-        picture["diagram"] = _diagram(shape, range(len(shape)), "the graph", _closing_edge(shape), "closes a cycle")
-    return picture
+        diagram = _diagram(shape, range(len(shape)), "the graph", _closing_edge(shape), "closes a cycle")
+    return Illustration(_setting(case), expected, got, diagram, consequence)

@@ -6,54 +6,99 @@ import time
 import zlib
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from types import ModuleType
 from typing import Any
 
-from ..graph import Graph, Walkable
-from ..meters import CpuBudget, collector_paused, linear_allowance, peak_depth
+from mutagrade.probe import Raised, Returned, Stalled, attempt, collector_paused, linear_allowance, peak_depth
+
+from ..graph import STRANGER, Graph, Walkable
+from ..meters import MOST_ALLOWANCE, Toposort
 from ..nodes import Node
 from ..shapes import Shape, chain, with_edge
-from .attempt import SMALL_SECONDS, attempt
-from .cases import (
-    CONSTANTS,
-    DEPTH_GRAPHS,
-    DEPTH_NODES,
-    ERRORS,
-    HISTORIES,
-    LARGE_GRAPHS,
-    LAZILY,
-    Case,
+from .cases import CONSTANTS, DEPTH_GRAPHS, DEPTH_NODES, ERRORS, HISTORIES, LARGE_GRAPHS, Case, is_acyclic
+from .observations import (
+    REFUSED,
+    RUNAWAY,
+    Depths,
+    LostError,
+    NothingToReport,
+    Observation,
     Outcome,
-    is_acyclic,
+    Overflowed,
+    Skipped,
+    Summary,
+    Timed,
+    Variation,
+    outcome_in,
 )
 
+Parents = Callable[[Any], Iterable[Any]]
+
+_SMALL_SECONDS = 0.4  # about 20,000 times what the reference needs
 _STALLS_TO_SKIP = 2
 _OWN_ATTRIBUTES = set(vars(Node(0)))
 
 
-class _Spy(Node):
-    """Behaves like a plain node, and notes what the contract forbids."""
+def _call(
+    toposort: Toposort, graph: Walkable, parents: Parents | None = None, seconds: float = _SMALL_SECONDS
+) -> Outcome:
+    def walk() -> tuple[list[int], str | None]:
+        result = toposort(graph.root, parents or graph.parents)
+        wrong_type = None if isinstance(result, list) else type(result).__name__
+        # A lazy result does its work, and raises its errors, only now. It may never end.
+        nodes = result if isinstance(result, Iterable) else ()
+        return graph.indices(islice(nodes, 20 * len(graph.nodes) + 100)), wrong_type
 
-    touched: set[str] = set()  # noqa: RUF012 - shared on purpose, and cleared for each case
+    graph.reset_calls()
+    answer = attempt(walk, seconds)
+    if isinstance(answer, Stalled):
+        return Outcome(answer)
+    if graph.ran_away:
+        return Outcome(RUNAWAY)
+    called_again = max(graph.calls) > 1
+    if isinstance(answer, Returned):
+        order, wrong_type = answer.value
+        return Outcome(order, wrong_type, graph.calls if called_again or 0 in graph.calls else None)
+    calls = graph.calls if called_again else None
+    if not answer.is_a("ValueError"):
+        return Outcome(answer, calls=calls)
+    if answer.on_purpose:
+        return Outcome(REFUSED, calls=calls)
+    return Outcome(Raised(("ValueError",), answer.message, on_purpose=False), calls=calls)  # whichever subclass
 
-    def __hash__(self) -> int:
-        self.touched.add("hashed")
-        return id(self)
 
-    def __eq__(self, other: object) -> bool:
-        self.touched.add("compared")
-        return self is other
+def _summarised(outcome: Outcome, graph: Walkable) -> Outcome:
+    """The outcome on a large graph, without its lists of one entry per node."""
+    answer, calls = outcome.answer, outcome.calls
+    if isinstance(answer, list):
+        answer = Summary(len(answer), len(set(answer) - {STRANGER}), len(graph.nodes), zlib.crc32(array("i", answer)))
+    return Outcome(answer, outcome.wrong_type, [min(calls), max(calls)] if calls else None)
 
-    def __bool__(self) -> bool:
-        self.touched.add("tested for truth")
-        return True
 
-    def __setattr__(self, name: str, value: object) -> None:
-        if name not in _OWN_ATTRIBUTES:
-            self.touched.add("marked")
-        super().__setattr__(name, value)
+def _spy_class(touched: set[str]) -> type[Node]:
+    """Its nodes behave like plain ones, and note in `touched` what the contract forbids."""
+
+    class Spy(Node):
+        def __hash__(self) -> int:
+            touched.add("hashed")
+            return id(self)
+
+        def __eq__(self, other: object) -> bool:
+            touched.add("compared")
+            return self is other
+
+        def __bool__(self) -> bool:
+            touched.add("tested for truth")
+            return True
+
+        def __setattr__(self, name: str, value: object) -> None:
+            if name not in _OWN_ATTRIBUTES:
+                touched.add("marked")
+            super().__setattr__(name, value)
+
+    return Spy
 
 
 class _Duck(Node):
@@ -65,196 +110,225 @@ class _Duck(Node):
         return list(self._row)
 
 
-class _Observer:
+class Observer:
     """One solution under observation."""
 
     def __init__(self, module: ModuleType) -> None:
         self._module = module
-        Walkable.archive = []
-        self._stalls: Counter[str] = Counter()
+        self._stalls: Counter[str] = Counter()  # by the clause that they break
         self._keeps_state: bool | None = None
+        Walkable.archive = []
 
-    def observe(self, case: Case) -> Outcome:
+    def observe(self, case: Case) -> Observation:
         if self._stalls and (clause := self._reason_to_skip(case)):
-            return {"skipped": clause}
+            return Skipped(clause)
         if self._keeps_state is None:
             self._keeps_state = self._shows_state()
-        outcome: Outcome = getattr(self, f"_{case.family}")(case)
-        if outcome.get("stalled") in ("time", "memory"):
-            if case.family == "large":
-                self._stalls["linear"] = _STALLS_TO_SKIP
-            else:
-                self._stalls["complete" if is_acyclic(case.shape) else "cycles"] += 1
-        return outcome
+        observation = self._run(case)
+        if isinstance(observation, (Outcome, Variation, Timed, LostError)) and outcome_in(observation).exhausted:
+            self._count_stall(case)
+        return observation
+
+    def _run(self, case: Case) -> Observation:
+        match case.family:
+            case "shape":
+                return self._plain(case)
+            case "kind":
+                return self._beside_plain(case, Graph(case.shape, kind=case.variant))
+            case "container":
+                return self._beside_plain(case, Graph(case.shape, container=case.variant))
+            case "constant":
+                return self._with_constant(case)
+            case "spy":
+                return self._with_spies(case)
+            case "own":
+                return self._with_own_lists(case)
+            case "history":
+                return self._with_history(case)
+            case "error":
+                return self._with_error(case)
+            case "depth":
+                return self._measure_depth(case)
+            case "large":
+                return self._measure_time(case)
+
+    def _count_stall(self, case: Case) -> None:
+        if case.family == "large":
+            self._stalls["linear"] = _STALLS_TO_SKIP  # these budgets are long, so one is enough
+        elif is_acyclic(case.shape):
+            self._stalls["complete"] += 1
+        else:
+            self._stalls["cycles"] += 1
 
     def _reason_to_skip(self, case: Case) -> str | None:
         """Each stall costs real time, so cases like those that already stalled are passed over."""
-        similar = ["complete"] + ["linear"] * (case.family == "large") + ["cycles"] * (not is_acyclic(case.shape))
-        return next((clause for clause in similar if self._stalls[clause] >= _STALLS_TO_SKIP), None)
+        if self._stalls["complete"] >= _STALLS_TO_SKIP:
+            return "complete"
+        if self._stalls["linear"] >= _STALLS_TO_SKIP and case.family == "large":
+            return "linear"
+        if self._stalls["cycles"] >= _STALLS_TO_SKIP and not is_acyclic(case.shape):
+            return "cycles"
+        return None
 
     def _shows_state(self) -> bool:
         """State kept between calls would spoil later cases, and get other mistakes blamed."""
-        first = attempt(self._module.toposort, Graph(chain(2)))
-        later = (self._history(Case("history", chain(2), history)) for history in HISTORIES)
-        return "stalled" not in first and any(outcome != {**first, "plain": first} for outcome in later)
+        first = _call(self._module.toposort, Graph(chain(2)))
+        if first.stalled:
+            return False
+        unaffected = Variation(first, first)
+        return any(self._with_history(Case("history", chain(2), history)) != unaffected for history in HISTORIES)
 
-    def _toposort(self) -> Any:
-        # Never for right code: its module may take long to load, for example by testing itself.
+    def _fresh_toposort(self) -> Toposort:
+        # Right code is never reloaded: its module may take long to load, for example by testing itself.
         if self._keeps_state:
             importlib.reload(self._module)
-        return self._module.toposort
+        toposort: Toposort = self._module.toposort
+        return toposort
 
-    def _shape(self, case: Case) -> Outcome:
-        return attempt(self._toposort(), Graph(case.shape))
+    def _plain(self, case: Case) -> Outcome:
+        return _call(self._fresh_toposort(), Graph(case.shape))
 
-    def _beside_plain(self, case: Case, graph: Graph) -> Outcome:
-        """With the outcome on friendly nodes beside it, only the difference counts against the variant."""
-        return {**attempt(self._toposort(), graph), "plain": self._shape(case)}
+    def _beside_plain(self, case: Case, graph: Graph) -> Variation:
+        return Variation(_call(self._fresh_toposort(), graph), self._plain(case))
 
-    def _kind(self, case: Case) -> Outcome:
-        return self._beside_plain(case, Graph(case.shape, kind=case.variant))
-
-    def _container(self, case: Case) -> Outcome:
-        return self._beside_plain(case, Graph(case.shape, container=case.variant))
-
-    def _constant(self, case: Case) -> Outcome:
+    def _with_constant(self, case: Case) -> Variation:
         graph = Graph(case.shape)
-        graph.replace_node(min(1, len(case.shape) - 1), CONSTANTS[case.variant])
+        graph.replace_node(case.constant_node, CONSTANTS[case.variant])
         return self._beside_plain(case, graph)
 
-    def _spy(self, case: Case) -> Outcome:
+    def _with_spies(self, case: Case) -> Variation:
+        touched: set[str] = set()
+        node_class = _Duck if case.variant == "duck" else _spy_class(touched)
         graph = Graph(case.shape)
         for index in range(len(case.shape)):
-            graph.replace_node(index, (_Duck if case.variant == "duck" else _Spy)(index))
-        _Spy.touched.clear()
-        outcome = self._beside_plain(case, graph)
+            graph.replace_node(index, node_class(index))
+        variation = self._beside_plain(case, graph)
         if any(vars(node).keys() - _OWN_ATTRIBUTES for node in graph.nodes):
-            _Spy.touched.add("marked")
-        return {**outcome, "touched": sorted(_Spy.touched)}
+            touched.add("marked")
+        return Variation(variation.outcome, variation.plain, touched=tuple(sorted(touched)))
 
-    def _own(self, case: Case) -> Outcome:
+    def _with_own_lists(self, case: Case) -> Variation:
         graph = Graph(case.shape, container="own")
-        changed: list[Shape] = []
+        changed: Shape | None = None
 
-        def compare() -> None:
+        def look_for_change() -> None:
+            nonlocal changed
             rows = tuple(tuple(graph.indices(row[:20])) for row in graph.rows)
             if rows != case.shape:
-                changed.append(rows)
+                changed = rows
 
         def parents(node: Any) -> Iterable[Any]:
-            compare()  # a list that is changed and later restored was still changed
+            look_for_change()  # a list that is changed and later restored was still changed
             return graph.parents(node)
 
-        outcome = attempt(self._toposort(), graph, parents)
-        compare()
-        return {**outcome, "plain": self._shape(case), "changed": changed[-1:]}
+        outcome = _call(self._fresh_toposort(), graph, parents)
+        look_for_change()
+        return Variation(outcome, self._plain(case), changed=changed)
 
-    def _history(self, case: Case) -> Outcome:
-        plain = attempt(self._toposort(), Graph(case.shape))
-        toposort = self._toposort()
-        graph, other = Graph(case.shape), Graph(case.shape)
-        last = len(case.shape) - 1
+    def _with_history(self, case: Case) -> Variation:
+        plain = self._plain(case)
+        would_stall = case.variant == "after a cycle" and self._stalls["cycles"] > 0
+        if plain.order is None or would_stall:
+            return Variation(plain, plain)  # other cases report both faults
+        return Variation(_call_with_history(self._fresh_toposort(), case), plain)
 
-        def fails_last(node: Any) -> Iterable[Any]:
-            if node is graph.nodes[last]:
-                raise RuntimeError
-            return graph.parents(node)
+    def _with_error(self, case: Case) -> LostError | NothingToReport:
+        toposort, graph = self._fresh_toposort(), Graph(case.shape)
+        error = ERRORS[case.error_name]("raised by parents")
+        is_lost = False
 
-        def nested(node: Any) -> Iterable[Any]:
-            other.reset_calls()
-            list(toposort(other.root, other.parents) or ())
-            return graph.parents(node)
-
-        def keep_result(root: Any, parents: Any) -> Any:
-            result = toposort(root, parents)
-            if not isinstance(result, Iterator):
-                toposort(other.root, other.parents)
-            return result
-
-        if "stalled" in plain or "raised" in plain:
-            return {**plain, "plain": plain}  # it fails without any history, which other cases report
-        if case.variant == "nested":
-            return {**attempt(toposort, graph, nested), "plain": plain}
-        if case.variant == "kept result":
-            return {**attempt(keep_result, graph), "plain": plain}
-        earlier = {"after a cycle": with_edge(case.shape, last, 0), "after an edit": ((),) * (last + 1)}
-        if case.variant == "after a cycle" and self._stalls["cycles"]:
-            return {**plain, "plain": plain}
-        graph.reshape(earlier.get(case.variant, case.shape))
-        attempt(toposort, graph, fails_last if case.variant == "after an exception" else None)
-        graph.reshape(case.shape)
-        return {**attempt(toposort, graph), "plain": plain}
-
-    def _error(self, case: Case) -> Outcome:
-        graph = Graph(case.shape)
-        error = ERRORS[case.variant.removesuffix(LAZILY)]("raised by parents")
-        thrown: list[bool] = []
-
-        def throw() -> Iterator[Any]:
-            thrown.append(True)
+        def failing_row() -> Iterator[Any]:
+            nonlocal is_lost
+            is_lost = True  # until it comes out of toposort
             raise error
-            yield
+            yield  # makes this a generator, which raises only when it is read
 
         def parents(node: Any) -> Iterable[Any]:
             row = graph.parents(node)
             if node is not graph.nodes[-1]:
                 return row
-            return throw() if case.variant.endswith(LAZILY) else list(throw())
+            return failing_row() if case.raises_lazily else list(failing_row())
 
-        def expecting_error(root: Any, parents: Any) -> Any:
+        def expecting_error(root: Any, parents: Parents) -> list[Any]:
+            nonlocal is_lost
             try:
                 return list(toposort(root, parents) or ())
-            except BaseException as caught:
+            except type(error) as caught:
                 if caught is not error:
                     raise
-                thrown.clear()
+                is_lost = False
                 return []
 
-        toposort = self._toposort()
-        outcome = attempt(expecting_error, graph, parents)
-        return {**outcome, "lost": True} if thrown else {}
+        outcome = _call(expecting_error, graph, parents)
+        return LostError(outcome) if is_lost else NothingToReport()
 
-    def _depth(self, case: Case) -> Outcome:
-        toposort, build = self._toposort(), DEPTH_GRAPHS[case.variant]
-        limits = []
+    def _measure_depth(self, case: Case) -> Depths | Overflowed | NothingToReport:
+        toposort, build = self._fresh_toposort(), DEPTH_GRAPHS[case.variant]
+        limits = [0]
 
-        def watched(root: Any, parents: Any) -> Any:
-            def noting_limit(node: Any) -> Any:
+        def walk(graph: Graph) -> Any:
+            def parents(node: Any) -> Iterable[Any]:
                 limits.append(sys.getrecursionlimit())
-                return parents(node)
+                return graph.parents(node)
 
-            return toposort(root, noting_limit)
+            return toposort(graph.root, parents)
 
-        try:
-            with CpuBudget(2 * SMALL_SECONDS):
-                depths = [peak_depth(watched, build(nodes)) for nodes in (DEPTH_NODES // 2, DEPTH_NODES)]
-        except RecursionError:
-            return {"overflow": True}
-        except BaseException:
-            return {}  # not a matter of depth; the large cases report it
-        return {"depths": depths, "limit": max(limits, default=0)}
+        def depth_on(nodes: int) -> int:
+            graph = Graph(build(nodes))
+            return peak_depth(lambda: list(walk(graph) or ()))
 
-    def _large(self, case: Case) -> Outcome:
+        answer = attempt(lambda: (depth_on(DEPTH_NODES // 2), depth_on(DEPTH_NODES)), 2 * _SMALL_SECONDS)
+        if isinstance(answer, Returned):
+            return Depths(*answer.value, recursion_limit=max(limits))
+        if isinstance(answer, Raised) and answer.is_a("RecursionError"):
+            return Overflowed()
+        return NothingToReport()  # it failed for another reason, which the large cases report
+
+    def _measure_time(self, case: Case) -> Timed:
         large = LARGE_GRAPHS[case.variant]
         with collector_paused():
-            graph = large.build()
-            toposort = self._toposort()
-            seconds = linear_allowance(toposort, large.tenth(), large.seconds) if large.tenth else large.seconds
+            graph, toposort, budget = large.build(), self._fresh_toposort(), large.seconds
+            if large.tenth:
+                tenth = large.tenth()
+                budget = linear_allowance(
+                    lambda: list(toposort(tenth.root, tenth.parents)), budget, MOST_ALLOWANCE * budget
+                )
             start = time.process_time()
-            outcome = attempt(toposort, graph, seconds=seconds)
-            outcome["seconds"] = time.process_time() - start
-            if "calls" in outcome:
-                outcome["calls"] = [min(graph.calls), max(graph.calls)]
-            if "order" in outcome:
-                order = outcome.pop("order")
-                outcome["length"], outcome["nodes"] = len(order), len(graph.nodes)
-                outcome["distinct"] = len(set(order) - {-1})
-                outcome["digest"] = zlib.crc32(array("i", order))
-        return outcome
+            outcome = _call(toposort, graph, seconds=budget)
+            seconds = time.process_time() - start
+            return Timed(_summarised(outcome, graph), seconds)
 
 
-_observer = cache(_Observer)
+def _call_with_history(toposort: Toposort, case: Case) -> Outcome:
+    """The outcome of a call that has another call before, inside or after it."""
+    graph, other = Graph(case.shape), Graph(case.shape)
+    last = len(case.shape) - 1
 
+    def failing_at_last_node(node: Any) -> Iterable[Any]:
+        if node is graph.nodes[last]:
+            raise RuntimeError
+        return graph.parents(node)
 
-def observe(module: ModuleType, case: Case) -> Outcome:
-    return _observer(module).observe(case)
+    def sorting_other_graph(node: Any) -> Iterable[Any]:
+        other.reset_calls()
+        list(toposort(other.root, other.parents) or ())
+        return graph.parents(node)
+
+    def followed_by_other_call(root: Any, parents: Parents) -> Any:
+        result = toposort(root, parents)
+        if not isinstance(result, Iterator):
+            toposort(other.root, other.parents)
+        return result
+
+    match case.variant:
+        case "nested":
+            return _call(toposort, graph, sorting_other_graph)
+        case "kept result":
+            return _call(followed_by_other_call, graph)
+        case "after a cycle":
+            graph.reshape(with_edge(case.shape, last, 0))
+        case "after an edit":
+            graph.reshape(tuple(() for _ in case.shape))
+    _call(toposort, graph, failing_at_last_node if case.variant == "after an exception" else None)
+    graph.reshape(case.shape)
+    return _call(toposort, graph)

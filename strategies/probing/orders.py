@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
@@ -14,18 +15,22 @@ Answers = Sequence[tuple[Shape, list[int]]]
 KAHN_QUEUE = "kahn with a queue"  # recognised, but not one of the named mutants
 
 
-def _depth_first(shape: Shape, *, emit_on_entry: bool = False, claim_early: bool = False) -> list[int]:
+def _depth_first(shape: Shape, *, emit_on_entry: bool = False, mark_on_push: bool = False) -> list[int]:
     seen, order = {0}, []
 
     def visit(node: int) -> None:
         if emit_on_entry:
             order.append(node)
-        claimed = [parent for parent in dict.fromkeys(shape[node]) if claim_early and parent not in seen]
-        seen.update(claimed)
-        for parent in claimed if claim_early else shape[node]:
-            if claim_early or parent not in seen:
-                seen.add(parent)
+        if mark_on_push:
+            unseen = [parent for parent in _first_mentions(shape[node]) if parent not in seen]
+            seen.update(unseen)
+            for parent in unseen:
                 visit(parent)
+        else:
+            for parent in shape[node]:
+                if parent not in seen:
+                    seen.add(parent)
+                    visit(parent)
         if not emit_on_entry:
             order.append(node)
 
@@ -36,15 +41,15 @@ def _depth_first(shape: Shape, *, emit_on_entry: bool = False, claim_early: bool
 def _breadth_first(shape: Shape) -> list[int]:
     order = [0]
     for node in order:
-        order += [parent for parent in dict.fromkeys(shape[node]) if parent not in order]
+        order += [parent for parent in _first_mentions(shape[node]) if parent not in order]
     return order
 
 
-def _kahn(shape: Shape, take: int) -> list[int]:
+def _kahn(shape: Shape, *, with_queue: bool) -> list[int]:
     waiting = Counter(parent for row in shape for parent in row)
     ready, order = [0], []
     while ready:
-        order.append(ready.pop(take))
+        order.append(ready.pop(0) if with_queue else ready.pop())
         for parent in shape[order[-1]]:
             waiting[parent] -= 1
             if not waiting[parent]:
@@ -57,35 +62,41 @@ class Model(NamedTuple):
     mirrored: bool  # takes parents last to first
     flipped: bool  # returns its order back to front
     faults: frozenset[str]
-    cost: int  # its faults, and any twist that goes unnamed
+    cost: int  # how many ways it departs from the right walk, named or not
 
     def predict(self, shape: Shape) -> list[int]:
         order = self.walk(tuple(row[::-1] for row in shape) if self.mirrored else shape)
         return order[::-1] if self.flipped else order
 
 
-def _models(walk: Walk, faults: set[str], *, mirror: set[str], flip: set[str]) -> list[Model]:
+def _models(
+    walk: Walk, fault: str | None, *, if_mirrored: str | None = None, if_flipped: str | None = None
+) -> list[Model]:
+    """The walk as it is, mirrored, flipped, and both. A departure whose name is None goes unnamed."""
     models = []
     for mirrored, flipped in product((False, True), repeat=2):
-        named = frozenset(faults | (mirror if mirrored else set()) | (flip if flipped else set()))
-        models.append(Model(walk, mirrored, flipped, named, len(faults) + mirrored + flipped))
+        departures: list[str | None] = [fault] if fault else []
+        if mirrored:
+            departures.append(if_mirrored)
+        if flipped:
+            departures.append(if_flipped)
+        named = frozenset(name for name in departures if name)
+        models.append(Model(walk, mirrored, flipped, named, cost=len(departures)))
     return models
 
 
 # "Parents in reverse" and "reversal missing" are named only for walks in which those words are true.
-_POST_ORDER = _models(_depth_first, set(), mirror={"s07"}, flip={"f14"})
+_POST_ORDER = _models(_depth_first, None, if_mirrored="s07", if_flipped="f14")
 _MODELS = [
     *_POST_ORDER,
-    *_models(lambda shape: _depth_first(shape, emit_on_entry=True), {"s02"}, mirror=set(), flip=set()),
-    *_models(_breadth_first, {"s05"}, mirror=set(), flip=set()),
-    *_models(lambda shape: _depth_first(shape, claim_early=True), {"f02"}, mirror={"s07"}, flip={"f14"}),
-    *_models(lambda shape: _kahn(shape, -1), {"f04"}, mirror=set(), flip={"f14"}),
-    *_models(lambda shape: _kahn(shape, 0), {KAHN_QUEUE}, mirror=set(), flip={"f14"}),
-    # The plain stack loop: pop, emit, push what is new. Only its marking can be told apart: on a
+    *_models(partial(_depth_first, emit_on_entry=True), "s02"),
+    *_models(_breadth_first, "s05"),
+    *_models(partial(_depth_first, mark_on_push=True), "f02", if_mirrored="s07", if_flipped="f14"),
+    *_models(partial(_kahn, with_queue=False), "f04", if_flipped="f14"),
+    *_models(partial(_kahn, with_queue=True), KAHN_QUEUE, if_flipped="f14"),
+    # The plain stack loop: pop, emit, push what is new. Only its marking is named, because on a
     # tree, pre-order and reversed parents give one and the same order.
-    *_models(
-        lambda shape: _depth_first(shape, emit_on_entry=True, claim_early=True), {"f02"}, mirror=set(), flip=set()
-    ),
+    *_models(partial(_depth_first, emit_on_entry=True, mark_on_push=True), "f02"),
 ]
 
 
@@ -103,18 +114,18 @@ def post_order_with(faults: set[str]) -> Model:
     return next(model for model in _POST_ORDER if (model.mirrored, model.flipped) == (mirrored, flipped))
 
 
+def _predicts(model: Model, answers: Answers) -> bool:
+    """A walk that lists nodes again and again still shows its order in their first or last mentions."""
+    return any(
+        all(mentions(order) == model.predict(shape) for shape, order in answers)
+        for mentions in (_first_mentions, _last_mentions)
+    )
+
+
 def order_faults(answers: Answers) -> set[str]:
     """The faults that all the simplest models of these answers to acyclic graphs share."""
-    simple = [(shape, order) for shape, order in answers if not has_repeats(shape)]
-    matches = [
-        model
-        for model in _MODELS
-        # A walk that lists nodes again and again still shows its order in their first or last mentions.
-        if any(
-            all(once(order) == model.predict(shape) for shape, order in simple)
-            for once in (_first_mentions, _last_mentions)
-        )
-    ]
+    without_repeats = [(shape, order) for shape, order in answers if not has_repeats(shape)]
+    matches = [model for model in _MODELS if _predicts(model, without_repeats)]
     if not matches:
         return set()
     cheapest = min(model.cost for model in matches)
@@ -127,9 +138,13 @@ def order_faults(answers: Answers) -> set[str]:
 
 def _places_repeats_last(model: Model, answers: Answers) -> bool:
     repeated = [(shape, order) for shape, order in answers if has_repeats(shape)]
-    return any(len(order) == len(shape) and order != model.predict(shape) for shape, order in repeated) and all(
-        order == model.predict(tuple(tuple(_last_mentions(row)) for row in shape)) for shape, order in repeated
-    )
+    if not any(len(order) == len(shape) and order != model.predict(shape) for shape, order in repeated):
+        return False
+    return all(order == model.predict(_keeping_last_repeats(shape)) for shape, order in repeated)
+
+
+def _keeping_last_repeats(shape: Shape) -> Shape:
+    return tuple(tuple(_last_mentions(row)) for row in shape)
 
 
 def path_counts(shape: Shape) -> list[int]:

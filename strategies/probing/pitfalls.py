@@ -1,16 +1,33 @@
 """Names mistakes from behaviour. Each rule needs evidence that no other mistake would leave."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterator, Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+from mutagrade.probe import Blame
 
 from ..shapes import Shape, chain, edge_count
-from .cases import SHORT_CHAIN, WIDE_STAR, Case, Outcome, Trial, is_acyclic
-from .clauses import differs_from_plain, first_backward_edge, is_permutation
+from .cases import DEFAULT_BOUND, DIAMOND_TOWER, SHORT_CHAIN, WIDE_STAR, Case, Family, is_acyclic
+from .clauses import first_backward_edge, is_permutation
+from .observations import (
+    Depths,
+    GraphTrial,
+    LostError,
+    Observation,
+    Outcome,
+    Overflowed,
+    Summary,
+    Timed,
+    Variation,
+    outcome_in,
+)
 from .orders import KAHN_QUEUE, order_faults, path_counts, post_order_with
 
 _DEFAULT_RECURSION_LIMIT = 1000
 _FALSY = {"falsy", "None", "0", "False"}  # not '' or (), which code that unpacks iterables loses too
 _ONE_SHOT = {"iterator", "generator", "iterable"}
+_SELF_EDGES: tuple[Shape, ...] = (((0,),), ((1,), (1,)))  # r:[r] and r:[a] a:[a]
+_CYCLE_OF_TWO: Shape = ((1,), (2,), (1,))  # r:[a] a:[b] b:[a]
+_SMALLEST_CYCLIC = 60  # how many cyclic graphs to search for one with only self-edges
 _ORDER_CLAUSES = {
     "s07": ["fixed order"],
     "f04": ["fixed order"],
@@ -22,24 +39,24 @@ _UNNAMED_HINTS = {
     KAHN_QUEUE: "This is the order of Kahn's algorithm with a queue. It is valid, but the contract names one walk."
 }
 
+Kind = TypeVar("Kind", bound=Observation, covariant=True)
 
-class Seen(NamedTuple):
+
+class Seen(NamedTuple, Generic[Kind]):
+    """A trial with its position, and an observation of a known kind."""
+
     position: int
     case: Case
-    outcome: Outcome
+    observed: Kind
     clauses: tuple[str, ...]
 
 
-class Blame(NamedTuple):
-    """The witness is the first of `suspects` that breaks a clause; there is one for each of `clauses`."""
+class Suspicion(NamedTuple):
+    """For each of `clauses`, the earliest of `suspects` that breaks it is blamed on `pitfall`."""
 
     pitfall: str
     clauses: Sequence[str]
-    suspects: Sequence[Seen]
-
-
-def _where(seen: Sequence[Seen], test: Callable[[Seen], object]) -> list[Seen]:
-    return [one for one in seen if test(one)]
+    suspects: Sequence[Seen[Observation]]
 
 
 def _is_tree(shape: Shape) -> bool:
@@ -47,160 +64,199 @@ def _is_tree(shape: Shape) -> bool:
 
 
 class Evidence:
-    def __init__(self, trials: Sequence[Trial]) -> None:
-        self._families: dict[str, list[Seen]] = {}
-        self.dags: list[Seen] = []
-        self.cyclic: list[Seen] = []
-        for position, trial in enumerate(trials):
-            if trial.observed is None or "skipped" in trial.observed:
-                continue
-            seen = Seen(position, trial.case, trial.observed, trial.clauses)
-            self._families.setdefault(trial.case.family, []).append(seen)
-            if trial.case.family == "shape":
-                (self.cyclic if "raised" in trial.reference else self.dags).append(seen)
-        self.trees = _where(self.dags, lambda one: _is_tree(one.case.shape))
-        self._by_shape = {one.case.shape: one.outcome for one in self.family("shape")}
+    """The trials that ran, by kind. Each list is in the order of the trials."""
 
-    def family(self, *names: str) -> list[Seen]:
-        return sorted((one for name in names for one in self._families.get(name, ())), key=lambda one: one.position)
+    def __init__(self, trials: Sequence[GraphTrial]) -> None:
+        self.dags: list[Seen[Outcome]] = []
+        self.cyclic: list[Seen[Outcome]] = []
+        self.variations: list[Seen[Variation]] = []
+        self.lost_errors: list[Seen[LostError]] = []
+        self.depths: list[Seen[Depths | Overflowed]] = []
+        self.large: dict[str, Seen[Timed]] = {}
+        for position, (case, observed, reference, clauses, _) in enumerate(trials):
+            match observed:
+                case Outcome():
+                    graphs = self.cyclic if outcome_in(reference).raised else self.dags
+                    graphs.append(Seen(position, case, observed, clauses))
+                case Variation():
+                    self.variations.append(Seen(position, case, observed, clauses))
+                case LostError():
+                    self.lost_errors.append(Seen(position, case, observed, clauses))
+                case Depths() | Overflowed():
+                    self.depths.append(Seen(position, case, observed, clauses))
+                case Timed():
+                    self.large[case.variant] = Seen(position, case, observed, clauses)
+        self.trees = [seen for seen in self.dags if _is_tree(seen.case.shape)]
+        self.by_shape = {seen.case.shape: seen.observed for seen in (*self.dags, *self.cyclic)}
 
-    def on(self, shape: Shape) -> Outcome:
-        return self._by_shape.get(shape, {})
+    def affected(self, *families: Family, variants: Collection[str] | None = None) -> list[Seen[Variation]]:
+        """The cases in which the variation changed the outcome."""
+        tried = [seen for seen in self.variations if seen.case.family in families]
+        if variants is not None:
+            tried = [seen for seen in tried if seen.case.variant in variants]
+        return [seen for seen in tried if seen.observed.matters]
 
-    def affected(self, *families: str, variants: set[str] | None = None) -> list[Seen]:
-        """Cases in which the variation changed the outcome."""
-        tried = _where(self.family(*families), lambda one: variants is None or one.case.variant in variants)
-        return _where(tried, lambda one: differs_from_plain(one.outcome))
-
-    def touched(self, *ways: str) -> list[Seen]:
-        return _where(self.family("spy"), lambda one: set(ways) & set(one.outcome["touched"]))
+    def touched(self, *ways: str) -> list[Seen[Variation]]:
+        return [seen for seen in self.variations if any(way in ways for way in seen.observed.touched)]
 
 
-def _order(evidence: Evidence) -> Iterator[Blame]:
-    answered = _where(evidence.dags, lambda one: set(one.outcome.get("order", ())) == set(range(len(one.case.shape))))
-    if not any(one.clauses for one in answered):
+def _wrong_order(evidence: Evidence) -> Iterator[Suspicion]:
+    answered = [
+        (seen, seen.case.shape, order)
+        for seen in evidence.dags
+        if (order := seen.observed.order) and set(order) == set(range(len(seen.case.shape)))
+    ]
+    if not any(seen.clauses for seen, _, _ in answered):
         return
-    faults = order_faults([(one.case.shape, one.outcome["order"]) for one in answered])
-    whole = _where(answered, lambda one: is_permutation(one.case.shape, one.outcome["order"]))
-    if not faults and all(first_backward_edge(one.case.shape, one.outcome["order"][::-1]) is None for one in whole):
+    faults = order_faults([(shape, order) for _, shape, order in answered])
+    permutations = [(seen, shape, order) for seen, shape, order in answered if is_permutation(shape, order)]
+    if not faults and all(first_backward_edge(shape, order[::-1]) is None for _, shape, order in permutations):
         faults = {"f14"}  # some walk that has no model, but valid once it is turned round
     for fault in sorted(faults):
-        others = post_order_with(faults - {fault})
-        shown = [one for one in whole if one.outcome["order"] != others.predict(one.case.shape)]
-        yield Blame(fault, _ORDER_CLAUSES.get(fault, ["valid", "fixed order"]), shown)
+        without_fault = post_order_with(faults - {fault})
+        suspects = [seen for seen, shape, order in permutations if order != without_fault.predict(shape)]
+        yield Suspicion(fault, _ORDER_CLAUSES.get(fault, ["valid", "fixed order"]), suspects)
 
 
-def _repeats(evidence: Evidence) -> Iterator[Blame]:
-    def calls_again(one: Seen) -> bool:
-        return bool(max(one.outcome.get("calls", [0])) > 1)
-
-    def once_per_path(one: Seen) -> bool:
-        paths = path_counts(one.case.shape)
-        listed = [one.outcome["order"].count(node) for node in range(len(paths))]
-        return paths in (listed, one.outcome.get("calls"))
-
-    # Small graphs only: on the others such a walk is cut short.
-    shared = _where(
-        evidence.dags,
-        lambda one: "order" in one.outcome and len(one.case.shape) <= edge_count(one.case.shape) <= 5,
-    )
-    forgets = bool(shared) and all(map(once_per_path, shared))
-    if forgets:
-        yield Blame("s04", ["complete", "once"], shared)
-    yield Blame("f05", ["once"], _where(evidence.trees if forgets else evidence.dags, calls_again))
+def _visits_once_per_path(seen: Seen[Outcome]) -> bool:
+    paths = path_counts(seen.case.shape)
+    order = seen.observed.order or []
+    times_listed = [order.count(node) for node in range(len(paths))]
+    return paths in (times_listed, seen.observed.calls)
 
 
-def _cycles(evidence: Evidence) -> Iterator[Blame]:
-    def refusal(outcome: Outcome) -> Any:
-        return None if "accident" in outcome else outcome.get("raised")
-
-    def only_self_edges(one: Seen) -> bool:
-        rows = tuple(tuple(p for p in row if p != node) for node, row in enumerate(one.case.shape))
-        return is_acyclic(rows)
-
-    longer = _where(evidence.cyclic, lambda one: all(node not in row for node, row in enumerate(one.case.shape)))
-    ordered = _where(longer, lambda one: one.outcome.get("order"))
-    if ordered and not any("raised" in one.outcome for one in longer):
-        yield Blame("s06", ["cycles"], _where(evidence.cyclic, lambda one: "order" in one.outcome))
-    elif all(evidence.on(shape).get("order") for shape in (((0,),), ((1,), (1,)))) and refusal(
-        evidence.on(((1,), (2,), (1,)))
-    ):
-        yield Blame("f12", ["cycles"], _where(evidence.cyclic[:60], only_self_edges))
-
-    refusals = {refusal(one.outcome) for one in evidence.cyclic} - {refusal(one.outcome) for one in evidence.trees}
-    refusals.discard(None)
-    yield Blame(
-        "f11",
-        ["cycles"],
-        _where(evidence.cyclic, lambda one: refusal(one.outcome) in refusals - {"ValueError"}),
-    )
-    yield Blame("f03", ["cycles", "complete"], _where(evidence.dags, lambda one: refusal(one.outcome) in refusals))
+def _repeated_visits(evidence: Evidence) -> Iterator[Suspicion]:
+    # Small graphs only: on the others, a walk along every path is cut short.
+    with_shared_input = [
+        seen
+        for seen in evidence.dags
+        if seen.observed.order is not None and not _is_tree(seen.case.shape) and seen.case.edges <= DEFAULT_BOUND
+    ]
+    forgets_finished = bool(with_shared_input) and all(map(_visits_once_per_path, with_shared_input))
+    if forgets_finished:
+        yield Suspicion("s04", ["complete", "once"], with_shared_input)
+    unexplained = evidence.trees if forgets_finished else evidence.dags
+    yield Suspicion("f05", ["once"], [seen for seen in unexplained if seen.observed.called_again])
 
 
-def _nodes(evidence: Evidence) -> Iterator[Blame]:
+def _deliberate_error(outcome: Outcome | None) -> str | None:
+    """The name of the exception, if one was raised on purpose."""
+    raised = outcome.raised if outcome else None
+    return raised.name if raised and raised.on_purpose else None
+
+
+def _without_self_edges(shape: Shape) -> Shape:
+    return tuple(tuple(parent for parent in row if parent != node) for node, row in enumerate(shape))
+
+
+def _misses_every_cycle(evidence: Evidence) -> bool:
+    """Judged without self-edges, which a solution may treat apart."""
+    outcomes = [
+        seen.observed for seen in evidence.cyclic if all(node not in row for node, row in enumerate(seen.case.shape))
+    ]
+    return any(outcome.order for outcome in outcomes) and not any(outcome.raised for outcome in outcomes)
+
+
+def _misses_only_self_edges(evidence: Evidence) -> bool:
+    outcomes = [evidence.by_shape.get(shape) for shape in _SELF_EDGES]
+    sorts_self_edges = all(outcome and outcome.order for outcome in outcomes)
+    return sorts_self_edges and _deliberate_error(evidence.by_shape.get(_CYCLE_OF_TWO)) is not None
+
+
+def _cycle_handling(evidence: Evidence) -> Iterator[Suspicion]:
+    if _misses_every_cycle(evidence):
+        yield Suspicion("s06", ["cycles"], [seen for seen in evidence.cyclic if seen.observed.order is not None])
+    elif _misses_only_self_edges(evidence):
+        smallest = evidence.cyclic[:_SMALLEST_CYCLIC]
+        suspects = [seen for seen in smallest if is_acyclic(_without_self_edges(seen.case.shape))]
+        yield Suspicion("f12", ["cycles"], suspects)
+
+    # The exceptions by which the solution reports a cycle: those that no tree draws from it.
+    cycle_errors = {_deliberate_error(seen.observed) for seen in evidence.cyclic} - {None}
+    cycle_errors -= {_deliberate_error(seen.observed) for seen in evidence.trees}
+    wrong_errors = cycle_errors - {"ValueError"}
+    misreported = [seen for seen in evidence.cyclic if _deliberate_error(seen.observed) in wrong_errors]
+    yield Suspicion("f11", ["cycles"], misreported)
+    false_alarms = [seen for seen in evidence.dags if _deliberate_error(seen.observed) in cycle_errors]
+    yield Suspicion("f03", ["cycles", "complete"], false_alarms)
+
+
+def _finds_parent_unasked(outcome: Outcome | None) -> bool:
+    """On r:[a], it lists both nodes without a call of `parents`."""
+    return outcome is not None and outcome.calls == [0, 0] and set(outcome.order or ()) == {0, 1}
+
+
+def _node_handling(evidence: Evidence) -> Iterator[Suspicion]:
     if by_value := evidence.touched("hashed", "compared"):
-        upset = evidence.affected("kind", variants={"tensor", "equal"})
-        yield Blame("s03", ["identity"], sorted(upset + by_value, key=lambda one: one.position))
+        yield Suspicion("s03", ["identity"], evidence.affected("kind", variants={"tensor", "equal"}) + by_value)
 
-    # None and 0 are also bare of attributes, so they count only if a bare object() is handled.
+    # None and 0 take no attributes either, so they show a test for truth only if a bare object() works.
     needs_attributes = evidence.affected("kind", variants={"bare"})
-    falsy = evidence.affected("kind", "constant", variants={"falsy"} if needs_attributes else _FALSY)
-    if needs_attributes or not evidence.affected("constant", variants={"True"}):
-        yield Blame("f07", ["identity"], falsy)
+    if needs_attributes:
+        yield Suspicion("f07", ["identity"], evidence.affected("kind", variants={"falsy"}))
+    elif not evidence.affected("constant", variants={"True"}):
+        yield Suspicion("f07", ["identity"], evidence.affected("kind", "constant", variants=_FALSY))
 
-    def finds_parent_unasked(outcome: Outcome) -> bool:
-        return outcome.get("calls") == [0, 0] and set(outcome.get("order", ())) == {0, 1}
-
-    ducks = _where(evidence.family("spy"), lambda one: one.case.variant == "duck")
-    if finds_parent_unasked(evidence.on(chain(2))) or any(finds_parent_unasked(one.outcome) for one in ducks):
-        no_attribute = _where(evidence.dags, lambda one: one.outcome.get("raised") == "AttributeError")
-        unasked = _where(evidence.dags, lambda one: one.outcome.get("calls", [1])[0] == 0)
-        yield Blame("f15", ["complete"], no_attribute)
-        yield Blame("f15", ["identity"], needs_attributes or ducks)
-        yield Blame("f15", ["once"], unasked)
+    ducks = [seen for seen in evidence.variations if seen.case.variant == "duck"]
+    on_one_edge = [evidence.by_shape.get(chain(2)), *(seen.observed.outcome for seen in ducks)]
+    if any(map(_finds_parent_unasked, on_one_edge)):
+        no_attribute = [seen for seen in evidence.dags if seen.observed.error_name == "AttributeError"]
+        root_unasked = [seen for seen in evidence.dags if seen.observed.calls and seen.observed.calls[0] == 0]
+        yield Suspicion("f15", ["complete"], no_attribute)
+        yield Suspicion("f15", ["identity"], needs_attributes or ducks)
+        yield Suspicion("f15", ["once"], root_unasked)
 
     marked = evidence.touched("marked")
-    yield Blame(
-        "f09",
-        ["no side effects"],
-        sorted(marked + evidence.affected("history"), key=lambda one: one.position),
-    )
+    yield Suspicion("f09", ["no side effects"], marked + evidence.affected("history"))
     if marked:
-        yield Blame("f09", ["identity"], needs_attributes)
+        yield Suspicion("f09", ["identity"], needs_attributes)
 
 
-def _parents(evidence: Evidence) -> Iterator[Blame]:
-    changed = _where(evidence.family("own"), lambda one: one.outcome["changed"])
-    yield Blame("f08", ["no side effects"], changed)
+def _parents_and_result(evidence: Evidence) -> Iterator[Suspicion]:
+    changed = [seen for seen in evidence.variations if seen.observed.changed]
+    yield Suspicion("f08", ["no side effects"], changed)
     if changed and evidence.affected("container", variants={"tuple"}):
-        yield Blame("f08", ["once"], evidence.affected("container"))  # it needs a list in order to change it
+        yield Suspicion("f08", ["once"], evidence.affected("container"))  # it needs a list in order to change it
     elif evidence.affected("container", variants=_ONE_SHOT):
-        yield Blame("f06", ["once"], evidence.affected("container"))
-    yield Blame("f16", ["no side effects"], _where(evidence.family("error"), lambda one: "order" in one.outcome))
-    yield Blame("f10", ["complete"], _where(evidence.dags, lambda one: "type" in one.outcome))
+        yield Suspicion("f06", ["once"], evidence.affected("container"))
+    swallowed = [seen for seen in evidence.lost_errors if seen.observed.outcome.order is not None]
+    yield Suspicion("f16", ["no side effects"], swallowed)
+    yield Suspicion("f10", ["complete"], [seen for seen in evidence.dags if seen.observed.wrong_type])
 
 
-def _scale(evidence: Evidence) -> Iterator[Blame]:
-    large = {one.case.variant: one for one in evidence.family("large")}
-    for grown in _where(evidence.family("depth"), lambda one: one.clauses)[:1]:
-        beyond = large.get(SHORT_CHAIN if grown.case.variant == "chain" else WIDE_STAR)
-        # A walk that swallows its RecursionError also returns, but with nodes missing.
-        got_through = beyond and "digest" in beyond.outcome and beyond.outcome["distinct"] == beyond.outcome["nodes"]
-        raised = grown.outcome.get("limit", 0) > _DEFAULT_RECURSION_LIMIT or got_through
-        yield Blame("f01" if raised else "s01", ["iterative"], [grown])
-    if not any(one.outcome.get("stalled") in ("time", "memory") for one in evidence.dags):
-        # On the smaller graphs a stall is an endless or exponential walk, not a quadratic one.
-        yield Blame("f13", ["linear"], _where(list(large.values()), lambda one: "diamonds" not in one.case.variant))
+def _raises_recursion_limit(evidence: Evidence, grown: Seen[Depths | Overflowed]) -> bool:
+    if isinstance(grown.observed, Depths) and grown.observed.recursion_limit > _DEFAULT_RECURSION_LIMIT:
+        return True
+    beyond_limit = evidence.large.get(SHORT_CHAIN if grown.case.variant == "chain" else WIDE_STAR)
+    answer = beyond_limit.observed.outcome.answer if beyond_limit else None
+    # A walk that swallows its RecursionError also returns, but with nodes missing.
+    return isinstance(answer, Summary) and answer.distinct == answer.graph_nodes
 
 
-def diagnose(trials: Sequence[Trial]) -> list[dict[str, Any]]:
+def _scale(evidence: Evidence) -> Iterator[Suspicion]:
+    if grown := next((seen for seen in evidence.depths if seen.clauses), None):
+        yield Suspicion("f01" if _raises_recursion_limit(evidence, grown) else "s01", ["iterative"], [grown])
+    # A stall on a small graph or on the diamonds is an endless or exponential walk, not a quadratic one.
+    if not any(seen.observed.exhausted for seen in evidence.dags):
+        yield Suspicion("f13", ["linear"], [seen for name, seen in evidence.large.items() if name != DIAMOND_TOWER])
+
+
+def _blames(suspicion: Suspicion) -> Iterator[Blame]:
+    for clause in suspicion.clauses:
+        positions = [seen.position for seen in suspicion.suspects if clause in seen.clauses]
+        if not positions:
+            continue
+        if suspicion.pitfall in _UNNAMED_HINTS:
+            yield Blame(clause, min(positions), hint=_UNNAMED_HINTS[suspicion.pitfall])
+        else:
+            yield Blame(clause, min(positions), suspicion.pitfall)
+
+
+def diagnose(trials: Sequence[GraphTrial]) -> list[Blame]:
     """Each mistake, with its smallest case for every clause that it breaks."""
     evidence = Evidence(trials)
-    found = []
-    for rule in (_order, _repeats, _nodes, _cycles, _scale, _parents):
-        for pitfall, clauses, suspects in rule(evidence):
-            naming = {"hint": _UNNAMED_HINTS[pitfall]} if pitfall in _UNNAMED_HINTS else {"pitfall": pitfall}
-            for clause in clauses:
-                if witness := next((one for one in suspects if clause in one.clauses), None):
-                    found.append({"clause": clause, "trial": witness.position, **naming})
-    return found
+    blames: list[Blame] = []
+    for rule in (_wrong_order, _repeated_visits, _node_handling, _cycle_handling, _scale, _parents_and_result):
+        for suspicion in rule(evidence):
+            blames += _blames(suspicion)
+    return blames

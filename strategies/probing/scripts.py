@@ -5,9 +5,13 @@ The lines need only the name `toposort`. They serve as a learner's reproduction 
 
 import json
 
-from ..shapes import Shape, default_name, with_edge
-from .cases import DEPTH_NODES, LARGE_GRAPHS, LAZILY, Case, Outcome, Trial
+from mutagrade.probe.writing import must_finish, must_raise
 
+from ..shapes import Shape, default_name, with_edge
+from .cases import DEPTH_NODES, LARGE_GRAPHS, Case
+from .observations import Observation, Outcome, Summary, outcome_in
+
+_PLAIN_CALL = 'toposort("r", graph.get)'
 _NODE_CLASSES = {
     "tensor": [
         "__hash__ = None",
@@ -20,6 +24,7 @@ _NODE_CLASSES = {
     "falsy": ["def __len__(self):", "    return 0"],
 }
 _NODE_EXPRESSIONS = {
+    "bare": "object()",
     "list": "[]",
     "dict": "{}",
     "pair": "tuple([0, True])",
@@ -42,82 +47,101 @@ def _literal(shape: Shape) -> str:
     return json.dumps({default_name(node): list(map(default_name, row)) for node, row in enumerate(shape)})
 
 
-def _must_raise(call: str, error: str = "ValueError") -> list[str]:
-    return [
-        "try:",
-        f"    {call}",
-        f"except {error}:",
-        "    pass",
-        "else:",
-        f'    raise AssertionError("no {error}")',
+def _graph_line(shape: Shape) -> str:
+    return f"graph = {_literal(shape)}"
+
+
+def _check(call: str, expected: Outcome) -> list[str]:
+    if expected.order is None:
+        return must_raise(call, "ValueError")
+    names = [default_name(node) for node in expected.order]
+    return [f"order = {call}", f"assert order == {json.dumps(names)}, order"]
+
+
+def _check_calls(root: str, node_count: str, expected: Outcome) -> list[str]:
+    counting = [
+        "calls = []",
+        "def parents(node):",
+        "    calls.append(node)",
+        f'    assert len(calls) <= {node_count}, "parents was called again"',
+        "    return graph[node]",
     ]
+    call = f"toposort({root}, parents)"
+    if expected.raised:
+        return [*counting, *must_raise(call, "ValueError")]
+    return [*counting, call, f"assert len(calls) == {node_count}, calls"]
 
 
-def _check(call: str, reference: Outcome) -> list[str]:
-    if "raised" in reference:
-        return _must_raise(call)
-    return [
-        f"order = {call}",
-        f"assert order == {json.dumps(list(map(default_name, reference['order'])))}, order",
-    ]
+def _node_kind(case: Case, clause: str) -> str:
+    if case.family == "kind":
+        return case.variant
+    if case.family == "spy" and clause == "identity":
+        return "tensor"  # it raises where a spy takes note
+    return "bare"
 
 
-def _with_objects(case: Case, reference: Outcome, clause: str) -> list[str]:
-    names = list(map(default_name, range(len(case.shape))))
-    kind = case.variant if case.family == "kind" else "tensor" if case.family == "spy" and clause == "identity" else ""
-    lines = ["class Node:", *(f"    {line}" for line in _NODE_CLASSES[kind])] if kind in _NODE_CLASSES else []
-    values = ["Node()" if lines else _NODE_EXPRESSIONS.get(kind, "object()")] * len(names)
+def _with_objects(case: Case, expected: Outcome, clause: str) -> list[str]:
+    names = [default_name(node) for node in range(len(case.shape))]
+    kind = _node_kind(case, clause)
+    if kind in _NODE_CLASSES:
+        lines = ["class Node:", *(f"    {line}" for line in _NODE_CLASSES[kind])]
+        values = ["Node()" for _ in names]
+    else:
+        lines = []
+        values = [_NODE_EXPRESSIONS[kind] for _ in names]
     if case.family == "constant":
-        values[min(1, len(names) - 1)] = case.variant
-    rows = ", ".join(f"id({names[node]}): [{', '.join(names[p] for p in row)}]" for node, row in enumerate(case.shape))
-    lines += [f"{', '.join(names)} = {', '.join(values)}", f"graph = {{{rows}}}"]
+        values[case.constant_node] = case.variant
+    rows = [f"id({names[node]}): [{', '.join(map(default_name, row))}]" for node, row in enumerate(case.shape)]
+    lines.append(f"{', '.join(names)} = {', '.join(values)}")
+    lines.append("graph = {" + ", ".join(rows) + "}")
     call = "toposort(r, lambda node: graph[id(node)])"
-    if "raised" in reference:
-        return lines + _must_raise(call)
-    expected = ", ".join(f"id({names[node]})" for node in reference["order"])
-    return [*lines, f"assert [id(node) for node in {call}] == [{expected}]"]
+    if expected.order is None:
+        return lines + must_raise(call, "ValueError")
+    ids = ", ".join(f"id({names[node]})" for node in expected.order)
+    return [*lines, f"assert [id(node) for node in {call}] == [{ids}]"]
 
 
-def _with_history(case: Case, reference: Outcome) -> list[str]:
-    graph, last = f"graph = {_literal(case.shape)}", len(case.shape) - 1
-    call = 'toposort("r", graph.get)'
+def _with_container(case: Case, expected: Outcome) -> list[str]:
+    imports = ["import collections"] if case.variant == "deque" else []
+    call = f'toposort("r", lambda node: {_CONTAINERS[case.variant]})'
+    return [*imports, _graph_line(case.shape), *_check(call, expected)]
+
+
+def _ignoring_errors(statement: str) -> list[str]:
+    return ["import contextlib", "with contextlib.suppress(Exception):", f"    {statement}"]
+
+
+def _with_history(case: Case, expected: Outcome) -> list[str]:
+    graph, last = _graph_line(case.shape), len(case.shape) - 1
+    call, other_call = _PLAIN_CALL, 'toposort("x", lambda node: [])'
     match case.variant:
+        case "kept result":
+            assignment, assertion = _check(call, expected)
+            return [graph, assignment, other_call, assertion]
         case "twice":
             before = [call]
         case "after an edit":
             before = ['toposort("r", lambda node: [])']
         case "after a cycle":
             cyclic = _literal(with_edge(case.shape, last, 0))
-            before = [
-                "import contextlib",
-                "with contextlib.suppress(Exception):",
-                f'    toposort("r", {cyclic}.get)',
-            ]
+            before = _ignoring_errors(f'toposort("r", {cyclic}.get)')
         case "after an exception":
-            broken = f'lambda node: 1 / 0 if node == "{default_name(last)}" else graph[node]'
-            before = [
-                "import contextlib",
-                "with contextlib.suppress(Exception):",
-                f'    toposort("r", {broken})',
-            ]
+            failing = f'lambda node: 1 / 0 if node == "{default_name(last)}" else graph[node]'
+            before = _ignoring_errors(f'toposort("r", {failing})')
         case "nested":
-            before = ["def parents(node):", '    toposort("x", lambda node: [])', "    return graph[node]"]
+            before = ["def parents(node):", f"    {other_call}", "    return graph[node]"]
             call = 'toposort("r", parents)'
-        case _:
-            first, check = _check(call, reference)
-            return [graph, first, 'toposort("x", lambda node: [])', check]
-    return [graph, *before, *_check(call, reference)]
+    return [graph, *before, *_check(call, expected)]
 
 
 def _with_error(case: Case) -> list[str]:
-    error = case.variant.removesuffix(LAZILY)
     return [
-        f"graph = {_literal(case.shape)}",
+        _graph_line(case.shape),
         "def parents(node):",
         f'    if node == "{default_name(len(case.shape) - 1)}":',
-        f'        raise {error}("cannot be read")',
-        "    yield from graph[node]" if case.variant.endswith(LAZILY) else "    return graph[node]",
-        *_must_raise('toposort("r", parents)', error),
+        f'        raise {case.error_name}("cannot be read")',
+        "    yield from graph[node]" if case.raises_lazily else "    return graph[node]",
+        *must_raise('toposort("r", parents)', case.error_name),
     ]
 
 
@@ -137,65 +161,49 @@ def _with_depth(case: Case) -> list[str]:
     ]
 
 
-def _with_large(case: Case, reference: Outcome, clause: str) -> list[str]:
+def _with_large(case: Case, expected: Outcome, clause: str) -> list[str]:
     large = LARGE_GRAPHS[case.variant]
-    lines = [f"rows = {large.rows}", "nodes = list(range(len(rows)))  # one object per number"]
-    lines += ["graph = [[nodes[i] for i in row] for row in rows]"]
+    lines = [
+        f"rows = {large.rows}",
+        "nodes = list(range(len(rows)))  # one object per number",
+        "graph = [[nodes[i] for i in row] for row in rows]",
+    ]
     call = "toposort(nodes[0], graph.__getitem__)"
-    if "raised" in reference:
-        return lines + _must_raise(call)
+    if not isinstance(expected.answer, Summary):
+        return lines + must_raise(call, "ValueError")
     if clause == "linear":
-        timed = [
-            "start = time.process_time()",
-            call,
-            f"assert time.process_time() - start < {large.seconds:g}",
-        ]
-        return ["import time", *lines, *timed]
+        return must_finish(call, large.seconds, setup=lines)
     if clause == "once":
-        return lines + _counting("nodes[0]", "len(nodes)")
+        return lines + _check_calls("nodes[0]", "len(nodes)", expected)
     lines += [f"order = {call}", "assert len(order) == len(set(order)) == len(nodes)"]
     if clause == "fixed order":
-        checksum = f"assert zlib.crc32(array.array('i', order)) == {reference['digest']}  # of the fixed order"
+        checksum = f"assert zlib.crc32(array.array('i', order)) == {expected.answer.checksum}  # of the fixed order"
         return ["import array", "import zlib", *lines, checksum]
     return lines
 
 
-def _counting(root: str, nodes: str) -> list[str]:
-    return [
-        "calls = []",
-        "def parents(node):",
-        "    calls.append(node)",
-        f'    assert len(calls) <= {nodes}, "parents was called again"',
-        "    return graph[node]",
-        f"toposort({root}, parents)",
-        f"assert len(calls) == {nodes}, calls",
-    ]
+def _with_plain_nodes(case: Case, expected: Outcome, clause: str) -> list[str]:
+    graph = _graph_line(case.shape)
+    if case.family == "own":
+        return [graph, *_check(_PLAIN_CALL, expected), f"assert graph == {_literal(case.shape)}, graph"]
+    if clause == "once":
+        return [graph, *_check_calls('"r"', "len(graph)", expected)]
+    return [graph, *_check(_PLAIN_CALL, expected)]
 
 
-def _lines(case: Case, reference: Outcome, clause: str) -> list[str]:
-    graph = f"graph = {_literal(case.shape)}"
+def lines_for(case: Case, reference: Observation, clause: str) -> list[str]:
     match case.family:
+        case "shape" | "own":
+            return _with_plain_nodes(case, outcome_in(reference), clause)
         case "kind" | "constant" | "spy":
-            return _with_objects(case, reference, clause)
+            return _with_objects(case, outcome_in(reference), clause)
+        case "container":
+            return _with_container(case, outcome_in(reference))
         case "history":
-            return _with_history(case, reference)
+            return _with_history(case, outcome_in(reference))
         case "error":
             return _with_error(case)
         case "depth":
             return _with_depth(case)
         case "large":
-            return _with_large(case, reference, clause)
-        case "container":
-            call = f'toposort("r", lambda node: {_CONTAINERS[case.variant]})'
-            return ["import collections"] * (case.variant == "deque") + [graph, *_check(call, reference)]
-    lines = _check('toposort("r", graph.get)', reference)
-    if case.family == "own":
-        return [graph, *lines, f"assert graph == {_literal(case.shape)}, graph"]
-    if clause == "once":
-        counted = _counting('"r"', "len(graph)")
-        return [graph, *(counted[:-2] + _must_raise(counted[-2]) if "raised" in reference else counted)]
-    return [graph, *lines]
-
-
-def as_test(trial: Trial, clause: str) -> str:
-    return "\n".join(_lines(trial.case, trial.reference, clause))
+            return _with_large(case, outcome_in(reference), clause)

@@ -12,8 +12,11 @@ from examples.sample_solutions import FAULTS, STYLES, mixes, solution
 from mutagrade.engine.probe_runner import ProbeRunner
 from mutagrade.engine.session import Session
 from mutagrade.exercise.code import unit_source
-from strategies import Graph, backward_edges, expected_order, has_cycle, probe, rooted_shapes
+from mutagrade.probe import Stalled
+from strategies import Graph, backward_edges, expected_order, has_cycle, rooted_shapes
+from strategies.probe import probe
 from strategies.probing.cases import Case
+from strategies.probing.observations import Outcome, Variation
 
 EXERCISE = mutagrade.load("M06.1")
 MUTANTS = {mutant.id: mutant.sources[0].text for mutant in EXERCISE.mutants}
@@ -155,8 +158,8 @@ def test_a_swallowed_recursion_error_is_not_taken_for_a_raised_limit(examine):
 
 
 def test_whether_time_or_memory_runs_out_first_breaks_no_further_clause():
-    outcome = {"stalled": "time", "plain": {"stalled": "memory"}}
-    assert probe.explain(Case("kind", ((),), "tensor"), outcome, {"order": [0]}) == ["complete"]
+    outcome = Variation(Outcome(Stalled("time")), plain=Outcome(Stalled("memory")))
+    assert probe.explain(Case("kind", ((),), "tensor"), outcome, Outcome([0])) == ["complete"]
 
 
 def test_recursion_in_a_thread_with_a_huge_stack_is_named(examine):
