@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from .shapes import Graph
+from mutagrade.probe.writing import abridged as abridged
+
+from .shapes import Graph, edges_of
 
 
 class Fault(NamedTuple):
@@ -52,18 +54,22 @@ def components(graph: Graph) -> list[list[int]]:
 
 
 def tangles(graph: Graph) -> list[int]:
-    """A label per node (Kosaraju). An edge lies on a cycle exactly when its ends share one."""
+    """For each node, a label of its strongly connected component (Kosaraju).
+
+    An edge lies on a cycle exactly when its ends share a label.
+    """
     seen = [False] * len(graph)
     finished = []
-    stack = list(range(len(graph)))
+    stack = [(node, False) for node in range(len(graph))]
     while stack:
-        node = stack.pop()
-        if node < 0:
-            finished.append(~node)
+        node, is_leaving = stack.pop()
+        if is_leaving:
+            finished.append(node)
         elif not seen[node]:
             seen[node] = True
-            stack.append(~node)
-            stack.extend(graph[node])
+            stack.append((node, True))
+            for target in graph[node]:
+                stack.append((target, False))
     labels = [0] * len(graph)
     for region in regions(_fan_in(graph), reversed(finished)):
         for node in region:
@@ -82,7 +88,9 @@ def faults(graph: Graph, order: Sequence[int], has_cycle: bool) -> Iterator[Faul
             place[node] = position
 
     # Every cycle has an edge that does not point forward, so most answers need no search for cycles.
-    suspects = [(a, b) for a, targets in enumerate(graph) for b in targets if not place or place[a] >= place[b]]
+    suspects = edges_of(graph)
+    if place:
+        suspects = [(a, b) for a, b in suspects if place[a] >= place[b]]
     tangle = tangles(graph) if suspects else []
     if place:
         for a, b in suspects:
@@ -97,7 +105,3 @@ def faults(graph: Graph, order: Sequence[int], has_cycle: bool) -> Iterator[Faul
     is_cyclic = any(tangle[a] == tangle[b] for a, b in suspects)
     if has_cycle != is_cyclic:
         yield Fault("cycle flag", f"has_cycle = {is_cyclic}")
-
-
-def abridged(nodes: Sequence[int]) -> str:
-    return f"[{', '.join(map(str, nodes[:20]))}{', ...' * (len(nodes) > 20)}]"

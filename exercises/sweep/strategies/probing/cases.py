@@ -3,36 +3,41 @@
 import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple
 
-from ..meters import DEEP, LARGE, LARGE_SECONDS
+from ..meters import DEEP, LARGE
 from ..shapes import BUILDERS, Graph, every_graph, from_edges
 
-BOUND, SURVIVOR_BOUND, _MAX_BOUND = 7, 8, 9
+DEFAULT_BOUND, SURVIVOR_BOUND, _MAX_BOUND = 7, 8, 9
+_TUPLES_BOUND = 5
 _SAMPLES = 400
+
+Rows = tuple[tuple[int, ...], ...]
 
 
 class Case(NamedTuple):
     family: Literal["listed", "sampled", "tuples", "depth", "large"]
-    rows: Graph = ()
+    rows: Rows = ()
     builder: str = ""  # in place of rows, so that large graphs are built only when needed
 
     def graph(self) -> Graph:
-        """A fresh copy, which a candidate may spoil."""
+        """What the candidate is given. Lists are made afresh, since it may spoil them."""
         if self.builder:
             return BUILDERS[self.builder](LARGE if self.family == "large" else DEEP)
-        return tuple(map(tuple, self.rows)) if self.family == "tuples" else [list(row) for row in self.rows]
+        if self.family == "tuples":
+            return self.rows
+        return [list(row) for row in self.rows]
+
+    def size(self) -> int:
+        graph = self.graph() if self.builder else self.rows
+        return len(graph) + sum(map(len, graph))
 
 
-class Trial(Protocol):
-    """What the harness hands back for each case."""
-
-    case: Case
-    observed: dict[str, Any] | None  # None if the harness had to stop the candidate
-    clauses: tuple[str, ...]
+def _rows(graph: Graph) -> Rows:
+    return tuple(map(tuple, graph))
 
 
-def _up_to(bound: int) -> Iterator[Graph]:
+def _graphs_up_to(bound: int) -> Iterator[Graph]:
     for nodes in range(bound + 1):
         for edges in range(bound - nodes + 1):
             yield from every_graph(nodes, edges)
@@ -43,40 +48,35 @@ def _samples() -> Iterator[Graph]:
     rng = random.Random(0)
     for number in range(_SAMPLES):
         nodes = 4 + number % 9
-        name = rng.sample(range(nodes), nodes)
-        turned = (0, 0.2, 0.5, 0.5)[number % 4]  # the share of edges that may close a cycle
-        ends = [sorted(rng.sample(range(nodes), 2), reverse=rng.random() < turned) for _ in range(2 * nodes)]
-        yield from_edges(nodes, [(name[a], name[b]) for a, b in ends[: rng.randint(3, 2 * nodes)]])
+        names = rng.sample(range(nodes), nodes)
+        backward_share = (0, 0.2, 0.5, 0.5)[number % 4]  # of the edges; only these can close a cycle
+        edges = []
+        for _ in range(2 * nodes):
+            source, target = sorted(rng.sample(range(nodes), 2))
+            if rng.random() < backward_share:
+                source, target = target, source
+            edges.append((names[source], names[target]))
+        yield from_edges(nodes, edges[: rng.randint(3, 2 * nodes)])
 
 
-def cases(bound: int = BOUND) -> list[Case]:
+def up_to(bound: int) -> list[Case]:
     if not 0 <= bound <= _MAX_BOUND:
         raise ValueError(f"it counts nodes plus edges, and must be from 0 to {_MAX_BOUND}")
     small = [
-        *(Case("listed", graph) for graph in _up_to(bound)),
-        *(Case("tuples", graph) for graph in _up_to(5)),
-        *(Case("sampled", graph) for graph in _samples()),
+        *(Case("listed", _rows(graph)) for graph in _graphs_up_to(bound)),
+        *(Case("tuples", _rows(graph)) for graph in _graphs_up_to(_TUPLES_BOUND)),
+        *(Case("sampled", _rows(graph)) for graph in _samples()),
     ]
     return [
-        *sorted(small, key=lambda case: (size(case), -len(case.rows))),  # fewer edges read more easily
+        *sorted(small, key=lambda case: (case.size(), -len(case.rows))),  # fewer edges read more easily
         *(Case("depth", builder=name) for name in BUILDERS),
         *(Case("large", builder=name) for name in BUILDERS),
     ]
 
 
-def size(case: Case) -> int:
-    graph = case.graph() if case.builder else case.rows
-    return len(graph) + sum(map(len, graph))
-
-
-def cpu_seconds(case: Case) -> float:
-    """The harness's backstop, well beyond the budget that `observe` applies itself."""
-    return 10 * LARGE_SECONDS if case.builder else 0
-
-
 def coverage(tried: Sequence[Case]) -> str:
     count = Counter(case.family for case in tried)
-    bound = max(size(case) for case in tried if case.family == "listed")
+    bound = max(case.size() for case in tried if case.family == "listed")
     return (
         f"all {count['listed']:,} graphs with at most {bound} nodes and edges together, "
         f"{count['sampled']} random ones and {count['large']} of {LARGE:,} nodes"

@@ -1,78 +1,103 @@
-"""Runs a candidate on a case (in the child), and says which clauses the outcome breaks (in the judge)."""
+"""Runs a candidate on a case, and says which clauses the observation breaks."""
 
 import reprlib
-from types import ModuleType
-from typing import Any
-from weakref import WeakSet
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from mutagrade.probe import Raised, Returned, Stalled, Trial, attempt
 
 from ..clauses import faults, well_formed
-from ..meters import DEPTH_SLACK, LARGE_SECONDS, OverBudget, Sweep, cpu_budget, depths
+from ..meters import DEPTH_SLACK, LARGE_SECONDS, Sweep, cpu_budget, depths
 from ..shapes import BUILDERS, Graph
 from .cases import Case
 
-Outcome = dict[str, Any]
-
-# One overrun settles the matter, and each further one would cost the whole budget.
-_too_slow: WeakSet[ModuleType] = WeakSet()
+OUT_OF_TIME = Stalled("time")
 
 
-def _call(sweep: Sweep, graph: Graph) -> Outcome:
-    try:
-        answer = sweep(graph)
-    except MemoryError:
-        raise
-    except Exception as error:
-        return _raised(error)
+class Swept(Struct, frozen=True):
+    """An answer of the right form."""
+
+    order: list[int]
+    has_cycle: bool
+
+
+class Malformed(Struct, frozen=True):
+    shown: str
+
+
+class Depths(Struct, frozen=True):
+    """The most frames open at once, on a graph and on one twice its size."""
+
+    smaller: int
+    larger: int
+
+
+Outcome = Swept | Malformed | Depths | Raised | Stalled
+
+
+class Observation(Struct, frozen=True):
+    outcome: Outcome
+    again: Outcome | None = None  # that of a second call, if it differs
+    changed: str | None = None  # the graph after the call, if it differs
+
+
+RECORD_TYPES = (Observation, Swept, Malformed, Depths)
+SweepTrial = Trial[Case, Observation]
+
+
+def _outcome_of(call: Callable[[], Outcome]) -> Outcome:
+    answer = attempt(call)
+    if answer == Stalled("memory"):
+        raise MemoryError  # the harness then ends the search, where every further case would fill the memory again
+    return answer.value if isinstance(answer, Returned) else answer
+
+
+def _swept(sweep: Sweep, graph: Graph) -> Swept | Malformed:
+    answer = sweep(graph)
     if not well_formed(answer):
-        return {"malformed": reprlib.repr(answer)}
-    # Cut short, so that a runaway list still fits in the report.
-    return {"order": answer[0][: 2 * len(graph) + 20], "has_cycle": answer[1]}
+        return Malformed(reprlib.repr(answer))
+    order, has_cycle = answer
+    return Swept(order[: 2 * len(graph) + 20], has_cycle)  # cut short, so that a runaway list fits in the report
 
 
-def _raised(error: Exception) -> Outcome:
-    return {"raised": type(error).__name__, "message": str(error)[:200]}
-
-
-def _observe_built(sweep: Sweep, case: Case) -> Outcome:
-    if case.family == "large":
-        graph = case.graph()
-        with cpu_budget(LARGE_SECONDS):
-            return _call(sweep, graph)
-    try:
-        return {"depths": depths(sweep, BUILDERS[case.builder])}
-    except MemoryError:
-        raise
-    except Exception as error:
-        return _raised(error)
-
-
-def observe(module: ModuleType, case: Case) -> Outcome:
-    if case.builder:
-        try:
-            return {"slow": True} if module in _too_slow else _observe_built(module.sweep, case)
-        except OverBudget:
-            _too_slow.add(module)
-            return {"slow": True}
+def on_small_graph(sweep: Sweep, case: Case) -> Observation:
     graph = case.graph()
-    outcome = _call(module.sweep, graph)
-    if "order" in outcome and (again := _call(module.sweep, case.graph())) != outcome:
-        outcome["again"] = again
-    if graph != case.graph():
-        outcome["changed"] = repr(graph)[:200]
-    return outcome
+    first = _outcome_of(lambda: _swept(sweep, graph))
+    second = _outcome_of(lambda: _swept(sweep, case.graph())) if isinstance(first, Swept) else first
+    return Observation(
+        first,
+        again=None if second == first else second,
+        changed=None if graph == case.graph() else repr(graph)[:200],
+    )
 
 
-def explain(case: Case, observed: Outcome, reference: Outcome) -> list[str]:
-    """Many orders are right, so `reference` plays no part."""
-    if "slow" in observed:
-        return ["linear"]
-    if case.builder and observed.get("raised") == "RecursionError":
-        return ["iterative"]
-    if "raised" in observed or "malformed" in observed:
-        broken = ["returns"]
-    elif case.family == "depth":
-        shallow, deep = observed["depths"]
-        broken = ["iterative"] * (deep > shallow + DEPTH_SLACK)
-    else:
-        broken = [fault.clause for fault in faults(case.graph(), observed["order"], observed["has_cycle"])]
-    return broken + ["deterministic"] * ("again" in observed) + ["read-only"] * ("changed" in observed)
+def on_built_graph(sweep: Sweep, case: Case) -> Outcome:
+    if case.family == "depth":
+        return _outcome_of(lambda: Depths(*depths(sweep, BUILDERS[case.builder])))
+    graph = case.graph()
+
+    def within_budget() -> Outcome:
+        with cpu_budget(LARGE_SECONDS):
+            return _swept(sweep, graph)
+
+    return _outcome_of(within_budget)
+
+
+def broken_clauses(case: Case, observed: Observation) -> list[str]:
+    match observed.outcome:
+        case Swept(order, has_cycle):
+            broken = [fault.clause for fault in faults(case.graph(), order, has_cycle)]
+        case Depths(smaller, larger):
+            broken = ["iterative"] if larger > smaller + DEPTH_SLACK else []
+        case Stalled():
+            broken = ["linear"]
+        case Raised(name="RecursionError") if case.builder:
+            broken = ["iterative"]
+        case _:
+            broken = ["returns"]
+    if observed.again is not None:
+        broken.append("deterministic")
+    if observed.changed is not None:
+        broken.append("read-only")
+    return broken

@@ -1,11 +1,12 @@
 """Names a mistake only when its signature holds on every small graph, those answered rightly too."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+
+from mutagrade.probe import Blame, first_breaches
 
 from ..clauses import faults, regions, tangles
 from ..shapes import Graph, edges_of, roots_of
-from .cases import Trial
+from .observe import SweepTrial, Swept
 
 Signature = Callable[[Graph, list[int], bool], bool]
 
@@ -27,7 +28,7 @@ def _is_preorder(graph: Graph, order: list[int], has_cycle: bool) -> bool:
 
 
 def _is_stacked(graph: Graph, order: list[int], starts: Iterable[int]) -> bool:
-    """The order is what one walk per start covers, each walk placed before the last."""
+    """The order has one block of nodes per walk from `starts`, and later walks stand first."""
     rest = order[::-1]
     for region in regions(graph, starts):
         if sorted(rest[: len(region)]) != sorted(region):
@@ -77,28 +78,35 @@ _PITFALLS: dict[str, tuple[Signature, str]] = {
 }
 
 
-def diagnose(trials: Sequence[Trial]) -> list[dict[str, Any]]:
-    first: dict[str, int] = {}
-    for position, trial in enumerate(trials):
-        for clause in trial.clauses:
-            first.setdefault(clause, position)
-    small = [trial for trial in trials if trial.case.family in ("listed", "sampled")]
-    answers = [
-        (trial.case.rows, trial.observed["order"], trial.observed["has_cycle"])
-        for trial in small
-        if trial.observed and "order" in trial.observed
-    ]
-    named = []
-    # A run that was cut short, or that varies, is too little evidence for any signature.
-    if len(answers) == len(small) and trials[-1].case.builder and "deterministic" not in first:
+def _answers_on_small_graphs(trials: Sequence[SweepTrial]) -> list[tuple[Graph, list[int], bool]] | None:
+    """None if any is missing, or the run was cut short: that is too little evidence for a signature."""
+    reached_built_graphs = bool(trials[-1].case.builder)
+    if not reached_built_graphs:
+        return None
+    answers: list[tuple[Graph, list[int], bool]] = []
+    for trial in trials:
+        if trial.case.family in ("listed", "sampled"):
+            outcome = trial.observed.outcome if trial.observed else None
+            if not isinstance(outcome, Swept):
+                return None
+            answers.append((trial.case.rows, outcome.order, outcome.has_cycle))
+    return answers
+
+
+def diagnose(trials: Sequence[SweepTrial]) -> list[Blame]:
+    first = first_breaches(trials)
+    answers = _answers_on_small_graphs(trials)
+    blames = []
+    if answers is not None and "deterministic" not in first:
         for pitfall, (signature, clause) in _PITFALLS.items():
-            if clause in first and not trials[first[clause]].case.builder and all(signature(*a) for a in answers):
-                named.append((pitfall, clause, first[clause]))
-    blames = [{"pitfall": pitfall, "clause": clause, "trial": position} for pitfall, clause, position in named]
+            breaks_on_small_graph = clause in first and not trials[first[clause]].case.builder
+            if breaks_on_small_graph and all(signature(*answer) for answer in answers):
+                blames.append(Blame(clause, first[clause], pitfall))
     # A lost cycle also goes unreported; that is the same mistake if the flag is wrong nowhere else.
+    loses_cycles = any(blame.pitfall == "s03" for blame in blames)
     misflagged = [trial for trial in trials if "cycle flag" in trial.clauses]
-    if misflagged and any(name == "s03" for name, _, _ in named) and all("complete" in t.clauses for t in misflagged):
-        blames.append({"pitfall": "s03", "clause": "cycle flag", "trial": first["cycle flag"]})
+    if loses_cycles and misflagged and all("complete" in trial.clauses for trial in misflagged):
+        blames.append(Blame("cycle flag", first["cycle flag"], "s03"))
     if "iterative" in first:
-        blames.append({"pitfall": "s08", "clause": "iterative", "trial": first["iterative"]})
+        blames.append(Blame("iterative", first["iterative"], "s08"))
     return blames

@@ -1,14 +1,15 @@
 """Shows a finding: in words, as boxes and arrows, and as a test."""
 
 import inspect
-from collections.abc import Sequence
-from typing import Any
 
-from ..clauses import Fault, abridged, faults, tangles
+from mutagrade.probe import Diagram, Illustration, Raised, Stalled
+from mutagrade.probe.writing import abridged, must_finish
+
+from ..clauses import Fault, faults, tangles
 from ..meters import DEEP, DEPTH_SLACK, LARGE, LARGE_SECONDS
 from ..shapes import BUILDERS, Edge, Graph, edges_of
-from .cases import Case, Trial
-from .observe import Outcome
+from .cases import Case
+from .observe import Depths, Malformed, Observation, Outcome, SweepTrial, Swept
 
 _DEPTH_TEST = """\
 import sys
@@ -24,9 +25,16 @@ def peak_depth(fan_out):
 assert peak_depth({build}({deep})) <= peak_depth({build}({half})) + {slack}"""
 
 
-def _fault(trial: Trial, clause: str) -> Fault | None:
-    seen = trial.observed or {}
-    found = faults(trial.case.graph(), seen["order"], seen["has_cycle"]) if "order" in seen else ()
+def _answer(trial: SweepTrial) -> Swept | None:
+    outcome = trial.observed.outcome if trial.observed else None
+    return outcome if isinstance(outcome, Swept) else None
+
+
+def _fault(trial: SweepTrial, clause: str) -> Fault | None:
+    answer = _answer(trial)
+    if answer is None:
+        return None
+    found = faults(trial.case.graph(), answer.order, answer.has_cycle)
     return next((fault for fault in found if fault.clause == clause), None)
 
 
@@ -38,29 +46,34 @@ def _setting(case: Case) -> str:
     return f"fan_out = {graph} ({edges or 'no edges'})"
 
 
-def _result(outcome: Outcome) -> str:
-    if "slow" in outcome:
-        return "none by then"
-    if "raised" in outcome:
-        return f"{outcome['raised']}: {outcome['message']}".removesuffix(": ")
-    if "depths" in outcome:
-        return "{} frames on {:,} nodes, {} on {:,}".format(outcome["depths"][0], DEEP // 2, outcome["depths"][1], DEEP)
-    if "malformed" in outcome:
-        return str(outcome["malformed"])
-    return f"({abridged(outcome['order'])}, {outcome['has_cycle']})"
+def _in_words(outcome: Outcome) -> str:
+    match outcome:
+        case Swept():
+            return f"({abridged(outcome.order)}, {outcome.has_cycle})"
+        case Malformed():
+            return outcome.shown
+        case Depths():
+            return f"{outcome.smaller} frames on {DEEP // 2:,} nodes, {outcome.larger} on {DEEP:,}"
+        case Raised():
+            return str(outcome)
+        case Stalled():
+            return "none by then"
 
 
-def _expected_and_got(outcome: Outcome, clause: str, fault: Fault | None) -> tuple[str, str]:
+def _expected_and_got(observed: Observation, clause: str, fault: Fault | None) -> tuple[str, str]:
+    got = _in_words(observed.outcome)
     match clause:
-        case "deterministic":
-            return "the same answer twice", f"{_result(outcome)}, then {_result(outcome['again'])}"
-        case "read-only":
-            return "fan_out as it was", outcome["changed"]
+        case "deterministic" if observed.again:
+            return "the same answer twice", f"{got}, then {_in_words(observed.again)}"
+        case "read-only" if observed.changed:
+            return "fan_out as it was", observed.changed
         case "iterative":
-            return "the same stack depth on any graph", _result(outcome)
+            return "the same stack depth on any graph", got
         case "linear":
-            return f"an answer within {LARGE_SECONDS:g} s of CPU", _result(outcome)
-    return fault.expected if fault else "a tuple of a list of ints and a bool", _result(outcome)
+            return f"an answer within {LARGE_SECONDS:g} s of CPU", got
+    if fault:
+        return fault.expected, got
+    return "a tuple of a list of ints and a bool", got
 
 
 def _culprit(graph: Graph, order: list[int], fault: Fault) -> tuple[Edge | None, str]:
@@ -83,66 +96,48 @@ def _culprit(graph: Graph, order: list[int], fault: Fault) -> tuple[Edge | None,
     return None, ""
 
 
-def _diagram(graph: Graph, order: list[int], fault: Fault) -> dict[str, Any]:
-    is_complete = sorted(order) == list(range(len(graph)))
-    boxes = order if is_complete else list(range(len(graph)))
+def _diagram(graph: Graph, order: list[int], fault: Fault) -> Diagram:
     culprit, remark = _culprit(graph, order, fault)
-    edges = edges_of(graph)
-    marked = max((position for position, edge in enumerate(edges) if edge == culprit), default=None)
-    return {
-        "caption": "your order" if is_complete else "the graph",
-        "boxes": [str(node) for node in boxes],
-        "arrows": [
-            {
-                "source": boxes.index(a),
-                "target": boxes.index(b),
-                "highlight": position == marked,
-                "label": f"{a}->{b} {remark}" if position == marked else "",
-            }
-            for position, (a, b) in enumerate(edges)
-        ],
-    }
+    label = f"{culprit[0]}->{culprit[1]} {remark}" if culprit else ""
+    nodes = list(range(len(graph)))
+    if sorted(order) == nodes:
+        return Diagram.of_edges(order, edges_of(graph), "your order", culprit=culprit, label=label)
+    return Diagram.of_edges(nodes, edges_of(graph), "the graph", culprit=culprit, label=label)
 
 
-def illustrate(trial: Trial, clause: str, trials: Sequence[Trial]) -> dict[str, Any]:
-    picture: dict[str, Any] = {"text": _setting(trial.case)}
-    if trial.observed is not None:
-        fault = _fault(trial, clause)
-        picture["expected"], picture["got"] = _expected_and_got(trial.observed, clause, fault)
-        if fault and trial.case.rows:
-            picture["diagram"] = _diagram(trial.case.rows, trial.observed["order"], fault)
-    return picture
+def illustrate(trial: SweepTrial, clause: str) -> Illustration:
+    if trial.observed is None:
+        return Illustration(_setting(trial.case))
+    answer, fault = _answer(trial), _fault(trial, clause)
+    expected, got = _expected_and_got(trial.observed, clause, fault)
+    diagram = _diagram(trial.case.rows, answer.order, fault) if answer and fault and trial.case.rows else None
+    return Illustration(_setting(trial.case), expected, got, diagram)
 
 
-def _checks(trial: Trial, clause: str, graph: str) -> list[str]:
+def _checks(trial: SweepTrial, clause: str, graph: str) -> list[str]:
     """Lines that assert the clause itself, so that they pass on any right order."""
-    case, fault = trial.case, _fault(trial, clause)
+    case, answer, fault = trial.case, _answer(trial), _fault(trial, clause)
     call = f"order, has_cycle = sweep({graph})"
     if case.family == "depth":
         return [_DEPTH_TEST.format(build=case.builder, deep=DEEP, half=DEEP // 2, slack=DEPTH_SLACK)]
     match clause:
         case "forward" if fault:
-            return [call, "assert order.index({}) < order.index({})".format(*fault.nodes)]
+            source, target = fault.nodes
+            return [call, f"assert order.index({source}) < order.index({target})"]
         case "grouped" if fault:
             return [
                 call,
                 f"places = [place for place, node in enumerate(order) if node in {set(fault.nodes)}]",
                 f"assert places[-1] - places[0] == {len(fault.nodes) - 1}",
             ]
-        case "cycle flag" if trial.observed:
-            return [call, f"assert has_cycle is {not trial.observed['has_cycle']}"]
+        case "cycle flag" if answer:
+            return [call, f"assert has_cycle is {not answer.has_cycle}"]
         case "deterministic":
             return [call, "first = (list(order), has_cycle)", f"assert all(sweep({graph}) == first for _ in range(20))"]
         case "read-only":
             return [f"fan_out = {graph}", "sweep(fan_out)", f"assert fan_out == {graph}"]
         case "linear":
-            timed = ["start = time.process_time()", "sweep(fan_out)"]
-            return [
-                "import time",
-                f"fan_out = {graph}",
-                *timed,
-                f"assert time.process_time() - start < {LARGE_SECONDS}",
-            ]
+            return must_finish("sweep(fan_out)", LARGE_SECONDS, setup=[f"fan_out = {graph}"])
     complete = f"assert sorted(order) == list(range({len(case.graph())}))"
     if clause == "complete":
         return [call, complete]
@@ -154,7 +149,7 @@ def _checks(trial: Trial, clause: str, graph: str) -> list[str]:
     ]
 
 
-def as_test(trial: Trial, clause: str) -> str:
+def as_test(trial: SweepTrial, clause: str) -> str:
     case = trial.case
     if not case.builder:
         return "\n".join(_checks(trial, clause, repr(case.graph())))

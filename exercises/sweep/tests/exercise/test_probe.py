@@ -1,26 +1,33 @@
 """The probe names each planted mistake and no other, and the tests that it writes tell right from wrong."""
 
-import importlib
 from pathlib import Path
-from types import ModuleType, SimpleNamespace
+from types import ModuleType
 
 import pytest
 
+import mutagrade
+from impl import sweep as reference
 from impl.solutions import condensed, roots_first
 from impl.sweep import sweep
-from strategies import probe
+from mutagrade.probe.testing import run_trials
 from strategies.oracle import demands
+from strategies.probe import probe
 from strategies.shapes import edges_of
 
-MUTANTS = sorted(file.stem for file in (Path(__file__).parents[2] / "mutants").glob("s*.py"))
+MUTANTS = {mutant.id: mutant.sources[0].text for mutant in mutagrade.load(Path(__file__).parents[2]).mutants}
 CASES = [case for case in probe.cases(6) if case.family != "large"]
+
+
+def mutant_named(name):
+    namespace = {}
+    exec(MUTANTS[name], namespace)
+    return namespace["sweep"]
 
 
 def trials_of(candidate):
     module = ModuleType("candidate")
     module.sweep = candidate
-    outcomes = ((case, probe.observe(module, case)) for case in CASES)
-    return [SimpleNamespace(case=case, observed=seen, clauses=probe.explain(case, seen, {})) for case, seen in outcomes]
+    return run_trials(probe, module, reference, CASES)
 
 
 def index_order(fan_out):
@@ -52,13 +59,13 @@ def test_other_solutions_choose_other_orders(solution):
 
 @pytest.mark.parametrize("name", MUTANTS)
 def test_mutant_gets_its_own_name_and_a_test_that_shows_it(name):
-    mutant = importlib.import_module(f"mutants.{name}").sweep
+    mutant = mutant_named(name)
     trials = trials_of(mutant)
     blames = probe.diagnose(trials)
-    assert {blame["pitfall"] for blame in blames} == {name[:3]}
-    assert {blame["clause"] for blame in blames} == {clause for trial in trials for clause in trial.clauses}
+    assert {blame.pitfall for blame in blames} == {name}
+    assert {blame.clause for blame in blames} == {clause for trial in trials for clause in trial.clauses}
     for blame in blames:
-        script = probe.as_test(trials[blame["trial"]], blame["clause"])
+        script = probe.as_test(trials[blame.trial], blame.clause)
         for right in (sweep, condensed.sweep, roots_first.sweep):
             exec(script, {"sweep": right})
         with pytest.raises((AssertionError, RecursionError)):
