@@ -82,7 +82,8 @@ class GraphMachine(RuleBasedStateMachine):
 
     @rule(tensor=_INPUTS)
     def add_input(self, tensor: Tensor) -> None:
-        self.tensors[self._record("t", self.builder.add_input(tensor.meta(self.module)))] = tensor
+        operand = self.builder.add_input(tensor.meta(self.module))
+        self.tensors[self._record("t", operand)] = tensor
 
     @rule(kind=st.sampled_from(list(ARITY)), picks=st.tuples(_PICKS, _PICKS))
     def add_operator(self, kind: str, picks: tuple[int, int]) -> None:
@@ -102,14 +103,19 @@ class GraphMachine(RuleBasedStateMachine):
             self._link(source, name)
         assert len(operator.outputs) == len(outputs), f"{name} has {len(operator.outputs)} outputs, not {len(outputs)}"
         for operand, tensor in zip(operator.outputs, outputs, strict=True):
-            self.tensors[target := self._record("t", operand)] = tensor
+            target = self._record("t", operand)
+            self.tensors[target] = tensor
             self._link(name, target)
 
     @rule(pick=_PICKS, keep=st.booleans())
     def add_or_discard(self, pick: int, keep: bool) -> None:
         name = _pick(list(self.real), pick)
-        (self.builder.graph.add if keep else self.builder.graph.discard)(self.real[name])
-        (self.held.add if keep else self.held.discard)(name)
+        if keep:
+            self.builder.graph.add(self.real[name])
+            self.held.add(name)
+        else:
+            self.builder.graph.discard(self.real[name])
+            self.held.discard(name)
 
     @precondition(lambda self: self.pending)
     @rule(pick=_PICKS)

@@ -1,151 +1,52 @@
 """Finds the shortest program on which a candidate breaks the contract.
 
-An observation is the list of a program's answers, each as Python source in the program's own
-variable names. The contract fixes every answer, so the reference's are the expected ones.
+The contract fixes every answer of a program, so the reference's are the expected ones.
 """
 
 import textwrap
-from collections.abc import Iterable, Sequence
-from functools import cache
-from itertools import islice
-from types import CodeType, ModuleType
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterator, Sequence
+from types import ModuleType
+from typing import NamedTuple
+
+from mutagrade.probe import Blame, Illustration, Probe, Trial, first_breaches
 
 from .programs import Program, Question, Step, builder_programs, inference_programs, sequence_programs
+from .running import ENDLESS, NO_ERROR, TOO_MANY_ITEMS, Run, WrongEnding, run
 
-_MOST = 12  # no right answer has as many items
-_ENDLESS = "items without end"
-_NO_ERROR = "no error"
+_DEFAULT_BOUND, _MAX_BOUND = 4, 5  # steps
 
-
-def cases(bound: int = 4) -> list[Program]:
-    """Programs of up to `bound` steps and a few chosen longer ones, shortest first."""
-    if not 1 <= bound <= 5:
-        raise ValueError("it is a number of steps, from 1 to 5")
-    return sorted((*builder_programs(bound), *sequence_programs(bound), *inference_programs()), key=size)
-
-
-def size(program: Program) -> int:
-    return len(program.steps)
-
-
-def coverage(programs: Sequence[Program]) -> str:
-    return f"{len(programs):,} programs of up to {size(programs[-1])} steps"
-
-
-class _Endless(Exception):
-    pass
-
-
-class _ShortList(list[Any]):
-    """Stands in for `list` in a program, so that a broken ring or an endless drain stops at once."""
-
-    def __init__(self, items: Iterable[Any] = ()) -> None:
-        super().__init__(islice(items, _MOST))
-        if len(self) == _MOST:
-            raise _Endless
-
-    def append(self, item: Any) -> None:
-        if len(self) == _MOST:
-            raise _Endless
-        super().append(item)
-
-
-@cache
-def _compiled(code: str, mode: Literal["exec", "eval"]) -> CodeType:
-    return compile(code, "<program>", mode)
-
-
-def _source(value: Any, names: dict[int, str]) -> str:
-    if id(value) in names:
-        return names[id(value)]
-    if value is None or isinstance(value, int | str):
-        return repr(value)
-    if isinstance(value, list | tuple):
-        items = ", ".join(_source(item, names) for item in value)
-        return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
-    # By public fields, because a class's repr is its author's choice.
-    kind = type(value).__name__
-    fields = {"TensorMeta": ("shape", "stride", "dtype", "mesh", "placements"), "Shard": ("dim",)}.get(kind, ())
-    if fields or kind in ("Replicate", "Partial"):
-        return f"{kind}({', '.join(_source(getattr(value, field), names) for field in fields)})"
-    return f"<another {kind}>"
-
-
-def _failure(error: Exception) -> str:
-    return _ENDLESS if isinstance(error, _Endless) else f"{type(error).__name__}: {error}"[:120].removesuffix(": ")
-
-
-def _take(step: Step, scope: dict[str, Any]) -> str | None:
-    """How the step ended, if not as it should."""
-    try:
-        exec(_compiled(f"{step.setup}\n{step.code}", "exec"), scope)
-    except Exception as error:
-        return None if step.raises in (kind.__name__ for kind in type(error).__mro__) else _failure(error)
-    return _NO_ERROR if step.raises else None
-
-
-def _ask(questions: Iterable[Question], scope: dict[str, Any], variables: Iterable[str]) -> list[str]:
-    names = {id(scope[name]): name for name in variables if name in scope}
-    answers = []
-    for question in questions:
-        try:
-            answers.append(_source(eval(_compiled(question.code, "eval"), scope), names))
-        except Exception as error:
-            answers.append(_failure(error))
-    return answers
-
-
-def observe(module: ModuleType, program: Program) -> dict[str, Any]:
-    scope = {**vars(module), "list": _ShortList}
-    exec(_compiled(program.setup, "exec"), scope)
-    scope["ran"] = _ShortList()
-    earlier: list[str] = []
-    for number, step in enumerate(program.steps):
-        if number == len(program.steps) - 1:
-            earlier = _ask(program.earlier, scope, program.names)
-        if ending := _take(step, scope):
-            return {"earlier": earlier, "step": number, "ending": ending}
-    return {"earlier": earlier, "answers": _ask(program.questions, scope, program.names)}
+ProgramTrial = Trial[Program, Run]
 
 
 class _Difference(NamedTuple):
     clause: str
-    topic: str
-    asked: str
+    steps: tuple[Step, ...]  # those that were taken
+    question: Question | None  # None if the last of the steps ended wrongly
     expected: str
     got: str
-    steps: tuple[Step, ...]
 
 
-def _difference(program: Program, observed: Any, reference: Any) -> _Difference | None:
-    """The first one only: the later ones mostly follow from it."""
-    if "step" in observed:
-        step, taken = program.steps[observed["step"]], program.steps[: observed["step"] + 1]
-        return _Difference(step.clause, "ending", "", step.raises or _NO_ERROR, observed["ending"], taken)
-    for question, got, expected in zip(program.questions, observed["answers"], reference["answers"], strict=True):
+def _first_difference(program: Program, observed: Run | None, reference: Run) -> _Difference | None:
+    """Later differences mostly follow from the first."""
+    if observed is None:
+        return None
+    if wrong := observed.wrong_ending:
+        step = program.steps[wrong.step]
+        return _Difference(step.clause, program.steps[: wrong.step + 1], None, step.raises or NO_ERROR, wrong.ending)
+    for question, got, expected in zip(program.questions, observed.answers, reference.answers, strict=True):
         if got != expected:
-            return _Difference(question.clause, question.topic, question.code, expected, str(got), program.steps)
+            return _Difference(question.clause, program.steps, question, expected, got)
     return None
-
-
-def explain(program: Program, observed: Any, reference: Any) -> list[str]:
-    if observed["earlier"] != reference["earlier"]:
-        return []  # a shorter program fails already, and the last step must not take the blame
-    difference = _difference(program, observed, reference)
-    return [difference.clause] if difference else []
-
-
-def _difference_of(trial: Any) -> _Difference | None:
-    return None if trial.stopped else _difference(trial.case, trial.observed, trial.reference)
 
 
 def _pitfall(difference: _Difference) -> str | None:
     verbs = [step.verb for step in difference.steps]
-    match verbs[-1] if verbs else "", difference.topic, difference.got:
+    if not verbs or difference.question is None:
+        return None
+    match verbs[-1], difference.question.topic, difference.got:
         case "operator", "consumers", "[]":
             return "g01"
-        case "operator", "producer", "None" if difference.asked == "t2.producer" and len(verbs) == 2:
+        case "operator", "producer", "None" if difference.question.code == "t2.producer" and len(verbs) == 2:
             return "g02"
         case "input", "size", "1" if verbs == ["input", "input"]:
             return "g03"
@@ -155,52 +56,101 @@ def _pitfall(difference: _Difference) -> str | None:
             return "g05"
         case "insert_before" | "remove", "reversed", _:
             return "g06"
-        case "refused", topic, _ if topic != "ending":
+        case "refused", _, _:
             return "g07"
         case "failed drain", "forward", got if got.count(",") > difference.expected.count(","):
-            return "g08"
+            return "g08"  # more operators are pending than should be
     return None
 
 
-def diagnose(trials: Sequence[Any]) -> list[dict[str, Any]]:
-    """The named mistake, if any, that each clause's shortest failing program points to."""
-    shortest: dict[str, tuple[int, _Difference]] = {}
-    for position, trial in enumerate(trials):
-        if trial.clauses and (difference := _difference_of(trial)):
-            shortest.setdefault(difference.clause, (position, difference))
-    return [
-        {"clause": clause, "trial": position, "pitfall": pitfall}
-        for clause, (position, difference) in shortest.items()
-        if (pitfall := _pitfall(difference))
-    ]
+def _in_words(steps: Sequence[Step]) -> str:
+    texts = [f"{step.text} (refused)" if step.raises == "ValueError" else step.text for step in steps]
+    return "; ".join(texts) or "an empty sequence"
 
 
-def illustrate(trial: Any, clause: str, trials: Sequence[Any]) -> dict[str, str]:
-    difference = _difference_of(trial)
-    steps = difference.steps if difference else trial.case.steps
-    text = "; ".join(step.text + " (refused)" * (step.raises == "ValueError") for step in steps) or "an empty sequence"
-    if difference is None:
-        return {"text": text}
-    if not difference.asked:
-        return {"text": text, "expected": f"{difference.expected} from the last step", "got": difference.got}
-    return {"text": text, "expected": f"{difference.asked} is {difference.expected}", "got": difference.got}
-
-
-def as_test(trial: Any, clause: str) -> str:
-    """The program's own lines, then an assertion on the answer that differs."""
-    program, difference = trial.case, _difference_of(trial)
-    lines = ["import pytest"] * any(step.raises for step in program.steps) + [program.setup]
+def _lines_of(program: Program) -> Iterator[str]:
+    if any(step.raises for step in program.steps):
+        yield "import pytest"
+    yield program.setup
     for step in program.steps:
-        raising = f"with pytest.raises({step.raises}):\n{textwrap.indent(step.code, '    ')}"
-        lines += filter(None, [step.setup, raising if step.raises else step.code])
-    answers = dict(zip((question.code for question in program.questions), trial.reference["answers"], strict=True))
-    # If a step went wrong, running it shows the fault, and any right answer will do to assert.
-    for asked in [difference.asked] if difference and difference.asked else list(answers)[:1]:
-        expected = answers[asked]
-        if expected in ("True", "False"):
-            lines.append(f"assert {asked if expected == 'True' else asked.replace(' in ', ' not in ')}")
-        elif difference and difference.got == _ENDLESS and asked.startswith("list("):
-            lines = ["import itertools", *lines, f"assert list(itertools.islice({asked[5:-1]}, {_MOST})) == {expected}"]
+        if step.setup:
+            yield step.setup
+        if step.raises:
+            yield f"with pytest.raises({step.raises}):"
+            yield textwrap.indent(step.code, "    ")
         else:
-            lines.append(f"assert {asked} {'is' if expected in ('None', *program.names) else '=='} {expected}")
-    return "\n".join(lines)
+            yield step.code
+
+
+def _assertion(program: Program, asked: str, expected: str) -> str:
+    if expected == "True":
+        return f"assert {asked}"
+    if expected == "False":
+        return f"assert {asked.replace(' in ', ' not in ')}"
+    if expected == "None" or expected in program.names:
+        return f"assert {asked} is {expected}"
+    return f"assert {asked} == {expected}"
+
+
+class ProgramProbe(Probe[Program, Run]):
+    record_types = (Run, WrongEnding)
+
+    def cases(self, bound: int | None) -> list[Program]:
+        """Programs of up to `bound` steps and a few chosen longer ones, shortest first."""
+        steps = _DEFAULT_BOUND if bound is None else bound
+        if not 1 <= steps <= _MAX_BOUND:
+            raise ValueError(f"it is a number of steps, from 1 to {_MAX_BOUND}")
+        return sorted((*builder_programs(steps), *sequence_programs(steps), *inference_programs()), key=self.size)
+
+    def size(self, program: Program) -> int:
+        return len(program.steps)
+
+    def coverage(self, programs: Sequence[Program]) -> str:
+        return f"{len(programs):,} programs of up to {self.size(programs[-1])} steps"
+
+    def observe(self, module: ModuleType, program: Program) -> Run:
+        return run(module, program)
+
+    def explain(self, program: Program, observed: Run, reference: Run) -> list[str]:
+        if observed.earlier != reference.earlier:
+            return []  # a shorter program fails already, and the last step must not take the blame
+        difference = _first_difference(program, observed, reference)
+        return [difference.clause] if difference else []
+
+    def diagnose(self, trials: Sequence[ProgramTrial]) -> Iterator[Blame]:
+        """The named mistake, if any, that each clause's shortest failing program points to."""
+        for clause, position in first_breaches(trials).items():
+            trial = trials[position]
+            difference = _first_difference(trial.case, trial.observed, trial.reference)
+            if difference and (pitfall := _pitfall(difference)):
+                yield Blame(clause, position, pitfall)
+
+    def illustrate(self, trial: ProgramTrial, clause: str, trials: Sequence[ProgramTrial]) -> Illustration:
+        difference = _first_difference(trial.case, trial.observed, trial.reference)
+        if difference is None:
+            return Illustration(_in_words(trial.case.steps))
+        if difference.question is None:
+            expected = f"{difference.expected} from the last step"
+        else:
+            expected = f"{difference.question.code} is {difference.expected}"
+        return Illustration(_in_words(difference.steps), expected, difference.got)
+
+    def as_test(self, trial: ProgramTrial, clause: str) -> str:
+        """The program's own lines, then an assertion on the answer that differs."""
+        program = trial.case
+        lines = list(_lines_of(program))
+        difference = _first_difference(program, trial.observed, trial.reference)
+        if difference and difference.question:
+            asked, expected = difference.question.code, difference.expected
+        elif program.questions:  # running the steps shows the fault, so any right answer will do
+            asked, expected = program.questions[0].code, trial.reference.answers[0]
+        else:
+            return "\n".join(lines)
+        if difference and difference.got == ENDLESS and asked.startswith("list("):
+            items = asked.removeprefix("list(").removesuffix(")")
+            asked = f"list(itertools.islice({items}, {TOO_MANY_ITEMS}))"
+            lines.insert(0, "import itertools")
+        return "\n".join([*lines, _assertion(program, asked, expected)])
+
+
+probe = ProgramProbe()

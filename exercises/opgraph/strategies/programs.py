@@ -8,7 +8,7 @@ from .rules import ARITY, Call, Tensor, expected_outputs, odd_calls, small_calls
 
 class Step(NamedTuple):
     verb: str
-    clause: str  # the one that is broken if the step ends otherwise than `raises` says
+    clause: str  # broken if the step raises anything but `raises`, or fails to raise that
     text: str
     code: str
     raises: str = ""
@@ -39,7 +39,7 @@ def _sequence_questions(sequence: str, operators: tuple[str, ...], clause: str) 
 def sequence_programs(
     bound: int,
     steps: tuple[Step, ...] = (),
-    order: frozenset[str] = frozenset(),
+    scheduled: frozenset[str] = frozenset(),
     names: tuple[str, ...] = (),
     earlier: tuple[Question, ...] = (),
 ) -> Iterator[Program]:
@@ -50,14 +50,16 @@ def sequence_programs(
     yield Program(steps, questions, setup, names, earlier)
     if is_refused or len(steps) == bound:
         return
-    for name in "abc"[: len(names) + 1]:
-        moves = [("append", name, name not in order), ("remove", name, name in order)]
-        moves += [("insert_before", f"{anchor}, {name}", anchor in order and name not in order) for anchor in names]
+    for name in "abc"[: len(names) + 1]:  # the operators so far, and one new one
+        is_in = name in scheduled
+        moves = [("append", name, not is_in), ("remove", name, is_in)]
+        moves += [("insert_before", f"{anchor}, {name}", anchor in scheduled and not is_in) for anchor in names]
+        known = names if name in names else (*names, name)
+        scheduled_after = scheduled - {name} if is_in else scheduled | {name}
         for verb, arguments, is_allowed in moves:
             text = f"{verb}({arguments})"
             step = Step(verb, "sequence", text, f"sequence.{text}", "" if is_allowed else "ValueError")
-            known = tuple(dict.fromkeys((*names, name)))
-            yield from sequence_programs(bound, (*steps, step), order ^ {name}, known, questions)
+            yield from sequence_programs(bound, (*steps, step), scheduled_after, known, questions)
 
 
 class _History(NamedTuple):
@@ -79,10 +81,12 @@ class _History(NamedTuple):
         return self._then(step, tensors=(*self.tensors, (name, tensor)))
 
     def operator(self, kind: str, *inputs: str, **params: Any) -> "_History":
-        outputs = expected_outputs(Call(kind, tuple(map(dict(self.tensors).__getitem__, inputs)), params))
-        keywords = "".join(f", {key}={value}" for key, value in params.items())
-        text = f"{kind}({(', '.join(inputs) + keywords).removeprefix(', ')})"
-        code = f"builder.add_operator({kind}, [{', '.join(inputs)}]{keywords})"
+        tensors = dict(self.tensors)
+        outputs = expected_outputs(Call(kind, tuple(tensors[name] for name in inputs), params))
+        keywords = [f"{key}={value}" for key, value in params.items()]
+        input_list = f"[{', '.join(inputs)}]"
+        text = f"{kind}({', '.join([*inputs, *keywords])})"
+        code = f"builder.add_operator({', '.join([kind, input_list, *keywords])})"
         if outputs is None or self.discarded.intersection(inputs):
             return self._then(Step("refused", "inference" if outputs is None else "refusal", text, code, "ValueError"))
         name = f"{kind.lower()}{len(self.operators)}"
@@ -122,9 +126,12 @@ class _History(NamedTuple):
         if self.pending:
             yield self.failed_drain()
 
+    def _has_drained(self) -> bool:
+        return any(step.clause == "drain" for step in self.steps)
+
     def _questions(self) -> Iterator[Question]:
         operands = [name for name, _ in self.tensors]
-        if any(step.clause == "drain" for step in self.steps):
+        if self._has_drained():
             yield Question("ran", "drain", "ran")
         yield from _sequence_questions("builder.sequence", self.operators, "sequence")
         yield Question("size", "graph", "len(builder.graph)")
@@ -140,11 +147,13 @@ class _History(NamedTuple):
 
     def program(self) -> Program:
         questions = self._questions()
-        # What changes in these steps is their doing, whichever part of the state shows it.
+        # After one of these steps, any wrong answer breaks the step's own clause.
         blamed = {"refused": "refusal", "discard": "discard", "drain": "drain", "failed drain": "drain"}
         if clause := blamed.get(self.steps[-1].verb):
             questions = (question._replace(clause=clause) for question in questions)
-        setup = "builder = GraphConstructor()" + "\nran = []" * any(step.clause == "drain" for step in self.steps)
+        setup = "builder = GraphConstructor()"
+        if self._has_drained():
+            setup += "\nran = []"
         earlier = tuple(self.before._questions()) if self.before and self.before.steps else ()
         return Program(self.steps, tuple(questions), setup, (*dict(self.tensors), *self.operators), earlier)
 
@@ -152,10 +161,11 @@ class _History(NamedTuple):
 def builder_programs(bound: int) -> Iterator[Program]:
     """Histories of up to `bound` steps, then a few longer ones. Each comes with all its beginnings."""
     start = _History().input(Tensor((2,)))
-    level = [start]
-    for length in range(1, bound + 1):
-        yield from (history.program() for history in level)
-        level = [longer for history in level for longer in history.successors()] if length < bound else []
+    yield start.program()
+    histories = [start]
+    for _ in range(bound - 1):
+        histories = [longer for history in histories for longer in history.successors()]
+        yield from (history.program() for history in histories)
     two = start.operator("Relu", "t0").operator("Relu", "t1")
     for chosen in (
         two.failed_drain().drain(),

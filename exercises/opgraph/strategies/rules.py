@@ -12,6 +12,18 @@ REPLICATE, PARTIAL = "Replicate", "Partial"
 ARITY = {"Relu": 1, "Add": 2, "MatMul": 2, "Split": 1}
 
 
+def tuple_source(items: Sequence[str]) -> str:
+    return f"({items[0]},)" if len(items) == 1 else f"({', '.join(items)})"
+
+
+def _placement_in(module: ModuleType, placed: Placed) -> Any:
+    if placed == REPLICATE:
+        return module.Replicate()
+    if placed == PARTIAL:
+        return module.Partial()
+    return module.Shard(placed)
+
+
 class Tensor(NamedTuple):
     """Metadata that belongs to no module. `meta(module)` makes that module's TensorMeta of it."""
 
@@ -30,17 +42,20 @@ class Tensor(NamedTuple):
         return tuple(self.spacing * prod(self.shape) // prod(self.shape[: dim + 1]) for dim in range(len(self.shape)))
 
     def meta(self, module: ModuleType) -> Any:
-        placed = (module.Shard(each) if isinstance(each, int) else getattr(module, each)() for each in self.placements)
-        return module.TensorMeta(self.shape, self.stride, self.dtype, self.mesh, tuple(placed))
+        placements = tuple(_placement_in(module, placed) for placed in self.placements)
+        return module.TensorMeta(self.shape, self.stride, self.dtype, self.mesh, placements)
 
     def __str__(self) -> str:
         """Python source for the same metadata."""
-        placed = ", ".join(f"Shard({each})" if isinstance(each, int) else f"{each}()" for each in self.placements)
-        placed = f"({placed}{',' * (len(self.placements) == 1)})"
+        placed = tuple_source([f"Shard({each})" if isinstance(each, int) else f"{each}()" for each in self.placements])
         if self.spacing != 1:
             return f'TensorMeta({self.shape}, {self.stride}, "{self.dtype}", {self.mesh}, {placed})'
-        dtype = f', "{self.dtype}"' * (self.dtype != "float32")
-        return f"dense({self.shape}{dtype}{f', mesh={self.mesh}, placements={placed}' * bool(self.mesh)})"
+        arguments = [str(self.shape)]
+        if self.dtype != "float32":
+            arguments.append(f'"{self.dtype}"')
+        if self.mesh:
+            arguments += [f"mesh={self.mesh}", f"placements={placed}"]
+        return f"dense({', '.join(arguments)})"
 
 
 class Call(NamedTuple):
@@ -51,7 +66,8 @@ class Call(NamedTuple):
     params: dict[str, Any]
 
     def __str__(self) -> str:
-        return f"{self.kind} of {', '.join(map(str, self.inputs)) or 'nothing'} {self.params or ''}".rstrip()
+        inputs = ", ".join(map(str, self.inputs)) or "nothing"
+        return f"{self.kind} of {inputs} {self.params}" if self.params else f"{self.kind} of {inputs}"
 
 
 def placements_of(shape: Shape) -> list[Placed]:
@@ -63,8 +79,10 @@ def _shapes(call: Call) -> list[Shape] | None:
     if call.kind == "Add":
         rank = max(len(first), len(last))
         padded = [(1,) * (rank - len(shape)) + shape for shape in (first, last)]
-        sizes = [set(pair) - {1} for pair in zip(*padded, strict=True)]
-        return [tuple(map(prod, sizes))] if all(len(each) < 2 for each in sizes) else None
+        pairs = list(zip(*padded, strict=True))
+        if any(left != right and 1 not in (left, right) for left, right in pairs):
+            return None
+        return [tuple(right if left == 1 else left for left, right in pairs)]
     if call.kind == "MatMul":
         return [(first[0], last[1])] if len(first) == len(last) == 2 and first[1] == last[0] else None
     if call.kind == "Split":
@@ -72,6 +90,13 @@ def _shapes(call: Call) -> list[Shape] | None:
         fits = 0 <= dim < len(first) and all(size > 0 for size in pieces) and sum(pieces) == first[dim]
         return [(*first[:dim], size, *first[dim + 1 :]) for size in pieces] if fits else None
     return [first]
+
+
+def _needed_to_shard(shape: Shape, output: Shape, dim: int) -> Placed:
+    """How an input of Add must be placed for the output to be sharded along `dim`."""
+    own_dim = dim - (len(output) - len(shape))
+    is_broadcast = own_dim < 0 or shape[own_dim] != output[dim]
+    return REPLICATE if is_broadcast else own_dim
 
 
 def _placement(call: Call, output: Shape, given: Sequence[Placed]) -> Placed | None:
@@ -83,11 +108,9 @@ def _placement(call: Call, output: Shape, given: Sequence[Placed]) -> Placed | N
         table: dict[tuple[Placed, ...], Placed] = {(0, REPLICATE): 0, (REPLICATE, 1): 1, (1, 0): PARTIAL}
         return table.get(tuple(given))
     if call.kind == "Add":
-        for back in range(1, len(output) + 1):
-            spans = [len(each.shape) >= back and each.shape[-back] == output[-back] for each in call.inputs]
-            needed = [len(call.inputs[at].shape) - back if spans[at] else REPLICATE for at in (0, 1)]
-            if needed == list(given):
-                return len(output) - back
+        for dim in reversed(range(len(output))):
+            if [_needed_to_shard(each.shape, output, dim) for each in call.inputs] == list(given):
+                return dim
         return None
     return None if given[0] == call.params.get("dim") else given[0]
 
@@ -124,8 +147,11 @@ def small_calls(kind: str) -> Iterator[Call]:
     """Every call on a few small shapes; for those that fit, also every placement on one mesh axis."""
     options = [{"dim": dim, "sizes": sizes} for dim, sizes in _CUTS] if kind == "Split" else [{}]
     for shapes, params in product(product(_SHAPES, repeat=ARITY[kind]), options):
-        yield (local := Call(kind, tuple(map(Tensor, shapes)), params))
-        for given in product(*map(placements_of, shapes)) if expected_outputs(local) else ():
+        without_mesh = Call(kind, tuple(map(Tensor, shapes)), params)
+        yield without_mesh
+        if expected_outputs(without_mesh) is None:
+            continue
+        for given in product(*map(placements_of, shapes)):
             yield Call(kind, tuple(Tensor(shape, (each,)) for shape, each in zip(shapes, given, strict=True)), params)
 
 
