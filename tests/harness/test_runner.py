@@ -151,8 +151,8 @@ def test_a_learners_helper_may_share_its_name_with_one_of_the_suites(plain_exerc
 
 
 def test_a_case_that_is_slow_on_the_reference_gets_the_time_it_needs(plain_exercise, tmp_path):
-    slow = "    import time\n    time.sleep(0.7 * (text == 'a'))\n    return module"
-    edit(plain_exercise / "strategies/probe.py", "    return module", slow)
+    slow = "        import time\n        time.sleep(0.7 * (text == 'a'))\n        return runs"
+    edit(plain_exercise / "strategies/probe.py", "        return runs", slow)
     assert mutagrade.check(plain_exercise, write(tmp_path / "a.py", RIGHT)).exit == 0
 
 
