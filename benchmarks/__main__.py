@@ -26,7 +26,10 @@ def main(names: tuple[str, ...]) -> None:
             os.environ["MUTAGRADE_CACHE_DIR"] = f"{folder}/cache"
             if name in TABLES:
                 print()
-            for row in TABLES[name](Path(folder)) if name in TABLES else map(measure, CONTESTS[name](Path(folder))):
+                rows = TABLES[name](Path(folder))
+            else:
+                rows = map(measure, CONTESTS[name](Path(folder)))
+            for row in rows:
                 print(row, flush=True)
 
 

@@ -17,23 +17,32 @@ class Contest(NamedTuple):
     rounds: int = 3
 
 
+def _timed(contestant: Contestant, times: list[float]) -> object:
+    """The contestant's answer. The time that it took is added to `times`."""
+    start = time.perf_counter()
+    answer = contestant()
+    times.append(time.perf_counter() - start)
+    return answer
+
+
+def _verdict(ratio: float, target: float | None) -> str:
+    if target is None:
+        return "none"
+    return f"{target:g}x, met" if ratio >= target else f"{target:g}x, missed"
+
+
 def measure(contest: Contest) -> str:
     """One row of a Markdown table, from the medians."""
-    seconds: tuple[list[float], list[float]] = ([], [])
+    our_times: list[float] = []
+    their_times: list[float] = []
     for _ in range(contest.rounds):
-        answers = []
-        for times, contestant in zip(seconds, (contest.ours, contest.theirs), strict=True):
-            start = time.perf_counter()
-            answers.append(contestant())
-            times.append(time.perf_counter() - start)
-        if answers[0] != answers[1]:
+        our_answer = _timed(contest.ours, our_times)
+        their_answer = _timed(contest.theirs, their_times)
+        if our_answer != their_answer:
             raise SystemExit(
-                f"{contest.work}: the answers differ\nmutagrade: {answers[0]}\n{contest.peer}: {answers[1]}"
+                f"{contest.work}: the answers differ\nmutagrade: {our_answer}\n{contest.peer}: {their_answer}"
             )
-    ours, theirs = map(statistics.median, seconds)
-    verdict = (
-        "none"
-        if contest.target is None
-        else f"{contest.target:g}x, {'met' if theirs / ours >= contest.target else 'missed'}"
-    )
-    return f"| {contest.work} | {contest.peer} | {ours:.2f} s | {theirs:.2f} s | {theirs / ours:.1f}x | {verdict} |"
+    ours, theirs = statistics.median(our_times), statistics.median(their_times)
+    ratio = theirs / ours
+    verdict = _verdict(ratio, contest.target)
+    return f"| {contest.work} | {contest.peer} | {ours:.2f} s | {theirs:.2f} s | {ratio:.1f}x | {verdict} |"

@@ -66,9 +66,8 @@ class _PlainPytest:
 
     def each(self, sources: Mapping[str, str]) -> dict[str, set[str]]:
         with ThreadPoolExecutor(JOBS) as pool:
-            return dict(
-                zip(sources, pool.map(lambda text: self.failures(text, "--tb=no"), sources.values()), strict=True)
-            )
+            failures = pool.map(lambda text: self.failures(text, "--tb=no"), sources.values())
+            return dict(zip(sources, failures, strict=True))
 
 
 def generated(folder: Path) -> Iterator[Contest]:
@@ -86,8 +85,8 @@ def generated(folder: Path) -> Iterator[Contest]:
     def with_mutmut(copy: Path) -> set[str]:
         shutil.rmtree(copy / ".mutmut", ignore_errors=True)
         _python("-m", "mutmut", "run", "--max-children", JOBS, cwd=copy)
-        results = {path: json.loads(path.read_text()) for path in copy.glob(".mutmut/impl/*.meta")}
-        return {name for meta in results.values() for name, code in meta["exit_code_by_key"].items() if code}
+        results = [json.loads(path.read_text()) for path in copy.glob(".mutmut/impl/*.meta")]
+        return {name for meta in results for name, code in meta["exit_code_by_key"].items() if code}
 
     def with_mutagrade(copy: Path) -> set[str]:
         result = _ours("matrix", copy, "--mutants", "generated", "--first-kill", cwd=folder)
@@ -187,12 +186,15 @@ def class_scaling(folder: Path) -> Iterator[str]:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
         )
-        while not (ended := os.wait4(judge.pid, os.WNOHANG))[0]:
+        while True:
+            has_ended, _, usage = os.wait4(judge.pid, os.WNOHANG)
+            if has_ended:
+                break
             judge_peak = max(judge_peak, judge.memory_info().rss)
             time.sleep(0.05)
         seconds = time.perf_counter() - start
         with (folder / f"out{students}/grades.csv").open() as sheet:
             if [row["result"] for row in csv.DictReader(sheet)] != [sample.result for sample in samples.values()]:
                 raise SystemExit(f"the class of {students} has a wrong row")
-        peaks = f"{judge_peak >> 20} MB | {ended[2].ru_maxrss >> 10} MB"
+        peaks = f"{judge_peak // 1024**2} MB | {usage.ru_maxrss // 1024} MB"
         yield f"| {students} | {seconds:.0f} s | {seconds / students:.2f} s | {peaks} |"

@@ -68,12 +68,15 @@ def reference(folder: Path) -> Iterator[Contest]:
 def reference_scaling(folder: Path) -> Iterator[str]:
     sizes = (20_000, 200_000, 2_000_000)
 
-    def per_node(nodes: list[Node]) -> float:
-        start = time.perf_counter()
-        _reference(nodes)
-        return (time.perf_counter() - start) / len(nodes) * 1e6
+    def microseconds_per_node(nodes: list[Node]) -> float:
+        laps = []
+        for _ in range(3):
+            start = time.perf_counter()
+            _reference(nodes)
+            laps.append(time.perf_counter() - start)
+        return statistics.median(laps) / len(nodes) * 1e6
 
     yield f"| Time per node | {' | '.join(f'{size:,} nodes' for size in sizes)} |\n|---|---|---|---|"
     for shape, build in _SHAPES.items():
-        medians = [statistics.median(map(per_node, [build(size)] * 3)) for size in sizes]
+        medians = [microseconds_per_node(build(size)) for size in sizes]
         yield f"| {shape} | {' | '.join(f'{median:.2f} µs' for median in medians)} |"

@@ -35,7 +35,8 @@ class Sample(NamedTuple):
 
 def right_and_wrong() -> Iterator[Sample]:
     """Right and wrong solutions in turn: first each single fault, then mixes of them."""
-    for number, faults in enumerate(itertools.chain(zip(FAULTS), mixes())):
+    single_faults = [(fault,) for fault in FAULTS]
+    for number, faults in enumerate(itertools.chain(single_faults, mixes())):
         style = STYLES[number % 2]
         yield Sample(".py", solution((), style).encode(), "pass")
         yield Sample(".py", solution(faults, style).encode(), "fail", faults)

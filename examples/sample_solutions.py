@@ -106,22 +106,41 @@ def _sources(faults: Collection[str]) -> list[str]:
     return ["def sources(node):", *(f"    {line}" for line in [*lines, "return taken"])]
 
 
+def _walk(faults: Collection[str], style: str) -> str:
+    if "s01" in faults or "f01" in faults:
+        return _RECURSIVE
+    return _CURSOR if style == "cursor" else _PAIRS
+
+
 def _depth_first(faults: Collection[str], style: str) -> list[str]:
-    walk = _RECURSIVE if {"s01", "f01"} & set(faults) else _CURSOR if style == "cursor" else _PAIRS
-    return [
+    enter = [
         "def enter(node):",
         "    if key(node) in state:",
         "        loop()" if "f03" in faults else "        state[key(node)] == 'open' and loop()",
         "        return False",
         "    state[key(node)] = 'open'",
-        *["    out.append(node)"] * ("s02" in faults),
-        "    return True",
+    ]
+    leave = [
         "def leave(node):",
         "    del state[key(node)]" if "s04" in faults else "    state[key(node)] = 'shut'",
-        *["    out.append(node)"] * ("s02" not in faults),
-        *walk.strip().split("\n"),
-        *["out.reverse()"] * ("s02" not in faults),
     ]
+    walk = _walk(faults, style).strip().splitlines()
+    if "s02" in faults:
+        enter.append("    out.append(node)")
+    else:
+        leave.append("    out.append(node)")
+        walk.append("out.reverse()")
+    return [*enter, "    return True", *leave, *walk]
+
+
+def _whole_graph(faults: Collection[str]) -> list[str]:
+    """Kahn's algorithm, which finds any cycle. Two of the faults then replace its order."""
+    lines = _READ_GRAPH.strip().splitlines()
+    if "s05" in faults:
+        lines.append("out = found")
+    elif "f02" in faults:
+        lines += _MARK_ON_PUSH.strip().splitlines()
+    return lines
 
 
 def solution(faults: Collection[str] = (), style: str = "cursor") -> str:
@@ -137,9 +156,10 @@ def solution(faults: Collection[str] = (), style: str = "cursor") -> str:
     if _WHOLE_GRAPH.isdisjoint(faults):
         lines += _depth_first(faults, style)
     else:
-        rest = "out = found" if "s05" in faults else _MARK_ON_PUSH.strip() if "f02" in faults else ""
-        lines += f"{_READ_GRAPH}{rest}".strip().split("\n")
-    lines += ["out.reverse()"] * ("f14" in faults) + ["return tuple(out)" if "f10" in faults else "return out"]
+        lines += _whole_graph(faults)
+    if "f14" in faults:
+        lines.append("out.reverse()")
+    lines.append("return tuple(out)" if "f10" in faults else "return out")
     head = "import sys\nsys.setrecursionlimit(10**6)\n" if "f01" in faults else ""
     return f"{head}def toposort(root, parents):\n" + textwrap.indent("\n".join(lines), "    ") + "\n"
 

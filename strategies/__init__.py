@@ -34,10 +34,11 @@ __all__ = [
     "rooted_shapes",
     "star",
 ]
+_ORACLES = ("backward_edges", "expected_order", "has_cycle", "reachable")
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    generate = import_module(".generate", __name__)
-    return getattr(generate if hasattr(generate, name) else import_module(".oracles", __name__), name)
+    module = ".oracles" if name in _ORACLES else ".generate"
+    return getattr(import_module(module, __name__), name)

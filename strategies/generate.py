@@ -26,8 +26,10 @@ def _grow(uses: list[list[int]]) -> Shape:
     rows: list[list[int]] = [[]]
     for node, choices in enumerate(uses, 1):
         for choice in choices:
-            row = rows[choice % node]
-            row.insert(len(row) - choice // node % (len(row) + 1), node)
+            rest, consumer = divmod(choice, node)  # one draw picks the consumer and the place among its parents
+            row = rows[consumer]
+            places_from_end = rest % (len(row) + 1)
+            row.insert(len(row) - places_from_end, node)
         rows.append([])
     return tuple(map(tuple, rows))
 
@@ -86,8 +88,7 @@ def cyclic_graphs(
 
 def _wire(operators: list[tuple[list[int], int]]) -> Shape:
     """Run a program of (inputs, number of outputs) over two graph inputs, then a loss over what is unused."""
-    rows: list[list[int]] = [[], [], [], []]  # the loss operand, its operator, two inputs
-    rows[0].append(1)
+    rows: list[list[int]] = [[1], [], [], []]  # the loss operand, its operator, two inputs
     operands = [2, 3]
     for choices, outputs in operators:
         operator = len(rows)

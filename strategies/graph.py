@@ -89,7 +89,7 @@ class Graph(Walkable):
     def _link(self) -> None:
         nodes = self.nodes
         self._index = {id(node): index for index, node in enumerate(nodes)}
-        self.rows = [[*map(nodes.__getitem__, row)] for row in self.shape]
+        self.rows = [[nodes[parent] for parent in row] for row in self.shape]
         for node, row in zip(nodes, self.rows, strict=True):
             if isinstance(node, Node):
                 node._row = row

@@ -30,14 +30,14 @@ class LargeGraph(Walkable):
         nodes = list(map(Numbered, range(size)))
         super().__init__(nodes, edges)
         self._row, self._kind = row, Numbered
-        self._top = row(nodes, 0)  # made once, or asking a wide root again would not be cheap
+        self._root_row = row(nodes, 0)  # made once: a solution may ask a wide root many times
 
     def parents(self, node: Any) -> Iterable[Any]:
         self._calls_left -= 1
         if self._calls_left < 0 or type(node) is not self._kind:
             raise self._refusal()
         self.calls[node] += 1
-        return self._top if node == 0 else self._row(self.nodes, node)
+        return self._root_row if node == 0 else self._row(self.nodes, node)
 
     def indices(self, order: Iterable[Any]) -> list[int]:
         nodes, kind = self.nodes, self._kind

@@ -27,15 +27,20 @@ def parse(text: str) -> tuple[Shape, list[str]]:
 
 def show(shape: Shape, names: Sequence[str] | None = None) -> str:
     """The inverse of `parse`."""
-    name = names.__getitem__ if names else default_name
-    return " ".join(f"{name(node)}:[{','.join(map(name, row))}]" for node, row in enumerate(shape) if row or not node)
+    names = names or [default_name(node) for node in range(len(shape))]
+    entries = []
+    for node, row in enumerate(shape):
+        if row or node == 0:
+            entries.append(f"{names[node]}:[{','.join(names[parent] for parent in row)}]")
+    return " ".join(entries)
 
 
 def chain(nodes: int) -> Shape:
     """Each node has the next as its only parent."""
     if nodes < 1:
         raise ValueError(f"nodes={nodes} must be at least 1")
-    return (*zip(range(1, nodes)), ())
+    links = [(parent,) for parent in range(1, nodes)]
+    return (*links, ())
 
 
 def star(leaves: int) -> Shape:
