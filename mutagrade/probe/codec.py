@@ -83,7 +83,10 @@ def _record_builder(kind: type, names: tuple[str, ...]) -> Callable[..., object]
             object.__setattr__(record, name, value)
         return record
 
-    return by_keyword if issubclass(kind, Struct | tuple) else field_by_field
+    if not issubclass(kind, Struct | tuple):
+        return field_by_field
+    takes_fields_in_order = getattr(kind, "__match_args__", None) == names
+    return kind if takes_fields_in_order else by_keyword
 
 
 def _listed(items: object) -> list[Any]:
@@ -195,7 +198,15 @@ class Codec:
         names = _field_names(kind)
         if names is None:
             raise TypeError(f"record_types: {kind.__name__} is not a dataclass, a named tuple or an enum")
-        self._encoders[kind] = lambda value: {_TAG: [tag, *[self._plain(getattr(value, name)) for name in names]]}
+
+        def encode_record(record: object) -> object:
+            parts: list[object] = [tag]
+            for name in names:
+                field = getattr(record, name)
+                parts.append(None if field is None else self._plain(field))  # most optional fields are spared a call
+            return {_TAG: parts}
+
+        self._encoders[kind] = encode_record
         self._builders[tag] = _record_builder(kind, names)
 
     def _build(self, mapping: dict[str, Any]) -> object:
