@@ -138,13 +138,23 @@ def test_errors_name_the_bad_argument(build, names):
         build()
 
 
-def test_strategies_import_neither_solutions_nor_the_harness():
-    files = (Path(__file__).parents[2] / "strategies").rglob("*.py")
-    imports = [
-        node
-        for file in files
-        for node in ast.walk(ast.parse(file.read_text()))
-        if isinstance(node, ast.Import | ast.ImportFrom)
-    ]
-    tops = {(getattr(node, "module", None) or node.names[0].name).split(".")[0] for node in imports}
-    assert "networkx" in tops and not tops & {"impl", "mutants", "mutagrade"}
+def imported_by(file):
+    names = set()
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.Import):
+            names.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.level == 0:
+            names.add(node.module)
+    return names
+
+
+def test_strategies_import_no_solution_and_only_the_probe_imports_mutagrade():
+    folder = Path(__file__).parents[2] / "strategies"
+    probe_files = {folder / "probe.py", *folder.glob("probing/*.py")}
+    probe_files -= {folder / "probing/__init__.py", folder / "probing/gradient.py"}
+    assert "networkx" in imported_by(folder / "oracles.py")
+    for file in folder.rglob("*.py"):
+        names = imported_by(file)
+        if file in probe_files:
+            names = {name for name in names if not name.startswith("mutagrade.probe")}
+        assert {name.split(".")[0] for name in names}.isdisjoint({"impl", "mutants", "mutagrade"}), file
