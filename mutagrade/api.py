@@ -11,6 +11,7 @@ from .exercise.catalog import Catalog, Listing, StrPath, borrow
 from .exercise.code import Which
 from .exercise.headers import Header, catalogue
 from .exercise.model import Exercise as Exercise
+from .exercise.suites import test_files
 from .grading.readiness import RefDeps
 from .grading.results import CheckReport as CheckReport
 from .grading.results import ClassReport as ClassReport
@@ -38,7 +39,7 @@ def list_exercises(*, course: StrPath | None = None) -> list[Listing]:
 
 def list_tests(exercise: Target, *, course: StrPath | None = None) -> list[Header]:
     """Each course test's name, kind, reason and claims."""
-    return catalogue(load(exercise, course=course).project.suite.paths)
+    return catalogue(test_files(load(exercise, course=course).project.suite))
 
 
 def status(

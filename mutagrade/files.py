@@ -7,6 +7,17 @@ from pathlib import Path
 
 from .errors import UsageError
 
+_TOOL_FOLDERS = {
+    ".git",
+    ".hg",
+    ".hypothesis",
+    ".mutmut",
+    ".nox",
+    ".tox",
+    "__pycache__",
+    "node_modules",
+}
+
 
 def write_atomically(path: Path, chunks: str | bytes | Iterable[str]) -> None:
     """A reader sees the old file or the whole new one, whenever this process is killed."""
@@ -60,3 +71,10 @@ def files_under(path: Path) -> Iterator[Path]:
             if not name.startswith(".") and name != "__pycache__" and not Path(folder, name, "pyvenv.cfg").exists()
         )
         yield from (Path(folder, name) for name in sorted(names) if not name.startswith("."))
+
+
+def is_tool_folder(path: Path) -> bool:
+    """A version history, an environment or a tool's cache. No test reads these, and they may hold the reference."""
+    if path.name in _TOOL_FOLDERS:
+        return True
+    return any(os.access(f"{path}{os.sep}{sign}", os.F_OK) for sign in ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"))

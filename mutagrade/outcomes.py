@@ -36,16 +36,30 @@ class StepResult(Struct, tag=True, frozen=True, omit_defaults=True):
     message: str = ""
     where: str = ""  # the candidate's own line
     output: str = ""
+    advice: str = ""  # where the sandbox or a limit is the cause: the setting that lifts it
+    excuse: str = ""  # where the test's author skips it or expects it to fail: why
     cpu: float = 0.0
     wall: float = 0.0
+    setup: float = 0.0  # the part of `wall` that went on fixtures
     examples: bytes | None = None  # what Hypothesis drew, if that was asked for
+
+    def with_advice(self, message: str) -> str:
+        return f"{message}\n{self.advice}" if self.advice else message
 
 
 class CollectedTest(Struct, frozen=True, omit_defaults=True):
-    id: str
-    file: str
-    name: str
-    randomised: bool = False
+    id: str  # the file, the function and the position of its parameters: `/tests/test_a.py::test_b#0`
+    file: str = ""
+    name: str = ""
+    randomised: bool = False  # a seed decides what it tries
+    is_hypothesis: bool = False
+    uses_entropy: bool = False  # it reads a clock, or randomness that no seed controls
+    is_marked: bool = False  # with skip, skipif or xfail
+    is_deselected: bool = False  # by the suite's own pytest settings
+
+    @property
+    def function_id(self) -> str:
+        return self.id.rpartition("#")[0]
 
 
 class SuiteRun(Struct, frozen=True):
@@ -59,6 +73,9 @@ class SuiteRun(Struct, frozen=True):
 
     def passed(self, step: str) -> bool:
         return self.outcome(step) is StepOutcome.PASSED
+
+    def excuse(self, step: str) -> str:
+        return self.steps[step].excuse if step in self.steps else ""
 
     @property
     def load_failure(self) -> StepResult | None:

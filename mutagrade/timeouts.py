@@ -1,7 +1,7 @@
 """Every time limit of the harness, in seconds, and how a limit follows from the reference's timings.
 
 A limit counts CPU time, and separately time spent asleep. Time spent waiting for a core counts as
-neither, so load cannot change an outcome.
+neither, so load does not change an outcome, short of the far longer `backstop`.
 """
 
 from collections.abc import Mapping
@@ -27,8 +27,16 @@ PROBE_BASE = 40.0  # for all of a probe's cases together
 PROBE_PER_CASE = 0.005  # on top of that
 EXPLAINING = 20.0  # for a probe to explain one answer, and again to describe its findings
 
+SEEKING_FLAKES = 4.0  # for all the repeats of the tests that may be flaky
+
+# Once a solution has hung this many times, its verdict is a fail. Its other tests then get at least
+# so many seconds, and so many times what they take on the reference.
+_AFTER_HANGS = {3: (0.25, 10), 8: (0.05, 4)}
+
 SERVER_START = 300.0  # importing the suite's libraries, or listing a probe's cases
 PROCESS_EXIT = 5.0  # for a process to go, once it is told to
+REMOVING_FILES = 120.0
+COMPILING_SOURCE, COMPILING_SUBMISSION = 2, 10  # a trial compilation of one file, and of all
 GENERATING_MUTANTS = 1800.0
 GRADESCOPE_RUN = 570  # Gradescope's default is ten minutes
 
@@ -92,6 +100,30 @@ def candidate_budgets(reference: SuiteRun, floors: Mapping[str, float]) -> Suite
             at_least(floor, MARGIN * cpu, any_test_cpu), at_least(floor, MARGIN * asleep, any_test_asleep)
         )
     return SuiteBudgets(by_step, by_step[COLLECT])
+
+
+def budgets_after_hangs(usual: SuiteBudgets, reference: SuiteRun, hangs: int) -> SuiteBudgets:
+    """Shorter limits for a solution that has failed already, so that every test can still get its turn."""
+    reached = [number for number in _AFTER_HANGS if hangs >= number]
+    if not reached:
+        return usual
+    floor, margin = _AFTER_HANGS[max(reached)]
+    # After a hang, a new process sets the shared fixtures up again.
+    fixtures = _SLOWEST_TEST_MARGIN * sum(
+        result.setup for result in reference.steps.values() if result.setup > floor / 4
+    )
+    by_step = dict(usual.by_step)
+    for step, result in reference.steps.items():
+        if step in by_step and step not in (IMPORT, COLLECT):
+            cpu, asleep = (max(floor, margin * taken) + fixtures for taken in (result.cpu, result.wall - result.cpu))
+            by_step[step] = Budget(min(cpu, by_step[step].cpu), min(asleep, by_step[step].asleep))
+    return SuiteBudgets(by_step, usual.default)
+
+
+def backstop(budget: Budget, clock_is_exact: bool) -> float:
+    """The wall-clock time after which a step ends, whatever the process seems to be doing."""
+    longest = max(budget)
+    return 30 + 20 * longest if clock_is_exact else 5 + 4 * longest
 
 
 class ProbeBudgets(NamedTuple):

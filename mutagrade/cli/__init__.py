@@ -1,9 +1,11 @@
 """The command line. `main` owns the exit codes; `commands` wires each command to the API and a report."""
 
 import gc
+import os
 import signal
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NoReturn
 
 import click
@@ -50,9 +52,17 @@ def run(arguments: Sequence[str]) -> int:
         return invocation.fail(Exit.ERROR, f"{describe(error)}.{advice}")
 
 
+def _open_closed_streams() -> None:
+    """After `>&-`, output goes nowhere, and no file that is opened later takes the stream's descriptor."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115 - open for good
+
+
 def main() -> NoReturn:
     gc.set_threshold(50_000, 20, 100)  # imports and observations make many objects, and little garbage
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _open_closed_streams()
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..errors import ExerciseError
 from ..exercise.catalog import dependencies_of
-from ..runner.child.overlay import Overlay
+from ..runner.child.overlay import Layout, Overlay
 from ..runner.protocol import INSIDE_RUNNER
 
 
@@ -20,4 +20,4 @@ def bind(conftest: Path) -> None:
     is_mutmuts_copy = "MUTANT_UNDER_TEST" in os.environ and roots[0].parent in roots
     root = roots[0].parent if is_mutmuts_copy else roots[0]
     sources = [source for dependency in dependencies_of(root) for source in dependency.project.candidate().sources]
-    sys.meta_path.insert(0, Overlay(sources, {}, None, (), hides_exercise=False))
+    sys.meta_path.insert(0, Overlay(Layout(tuple(sources), hides_exercise=False)))

@@ -4,8 +4,8 @@ import contextlib
 from collections.abc import Callable
 from pathlib import Path
 
-from ..engine.cache import digest
 from ..engine.checker import ClassChecker, Plan, check_ref_deps
+from ..engine.digests import digest
 from ..engine.once import OncePerKey
 from ..engine.results_folder import FEEDBACK, ResultsFolder, page_names
 from ..engine.session import Session
@@ -18,7 +18,7 @@ from ..options import Options
 from ..outcomes import Layer
 from ..report.pages import class_page, feedback_page
 from ..report.spreadsheet import grades_csv
-from ..runner.sandbox import available_layers
+from ..runner.sandbox import available_layers, can_isolate_network
 from ..submission.roster import Submission, read_roster
 from ..submission.work import Unusable
 from ..text import describe
@@ -36,6 +36,16 @@ def active_layers(options: Options, *, required: bool) -> tuple[str, ...]:
         )
         raise UsageError(f"--require-sandbox: {', '.join(missing)} would be off. {fix}")
     return tuple(map(str, layers))
+
+
+def _network_warnings(exercise: Exercise, options: Options, *, required: bool) -> tuple[str, ...]:
+    wants_sockets = any(each.project.limits.loopback for each in (*exercise.assignment.dependencies, exercise))
+    if not (wants_sockets and options.sandbox) or can_isolate_network():
+        return ()
+    warning = "`loopback` is on, and this system allows no network namespace, so submissions can reach the network."
+    if required:
+        raise UsageError(f"--require-sandbox: {warning} Allow user namespaces, or grade as root.")
+    return (warning,)
 
 
 class _ClassGrader:
@@ -66,6 +76,9 @@ class _ClassGrader:
             report = without_tests(exercise.id, CheckResult.NOT_STARTED, str(error))
         except (ExerciseError, UsageError):
             raise  # these would be the same for everyone
+        except HarnessError as error:
+            self._session.raise_if_closed()
+            report = without_tests(exercise.id, CheckResult.ERROR, f"not graded: {error}")
         except Exception as error:  # no one student's files stop the class
             self._session.raise_if_closed()
             report = without_tests(exercise.id, CheckResult.ERROR, f"not graded: {describe(error)}")
@@ -100,11 +113,11 @@ def grade(
 ) -> ClassReport:
     layers = active_layers(options, required=require_sandbox)
     check_ref_deps(exercise, ref_deps)
-    folder = ResultsFolder(out, submissions)
+    warnings = _network_warnings(exercise, options, required=require_sandbox)
     with contextlib.ExitStack() as stack:
         roster = read_roster(exercise, submissions, out.resolve(), stack)
         pages = list(page_names(submission.student for submission in roster.submissions))
-        folder.begin(pages)
+        folder = stack.enter_context(ResultsFolder(out, submissions, pages))
 
         session = stack.enter_context(Session(options, hidden=[submissions, out]))
         grader = _ClassGrader(session, exercise, ref_deps, folder)
@@ -115,6 +128,8 @@ def grade(
             progress(len(graded), len(pages))
 
         rows, resumed = tuple(row for row, _ in graded), grader.was_resumed.computed()
-        report = ClassReport(exercise.id, rows, str(out), layers, len(resumed), sum(resumed), tuple(roster.skipped))
+        report = ClassReport(
+            exercise.id, rows, str(out), layers, len(resumed), sum(resumed), tuple(roster.skipped), warnings
+        )
         folder.finish(grades_csv(rows), class_page(exercise, report, lambda: (grader.report(key) for _, key in graded)))
     return report

@@ -31,7 +31,9 @@ def matrix(
     if stryker:
         refuse_foreign(stryker, ".json")
     suite = user_suite(exercise.project, tests) if tests else exercise.project.suite
-    request = MatrixRequest(suite, first_kill, bound, right_solutions, witnesses=html is not None)
+    request = MatrixRequest(
+        suite, first_kill, bound, right_solutions, witnesses=html is not None, confirms_kills=tests is not None
+    )
     with Session(options) as session:
         selection = MutantSelection(session.cache, exercise.project, exercise.known.mutants, which)
         report = run_matrix(session, exercise, request, selection, probe_runner_for(session, exercise))

@@ -41,7 +41,7 @@ def mutate(
     if which is None:
         which = "all" if known.probe or not known.mutants else "named"
     suite = user_suite(exercise.project, tests)
-    request = MatrixRequest(suite, first_kill, bound, right_solutions=True, threshold=threshold)
+    request = MatrixRequest(suite, first_kill, bound, right_solutions=True, threshold=threshold, confirms_kills=True)
 
     with Session(options) as session:
         selection = MutantSelection(session.cache, exercise.project, known.mutants, which)

@@ -29,7 +29,7 @@ class _Verifier:
     def __init__(self, session: Session, exercise: Exercise) -> None:
         self._session, self._exercise = session, exercise
         self._probe = probe_runner_for(session, exercise)
-        request = MatrixRequest(exercise.project.suite, right_solutions=True)
+        request = MatrixRequest(exercise.project.suite, right_solutions=True, confirms_kills=True)
         self._matrix = MutantRunner(session, exercise, request, self._probe)
         self._suite = self._matrix.suite
         self._mutants = [mutant for mutant in exercise.known.mutants if not mutant.defect]

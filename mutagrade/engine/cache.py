@@ -1,75 +1,66 @@
 """Results on disk, each under the hash of everything that can change it. Deleting them is always safe."""
 
 import contextlib
-import hashlib
 import os
-import sys
-from collections.abc import Callable, Iterable
-from functools import cache
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 from .. import debug
 from ..errors import UsageError
 from ..exercise.model import Exercise
-from ..files import files_under
+from ..exercise.reach import reach_of
+from ..exercise.suites import conftests_above, with_regressions
 from ..options import Options
+from .digests import TooManyFiles, digest, digest_files, digest_installation, loose_import_folders
 from .once import OncePerKey
 from .store import Store
 
 T = TypeVar("T")
 
-_HARNESS = Path(__file__).parents[1]
-_READ_WHOLE = (".py", ".pyi", ".toml", ".ini")
-
 
 def cache_folder() -> Path:
+    if chosen := os.environ.get("MUTAGRADE_CACHE_DIR"):
+        return Path(chosen).absolute()
     from platformdirs import user_cache_path
 
-    return Path(os.environ.get("MUTAGRADE_CACHE_DIR") or user_cache_path("mutagrade")).absolute()
-
-
-def digest(*values: object) -> str:
-    return hashlib.sha256(ascii(values).encode()).hexdigest()[:32]
-
-
-def digest_files(paths: Iterable[str | Path]) -> str:
-    """Code counts by its content; data, which may be large, by its size and times."""
-    hasher = hashlib.sha256()
-    for file in (file for path in paths for file in files_under(Path(path))):
-        with contextlib.suppress(OSError):
-            status = file.stat()
-            stamp = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-            hasher.update(ascii((str(file), file.read_bytes() if file.suffix in _READ_WHOLE else stamp)).encode())
-    return hasher.hexdigest()
-
-
-@cache
-def digest_installation() -> str:
-    """Python, the harness, and the version of every installed package, read off its folder's name."""
-    packages = [info.name for path in sys.path for info in Path(path).glob("*-info")]
-    code = [path for path in _HARNESS.iterdir() if path.name not in ("bundled", "template", "__pycache__")]
-    return digest(sys.version, sorted(set(packages)), digest_files(sorted(code)))
+    return user_cache_path("mutagrade").absolute()
 
 
 class ResultCache:
-    def __init__(self, options: Options) -> None:
-        self._options = options
+    def __init__(self, options: Options, hidden: Sequence[Path], doubts: Callable[[], int]) -> None:
+        """`hidden` is what no run can read. `doubts` counts the runs so far that the machine may have spoiled."""
+        self._options, self._hidden, self._doubts = options, hidden, doubts
         self._store = Store(cache_folder()) if options.cache else None
         self._exercise_keys: OncePerKey[str, str] = OncePerKey()
+        self._folder_keys: OncePerKey[tuple[Path, ...], str] = OncePerKey()
+
+    def _digest_files(self, paths: Sequence[Path], *, reads_code: bool) -> str:
+        try:
+            return digest_files(paths, self._hidden, reads_code=reads_code)
+        except TooManyFiles:
+            return os.urandom(16).hex()  # matches no entry
 
     def _exercise_key(self, exercise: Exercise) -> str:
-        suite, probe, options = exercise.project.suite, exercise.known.probe, self._options
-        inputs = [*suite.paths, *suite.inputs, *suite.importable]
-        inputs += [str(probe.parent)] if probe else []
-        inputs += [regression.path for regression in exercise.assignment.regressions]
-        return digest(
-            digest_installation(), digest_files(inputs), exercise, options.seed, options.forks, options.sandbox
-        )
+        suite, options = with_regressions(exercise), self._options
+        tests = [Path(path) for path in suite.paths]
+        inputs = [*tests, *conftests_above(tests, Path(suite.root)), *map(Path, suite.inputs)]
+        inputs += [Path(folder) for folder in suite.importable if folder != suite.root]
+        files = self._digest_files([*inputs, *reach_of(exercise.project, suite).paths], reads_code=True)
+        return digest(digest_installation(), files, exercise, options.seed, options.forks, options.sandbox)
 
     def key(self, exercise: Exercise, *request: object) -> str:
-        """The hash of a request and of everything else that can change its result."""
+        """The hash of a request, of the exercise, and of the files that its suite names."""
         return digest(self._exercise_keys.get(exercise.id, lambda: self._exercise_key(exercise)), *request)
+
+    def fetch_result(self, exercise: Exercise, key: str, kind: type[T], compute: Callable[[], T]) -> T:
+        """For what comes of running code, which on a system with no sandbox can read more than `key` covers."""
+        if self._store is None or not self._options.sandbox:
+            return compute()  # with --no-sandbox, tests may depend on any file, or on the network
+        loose = [folder for folder in loose_import_folders() if folder not in self._hidden]
+        folders = (exercise.project.root, *loose)
+        surroundings = self._folder_keys.get(folders, lambda: self._digest_files(folders, reads_code=False))
+        return self.fetch(digest(key, surroundings), kind, compute)
 
     def fetch(self, key: str, kind: type[T], compute: Callable[[], T]) -> T:
         if self._store is None:
@@ -78,6 +69,7 @@ class ResultCache:
         debug.log(f"cache {'miss' if value is None else 'hit'}: {key}")
         if value is None:
             value = compute()
-            with contextlib.suppress(UsageError, UnicodeError):  # a cache that cannot be written costs only time
-                self._store.put(key, value)
+            if not self._doubts():
+                with contextlib.suppress(UsageError, UnicodeError):  # a cache that cannot be written costs only time
+                    self._store.put(key, value)
         return value

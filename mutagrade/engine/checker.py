@@ -95,8 +95,8 @@ class Checker:
         return known[dependency.id].verdict.result
 
     def run(self, exercise: Exercise, plan: Plan) -> CheckReport:
-        return self._session.cache.fetch(
-            plan.key, CheckReport, lambda: qualified(self._grade(exercise, plan), plan.lent, plan.kind)
+        return self._session.cache.fetch_result(
+            exercise, plan.key, CheckReport, lambda: qualified(self._grade(exercise, plan), plan.lent, plan.kind)
         )
 
     def _start(self, exercise: Exercise) -> "SolutionRunner":

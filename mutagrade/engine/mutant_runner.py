@@ -1,6 +1,6 @@
 """Runs mutants against a suite, the exercise's own or a user's, and probes those that survive."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..errors import UsageError
@@ -9,6 +9,7 @@ from ..exercise.model import Exercise
 from ..exercise.project import Suite
 from ..grading import kills
 from ..grading.baseline import Baseline, Test, require_tests
+from ..grading.flakiness import kills_to_confirm
 from ..grading.results import MatrixReport, MutantResult, MutantStatus
 from ..grading.suite_grade import VettedSuite, matrix_report, reference_rejections, solution_rejections, why_ungradable
 from ..outcomes import SuiteRun
@@ -16,9 +17,11 @@ from .mutants import MutantSelection
 from .once import Once
 from .probe_runner import ProbeRunner
 from .session import Session
+from .steadiness import flaky_on_reference
 from .suite_runner import SuiteRunner
 
 _QUICK_TEST_SECONDS = 0.05
+_CONFIRMATIONS = 2
 
 
 class MatrixRequest(NamedTuple):
@@ -28,6 +31,7 @@ class MatrixRequest(NamedTuple):
     right_solutions: bool = False  # tests must also pass on these to kill
     witnesses: bool = False  # probe the killed mutants too
     threshold: float | None = None  # judge by score, not by survivors and claims
+    confirms_kills: bool = False  # repeat the kills that decide a status, to find flaky tests of any kind
 
 
 def _likely_killers_first(mutant: Mutant, baseline: Baseline, tests: Sequence[Test]) -> list[Test]:
@@ -55,12 +59,15 @@ class MutantRunner:
         runs = self._session.map(lambda each: self.suite.run_right_solution(each, baseline, passing), solutions)
         for solution, run in zip(solutions, runs, strict=True):
             rejections += solution_rejections(solution.name, passing, run)
-        return VettedSuite(baseline, tuple(rejections), self._is_own)
+        flaky = flaky_on_reference(self._session, self.suite, baseline.run, baseline.tests)
+        return VettedSuite(baseline, tuple(rejections), self._is_own).with_flaky(flaky)
+
+    def _order(self, mutant: Mutant, baseline: Baseline, tests: Sequence[Test]) -> list[Test]:
+        return _likely_killers_first(mutant, baseline, tests) if self._request.first_kill else list(tests)
 
     def _test(self, mutant: Mutant, baseline: Baseline, tests: Sequence[Test]) -> SuiteRun:
         if self._request.first_kill:
-            order = _likely_killers_first(mutant, baseline, tests)
-            return self.suite.run_mutant(mutant, baseline, order, first_failure=True)
+            return self.suite.run_mutant(mutant, baseline, self._order(mutant, baseline, tests), first_failure=True)
         run = self.suite.run_mutant(mutant, baseline, tests)
         # Repeated hangs end a run early, but a claim is never judged by a test that got no turn.
         for test in tests:
@@ -71,11 +78,41 @@ class MutantRunner:
     def _result(self, mutant: Mutant, baseline: Baseline, tests: Sequence[Test]) -> MutantResult:
         result = kills.mutant_result(mutant, self._test(mutant, baseline, tests), tests)
         wants_witness = self._request.witnesses and result.status is MutantStatus.KILLED
-        if self._probe is None or not (wants_witness or result.status is MutantStatus.SURVIVED):
+        probe = self._probe
+        if probe is None or not (wants_witness or result.status is MutantStatus.SURVIVED):
             return result
-        bound = self._probe.cases().survivor_bound if self._request.bound is None else self._request.bound
+        bound = probe.cases().survivor_bound if self._request.bound is None else self._request.bound
         candidate = self._exercise.project.candidate(mutant.id, mutant.sources)
-        return kills.with_probe(result, self._probe.examine(candidate, bound))
+        return kills.with_probe(result, probe.examine(candidate, bound), lambda: probe.reaches(mutant.edits[0], bound))
+
+    def _unrepeatable_killers(
+        self, vetted: VettedSuite, results: Mapping[Mutant, MutantResult], trusted: set[str]
+    ) -> set[str]:
+        """Runs mutants again, where one test alone killed them. Tests that do so again join `trusted`."""
+        mutants = {mutant.id: mutant for mutant in results}
+        tests = {test.name: test for test in vetted.usable}
+        doubted = {
+            name: mutants[mutant] for name, mutant in kills_to_confirm(results.values()).items() if name not in trusted
+        }
+
+        def fails_again(name: str) -> bool:
+            # With the same tests before it, on which it may depend.
+            order = self._order(doubted[name], vetted.baseline, vetted.usable)
+            order = order[: order.index(tests[name]) + 1]
+            runs = (self.suite.run_mutant(doubted[name], vetted.baseline, order) for _ in range(_CONFIRMATIONS))
+            return not any(run.passed(tests[name].id) for run in runs)
+
+        trusted.update(
+            name for name, again in zip(doubted, self._session.map(fails_again, doubted), strict=True) if again
+        )
+        return set(doubted) - trusted
+
+    def _results(self, vetted: VettedSuite, mutants: Sequence[Mutant]) -> dict[Mutant, MutantResult]:
+        if why_ungradable(self._exercise.id, vetted):
+            return {mutant: kills.mutant_result(mutant, SuiteRun(), ()) for mutant in mutants}
+        usable = vetted.usable
+        results = self._session.map(lambda mutant: self._result(mutant, vetted.baseline, usable), mutants)
+        return dict(zip(mutants, results, strict=True))
 
     def report(self, selection: MutantSelection) -> MatrixReport:
         exercise, request = self._exercise, self._request
@@ -84,12 +121,13 @@ class MutantRunner:
                 raise UsageError(f"--bound needs a probe, and {exercise.id} has none.")
             self._probe.cases(request.bound)
         vetted, mutants = self._session.both(self.vetted.get, selection.mutants)
-        if why_ungradable(exercise.id, vetted):
-            results = [kills.mutant_result(mutant, SuiteRun(), ()) for mutant in mutants]
-        else:
-            usable = vetted.usable
-            results = list(self._session.map(lambda mutant: self._result(mutant, vetted.baseline, usable), mutants))
-        return matrix_report(exercise.id, vetted, results, first_kill=request.first_kill, threshold=request.threshold)
+        results = self._results(vetted, mutants)
+        trusted: set[str] = set()
+        while request.confirms_kills and (flaky := self._unrepeatable_killers(vetted, results, trusted)):
+            vetted = vetted.with_flaky(flaky)
+            results = self._results(vetted, mutants)
+        listed = list(results.values())
+        return matrix_report(exercise.id, vetted, listed, first_kill=request.first_kill, threshold=request.threshold)
 
 
 def run_matrix(
@@ -108,4 +146,5 @@ def run_matrix(
 
     if request.suite != exercise.project.suite:
         return compute()  # a user's tests may import or read anything, so no hash can vouch for them
-    return session.cache.fetch(session.cache.key(exercise, "matrix", request, selection.which), MatrixReport, compute)
+    key = session.cache.key(exercise, "matrix", request, selection.which)
+    return session.cache.fetch_result(exercise, key, MatrixReport, compute)

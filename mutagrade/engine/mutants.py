@@ -7,7 +7,8 @@ from ..errors import UsageError
 from ..exercise.code import Mutant, Which
 from ..exercise.generated import Mutation, as_mutants, generate_mutations
 from ..exercise.project import Project
-from .cache import ResultCache, digest, digest_installation
+from .cache import ResultCache
+from .digests import digest, digest_installation
 from .once import Once
 
 

@@ -4,13 +4,16 @@ from pathlib import Path
 
 from .. import timeouts
 from ..errors import ExerciseError
-from ..exercise.code import Candidate
+from ..exercise.code import Candidate, Edit
 from ..exercise.model import Exercise
 from ..exercise.project import Project
+from ..exercise.statements import lines_that_run
 from ..grading.findings import Examination, Pitfall
 from ..runner import probes
 from ..runner.probes import Observations
-from ..runner.protocol import CaseList, CheckReference, Explain, Observe, Observed, ProbeSubject
+from ..runner.protocol import CaseList, CheckReference, Explain, Observe, Observed, ProbeSubject, Trace
+from ..runner.runner import VARYING_CASES
+from ..text import one_line
 from .once import Once, OncePerKey
 from .servers import start_runner
 from .session import Session
@@ -63,6 +66,7 @@ class ProbeRunner:
         self._session, self._project, self._path = session, exercise.project, exercise.known.probe
         self._pitfalls = {each.id: Pitfall(each.name, each.hint, each.designated) for each in exercise.known.mutants}
         self._stages: OncePerKey[int | None, _Stage] = OncePerKey()
+        self._reached: OncePerKey[object, bool] = OncePerKey()
 
     def _stage(self, bound: int | None) -> _Stage:
         return self._stages.get(bound, lambda: _Stage(self._session, self._project, self._path, bound))
@@ -83,6 +87,8 @@ class ProbeRunner:
         answers: list[Observed] = []
         expected: list[Observed] = []
         for stage in map(self._stage, dict.fromkeys((None, bound))):
+            if stage.cases.get().usual_fingerprint != self.cases().usual_fingerprint:
+                raise ExerciseError(VARYING_CASES)
             seen = stage.observe(candidate)
             if seen.load_failure:
                 return Examination(load_failure=seen.load_failure)
@@ -91,13 +97,24 @@ class ProbeRunner:
             differing = {
                 position: answer
                 for position, (answer, usual) in enumerate(zip(answers, expected, strict=True))
-                if answer.stopped or answer.data != usual.data
+                if not answer.unsent and (answer.stopped or answer.data != usual.data)
             }
             job = Explain([answer.data for answer in expected], differing, self._pitfalls, wants_notes)
             explained = probes.explain(stage.runner, job, candidate.name)
             if explained.findings:
                 break
-        return Examination(explained.findings, len(answers), self.cases().coverage, explained.notes, explained.fault)
+        unsent = next((one_line(answer.unsent) for answer in answers if answer.unsent), "")
+        coverage = self.cases().coverage
+        return Examination(explained.findings, len(answers), coverage, explained.notes, explained.fault, unsent)
+
+    def reaches(self, edit: Edit, bound: int | None) -> bool:
+        """Whether any case makes the reference run the code that `edit` changes."""
+        lines, module = tuple(lines_that_run(edit)), edit.unit.module
+        job = Trace(self._project.candidate().sources, self._session.options.seed, module, lines)
+        seconds, label = self._project.limits.reference_seconds, f"line {edit.line} of {module}"
+        return self._reached.get(
+            (module, lines, bound), lambda: probes.reaches(self._stage(bound).runner, job, seconds, label)
+        )
 
 
 def probe_runner_for(session: Session, exercise: Exercise) -> ProbeRunner | None:

@@ -1,11 +1,15 @@
 """The folder that `grade` writes. Only what an earlier `grade` wrote there is ever replaced."""
 
+import contextlib
+import os
 import re
-import shutil
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Self
+
+from filelock import FileLock, Timeout
 
 from ..errors import UsageError
 from ..files import write_atomically
@@ -13,7 +17,19 @@ from ..report.spreadsheet import HEADER
 from .store import Store
 
 FEEDBACK = "feedback"
-_SHEET, _REPORT, _PROGRESS, _PAGE_LIST = "grades.csv", "report.html", ".progress", ".pages"
+_SHEET = "grades.csv"
+_REPORT = "report.html"
+_PROGRESS = ".progress"
+_PAGE_LIST = ".pages"
+_LOCK = ".mutagrade.lock"
+
+# How mutagrade's own files begin. Later releases add columns only after these.
+_SHEET_START = ",".join(HEADER).encode()
+_PAGE_SIGNATURE = b'<meta name="generator" content="mutagrade">'
+_SIGNED_BYTES = 1024
+_PAGE_NAME = re.compile(r"[\w.-]+\.html")
+# Reports that are done with, and the half-written files of a killed run.
+_LEFTOVER = re.compile(r"\.progress/[0-9a-f]{32}\.json|(.*/)?\.\d+-\d+\.partial")
 _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
 
 
@@ -28,39 +44,85 @@ def page_names(students: Iterable[str]) -> Iterator[str]:
         yield f"{name}.html" if used[name.casefold()] == 1 else f"{name}.{used[name.casefold()]}.html"
 
 
+def _is_ours(path: Path) -> bool:
+    if path.is_symlink() or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(_SIGNED_BYTES)
+    return start.startswith(_SHEET_START) if path.name == _SHEET else _PAGE_SIGNATURE in start
+
+
+def _foreign(path: Path) -> UsageError:
+    return UsageError(
+        f"{path} was not written by mutagrade, and is never overwritten. Move it, or choose another --out."
+    )
+
+
+def _refuse_if_foreign(path: Path) -> None:
+    if os.path.lexists(path) and not _is_ours(path):
+        raise _foreign(path)
+
+
 class ResultsFolder:
-    def __init__(self, path: Path, submissions: Path) -> None:
+    """A `with` block holds the folder's lock."""
+
+    def __init__(self, path: Path, submissions: Path, pages: Sequence[str]) -> None:
         if path.exists() and not path.is_dir():
             raise UsageError(f"--out {path} is a file. Give a folder.")
         if submissions.resolve().is_relative_to(path.resolve() / FEEDBACK) or submissions.resolve() == path.resolve():
             raise UsageError(f"--out {path} would write among the submissions. Give another folder.")
-        self.path = path
+        self.path, self._pages = path, pages
         self.finished = Store(path / _PROGRESS)  # the reports so far, from which a killed run goes on
+        self._lock = FileLock(path / _LOCK, blocking=False)
         self._stale_pages: set[str] = set()
-        sheet = path / _SHEET
-        is_ours = (path / _PAGE_LIST).exists() or (
-            sheet.is_file() and sheet.read_bytes().startswith(",".join(HEADER).encode())
-        )
-        for name in () if is_ours else (_SHEET, _REPORT, FEEDBACK):
-            if (path / name).exists():
-                raise UsageError(
-                    f"{path / name} was not written by mutagrade, and is never overwritten. Choose another --out."
-                )
 
-    def begin(self, pages: Sequence[str]) -> None:
+    def __enter__(self) -> Self:
+        for target in (self.path / _SHEET, self.path / _REPORT, *(self.path / FEEDBACK / page for page in self._pages)):
+            _refuse_if_foreign(target)
+        for name in (FEEDBACK, _PROGRESS):
+            if os.path.lexists(self.path / name) and not (self.path / name).is_dir():
+                raise _foreign(self.path / name)
+        listed = self._listed_pages()
+        try:
+            self._lock.acquire()
+        except Timeout:
+            raise UsageError(
+                f"another `grade` is writing to {self.path}. Wait for it, or choose another --out."
+            ) from None
+        except OSError as error:
+            raise UsageError(f"cannot write in {self.path}: {error.strerror}. Choose another --out.") from error
+        self._stale_pages = set(listed) - set(self._pages)  # of students who have left the class
+        write_atomically(self.path / _PAGE_LIST, "\n".join(sorted({*listed, *self._pages})))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
+
+    def _listed_pages(self) -> list[str]:
         page_list = self.path / _PAGE_LIST
-        listed = page_list.read_text(encoding="utf-8").split() if page_list.exists() else []
-        self._stale_pages = set(listed) - set(pages)  # of students who have left the class
-        write_atomically(page_list, "\n".join(sorted({*listed, *pages})))
+        if not os.path.lexists(page_list):
+            return []
+        listed = page_list.read_text(encoding="utf-8", errors="replace").split() if page_list.is_file() else [""]
+        if not all(map(_PAGE_NAME.fullmatch, listed)):
+            raise _foreign(page_list)
+        return listed
+
+    def _write(self, path: Path, content: str | Iterable[str]) -> None:
+        _refuse_if_foreign(path)  # again, since a class takes long
+        write_atomically(path, content)
 
     def write_page(self, page: str, html: str) -> None:
-        write_atomically(self.path / FEEDBACK / page, html)
+        self._write(self.path / FEEDBACK / page, html)
 
     def finish(self, sheet: str, report: Iterable[str]) -> None:
-        write_atomically(self.path / _SHEET, sheet)
-        write_atomically(self.path / _REPORT, report)
-        for page in self._stale_pages:
-            (self.path / FEEDBACK / Path(page).name).unlink(missing_ok=True)
-        for partial in (*self.path.glob(".*.partial"), *self.path.glob(f"{FEEDBACK}/.*.partial")):  # of a killed run
-            partial.unlink(missing_ok=True)
-        shutil.rmtree(self.finished.folder, ignore_errors=True)
+        self._write(self.path / _SHEET, sheet)
+        self._write(self.path / _REPORT, report)
+        for page in (self.path / FEEDBACK / name for name in self._stale_pages):
+            if _is_ours(page):
+                page.unlink()
+        for folder in (self.path, self.path / FEEDBACK, self.finished.folder):
+            for file in folder.glob("*"):
+                if _LEFTOVER.fullmatch(file.relative_to(self.path).as_posix()):
+                    file.unlink()
+        with contextlib.suppress(OSError):
+            self.finished.folder.rmdir()

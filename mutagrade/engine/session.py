@@ -21,10 +21,11 @@ class Session:
     """No process starts, and the runner is not even imported, until something is missing from the cache."""
 
     def __init__(self, options: Options | None = None, hidden: Iterable[Path] = ()) -> None:
+        """`hidden` adds to what no candidate may read."""
         self.options = options or Options()
-        self.hidden = (*hidden, cache_folder(), bundled.ROOT, bundled.TEMPLATE)  # from every candidate
-        self.cache = ResultCache(self.options)
+        self.hidden = tuple(path.resolve() for path in (*hidden, cache_folder(), bundled.ROOT, bundled.TEMPLATE))
         self._workspace: Workspace | None = None
+        self.cache = ResultCache(self.options, self.hidden, lambda: self._workspace.doubts if self._workspace else 0)
         self._is_closed = False
         self._lock = threading.Lock()
 

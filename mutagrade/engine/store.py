@@ -1,5 +1,6 @@
 """Values as files in a folder."""
 
+import hashlib
 from pathlib import Path
 from typing import TypeVar
 
@@ -9,17 +10,29 @@ from ..files import write_atomically
 
 T = TypeVar("T")
 
+_MAX_ENTRY_BYTES = 256 << 20
+
+
+def _checksum(key: str, data: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + data).hexdigest().encode()
+
 
 class Store:
+    """An entry is a line with its checksum, then JSON. One that is damaged in any way is a miss."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
     def get(self, key: str, kind: type[T]) -> T | None:
-        """A damaged entry is a miss."""
+        path = self.folder / f"{key}.json"
         try:
-            return msgspec.json.decode((self.folder / f"{key}.json").read_bytes(), type=kind)
+            if not path.is_file() or path.stat().st_size > _MAX_ENTRY_BYTES:
+                return None
+            checksum, _, data = path.read_bytes().partition(b"\n")
+            return msgspec.json.decode(data, type=kind) if checksum == _checksum(key, data) else None
         except (OSError, ValueError):
             return None
 
     def put(self, key: str, value: object) -> None:
-        write_atomically(self.folder / f"{key}.json", msgspec.json.encode(value))
+        data = msgspec.json.encode(value)
+        write_atomically(self.folder / f"{key}.json", _checksum(key, data) + b"\n" + data)

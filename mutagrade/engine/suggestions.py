@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..exercise.code import Mutant
-from ..exercise.headers import test_files
 from ..exercise.imports import imported_names
 from ..exercise.model import Exercise
 from ..exercise.project import Suite
-from ..exercise.suites import user_suite
+from ..exercise.suites import test_files, user_suite
 from ..exercise.syntax import read_text, try_parse
 from ..grading import kills
 from ..grading.results import MutantResult
@@ -49,7 +48,7 @@ def _try_proposals(
 
 
 def _imported_by(suite: Suite) -> Collection[str]:
-    trees = [try_parse(read_text(file)) for file in test_files(suite.paths)]
+    trees = [try_parse(read_text(file)) for file in test_files(suite)]
     return {name for tree in trees if tree for name in imported_names(tree)}
 
 

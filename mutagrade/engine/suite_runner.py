@@ -1,6 +1,7 @@
 """Runs one suite: on the reference for a baseline, and on candidates within limits that follow from it."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 
 from msgspec import structs
 
@@ -9,14 +10,14 @@ from ..exercise.code import Candidate, Mutant
 from ..exercise.headers import HeaderIndex
 from ..exercise.model import Assignment
 from ..exercise.project import Project, Suite
-from ..grading.baseline import Baseline, Test, describe_tests
+from ..grading.baseline import Baseline, Test, describe_tests, with_deselected_excused
 from ..outcomes import SuiteRun
 from ..runner.protocol import RunTests, SuiteSubject
-from ..runner.suites import run_tests
+from ..runner.suites import ENDLESS, Patience, run_tests
 from .servers import start_runner
 from .session import Session
 
-_MAX_HANGS = 3
+_THREE_HANGS = Patience(hangs=3)  # the verdict on a mutant or a reference is clear by then
 
 
 class SuiteRunner:
@@ -32,11 +33,15 @@ class SuiteRunner:
     def close(self) -> None:
         self._runner.close()
 
-    def run_reference(self, tests: Sequence[Test] | None, *, record_examples: bool = False) -> SuiteRun:
+    def _run_reference(self, tests: Sequence[Test] | None, *, describes: bool, record_examples: bool) -> SuiteRun:
         """None stands for all that pytest collects."""
         ids = None if tests is None else tuple(test.id for test in tests)
-        job = RunTests(self._project.candidate().sources, self._seed, ids, record_examples=record_examples)
-        return run_tests(self._runner, job, self._reference_budgets, "reference", _MAX_HANGS)
+        sources = self._project.candidate().sources
+        job = RunTests(sources, self._seed, ids, record_examples=record_examples, describes=describes)
+        return run_tests(self._runner, job, lambda _: self._reference_budgets, "reference", _THREE_HANGS)
+
+    def run_reference(self, tests: Sequence[Test]) -> SuiteRun:
+        return self._run_reference(tests, describes=False, record_examples=False)
 
     def _describe(self, run: SuiteRun) -> tuple[Test, ...]:
         assignment = self._assignment
@@ -46,12 +51,12 @@ class SuiteRunner:
 
     def collect(self) -> Baseline:
         """A baseline in which no test has run yet."""
-        run = self.run_reference(())
+        run = self._run_reference((), describes=True, record_examples=False)
         return Baseline(self._describe(run), run, is_complete=False)
 
     def measure(self) -> Baseline:
         chosen = self.collect().tests if self._assignment.regressions else None
-        run = self.run_reference(chosen, record_examples=self._replays)
+        run = with_deselected_excused(self._run_reference(chosen, describes=True, record_examples=self._replays))
         return Baseline(self._describe(run), run, is_complete=True)
 
     def budgets(self, baseline: Baseline, least_seconds: float) -> timeouts.SuiteBudgets:
@@ -62,25 +67,27 @@ class SuiteRunner:
         }
         return timeouts.candidate_budgets(baseline.run, floors)
 
-    def run(
+    def _job(self, candidate: Candidate, baseline: Baseline, tests: Sequence[Test], seed: int | None) -> RunTests:
+        """With a `seed` of its own, examples are drawn afresh and not replayed."""
+        sizes = Counter(test.function_id for test in baseline.run.collected)
+        job = RunTests(candidate.sources, self._seed, tuple(test.id for test in tests), sizes=dict(sizes))
+        if seed is not None:
+            return structs.replace(job, seed=seed)
+        examples = {step: result.examples for step, result in baseline.run.steps.items() if result.examples}
+        return structs.replace(job, examples=examples)
+
+    def run_solution(
         self,
-        candidate: Candidate,
+        solution: Candidate,
         baseline: Baseline,
         tests: Sequence[Test],
-        budgets: timeouts.SuiteBudgets,
+        budgets_after: Callable[[int], timeouts.SuiteBudgets],
         *,
-        first_failure: bool = False,
-        shrink: bool = False,
-        seed: int | None = None,
+        shrink: bool,
     ) -> SuiteRun:
-        """With a `seed` of its own, examples are drawn afresh and not replayed."""
-        job = RunTests(candidate.sources, self._seed, tuple(test.id for test in tests), first_failure, shrink)
-        if seed is None:
-            examples = {step: result.examples for step, result in baseline.run.steps.items() if result.examples}
-            job = structs.replace(job, examples=examples)
-        else:
-            job = structs.replace(job, seed=seed)
-        return run_tests(self._runner, job, budgets, candidate.name, _MAX_HANGS)
+        """Every test gets its turn. `budgets_after` gives the limits once the solution has hung that many times."""
+        job = structs.replace(self._job(solution, baseline, tests, None), shrink=shrink)
+        return run_tests(self._runner, job, budgets_after, solution.name, ENDLESS)
 
     def run_mutant(
         self,
@@ -93,21 +100,16 @@ class SuiteRunner:
     ) -> SuiteRun:
         if mutant.defect:
             return SuiteRun()
-        candidate = self._project.candidate(mutant.id, mutant.sources)
+        job = self._job(self._project.candidate(mutant.id, mutant.sources), baseline, tests, seed)
+        job = structs.replace(job, first_failure=first_failure)
         budgets = self.budgets(baseline, timeouts.MUTANT_TEST[mutant.origin])
-        return self.run(candidate, baseline, tests, budgets, first_failure=first_failure, seed=seed)
+        return run_tests(self._runner, job, lambda _: budgets, mutant.id, _THREE_HANGS)
 
     def run_right_solution(
         self, solution: Candidate, baseline: Baseline, tests: Sequence[Test], seed: int | None = None
     ) -> SuiteRun:
-        """Every test gets its turn, however many hang."""
-        candidate = self._project.candidate(solution.name, solution.sources)
+        if not tests:
+            return SuiteRun()
+        job = self._job(self._project.candidate(solution.name, solution.sources), baseline, tests, seed)
         budgets = self.budgets(baseline, timeouts.RIGHT_SOLUTION_TEST)
-        run = SuiteRun()
-        while tests and not run.load_failure:
-            run = run.followed_by(self.run(candidate, baseline, tests, budgets, seed=seed))
-            unrun = [test for test in tests if test.id not in run.steps]
-            if len(unrun) == len(tests):
-                break
-            tests = unrun
-        return run
+        return run_tests(self._runner, job, lambda _: budgets, solution.name, ENDLESS)

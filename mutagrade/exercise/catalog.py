@@ -1,5 +1,6 @@
 """Finds an exercise by id or path: among the bundled ones, or in a course."""
 
+import os
 from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
@@ -42,13 +43,13 @@ def _unknown(name: str, known: list[str], advice: str) -> UsageError:
 
 def _load_folder(name: str, base: Path, loading: tuple[Path, ...] = ()) -> Exercise:
     known = bundled_folders()
-    root = known.get(name) or (base / name).resolve()
-    if not root.is_dir():
+    if name not in known and not os.path.isdir(base / name):  # noqa: PTH112 - it never raises for an odd name
         if loading:
             raise ExerciseError(
                 f"{base / 'pyproject.toml'}: tool.mutagrade.deps: {name!r} is neither a bundled id nor a folder"
             )
         raise _unknown(name, list(known), f"Give one of {', '.join(known)}, or the path of an exercise folder.")
+    root = known.get(name) or (base / name).resolve()
     if root in loading:
         raise ExerciseError(f"{base / 'pyproject.toml'}: tool.mutagrade.deps: {name!r} leads back here. Remove one.")
     return read_folder(root, lambda needed: _load_folder(needed, root, (*loading, root)))

@@ -1,23 +1,29 @@
 """Reads the modules of an `ol` course tree as exercises. Nothing is written there."""
 
 import contextlib
+import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from msgspec import structs
+
 from .. import timeouts
 from ..errors import ExerciseError, UsageError
 from .code import Mutant, Unit, edits_from
-from .headers import catalogue, test_files
+from .headers import catalogue
 from .model import Assignment, Exercise, Knowledge, Regression, closure, references_of
 from .patches import PatchError, apply_patch
 from .project import Limits, Project, Suite
+from .pytest_config import configured, find_config
 from .registry import Module, expand, read_module
-from .settings import read_python
+from .settings import convert, read_python
 from .stubs import Marked, read_markers
+from .suites import test_files
 from .syntax import read_text
 
 _MANIFEST_COLUMNS = 8
+_LONGEST_PATH = 255
 
 
 class Course:
@@ -63,7 +69,7 @@ class Course:
     def _unit(self, module: Module, unit: str) -> Unit:
         marked, path = self._marked(module.id, unit)
         contract = (self.root / "contracts" / "py" / unit.removeprefix("python/")).with_suffix(".pyi")
-        histories = [self.root / "ref" / "history" / name / unit for name in expand(module.deps)]
+        histories = [self.root / "ref" / "history" / name / unit for name in expand(module.deps) if name in self.ids]
         inherited = [read_markers(read_text(file), "", str(file)).clean for file in histories if file.is_file()]
         return Unit(
             path=unit,
@@ -93,18 +99,22 @@ class Course:
             return self.root / "tests" / module.id
         # The registry spells it course/tests/..., whatever the course folder is called here.
         places = [self.root / module.tests.dir.removeprefix("course/"), self.root.parent / module.tests.dir]
+        is_inside = "\0" not in module.tests.dir and all(
+            Path(os.path.normpath(place)).is_relative_to(self.root.parent) for place in places
+        )
+        if not is_inside or len(module.tests.dir) > _LONGEST_PATH:
+            problem = "must be a folder inside the course's repository, like course/tests/ID"
+            raise ExerciseError(f"{self.root / 'modules' / module.id}.toml: tests.dir {problem}")
         return next((place for place in places if place.exists()), places[0]).resolve()
 
     def _suite(self, module: Module) -> Suite:
         tests, own = self.root / "tests", self._tests(module)
         testkit, fixtures = self.root / "testkit" / "python", self.root / "fixtures"
-        configs = [tests / name for name in ("pytest.ini", "pyproject.toml") if (tests / name).is_file()]
-        return Suite(
-            paths=(str(own),) if test_files([str(own)]) and not module.why_unsupported() else (),
+        suite = Suite(
+            paths=(str(own),),
             root=str(tests),
             import_paths=(str(tests), str(testkit)),
             inputs=tuple(str(path) for path in (tests, testkit, fixtures, self.root / "contracts") if path.exists()),
-            config=str(configs[0]) if configs else None,
             environment={
                 "OL_SEED": "{seed}",
                 "OL_MODULE": module.id,
@@ -112,13 +122,15 @@ class Course:
                 "TINYLLM_FIXTURES": str(fixtures),
             },
         )
+        suite = configured(suite, find_config(tests, tests))
+        return suite if test_files(suite) and not module.why_unsupported() else structs.replace(suite, paths=())
 
     def _mutants(self, module: Module, units: Sequence[Unit], suite: Suite) -> Iterator[Mutant]:
         folder = self.root / "mutants" / module.id
         if not (folder / "manifest.tsv").is_file():
             return
         references = {unit.path: unit.reference for unit in units}
-        headers = catalogue(suite.paths)
+        headers = catalogue(test_files(suite))
         required = expand(module.learner_tests.required_mutants)
         for line in read_text(folder / "manifest.tsv").split("\n"):
             row = [cell.strip() for cell in line.split("\t")] + [""] * _MANIFEST_COLUMNS
@@ -145,15 +157,15 @@ class Course:
         dependencies = tuple(each for each in closure(self._dependencies(module)) if each.id != module.id)
         all_units = [*(unit for each in dependencies for unit in each.project.units), *units]
         owned = {unit.path for unit in all_units}
-        timeout = max(module.tests.timeout_s, timeouts.SHORTEST_COURSE_TEST)
         project = Project(
             root=self.root,
             units=units,
             suite=self._suite(module),
             dependency_sources=references_of(dependencies),
             neighbours={path: stub for path, stub in self._all_stubs.items() if path not in owned},
-            private=(self.root,),
-            limits=Limits(cpu_seconds=min(timeout, timeouts.COURSE_TEST), reference_seconds=timeout, memory_mb=2048),
+            private=(self.root, self.root / "ref", self.root / "mutants"),
+            limits=self._limits(module),
+            limits_table=f"[limits] of modules/{module.id}.toml",
         )
         assignment = Assignment(
             dependencies=dependencies,
@@ -163,6 +175,14 @@ class Course:
         )
         known = Knowledge(tuple(self._mutants(module, all_units, project.suite)))
         return Exercise(module.id, module.title, project, assignment, known)
+
+    def _limits(self, module: Module) -> Limits:
+        timeout = max(module.tests.timeout_s, timeouts.SHORTEST_COURSE_TEST)
+        usual = {"cpu_seconds": min(timeout, timeouts.COURSE_TEST), "reference_seconds": timeout, "memory_mb": 2048}
+        # Unknown keys are ignored, like all others in the registry.
+        given = module.limits if isinstance(module.limits, dict) else {}
+        given = {key: value for key, value in given.items() if key in Limits.__struct_fields__}
+        return convert(usual | given, Limits, self.root / "modules" / f"{module.id}.toml", "limits")
 
     def _regressions(self, dependencies: Sequence[Exercise]) -> Iterator[Regression]:
         for dependency in dependencies:

@@ -1,5 +1,6 @@
 """Reads an exercise folder: impl/, mutants/, strategies/, tests/ and pyproject.toml."""
 
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
@@ -15,9 +16,9 @@ from .imports import helpers_of
 from .model import Assignment, Exercise, Knowledge, closure, references_of
 from .patches import PatchError, apply_patch
 from .project import Limits, Project, Suite
+from .pytest_config import configured, find_config
 from .settings import check_unit_path, convert, read_python, read_toml
 from .stubs import read_markers, stub_from_contract
-from .suites import conftests_above
 from .syntax import read_text
 
 FORMAT = 1
@@ -77,7 +78,7 @@ def read_settings(root: Path) -> tuple[Settings, dict[str, Any]]:
 
 
 def _existing(root: Path, key: str, relative: str | PurePosixPath) -> Path:
-    if not (root / relative).exists():
+    if not os.path.exists(root / relative):  # noqa: PTH110 - false, not an error, for a name that no file can have
         raise ExerciseError(f"{root / 'pyproject.toml'}: tool.mutagrade.{key}: {relative} does not exist")
     return root / relative
 
@@ -105,13 +106,27 @@ def _unit(root: Path, settings: Settings) -> Unit:
     )
 
 
-def _helpers(root: Path, unit: Unit, source: Source) -> tuple[Source, ...]:
-    """What `source` imports from beside the reference."""
+def _helpers(root: Path, unit: Unit) -> tuple[tuple[Source, ...], list[Path]]:
+    """What the reference imports from beside it, and those files."""
+    files = []
 
     def read(relative: PurePosixPath) -> str | None:
-        return read_text(root / relative) if (root / relative).is_file() else None
+        if not (root / relative).is_file():
+            return None
+        files.append(root / relative)
+        return read_text(root / relative)
 
-    return tuple(helpers_of(source, PurePosixPath(unit.reference_path), read))
+    reference, path = unit_source(unit.path, unit.reference), PurePosixPath(unit.reference_path)
+    return tuple(helpers_of(reference, path, read, taken=["impl"], is_reference=True)), files
+
+
+def _private(root: Path, unit: Unit, helper_files: list[Path]) -> list[Path]:
+    """The root and the solutions in it. The suite and the files that it names are exceptions to the first."""
+    reference = root / unit.reference_path
+    beside = [reference.parent / "solutions", reference.parent / "__pycache__"]
+    # The __init__.py of a package that tests import is theirs too.
+    helpers = [file for file in helper_files if file.name != "__init__.py"]
+    return [root, root / "impl", root / "mutants", reference, *beside, *helpers]
 
 
 def _edits_or_defect(file: Path, unit: Unit) -> tuple[tuple[Edit, ...], str]:
@@ -167,16 +182,9 @@ def _mutants(root: Path, unit: Unit, required: tuple[str, ...]) -> tuple[Mutant,
 
 def _suite(root: Path, settings: Settings) -> Suite:
     tests = _existing(root, "tests", settings.tests).resolve()
-    config = root / "pyproject.toml"
-    inputs = [path for path in (root / "strategies", config, *conftests_above(tests, root)) if path.exists()]
-    # The harness lies in the root of a checkout, and is accounted for with the installation.
-    packages = [file.parent for file in root.glob("*/__init__.py") if file.parent.name != "mutagrade"]
-    importable = sorted(
-        {*root.glob("*.py"), *packages, root / "".join(PurePosixPath(settings.tests).parts[:1])} - {*inputs}
-    )
-    return Suite(
-        (str(tests),), str(root), (str(root),), tuple(map(str, inputs)), str(config), tuple(map(str, importable))
-    )
+    inputs = [str(path) for path in (root / "strategies", root / "pyproject.toml") if path.exists()]
+    suite = Suite((str(tests),), str(root), import_paths=(str(root),), inputs=tuple(inputs))
+    return configured(suite, find_config(tests, root))
 
 
 def read_folder(root: Path, find_dependency: Callable[[str], Exercise]) -> Exercise:
@@ -188,13 +196,19 @@ def read_folder(root: Path, find_dependency: Callable[[str], Exercise]) -> Exerc
     ]
     probe = root / "strategies" / "probe.py"
     dependencies = closure(map(find_dependency, settings.deps))
+    helpers, helper_files = _helpers(root, unit)
+    for path in settings.limits.readable:
+        _existing(root, "limits.readable", path)
     project = Project(
         root=root,
         units=(unit,),
         suite=_suite(root, settings),
-        helpers=_helpers(root, unit, unit_source(unit.path, unit.reference)),
+        helpers=helpers,
         dependency_sources=references_of(dependencies),
-        private=(root, *(each.project.root for each in dependencies)),
+        private=(
+            *_private(root, unit, helper_files),
+            *(path for each in dependencies for path in each.project.private),
+        ),
         limits=settings.limits,
         replay_examples=settings.replay_examples,
         mutmut_options={key: mutmut[key] for key in _GENERATOR_OPTIONS if key in mutmut},

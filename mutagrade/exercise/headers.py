@@ -3,12 +3,10 @@
 import ast
 import re
 from collections.abc import Iterable, Iterator
-from fnmatch import fnmatch
 from pathlib import Path
 
 from msgspec import Struct
 
-from ..files import files_under
 from .syntax import read_text, try_parse
 
 _KEY = re.compile(r"(WHY|KIND|CATCHES|CHAPTER):(.*)")
@@ -115,18 +113,8 @@ def _read(path: Path) -> list[tuple[Header, bool]]:
     return list(_headers(tree.body, text.split("\n"))) if tree else []
 
 
-def test_files(paths: Iterable[str]) -> list[Path]:
-    """The files that pytest collects from `paths`."""
-    return [
-        file
-        for path in map(Path, paths)
-        for file in files_under(path)
-        if file == path or fnmatch(file.name, "test_*.py") or fnmatch(file.name, "*_test.py")
-    ]
-
-
-def catalogue(paths: Iterable[str]) -> list[Header]:
-    return [header for file in test_files(paths) for header, is_test in _read(file) if is_test]
+def catalogue(files: Iterable[Path]) -> list[Header]:
+    return [header for file in files for header, is_test in _read(file) if is_test]
 
 
 class HeaderIndex:

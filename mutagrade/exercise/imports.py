@@ -11,8 +11,12 @@ from .syntax import try_parse
 ReadText = Callable[[PurePosixPath], str | None]
 
 MAX_HELPERS = 500
-# No helper may stand in for these.
-_RESERVED = {*sys.stdlib_module_names, "impl", "mutants", "strategies", "mutagrade", "pytest", "hypothesis"}
+PRIVATE_PACKAGES = {"impl", "mutants"}  # an exercise's own, which no solution may import
+# Python finds these before it looks beside a script, so no helper can stand in for them.
+_ALWAYS_LOADED = {*sys.builtin_module_names, "abc", "codecs", "encodings", "io", "os", "site", "stat", "__future__"}
+_NEVER_HELPERS = {*_ALWAYS_LOADED, *PRIVATE_PACKAGES, "mutagrade"}
+# A reference is imported as part of a package, so what lies beside it hides no library.
+_NEVER_HELPERS_OF_A_REFERENCE = {*sys.stdlib_module_names, "mutants", "strategies", "mutagrade", "pytest", "hypothesis"}
 
 
 def imported_names(tree: ast.Module, package: str = "") -> Iterator[str]:
@@ -39,13 +43,20 @@ def _places(name: str, unit: Source, path: PurePosixPath) -> Iterator[PurePosixP
     nested = PurePosixPath(unit.filename).parts
     if path.parts[-len(nested) :] == nested:
         yield PurePosixPath(*path.parts[: -len(nested)], *name.split("."))
+        if name.partition(".")[0] in sys.stdlib_module_names:
+            return  # inside a package, a neighbour hides no library
+    if name.startswith("impl.") and path.parts[0] == "impl":
+        yield PurePosixPath(*name.split("."))
     package = unit.module.rpartition(".")[0]
     if name != package and not package.startswith(name + "."):
         yield path.parent.joinpath(*name.removeprefix(package + ".").split("."))
 
 
-def helpers_of(unit: Source, path: PurePosixPath, read: ReadText, taken: Collection[str] = ()) -> list[Source]:
+def helpers_of(
+    unit: Source, path: PurePosixPath, read: ReadText, taken: Collection[str] = (), *, is_reference: bool = False
+) -> list[Source]:
     """The files that `unit` imports, directly or not, except modules named in `taken`."""
+    reserved = _NEVER_HELPERS_OF_A_REFERENCE if is_reference else _NEVER_HELPERS
     found: list[Source] = []
     tried = {unit.module, *taken}
     pending = [unit]
@@ -55,7 +66,7 @@ def helpers_of(unit: Source, path: PurePosixPath, read: ReadText, taken: Collect
         package = source.module if source.is_package else source.module.rpartition(".")[0]
         wanted = [source.module, *(imported_names(tree, package) if tree else ())]
         for name in (each for dotted in wanted for each in with_packages(dotted)):
-            if name in tried or name.partition(".")[0] in _RESERVED:
+            if name in tried or name.partition(".")[0] in reserved:
                 continue
             tried.add(name)
             files = [

@@ -10,6 +10,7 @@ from .. import timeouts
 from .code import Candidate, Source, Unit, unit_source
 
 Seconds = Annotated[float, Meta(gt=0)]
+TEST_FILE_PATTERNS = ("test_*.py", "*_test.py")
 
 
 class Suite(Struct, frozen=True):
@@ -20,8 +21,11 @@ class Suite(Struct, frozen=True):
     import_paths: tuple[str, ...] = ()
     inputs: tuple[str, ...] = ()  # other files and folders that the tests read
     config: str | None = None
-    importable: tuple[str, ...] = ()  # other code that a test could import, so that a change to it is noticed
+    importable: tuple[str, ...] = ()  # the folders of pytest's `pythonpath`
     environment: dict[str, str] = field(default_factory=dict)  # {seed} and {scratch} are filled in
+    patterns: tuple[str, ...] = TEST_FILE_PATTERNS  # pytest's `python_files`
+    options: tuple[str, ...] = ()  # pytest's `addopts`
+    home: str | None = None  # where relative paths start; None for `root`
 
 
 class Limits(Struct, frozen=True, forbid_unknown_fields=True):
@@ -32,6 +36,9 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
     memory_mb: Annotated[int, Meta(ge=64)] = 512
     slow_tests: dict[str, Seconds] = field(default_factory=dict)
     processes: bool = False  # also allowed when the suite or the reference imports a module that starts them
+    loopback: bool = False  # sockets on 127.0.0.1, for tests that start a server
+    disk_mb: Annotated[int, Meta(ge=1)] = 256
+    readable: tuple[str, ...] = ()  # files and folders that the tests read without naming them
 
 
 class Project(Struct, frozen=True):
@@ -43,6 +50,7 @@ class Project(Struct, frozen=True):
     neighbours: dict[str, str] = field(default_factory=dict)  # a course's other units: path to stub
     private: tuple[Path, ...] = ()  # what no candidate may read
     limits: Limits = Limits()
+    limits_table: str = "[tool.mutagrade.limits]"  # where an author sets `limits`
     replay_examples: bool = False
     mutmut_options: dict[str, list[str]] = field(default_factory=dict)
 
@@ -54,6 +62,11 @@ class Project(Struct, frozen=True):
     def aliases(self) -> dict[str, str]:
         """Each further name of a unit, with its module's name."""
         return {alias: unit.module for unit in self.units for alias in unit.aliases if alias != unit.module}
+
+    @property
+    def reference_files(self) -> dict[str, str]:
+        """The real path of each unit's reference, with its module's name."""
+        return {str((self.root / unit.reference_path).resolve()): unit.module for unit in self.units}
 
     def candidate(self, name: str = "reference", sources: Iterable[Source] = ()) -> Candidate:
         """`sources` on top of the references of this project and of its dependencies."""

@@ -50,6 +50,7 @@ class Module(Struct):
     upgrades: tuple[str, ...] = ()
     tests: _Tests = field(default_factory=_Tests)
     learner_tests: _LearnerTests = field(default_factory=_LearnerTests)
+    limits: object = None  # mutagrade's own table, which `ol` ignores
 
     @property
     def python_units(self) -> list[str]:

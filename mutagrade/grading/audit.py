@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from ..exercise.code import Candidate, Mutant, Unit, is_generated_id
+from ..exercise.headers import Header
 from ..exercise.signatures import differences, drift
 from ..outcomes import SuiteRun
 from ..text import count, one_line
@@ -26,6 +27,8 @@ def matrix_problems(matrix: MatrixReport, mutants: Sequence[Mutant]) -> Iterator
     for each in matrix.rejects_right:
         solution = "the reference" if each.solution == "reference" else f"the right solution {each.solution}"
         yield Problem("rejects_right", f"{each.test} rejects {solution}: {each.message}")
+    for name in matrix.flaky:
+        yield Problem("flaky", f"{name} gives different outcomes on the same code")
     for name in matrix.not_run:
         yield Problem("not_run", f"{name} does not run on the reference, so it proves nothing")
     for result in matrix.mutants:
@@ -36,12 +39,17 @@ def matrix_problems(matrix: MatrixReport, mutants: Sequence[Mutant]) -> Iterator
             message = f"mutant {result.id} survives every test"
             if result.findings:
                 message += f'; it breaks "{result.findings[0].clause}" on {result.findings[0].witness.text}'
+            if result.unreached:
+                message += "; the probe never runs its line either"
             yield Problem("survivor", message)
     for claim in matrix.false_claims:
         yield Problem("false_claim", claim.message)
 
 
 def header_problems(tests: Sequence[Test], mutant_ids: Collection[str]) -> Iterator[Problem]:
+    """A suite with no header at all owes none."""
+    if all(test.header == Header(test.header.name) for test in tests):
+        return
     for name, cases in by_function(tests).items():
         header = cases[0].header
         if missing := [key for key, value in (("WHY", header.why), ("KIND", header.kind)) if not value]:

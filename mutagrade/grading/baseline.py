@@ -7,10 +7,16 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from ..errors import ExerciseError
-from ..exercise.code import Mutant
+from ..exercise.code import Candidate, Mutant
 from ..exercise.headers import Header, without_parameters
-from ..exercise.model import Regression
+from ..exercise.model import Exercise, Regression
 from ..outcomes import IMPORT, CollectedTest, StepOutcome, StepResult, SuiteRun
+from ..text import one_line
+
+_GENERAL_ADVICE = (
+    "Mend the test or the reference, or mark the test skip or xfail. "
+    "If plain pytest passes it, --no-sandbox shows whether the sandbox is the cause."
+)
 
 
 class Test(Struct, frozen=True):
@@ -18,7 +24,12 @@ class Test(Struct, frozen=True):
     name: str
     header: Header
     weight: float = 1.0
+    dependency: str | None = None  # the exercise whose smoke test this is
+    # As in CollectedTest:
     randomised: bool = False
+    is_hypothesis: bool = False
+    uses_entropy: bool = False
+    is_marked: bool = False
 
     @property
     def function(self) -> str:
@@ -39,7 +50,7 @@ class Baseline(Struct, frozen=True):
 
     @property
     def passing(self) -> list[Test]:
-        return [test for test in self.tests if self.run.passed(test.id)]
+        return [test for test in self.tests if self.run.passed(test.id) and not self.run.excuse(test.id)]
 
 
 def by_function(tests: Iterable[Test]) -> dict[str, list[Test]]:
@@ -73,15 +84,21 @@ def describe_tests(
     """The tests that count, named and weighted. Of a dependency's suite, only its smoke tests count."""
     kept: list[tuple[Test, Path]] = []
     for each in collected:
-        test, file = (
-            Test(each.id, each.name, header_of(each.file, each.name), randomised=each.randomised),
-            Path(each.file),
+        test = Test(
+            id=each.id,
+            name=each.name,
+            header=header_of(each.file, each.name),
+            randomised=each.randomised,
+            is_hypothesis=each.is_hypothesis,
+            uses_entropy=each.uses_entropy,
+            is_marked=each.is_marked,
         )
+        file = Path(each.file)
         owner = next((regression for regression in regressions if file.is_relative_to(regression.path)), None)
         if owner is None or any(map(file.is_relative_to, own_paths)):
             kept.append((test, file))
         elif any(test.answers_to(smoke.rpartition(".py::")[2]) for smoke in owner.names):
-            kept.append((structs.replace(test, name=f"{owner.exercise}::{test.name}"), file))
+            kept.append((structs.replace(test, name=f"{owner.exercise}::{test.name}", dependency=owner.exercise), file))
 
     def weight(test: Test) -> float:
         return next((weight for name, weight in weights.items() if test.answers_to(name)), 1.0)
@@ -91,7 +108,8 @@ def describe_tests(
 
 def explain_load_failure(step: StepResult, who: str = "the solution") -> str:
     what = f"{who} does not import" if step.step == IMPORT else "the tests cannot run"
-    return f"{what}: {step.message} ({step.where})" if step.where else f"{what}: {step.message}"
+    text = f"{what}: {step.message} ({step.where})" if step.where else f"{what}: {step.message}"
+    return f"{text}. {step.advice.rstrip('.')}" if step.advice else text
 
 
 def require_tests(exercise_id: str, tests: Sized) -> None:
@@ -107,8 +125,40 @@ def require_loaded(exercise_id: str, baseline: Baseline) -> None:
     require_tests(exercise_id, baseline.tests)
 
 
-def require_finished(exercise_id: str, tests: Iterable[Test], reference: SuiteRun) -> None:
-    """An accident of the reference's must not excuse a test."""
-    for test in tests:
-        if test.id not in reference.steps or reference.outcome(test.id) in (StepOutcome.TIMEOUT, StepOutcome.CRASHED):
-            raise ExerciseError(f"the reference of {exercise_id} does not finish {test.name}. Run `mutagrade verify`.")
+def with_deselected_excused(run: SuiteRun) -> SuiteRun:
+    """A test that the suite's own settings deselect counts if the reference passes it, and is left out if not."""
+    excuse = "deselected by pytest's settings"
+    failing = [test.id for test in run.collected if test.is_deselected and run.outcome(test.id).is_failure]
+    excused = {step: StepResult(step, StepOutcome.NOT_RUN, excuse, excuse=excuse) for step in failing}
+    return structs.replace(run, steps=run.steps | excused)
+
+
+def own_work_tests(tests: Sequence[Test], exercise: Exercise, candidate: Candidate) -> list[Test]:
+    """Without the smoke tests of dependencies that are wholly lent: the reference earns a learner no points."""
+    lent_modules = {source.module for source in candidate.sources if source.is_lent}
+    dependencies = exercise.assignment.dependencies
+    lent = {each.id for each in dependencies if all(unit.module in lent_modules for unit in each.project.units)}
+    return [test for test in tests if test.dependency not in lent]
+
+
+def unproven(tests: Iterable[Test], reference: SuiteRun) -> list[Test]:
+    """The tests that the reference does not pass, and that their author does not excuse either."""
+    return [test for test in tests if not reference.passed(test.id) and not reference.excuse(test.id)]
+
+
+def _what_went_wrong(test: Test, result: StepResult | None, limits_table: str) -> str:
+    if result is None:
+        return f"the reference does not finish {test.name}. Run `mutagrade verify`."
+    cause = one_line(result.message, 300).rstrip(".")
+    if result.outcome is StepOutcome.TIMEOUT:
+        return f"the reference does not finish {test.name}: it {cause}. Raise `reference_seconds` in {limits_table}."
+    verb = "does not finish" if result.outcome is StepOutcome.CRASHED else "fails"
+    return f"the reference {verb} {test.name}: {cause}. {result.advice or _GENERAL_ADVICE}"
+
+
+def require_proven(exercise_id: str, tests: Iterable[Test], reference: SuiteRun, limits_table: str) -> None:
+    """Leaving such a test out could pass wrong code, and keeping it would fail right code."""
+    if broken := unproven(tests, reference):
+        first = _what_went_wrong(broken[0], reference.steps.get(broken[0].id), limits_table)
+        others = f" Also not passed: {one_line(', '.join(test.name for test in broken[1:]))}." if broken[1:] else ""
+        raise ExerciseError(f"{exercise_id} cannot be graded, as {first}{others}")

@@ -23,6 +23,7 @@ class Examination(NamedTuple):
     coverage: str = ""
     notes: tuple[str, ...] = ()
     fault: str = ""  # what an optional part of the probe raised
+    unsent: str = ""  # the first answer that could not be encoded, and so went unjudged
     load_failure: StepResult | None = None
 
 

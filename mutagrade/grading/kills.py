@@ -1,6 +1,6 @@
 """Which test killed which mutant, which claims hold, and which tests are needed."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from msgspec import structs
 
@@ -37,16 +37,19 @@ def mutant_result(mutant: Mutant, run: SuiteRun, usable: Sequence[Test]) -> Muta
     )
 
 
-def with_probe(result: MutantResult, examined: Examination) -> MutantResult:
-    """A generated survivor that breaks no clause is harmless as far as the probe looked.
+def with_probe(result: MutantResult, examined: Examination, is_reached: Callable[[], bool]) -> MutantResult:
+    """A generated survivor is harmless, as far as the probe looked, if its line ran and no clause broke.
 
     A named one stays a survivor: its author says that it is a bug, and the probe has a bound.
     """
     if examined.load_failure:
         return result
-    is_harmless = result.status is MutantStatus.SURVIVED and result.origin == "generated" and not examined.findings
-    status = MutantStatus.NO_DIFFERENCE if is_harmless else result.status
-    return structs.replace(result, status=status, findings=examined.findings, cases_tried=examined.cases)
+    result = structs.replace(result, findings=examined.findings, cases_tried=examined.cases)
+    if result.status is not MutantStatus.SURVIVED or result.origin == "named" or examined.findings or examined.unsent:
+        return result
+    if is_reached():
+        return structs.replace(result, status=MutantStatus.NO_DIFFERENCE)
+    return structs.replace(result, unreached=True)
 
 
 def best_killers(result: MutantResult) -> tuple[str, ...]:

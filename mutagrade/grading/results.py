@@ -41,7 +41,7 @@ class GradedTest(Struct, frozen=True):
     where: str = ""
     output: str = ""
     weight: float = 1.0
-    counted: bool = True  # false if the reference does not pass it either
+    counted: bool = True  # false if its author skips it or expects it to fail
 
 
 class Witness(Struct, frozen=True):
@@ -116,6 +116,7 @@ class MutantResult(Struct, frozen=True):
     reason: str = ""  # why it is invalid
     findings: tuple[Finding, ...] = ()
     cases_tried: int = 0
+    unreached: bool = False  # the probe never runs the changed line, so it cannot call the change harmless
 
     @property
     def label(self) -> str:
@@ -144,12 +145,13 @@ class MatrixReport(Struct, frozen=True):
     message: str = ""  # why the suite could not be graded
     false_claims: tuple[FalseClaim, ...] = ()
     rejects_right: tuple[Rejection, ...] = ()
-    not_run: tuple[str, ...] = ()  # skipped on the reference
+    not_run: tuple[str, ...] = ()  # skipped on the reference, or expected to fail
     first_kill: bool = False
     sole_killers: dict[str, tuple[str, ...]] = {}
     redundant: tuple[str, ...] = ()
     threshold: float | None = None
     suggested: dict[str, tuple[str, ...]] = {}  # each written test, with the survivors that it kills
+    flaky: tuple[str, ...] = ()  # tests whose outcome varies on the same code
 
     @property
     def exit(self) -> Exit:
@@ -210,6 +212,7 @@ class ClassReport(Struct, frozen=True):
     programs: int  # distinct programs among the submissions
     resumed: int  # of those, how many an interrupted run had finished
     skipped: tuple[str, ...] = ()  # entries that are nobody's submission
+    warnings: tuple[str, ...] = ()
 
     @property
     def exit(self) -> Exit:

@@ -1,11 +1,11 @@
 """A suite's grade: which of its tests may kill, its score, and whether it passes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from msgspec import Struct, structs
 
 from ..errors import ExerciseError
-from ..outcomes import IMPORT, StepOutcome, SuiteRun
+from ..outcomes import IMPORT, StepOutcome, StepResult, SuiteRun
 from ..text import one_line
 from .baseline import Baseline, Test, require_loaded
 from .kills import false_claims, mutation_score, redundant_tests, sole_killers
@@ -19,18 +19,28 @@ class VettedSuite(Struct, frozen=True):
     baseline: Baseline
     rejections: tuple[Rejection, ...]
     is_own: bool  # the exercise's course tests, and not a user's
+    flaky: frozenset[str] = frozenset()
 
     @property
     def usable(self) -> list[Test]:
-        """The tests that pass on all right code. No other test can kill."""
-        rejecting = {rejection.test for rejection in self.rejections}
-        return [test for test in self.baseline.passing if test.name not in rejecting]
+        """The tests that pass on all right code, every time. No other test can kill."""
+        unusable = self.flaky.union(rejection.test for rejection in self.rejections)
+        return [test for test in self.baseline.passing if test.name not in unusable]
+
+    def with_flaky(self, names: Collection[str]) -> "VettedSuite":
+        """A flaky test that failed on right code is named as flaky, whichever way its runs happened to fall."""
+        rejections = tuple(rejection for rejection in self.rejections if rejection.test not in names)
+        return structs.replace(self, rejections=rejections, flaky=self.flaky.union(names))
+
+
+def _rejection(test: Test, solution: str, result: StepResult) -> Rejection:
+    return Rejection(test.name, solution, result.with_advice(one_line(result.message)))
 
 
 def reference_rejections(baseline: Baseline) -> list[Rejection]:
     run = baseline.run
     failed = [test for test in baseline.tests if run.outcome(test.id).is_failure]
-    return [Rejection(test.name, "reference", one_line(run.steps[test.id].message)) for test in failed]
+    return [_rejection(test, "reference", run.steps[test.id]) for test in failed]
 
 
 def solution_rejections(solution: str, tests: Iterable[Test], run: SuiteRun) -> list[Rejection]:
@@ -39,11 +49,7 @@ def solution_rejections(solution: str, tests: Iterable[Test], run: SuiteRun) -> 
     if failure and failure.step == IMPORT:
         raise ExerciseError(f"the right solution {solution} does not import: {failure.message}")
     results = [(test, run.steps.get(test.id, failure)) for test in tests]
-    return [
-        Rejection(test.name, solution, one_line(result.message))
-        for test, result in results
-        if result and result.outcome.is_failure
-    ]
+    return [_rejection(test, solution, result) for test, result in results if result and result.outcome.is_failure]
 
 
 def why_ungradable(exercise_id: str, suite: VettedSuite) -> str:
@@ -52,10 +58,12 @@ def why_ungradable(exercise_id: str, suite: VettedSuite) -> str:
     if suite.is_own or (failure and failure.step == IMPORT):
         require_loaded(exercise_id, suite.baseline)
     if failure:
-        return f"the suite does not import: {one_line(failure.message, 400)}"
+        return f"the suite does not import: {one_line(failure.message, 400)} {failure.advice}".rstrip()
     if not suite.baseline.tests:
         return "the suite holds no tests. Name files test_*.py and functions test_*."
-    return "" if suite.usable else "no test passes on right code, so none can kill a mutant"
+    if suite.usable:
+        return ""
+    return f"no test passes on right code{' every time' if suite.flaky else ''}, so none can kill a mutant"
 
 
 def suite_passes(report: MatrixReport) -> bool:
@@ -74,7 +82,7 @@ def matrix_report(
     exercise_id: str, suite: VettedSuite, results: Sequence[MutantResult], *, first_kill: bool, threshold: float | None
 ) -> MatrixReport:
     tests, usable = suite.baseline.tests, [test.name for test in suite.usable]
-    message = why_ungradable(exercise_id, suite)
+    run, message = suite.baseline.run, why_ungradable(exercise_id, suite)
     claims = () if message else false_claims(results, tests, usable, own_suite=suite.is_own, first_kill=first_kill)
     report = MatrixReport(
         id=exercise_id,
@@ -85,10 +93,13 @@ def matrix_report(
         message=message,
         false_claims=tuple(claims),
         rejects_right=suite.rejections,
-        not_run=tuple(test.name for test in tests if suite.baseline.run.outcome(test.id) is StepOutcome.NOT_RUN),
+        not_run=tuple(
+            test.name for test in tests if run.outcome(test.id) is StepOutcome.NOT_RUN or run.excuse(test.id)
+        ),
         first_kill=first_kill,
         sole_killers={} if first_kill else sole_killers(results),
         redundant=() if first_kill else redundant_tests(results, usable),
         threshold=threshold,
+        flaky=tuple(test.name for test in tests if test.name in suite.flaky),
     )
     return structs.replace(report, passed=suite_passes(report))

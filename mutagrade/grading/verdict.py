@@ -1,15 +1,15 @@
-"""A solution's verdict: every test that the reference passes must report a pass, and the probe must agree."""
+"""A solution's verdict: every test that its author does not excuse must report a pass, and the probe must agree."""
 
 import math
 from collections.abc import Mapping, Sequence
 
 from msgspec import structs
 
-from ..errors import ExerciseError, UsageError
+from ..errors import ExerciseError, HarnessError, UsageError
 from ..exercise.code import Mutant
 from ..outcomes import CANARY, COLLECT, StepOutcome, StepResult, SuiteRun
 from ..text import count
-from .baseline import Test, explain_load_failure, require_finished
+from .baseline import Test, explain_load_failure
 from .findings import Examination
 from .results import CheckReport, CheckResult, GradedTest, Verdict
 
@@ -40,20 +40,23 @@ def without_forgery(run: SuiteRun) -> SuiteRun:
     )
 
 
+def _why_unrun(test: Test, run: SuiteRun) -> str:
+    if failure := run.load_failure:
+        return explain_load_failure(failure)
+    if run.collected and all(each.id != test.id for each in run.collected):
+        return "pytest does not collect this test on the solution, as it does on the reference"
+    return "the run ended before this test"
+
+
 def grade_test(test: Test, run: SuiteRun, reference: SuiteRun) -> GradedTest:
-    """`reference` must hold the result of `test` unless the candidate passed it."""
     unrun = GradedTest(test.name, StepOutcome.NOT_RUN, why=test.header.why, weight=test.weight)
-    if not run.passed(test.id) and not reference.passed(test.id):
-        return structs.replace(unrun, message="not counted: the reference does not pass it", counted=False)
+    if excuse := reference.excuse(test.id):
+        return structs.replace(unrun, message=f"not counted: {excuse}", counted=False)
     result = run.steps.get(test.id)
     if result is None:
-        failure = run.load_failure
-        return structs.replace(
-            unrun, message=explain_load_failure(failure) if failure else "the run ended before this test"
-        )
-    return structs.replace(
-        unrun, outcome=result.outcome, message=result.message, where=result.where, output=result.output
-    )
+        return structs.replace(unrun, message=_why_unrun(test, run))
+    message = result.with_advice(result.message)
+    return structs.replace(unrun, outcome=result.outcome, message=message, where=result.where, output=result.output)
 
 
 def decide(tests: Sequence[GradedTest], *, probe_objects: bool) -> Verdict:
@@ -73,15 +76,21 @@ def decide(tests: Sequence[GradedTest], *, probe_objects: bool) -> Verdict:
 def check_report(
     exercise_id: str, tests: Sequence[Test], run: SuiteRun, reference: SuiteRun, examined: Examination
 ) -> CheckReport:
-    """Raises ExerciseError where the reference leaves no verdict to trust."""
-    require_finished(exercise_id, [test for test in tests if not run.passed(test.id)], reference)
+    """The reference has passed or excused every test that the solution did not pass."""
     graded = tuple(grade_test(test, run, reference) for test in tests)
     if not any(test.counted for test in graded):
-        raise ExerciseError(f"the reference of {exercise_id} passes none of its tests. Run `mutagrade verify`.")
+        raise ExerciseError(
+            f"{exercise_id} cannot be graded, as it has no test that is not skipped or expected to fail."
+        )
     verdict = decide(graded, probe_objects=bool(examined.findings or examined.load_failure))
+    if examined.unsent and verdict.result is CheckResult.PASS:
+        raise HarnessError(
+            f"{exercise_id}: no verdict, as an answer cannot be sent to the probe: {examined.unsent}. "
+            "Return built-in types, or have the author's observe() convert it."
+        )
     notes: tuple[str, ...] = ()
-    if excused := [test.name for test in graded if not test.counted]:
-        notes = (f"{count(len(excused), 'test')} not counted, as the reference does not pass: {', '.join(excused)}",)
+    if excused := [f"{test.name}, {reference.excuse(test.id)}" for test in tests if reference.excuse(test.id)]:
+        notes = (f"{count(len(excused), 'test')} not counted: {'; '.join(excused)}",)
 
     if verdict.result is CheckResult.PASS:
         return CheckReport(exercise_id, verdict, tests=graded, coverage=examined.coverage, notes=examined.notes + notes)

@@ -23,7 +23,12 @@ _SHOWN_SURVIVORS = 8
 
 
 def mark(report: MatrixReport, mutant: MutantResult, test: str) -> str:
-    if test in report.not_run or report.message or any(each.test == test for each in report.rejects_right):
+    if (
+        test in report.not_run
+        or test in report.flaky
+        or report.message
+        or any(each.test == test for each in report.rejects_right)
+    ):
         return "-"
     plain = _OUTCOME_MARKS.get(mutant.outcomes.get(test, StepOutcome.PASSED), ".")
     if mutant.designated not in (function := without_parameters(test), *function.split("::")):
@@ -104,6 +109,8 @@ def _unkilled(report: MatrixReport, verbose: bool) -> Iterator[str]:
         yield from wrapped(mutant.symptom, 3)
         if len(mutant.outcomes) == len(report.tests):
             yield from wrapped("No test ran on it. A skip, or a check outside a test function, is not a kill.", 3)
+        if mutant.unreached:
+            yield from wrapped("The probe never runs that line, so it cannot call the change harmless.", 3)
         for finding in mutant.findings[:1]:
             gap = f'"{finding.clause}" on {finding.witness.text}: expected {finding.expected}, got {finding.got}'
             yield from wrapped(gap, 3, "breaks ")
@@ -122,6 +129,9 @@ def _objections(report: MatrixReport) -> Iterator[str]:
         refused = [each for each in report.rejects_right if each.test == test]
         yield f"{paint('rejects right code', 'bad')} {paint(test, 'bold')}, so it earns no kills"
         yield from wrapped(f"fails on {', '.join(each.solution for each in refused)}: {refused[0].message}", 3)
+    for test in report.flaky:
+        yield f"{paint('flaky', 'bad')} {paint(test, 'bold')}, so it earns no kills"
+        yield from wrapped("It gives different outcomes on the same code.", 3)
     for test in report.not_run:
         yield f"{paint('did not run', 'warn')} {paint(test)}, so it earns no kills"
     for claim in report.false_claims:

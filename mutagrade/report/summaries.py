@@ -86,6 +86,8 @@ def class_lines(report: ClassReport) -> Iterator[str]:
     yield paint(f"{report.id}: {count(len(report.students), 'student')}: {tally}", "bold")
     resumed = f", {report.resumed} of them taken over from an interrupted run" if report.resumed else ""
     yield f"{count(report.programs, 'distinct program')} graded{resumed}."
+    for warning in report.warnings:
+        yield from wrapped(warning, 0, "Warning: ", "warn")
     if report.skipped:
         yield from wrapped(", ".join(report.skipped), 0, "Not submissions: ")
     unread = [row for row in report.students if row.result in (CheckResult.NOT_STARTED, CheckResult.ERROR)]

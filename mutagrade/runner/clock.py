@@ -1,39 +1,64 @@
-"""What a child has used so far, sampled from outside."""
+"""What a child and the processes below it have used so far, sampled from outside."""
 
 import contextlib
 import time
+from typing import NamedTuple
 
-from ..timeouts import Budget
+import psutil
 
 _LONGEST_SAMPLE = 0.2  # a longer gap means that the judge itself did not run
+_FAMILY_REFRESH = 0.5  # finding a process's children means listing all processes
+_IDLE_WINDOW, _IDLE_SHARE = 0.5, 0.05
+
+
+class Reading(NamedTuple):
+    cpu: float = 0.0
+    asleep: float = 0.0
+    wall: float = 0.0
 
 
 class Clock:
-    """A child's CPU seconds and seconds asleep, sampled from outside."""
+    """For macOS and Windows, which report every live process as running.
+
+    There a process counts as asleep while it gets almost no CPU time.
+    """
+
+    tells_sleep_from_load = False
 
     def __init__(self, pid: int) -> None:
-        import psutil  # most children end before anyone needs it
-
-        self._psutil, self._pid = psutil, pid
-        self.now = Budget(0.0, 0.0)
-        self.memory_mb = 0
+        self.pid = pid
+        self.now = Reading()
+        self.memory_mb = 0  # of the largest process
+        self._family: list[psutil.Process] = []
+        self._family_expires = 0.0
         self._sampled = time.monotonic()
+        self._window_start = self.now
+
+    def _processes(self) -> list[psutil.Process]:
+        """The child and those below it. In a Windows venv, the child only launches the interpreter."""
+        if time.monotonic() >= self._family_expires:
+            with contextlib.suppress(psutil.Error, OSError):  # it has just ended
+                child = psutil.Process(self.pid)
+                self._family = [child, *child.children(recursive=True)]
+            self._family_expires = time.monotonic() + _FAMILY_REFRESH
+        return self._family
+
+    def _time_asleep(self, processes: list[psutil.Process], cpu: float, wall: float) -> float:
+        """How much longer they have now been asleep."""
+        window, worked = wall - self._window_start.wall, cpu - self._window_start.cpu
+        if window < _IDLE_WINDOW:
+            return 0
+        self._window_start = Reading(cpu=cpu, wall=wall)
+        return window - worked if worked < _IDLE_SHARE * window else 0
 
     def sample(self) -> None:
-        elapsed, self._sampled = min(time.monotonic() - self._sampled, _LONGEST_SAMPLE), time.monotonic()
-        busy = (self._psutil.STATUS_RUNNING, self._psutil.STATUS_DISK_SLEEP)
-        with contextlib.suppress(self._psutil.Error):  # it has just ended
-            process = self._psutil.Process(self._pid)
-            with process.oneshot():
-                cpu = sum(process.cpu_times()[:4])  # with that of its finished children
-                waits = process.status() not in busy
-                has_threads = process.num_threads() > 1
-                self.memory_mb = process.memory_info().rss >> 20
-            if waits:  # perhaps for a process that it started, whose work then counts as its own
-                for started in process.children(recursive=True):
-                    cpu += sum(started.cpu_times()[:4])
-                    waits = waits and started.status() not in busy
-            worked = cpu - self.now.cpu
-            # MutantStatus is the main thread's. While another thread makes progress, the process is not asleep.
-            slept = max(elapsed - worked, 0) if waits and not (has_threads and worked) else 0
-            self.now = Budget(cpu, self.now.asleep + slept)
+        elapsed = min(time.monotonic() - self._sampled, _LONGEST_SAMPLE)
+        self._sampled = time.monotonic()
+        processes, cpu, memory = self._processes(), 0.0, 0
+        for process in processes:
+            with contextlib.suppress(psutil.Error, OSError), process.oneshot():
+                cpu += sum(process.cpu_times()[:4])  # with that of its finished children
+                memory = max(memory, process.memory_info().rss)
+        cpu, wall = max(cpu, self.now.cpu), self.now.wall + elapsed
+        self.now = Reading(cpu, self.now.asleep + self._time_asleep(processes, cpu, wall), wall)
+        self.memory_mb = memory >> 20

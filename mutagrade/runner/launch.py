@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import IO, Protocol
 
 from .. import timeouts
+from .boot import IMPORT_HARNESS
 from .protocol import ERRORS_FILE, INSIDE_RUNNER
-from .sandbox import kill_group
+from .sandbox import kill_group, start_group
 
 # Everything else stays behind, so a candidate never sees the grader's secrets.
 _INHERITED = ("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "SYSTEMROOT", "PYTHONHOME", "OPENBLAS_CORETYPE")
@@ -20,16 +21,13 @@ _FIXED = {
     "PYTHONHASHSEED": "0",
     "PYTHONUTF8": "1",
     "TZ": "UTC",
-    "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
     "MALLOC_ARENA_MAX": "1",  # each further arena would reserve address space against the memory limit
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"),
 }
-_BOOT = """\
-import gc, importlib.util, sys
+_BOOT = f"""\
+import gc
 gc.disable()
-spec = importlib.util.spec_from_file_location("mutagrade", sys.argv.pop())
-sys.modules["mutagrade"] = importlib.util.module_from_spec(spec)
-spec.loader.exec_module(sys.modules["mutagrade"])
+{IMPORT_HARNESS}
 from mutagrade.runner.child.server import main
 main()"""
 
@@ -39,27 +37,9 @@ def _start(mode: str, folder: Path, pipe: int) -> "subprocess.Popen[bytes]":
     environment |= {"PYTHONUSERBASE": site.getuserbase(), "HYPOTHESIS_STORAGE_DIRECTORY": ".hypothesis"}
     if extra := os.environ.get("PYTHONPATH"):
         environment["PYTHONPATH"] = os.pathsep.join(str(Path(path).resolve()) for path in extra.split(os.pathsep))
-    # By location, so that the child runs this very copy of mutagrade however it was imported.
-    command = [
-        sys.executable,
-        "-P",
-        "-c",
-        _BOOT,
-        mode,
-        str(folder),
-        str(Path(__file__).parents[1] / "__init__.py"),
-    ]
+    command = [sys.executable, "-P", "-c", _BOOT, mode, str(folder)]
     with (folder / ERRORS_FILE).open("ab") as errors:
-        # Its own session: Ctrl-C reaches the judge alone, which then ends the rest in order.
-        return subprocess.Popen(
-            command,
-            stdin=pipe,
-            stdout=pipe,
-            stderr=errors,
-            cwd=folder,
-            env=environment,
-            start_new_session=True,
-        )
+        return start_group(command, stdin=pipe, stdout=pipe, stderr=errors, cwd=folder, env=environment)
 
 
 class Child:

@@ -11,6 +11,7 @@ from ..outcomes import IMPORT, StepOutcome, StepResult
 from ..timeouts import Budget, ProbeBudgets
 from .protocol import (
     DESCRIBE,
+    REACH,
     CaseList,
     CheckReference,
     Explain,
@@ -20,6 +21,7 @@ from .protocol import (
     Observed,
     ProbeJob,
     Refused,
+    Trace,
 )
 from .runner import Runner
 from .transcript import Stop, Transcript
@@ -46,7 +48,7 @@ def observe(runner: Runner, job: Observe, count: int, budgets: ProbeBudgets, lab
         start = job.start + len(answers)
         if start >= count:
             break
-        job_budgets = JobBudgets(step_budget, budgets.total(count))
+        job_budgets = JobBudgets(step_budget, budgets.total(count), answers=count - start)
         described = f"{label}, cases {start} to {count}, at least {budgets.floor:g} s each"
         transcript, stop = runner.run(structs.replace(job, start=start), job_budgets, described)
         imported = transcript.first(StepResult) or stop.as_result(IMPORT)
@@ -55,6 +57,12 @@ def observe(runner: Runner, job: Observe, count: int, budgets: ProbeBudgets, lab
         answers += transcript.observed
         answers.append(Observed(stopped=stop.message))  # for the case that was under way, if any
     return Observations(answers[: count - job.start])
+
+
+def reaches(runner: Runner, job: Trace, seconds: float, label: str) -> bool:
+    budget = Budget.of(seconds)
+    transcript, _ = runner.run(job, JobBudgets(lambda _: budget, budget), f"do the cases reach {label}?")
+    return any(result.step == REACH for result in transcript.of_kind(StepResult))
 
 
 def _ask_probe(runner: Runner, job: ProbeJob, seconds: float, label: str) -> tuple[Transcript, Stop]:

@@ -17,8 +17,9 @@ EVENTS_FILE = "events"
 SCRATCH = "scratch"
 
 JOB_NAME_LENGTH = 8
-MAX_FILE_BYTES = 48 << 20
+MAX_REPORT_MB = 48
 INSIDE_RUNNER = "MUTAGRADE_RUNNER"
+REACH = "reach"  # a step that passes when the traced lines run
 DESCRIBE = "describe"  # the step in which a probe turns trials into findings
 
 
@@ -38,9 +39,16 @@ class Setup(Struct, frozen=True):
     units: tuple[str, ...]  # the modules under test
     aliases: dict[str, str]
     libraries: tuple[str, ...]  # what the reference imports
-    provided: tuple[str, ...]  # top-level names that candidates supply
+    supplied: tuple[str, ...]  # the modules that candidates supply, aliases included
+    provided: tuple[str, ...]  # their top-level names
+    reference_files: dict[str, str]  # the real path of each unit's reference, with its module
     hidden: tuple[str, ...]
+    readable: tuple[str, ...]  # besides the suite's own files
+    home: str  # the folder that the working folder stands for
+    working_files: tuple[str, ...]
+    beside_units: dict[str, tuple[str, ...]]
     limits: Limits
+    limits_table: str
     sandbox: bool
     debug: bool
 
@@ -56,12 +64,23 @@ class RunTests(Struct, frozen=True, tag=True):
     shrink: bool = False
     record_examples: bool = False
     examples: dict[str, bytes] = field(default_factory=dict)  # to replay, by test
+    sizes: dict[str, int] = field(default_factory=dict)  # how many tests each function has on the reference
+    describes: bool = False  # report more than the id of each collected test
 
 
 class Observe(Struct, frozen=True, tag=True):
     sources: tuple[Source, ...]
     seed: int
     start: int  # the position of the first case; the rest follow
+
+
+class Trace(Struct, frozen=True, tag=True):
+    """Run the cases until one of the lines is reached."""
+
+    sources: tuple[Source, ...]
+    seed: int
+    module: str
+    lines: tuple[int, ...]
 
 
 # Jobs that run only the probe.
@@ -84,7 +103,7 @@ class Explain(Struct, frozen=True, tag=True):
     plain: bool = False  # do without the probe's optional parts
 
 
-CandidateJob = RunTests | Observe
+CandidateJob = RunTests | Observe | Trace
 ProbeJob = ListCases | CheckReference | Explain
 Job = CandidateJob | ProbeJob
 
@@ -94,6 +113,8 @@ Job = CandidateJob | ProbeJob
 
 class Ready(Struct, tag=True):
     """The child is set up. Whatever goes wrong before this is the harness's fault."""
+
+    fingerprint: str = ""  # of the probe's cases; written before any of a candidate's code runs
 
 
 class Begin(Struct, tag=True):
@@ -107,11 +128,13 @@ class Collected(Struct, tag=True):
 class Observed(Struct, tag=True, omit_defaults=True, gc=False):
     data: Raw = Raw(b"null")
     stopped: str = ""  # why there is no data
+    unsent: str = ""  # the candidate did answer, but with this, which cannot be encoded
     seconds: float = 0.0  # only if the case took long
 
 
 class CaseList(Struct, tag=True):
     usual: int  # how many cases there are without a bound
+    usual_fingerprint: str
     count: int
     allowances: dict[int, float]  # the probe's own time limits, by position
     coverage: str

@@ -1,5 +1,9 @@
 """A candidate against a suite. A hang or crash costs one test, and a new child takes the rest."""
 
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
 from msgspec import structs
 
 from .. import debug
@@ -9,7 +13,17 @@ from .protocol import Collected, RunTests
 from .runner import Runner
 from .watch import JobBudgets
 
-_MAX_CHILDREN = 40
+_MOST_CRASHES = 40
+
+
+class Patience(NamedTuple):
+    """When to give up on a candidate that keeps hanging or crashing. Running out of memory counts as a hang."""
+
+    hangs: float
+    crashes: float = _MOST_CRASHES
+
+
+ENDLESS = Patience(math.inf, math.inf)
 
 
 def _in_one_child(runner: Runner, job: RunTests, budgets: SuiteBudgets, label: str) -> tuple[SuiteRun, bool]:
@@ -33,19 +47,21 @@ def _in_one_child(runner: Runner, job: RunTests, budgets: SuiteBudgets, label: s
     return SuiteRun(steps, collected.tests if collected else ()), was_costly
 
 
-def run_tests(runner: Runner, job: RunTests, budgets: SuiteBudgets, label: str, max_hangs: int) -> SuiteRun:
-    """Running out of memory counts as a hang. Tests after the last allowed one do not run."""
-    run, hangs = SuiteRun(), 0
-    for _ in range(_MAX_CHILDREN):
-        latest, was_costly = _in_one_child(runner, job, budgets, label)
+def run_tests(
+    runner: Runner, job: RunTests, budgets_after: Callable[[int], SuiteBudgets], label: str, patience: Patience
+) -> SuiteRun:
+    """`budgets_after` gives the limits once the candidate has hung that many times."""
+    run, hangs, children = SuiteRun(), 0, 0
+    while hangs < patience.hangs and children < patience.crashes:
+        latest, was_costly = _in_one_child(runner, job, budgets_after(hangs), label)
         run = run.followed_by(latest)
-        hangs += was_costly
+        hangs, children = hangs + was_costly, children + 1
         present = [test.id for test in latest.collected]
         wanted = present if job.tests is None else job.tests
         unrun = set(present) - run.steps.keys()
         left = tuple(test for test in wanted if test in unrun)
         has_failed = any(run.outcome(test).is_failure for test in wanted)
-        if not left or len(left) == len(wanted) or hangs >= max_hangs or (job.first_failure and has_failed):
+        if not left or len(left) == len(wanted) or (job.first_failure and has_failed):
             break
         job = structs.replace(job, tests=left)
     return run

@@ -4,14 +4,24 @@ import signal
 from typing import IO, NamedTuple, TypeVar
 
 import msgspec
+from msgspec import structs
 
 from .. import debug
 from ..outcomes import StepOutcome, StepResult
-from .protocol import MAX_FILE_BYTES, Begin, Event, Logged, Observed, Ready
+from .protocol import MAX_REPORT_MB, Begin, Event, Logged, Observed, Ready
 
 E = TypeVar("E")
 
 _decode = msgspec.json.Decoder(Event).decode
+_decode_answer = msgspec.json.Decoder(Observed).decode
+_OBSERVED = b'{"type":"Observed"'
+_MAX_EVENT_BYTES = 24 << 20
+_MAX_TEXT = 10_000  # more than the child's journal ever keeps
+
+
+def _clipped(result: StepResult) -> StepResult:
+    texts = {name: getattr(result, name) for name in ("message", "where", "output", "advice", "excuse")}
+    return structs.replace(result, **{name: text[:_MAX_TEXT] for name, text in texts.items()})
 
 
 class Stop(NamedTuple):
@@ -20,6 +30,8 @@ class Stop(NamedTuple):
     outcome: StepOutcome
     message: str
     is_costly: bool = True  # it used up a limit on time or memory
+    is_doubtful: bool = False  # the state of the machine may have brought it about
+    advice: str = ""
 
     @classmethod
     def of_exit(cls, code: int) -> "Stop":
@@ -31,15 +43,19 @@ class Stop(NamedTuple):
         return cls(StepOutcome.CRASHED, f"the process was killed by {name}", is_costly=False)
 
     def as_result(self, step: str) -> StepResult:
-        return StepResult(step, self.outcome, self.message)
+        return StepResult(step, self.outcome, self.message, advice=self.advice)
 
 
 class Transcript:
-    def __init__(self) -> None:
+    """A candidate can write events too, so their number and size are bounded."""
+
+    def __init__(self, max_events: int, max_answers: int) -> None:
+        self._events_left, self._max_answers = max_events, max_answers
+        self.space_used = 0  # in bytes, when that was last measured
         self.events: list[Event] = []
         self.observed: list[Observed] = []
         self.open_step: str | None = None
-        self.is_ready = False
+        self.ready: Ready | None = None
         self.stop: Stop | None = None  # set if the judge ended the child, or cannot trust what follows
         self._unread = b""
         self._size = 0
@@ -58,26 +74,34 @@ class Transcript:
             *lines, self._unread = (self._unread + data).split(b"\n")
             has_progressed = has_progressed or bool(lines)
             try:
-                if self._size >= MAX_FILE_BYTES:
-                    raise ValueError
                 for line in lines:
-                    self._take(_decode(line))
+                    self._take(line)
             except (ValueError, RecursionError):
                 self.stop = Stop(StepOutcome.CRASHED, "its report was unreadable")
+            if self._size >= MAX_REPORT_MB << 20:
+                self.stop = Stop(StepOutcome.CRASHED, f"its answers passed the limit of {MAX_REPORT_MB} MB")
+                self._unread = b""
         return has_progressed
 
-    def _take(self, event: Event) -> None:
-        match event:
-            case Observed():
-                self.observed.append(event)
+    def _take(self, line: bytes) -> None:
+        """Raises ValueError for what no honest child writes."""
+        if line.startswith(_OBSERVED):
+            if len(self.observed) == self._max_answers:
+                raise ValueError("too many answers")
+            self.observed.append(_decode_answer(line))
+            return
+        self._events_left -= 1
+        if self._events_left < 0 or len(line) > _MAX_EVENT_BYTES:
+            raise ValueError("too many events, or too long a one")
+        match event := _decode(line):
             case Ready():
-                self.is_ready = True
+                self.ready = self.ready or event
             case Logged():
                 debug.log(event.text)
             case Begin():
                 self.open_step = event.step
             case StepResult():
                 self.open_step = None
-                self.events.append(event)
+                self.events.append(_clipped(event))
             case _:
                 self.events.append(event)

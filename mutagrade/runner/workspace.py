@@ -1,29 +1,61 @@
 """The temporary folder of one command, its servers, and its share of the cores."""
 
-import shutil
 import tempfile
 import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
 from msgspec import structs
 
 from ..errors import HarnessError
+from .disk import remove_tree
 from .launch import ForkLauncher, Launcher, SpawnLauncher
 from .protocol import SETUP_FILE, Setup
 
 
+@contextmanager
+def _disk_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        fix = "Free some space, or set TMPDIR to another folder."
+        raise HarnessError(f"the runner cannot start in the temporary folder: {error}. {fix}") from error
+
+
 class Workspace:
     def __init__(self, jobs: int, fork: bool) -> None:
-        self.folder = Path(tempfile.mkdtemp(prefix="mutagrade-")).resolve()
-        self.slots = threading.BoundedSemaphore(jobs)
+        with _disk_errors():
+            self.folder = Path(tempfile.mkdtemp(prefix="mutagrade-")).resolve()
+        self._jobs = jobs
+        self._slots = threading.BoundedSemaphore(jobs)
+        self._queue = threading.Lock()  # held while waiting for slots, so that a job which needs all gets them
+        self.disk_last_full = 0.0  # on the monotonic clock
+        self.doubts = 0  # results that the state of the machine may have brought about
         self.is_closed = False
         self._launcher_type = ForkLauncher if fork else SpawnLauncher
         self._launchers: list[Launcher] = []
         self._lock = threading.Lock()
 
+    @contextmanager
+    def slot(self, *, alone: bool = False) -> Iterator[None]:
+        """A turn to run a child; with `alone`, while no other runs."""
+        needed = self._jobs if alone else 1
+        with self._queue:
+            for _ in range(needed):
+                self._slots.acquire()
+        try:
+            yield
+        finally:
+            self._slots.release(needed)
+
+    def note_full_disk(self) -> None:
+        self.disk_last_full = time.monotonic()
+
     def open_launcher(self, setup: Setup) -> Launcher:
-        with self._lock:
+        with self._lock, _disk_errors():
             self.raise_if_closed()
             folder = self.folder / f"{len(self._launchers):04}"
             folder.mkdir(parents=True)
@@ -43,4 +75,4 @@ class Workspace:
             launcher.dismiss()  # all first, so that they go at the same time
         for launcher in self._launchers:
             launcher.close()
-        shutil.rmtree(self.folder, ignore_errors=True)
+        remove_tree(self.folder)

@@ -6,8 +6,6 @@ MAX_SOURCE_BYTES = 512 << 10
 MAX_TOTAL_SOURCE_BYTES = 4 << 20  # the possible solutions and their helpers
 MAX_SEARCHED_BYTES = 32 << 20  # everything that is read in search of them
 
-MAX_COMPILE_SECONDS = 2
-MAX_TOTAL_COMPILE_SECONDS = 10
 MAX_COMPILE_BYTES = 256 << 20
 
 MAX_IMPORT_LENGTH = 250

@@ -1,16 +1,16 @@
 """Turns a learner's bytes into text that the rest of the harness can afford to parse."""
 
 import math
+import sys
 
 from ..exercise.imports import imported_names
 from ..exercise.syntax import decode, try_parse
+from ..timeouts import COMPILING_SOURCE, COMPILING_SUBMISSION
 from .limits import (
     MAX_COMPILE_BYTES,
-    MAX_COMPILE_SECONDS,
     MAX_IMPORT_LENGTH,
     MAX_IMPORTED_NAMES,
     MAX_SOURCE_BYTES,
-    MAX_TOTAL_COMPILE_SECONDS,
     MAX_TOTAL_SOURCE_BYTES,
     Allowance,
     Unusable,
@@ -42,7 +42,7 @@ class Screen:
         self._admitted: dict[str, str] = {}
         past = "takes the submission past the limit of"
         self._bytes = Allowance(MAX_TOTAL_SOURCE_BYTES, f"{past} {MAX_TOTAL_SOURCE_BYTES >> 20} MB of source")
-        self._seconds = Allowance(MAX_TOTAL_COMPILE_SECONDS, f"{past} {MAX_TOTAL_COMPILE_SECONDS} s to compile")
+        self._seconds = Allowance(COMPILING_SUBMISSION, f"{past} {COMPILING_SUBMISSION} s to compile")
         self._imports = Allowance(MAX_IMPORTED_NAMES, f"{past} {MAX_IMPORTED_NAMES:,} imported names")
 
     def admit(self, name: str, text: str) -> str:
@@ -55,11 +55,13 @@ class Screen:
         return self._admitted[text]
 
     def _check_compilation(self, name: str, text: str) -> None:
+        if sys.platform == "win32":
+            return  # the trial needs POSIX's limits
         seconds = self._compiler.seconds_for(text)
-        self._seconds.spend(min(seconds, MAX_COMPILE_SECONDS), name)
+        self._seconds.spend(min(seconds, COMPILING_SOURCE), name)
         if math.isinf(seconds):
             raise Unusable(
-                f"{name} does not compile within the limit of {MAX_COMPILE_SECONDS} s and {MAX_COMPILE_BYTES >> 20} MB."
+                f"{name} does not compile within the limit of {COMPILING_SOURCE} s and {MAX_COMPILE_BYTES >> 20} MB."
                 " Shorten it, or nest its code less deeply."
             )
 

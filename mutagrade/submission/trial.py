@@ -12,7 +12,8 @@ import sys
 import weakref
 
 from ..errors import HarnessError
-from .limits import MAX_COMPILE_BYTES, MAX_COMPILE_SECONDS
+from ..timeouts import COMPILING_SOURCE
+from .limits import MAX_COMPILE_BYTES
 
 # Reads a length and that many bytes, and answers with the CPU seconds taken; `inf` if memory ran out.
 _WORKER = f"""
@@ -27,7 +28,7 @@ _signal.signal(_signal.SIGPROF, _signal.SIG_DFL)
 while length := sys.stdin.buffer.readline():
     text = sys.stdin.buffer.read(int(length)).decode()
     start = time.process_time()
-    _signal.setitimer(_signal.ITIMER_PROF, {MAX_COMPILE_SECONDS})
+    _signal.setitimer(_signal.ITIMER_PROF, {COMPILING_SOURCE})
     try:
         compile(text, "<source>", "exec")
         compile(text, "<source>", "exec", _ast.PyCF_ONLY_AST)
@@ -38,7 +39,6 @@ while length := sys.stdin.buffer.readline():
         continue
     print(time.process_time() - start, flush=True)
 """
-_KILLED_BY_THE_SOURCE = (-signal.SIGPROF, -signal.SIGSEGV, -signal.SIGBUS, -signal.SIGABRT)
 
 
 def _stop(worker: "subprocess.Popen[bytes]") -> None:
@@ -79,7 +79,7 @@ class TrialCompiler:
             return float(answer)
         status = worker.wait()
         self.close()
-        if status not in _KILLED_BY_THE_SOURCE:
+        if -status not in (signal.SIGPROF, signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT):
             raise HarnessError(f"the process that compiles submissions ended with status {status}. Try again.")
         return math.inf
 

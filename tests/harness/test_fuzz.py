@@ -289,7 +289,6 @@ def test_the_manifests_of_a_course(name, keys, fuzz, course):
     fuzz_manifest(fuzz, course / name, lambda: mutagrade.load("S02", course=course), keys)
 
 
-@pytest.mark.xfail(raises=(OSError, ValueError), reason="the loaders hand these paths to the system unchecked")
 @pytest.mark.parametrize("path", ["x" * 300, "\\u0000"], ids=["long", "null"])
 def test_a_path_that_no_file_can_have_is_an_exercise_error(path, exercise, course):
     edit(exercise / "pyproject.toml", "format = 1", f'deps = ["{path}"]')

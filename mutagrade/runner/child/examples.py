@@ -25,7 +25,9 @@ def warm_up() -> None:
     with contextlib.suppress(AttributeError):
         nothing = providers._local_constants
         providers._get_local_constants = lambda: nothing
-    settings(max_examples=2, database=None, deadline=None)(given(st.lists(st.integers()))(lambda _: None))()
+    settings(max_examples=2, database=None, deadline=None, derandomize=True)(
+        given(st.lists(st.integers()))(lambda _: None)
+    )()
 
 
 def pin(seed: int, shrink: bool) -> None:
@@ -60,6 +62,12 @@ def pin(seed: int, shrink: bool) -> None:
 def _test_function(item: pytest.Item) -> Any:
     function = getattr(item, "obj", None)
     return getattr(function, "__func__", function)
+
+
+def inner_function(test: object) -> object:
+    """The function that the author wrote, if `@given` has wrapped it."""
+    handle = getattr(test, "hypothesis", None)
+    return getattr(handle, "inner_test", test)
 
 
 def is_hypothesis_test(item: pytest.Item) -> bool:

@@ -2,20 +2,32 @@
 
 import contextlib
 import importlib
+import os
+import random
+import shutil
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable
 from pathlib import Path
-from types import CodeType
 
 from ... import bundled
-from ..protocol import Job, Setup
-from ..sandbox import Policy, available_layers
+from ...outcomes import IMPORT, StepOutcome
+from ..protocol import CandidateJob, Job, Setup
+from ..sandbox import Policy, available_layers, can_isolate_network
 from .journal import Journal
-from .overlay import Overlay
+from .names import install, with_clashes_settled
+from .overlay import Layout, Overlay, top_name
+from .working_folder import WorkingFolder
 
 SHARED_PACKAGES = ("strategies", "mutagrade.bundled.strategies")  # by design they never import a solution
+CANDIDATE_FOLDER = "candidate"
 _STARTS_PROCESSES = ("subprocess", "multiprocessing", "concurrent.futures.ProcessPoolExecutor", "os.fork")
+
+
+def seed_everything(seed: int) -> None:
+    random.seed(seed)
+    if "numpy.random" in sys.modules:
+        sys.modules["numpy.random"].seed(seed % 2**32)
 
 
 class Host(ABC):
@@ -24,37 +36,75 @@ class Host(ABC):
         setup: Setup,
         *,
         readable: Iterable[str],
+        unhidden: Collection[str] = (),
         listable: Iterable[str] = (),
         folders: Iterable[str] = (),
         imports: Iterable[str] = (),
+        starts_processes: bool = False,
     ) -> None:
         """`folders` join sys.path, and the libraries among `imports` are loaded now."""
         self.setup = setup
-        self.folders = list(folders)
-        self.code: Mapping[str, CodeType] = {}  # the suite's compiled files, by path
-        self.environment: Mapping[str, str] = {}
+        self.folders = tuple(folders)
+        self.fingerprint = ""  # of whatever must be the same in every server
+        self.layout = Layout()
         imports = [*setup.libraries, *imports]
-        self.allows_processes = setup.limits.processes or any(name.startswith(_STARTS_PROCESSES) for name in imports)
+        starts_processes |= any(name.startswith(_STARTS_PROCESSES) for name in imports)
+        self.allows_processes = setup.limits.processes or starts_processes
+        hidden = {Path(path) for path in setup.hidden if path not in unhidden}
+        self._working_folder = WorkingFolder(map(Path, setup.working_files), Path(setup.home), hidden)
         self.policy: Policy | None = None
         if setup.sandbox and available_layers():
-            readable = [str(bundled.ROOT / "strategies"), *readable]
-            self.policy = Policy(readable, [str(bundled.ROOT), *listable], setup.hidden)
+            readable = [str(bundled.ROOT / "strategies"), *setup.readable, *readable]
+            listable = [str(bundled.ROOT), *listable]
+            self.policy = Policy(readable, listable, hidden, self.allows_processes, setup.limits.loopback)
+            if setup.limits.loopback:
+                can_isolate_network()  # tried here, once for all children
         sys.path[:0] = self.folders
         self._import_libraries(imports)
 
     @abstractmethod
-    def run(self, job: Job, journal: Journal) -> None:
-        """Do the job. If it has a candidate, that is imported already."""
+    def run(self, job: Job, journal: Journal) -> None: ...
+
+    def _bare_layout(self, job: CandidateJob, scratch: Path) -> tuple[Layout, Collection[str]]:
+        """The layout before clashes of names are settled, and the units that are never imported by their own name."""
+        return Layout(job.sources, self.setup.aliases, str(scratch / CANDIDATE_FOLDER), self.folders), self.setup.units
+
+    def enter(self, job: CandidateJob, scratch: Path) -> None:
+        """Lay out the candidate and its surroundings. None of its code runs yet."""
+        self._working_folder.make(scratch / "work")
+        os.chdir(scratch / "work")
+        self.layout = with_clashes_settled(*self._bare_layout(job, scratch))
+        for source in job.sources:
+            if source.module in self.setup.units:
+                folder = self.layout.write(source).parent
+                for file in map(Path, self.setup.beside_units.get(source.module, ())):
+                    (shutil.copytree if file.is_dir() else shutil.copy)(file, folder / file.name)
+        seed_everything(job.seed)
+
+    def install_candidate(self) -> None:
+        """Last of all, since the candidate may shadow a library that setting up needs."""
+        install(self.layout)
+
+    def import_units(self, journal: Journal) -> bool:
+        """Ends the import step, which the caller has begun."""
+        try:
+            for unit in self.setup.units:
+                importlib.import_module(self.layout.installed_name(unit))
+        except BaseException as error:
+            journal.fail(IMPORT, error)
+            return False
+        journal.end(IMPORT, StepOutcome.PASSED)
+        return True
 
     def _is_library(self, name: str) -> bool:
         if name.startswith(SHARED_PACKAGES):
             return True
-        top = name.partition(".")[0]
+        top = top_name(name)
         is_local = any(Path(folder, top).is_dir() or Path(folder, f"{top}.py").exists() for folder in self.folders)
         return not is_local and top not in (*self.setup.provided, "mutagrade")
 
     def _import_libraries(self, names: Iterable[str]) -> None:
-        guard = Overlay((), {}, None, ())  # refuses impl and mutants, which must never be in a server
+        guard = Overlay(Layout())  # refuses impl and mutants, which must never be in a server
         sys.meta_path.insert(0, guard)
         for name in filter(self._is_library, dict.fromkeys(names)):
             parent, _, attribute = name.rpartition(".")
@@ -63,3 +113,5 @@ class Host(ABC):
                 if parent not in sys.modules or not hasattr(sys.modules[parent], attribute):
                     importlib.import_module(name)
         sys.meta_path.remove(guard)
+        if "numpy" in sys.modules:
+            importlib.import_module("numpy.random")  # it loads on first use, which would be too late to seed it

@@ -3,19 +3,21 @@
 import io
 import os
 import sys
-import time
 import traceback
 from pathlib import Path
+from time import perf_counter, process_time  # by name, so that a test which patches the clock changes no timing
 from typing import Any
 
 import msgspec
 
 from ...outcomes import StepOutcome, StepResult
 from ...text import clip, describe, printable
-from ..protocol import Begin, Event, Logged
+from ..advice import advice_for
+from ..protocol import Begin, Event, Logged, Setup
 
 _KEPT_OUTPUT = 2000
 _MESSAGE_LENGTH = 1500
+_USUAL_LINE = 4096
 
 
 class _CappedBytes(io.RawIOBase):
@@ -36,13 +38,14 @@ class _CappedBytes(io.RawIOBase):
 
 
 class Journal:
-    def __init__(self, descriptor: int, sources: Path, *, debug: bool) -> None:
-        self._debug = debug
+    def __init__(self, descriptor: int, sources: Path, setup: Setup) -> None:
+        self._setup = setup
         self._logged: set[str] = set()
         self._descriptor = descriptor
         self._pid = os.getpid()
         self._sources = f"{sources}{os.sep}"
-        self._encode = msgspec.json.Encoder().encode
+        self._encode_into = msgspec.json.Encoder().encode_into
+        self._line = bytearray(_USUAL_LINE)  # reused, so that the length of a timing moves no later address
         self._printed = _CappedBytes()
         self._started = (0.0, 0.0)
 
@@ -53,22 +56,48 @@ class Journal:
     def write(self, event: Event) -> None:
         if os.getpid() != self._pid:
             os._exit(0)  # a fork of the candidate's that fell through into our code
-        os.write(self._descriptor, self._encode(event) + b"\n")
+        self._encode_into(event, self._line)
+        self._line.append(ord("\n"))
+        os.write(self._descriptor, self._line)
 
     def begin(self, step: str) -> None:
         self.write(Begin(step))
-        self._started = (time.process_time(), time.perf_counter())
+        self._started = (process_time(), perf_counter())
 
-    def end(
-        self, step: str, outcome: StepOutcome, message: str = "", where: str = "", examples: bytes | None = None
-    ) -> None:
-        cpu, wall = time.process_time() - self._started[0], time.perf_counter() - self._started[1]
+    def printed(self) -> str:
+        """The start of what the open step has printed."""
         if not self._stream.closed:
             self._stream.flush()
-        output = "" if outcome is StepOutcome.PASSED else printable(self._printed.kept.decode(errors="replace"))
+        return printable(self._printed.kept.decode(errors="replace"))
+
+    def end(
+        self,
+        step: str,
+        outcome: StepOutcome,
+        message: str = "",
+        error: BaseException | None = None,
+        *,
+        excuse: str = "",
+        setup: float = 0.0,
+        examples: bytes | None = None,
+    ) -> None:
+        cpu, wall = process_time() - self._started[0], perf_counter() - self._started[1]
+        output = self.printed()
         self._printed.kept.clear()
-        message = clip(printable(message.replace(self._sources, "")), _MESSAGE_LENGTH)
-        self.write(StepResult(step, outcome, message, where, output, cpu, wall, examples))
+        result = StepResult(
+            step=step,
+            outcome=outcome,
+            message=clip(printable(message.replace(self._sources, "")), _MESSAGE_LENGTH),
+            where=self.own_line(error) if error is not None else "",
+            output="" if outcome is StepOutcome.PASSED else output,
+            advice=advice_for(error, self._setup) if error is not None else "",
+            excuse=clip(printable(excuse), _MESSAGE_LENGTH),
+            cpu=cpu,
+            wall=wall,
+            setup=setup,
+            examples=examples,
+        )
+        self.write(result)
 
     def own_line(self, error: BaseException) -> str:
         """The candidate's innermost line in the traceback, as `file.py:12: code`."""
@@ -82,11 +111,11 @@ class Journal:
         return printable(f"{Path(filename).name}:{line}: {clip(code, 200)}")
 
     def fail(self, step: str, error: BaseException) -> None:
-        self.end(step, StepOutcome.FAILED, describe(error), self.own_line(error))
+        self.end(step, StepOutcome.FAILED, describe(error), error)
 
     def log_exception(self, who: str, error: BaseException) -> None:
         """For the debug log. An exception that comes again from the same place is logged once."""
-        if not self._debug:
+        if not self._setup.debug:
             return
         place = f"{who} {type(error)} {traceback.format_tb(error.__traceback__)}"
         if place not in self._logged:

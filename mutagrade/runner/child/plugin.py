@@ -2,69 +2,37 @@
 
 import contextlib
 import os
-import random
 import re
-import sys
-import tempfile
-from collections.abc import Generator
-from pathlib import Path
-from types import CodeType
-from typing import Any
+from collections.abc import Callable, Collection, Generator
+from typing import Any, NamedTuple, NoReturn
 
 import pytest
 
-from ...exercise.project import Suite
 from ...outcomes import CANARY, COLLECT, CollectedTest, StepOutcome
 from ...text import describe, printable
 from ..protocol import Collected, RunTests
 from . import examples
+from .collection import describe_test, with_ids
+from .host import seed_everything
 from .journal import Journal
 
-_UNUSED_PLUGINS = (
-    *("cacheprovider", "stepwise", "faulthandler", "doctest"),
-    *("pastebin", "setuponly", "setupplan", "unraisableexception", "threadexception"),
-)
-_RANDOMNESS = re.compile(r"random|rng|seed|state_machine", re.IGNORECASE)
+_SELECTING_OPTIONS = {"markexpr": "", "keyword": "", "deselect": None}
 
 
-def _arguments(suite: Suite) -> list[str]:
-    return [
-        *suite.paths,
-        *(f"--rootdir={suite.root}", f"--confcutdir={suite.root}", "-c", suite.config or os.devnull),
-        *("-o", "addopts=", "-o", "log_file=", "--basetemp=pytest", "--import-mode=importlib"),
-        # The server has rewritten the assertions, and the journal captures the output.
-        *("--assert=plain", "--capture=no", "--tb=no", "-qq"),
-        *(f"-pno:{name}" for name in _UNUSED_PLUGINS),
-    ]
+class _Ending(NamedTuple):
+    """How the running test stands so far."""
 
-
-def warm_up() -> None:
-    """An empty session, which fills pytest's caches and runs its lazy imports once for all children."""
-    with tempfile.TemporaryDirectory(dir=Path.cwd()) as empty:
-        pytest.main(_arguments(Suite((empty,), empty)))
-    if examples.in_use():
-        examples.warm_up()
-
-
-def _test_id(item: pytest.Item) -> str:
-    return printable(f"{item.path}::{item.nodeid.partition('::')[2]}")
-
-
-def _is_randomised(item: pytest.Item) -> bool:
-    code = getattr(getattr(item, "obj", None), "__code__", None)
-    mentions = [*code.co_names, *map(str, code.co_consts)] if isinstance(code, CodeType) else []
-    names = " ".join([*mentions, *getattr(item, "fixturenames", ())])
-    return examples.is_hypothesis_test(item) or bool(_RANDOMNESS.search(names))
-
-
-def _describe_test(item: pytest.Item) -> CollectedTest:
-    name = printable(item.nodeid.partition("::")[2])
-    return CollectedTest(_test_id(item), printable(str(item.path)), name, _is_randomised(item))
+    outcome: StepOutcome = StepOutcome.NOT_RUN
+    message: str = ""
+    error: BaseException | None = None
+    excuse: str = ""
 
 
 def _message(error: BaseException) -> str:
     if isinstance(error, BaseExceptionGroup):
         return _message(error.exceptions[0])
+    if isinstance(error, pytest.FixtureLookupError) and error.msg is None:
+        return f"there is no fixture {error.argname!r}. If a plugin provides it, install that beside mutagrade."
     text = describe(error)
     if type(error) is AssertionError or isinstance(error, pytest.fail.Exception):
         text = text.partition(": ")[2] or text
@@ -74,44 +42,128 @@ def _message(error: BaseException) -> str:
     return "\n".join([text, *notes])
 
 
+def _with_reason(word: str, reason: object) -> str:
+    return f"{word} ({reason})" if str(reason or "") else word
+
+
 class Reporter:
-    def __init__(self, job: RunTests, journal: Journal) -> None:
-        self._job, self._journal = job, journal
-        self._collection_errors: list[tuple[str, str]] = []
-        self._result: tuple[StepOutcome, str, str] = (StepOutcome.NOT_RUN, "", "")
+    def __init__(
+        self, job: RunTests, journal: Journal, suite_files: Collection[str], import_units: Callable[[], bool]
+    ) -> None:
+        self._job, self._journal, self._suite_files, self._import_units = job, journal, suite_files, import_units
+        self.test_paths: list[str] = []
+        self._has_imported = False
+        self._collection_errors: list[tuple[str, BaseException]] = []
+        self._skipped_files: dict[str, tuple[CollectedTest, str]] = {}
+        self._selection: dict[str, Any] = {}
+        self._deselected: set[pytest.Item] = set()
+        self._running = ""
+        self._ending = _Ending()
         self._error: BaseException | None = None
-        self.collected = False
+        self._setup_seconds = 0.0
 
-    def pytest_exception_interact(self, node: Any, call: pytest.CallInfo[Any]) -> None:
-        if isinstance(node, pytest.Collector) and call.excinfo:
-            self.note_collection_error(node.name, call.excinfo.value)
+    # Loading
 
-    def note_collection_error(self, name: str, error: BaseException) -> None:
+    def _import_candidate(self) -> None:
+        """After the conftests, which may prepare what the import needs."""
+        if not self._has_imported:
+            self._has_imported = True
+            if not self._import_units():
+                os._exit(0)
+            self._journal.begin(COLLECT)
+
+    @property
+    def has_collection_errors(self) -> bool:
+        return bool(self._collection_errors)
+
+    def _note_collection_error(self, name: str, error: BaseException) -> None:
         while isinstance(error, pytest.Collector.CollectError) and error.__cause__:
             error = error.__cause__
-        self._collection_errors.append((f"{name}: {describe(error)}", self._journal.own_line(error)))
+        self._collection_errors.append((name, error))
+
+    def _end_collection(self) -> None:
+        if self._collection_errors:
+            name, error = self._collection_errors[0]
+            self._journal.end(COLLECT, StepOutcome.FAILED, f"{name}: {describe(error)}", error)
+        else:
+            self._journal.end(COLLECT, StepOutcome.PASSED)
+
+    def give_up(self, cause: str) -> None:
+        """pytest ended before it ran any test."""
+        said = [line for line in self._journal.printed().splitlines() if "error" in line.lower()]
+        self._import_candidate()
+        self._note_collection_error("pytest", RuntimeError(": ".join([cause, *said[-1:]])))
+        self._end_collection()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_load_initial_conftests(self) -> Generator[None, object, object]:
         try:
-            return (yield)
+            result = yield
         except BaseException as error:
-            self.note_collection_error("conftest.py", error.__cause__ or error)
+            self._note_collection_error("conftest.py", error.__cause__ or error)
             raise
-
-    def end_collection(self) -> None:
-        self.collected = True
-        problem = self._collection_errors[0] if self._collection_errors else ()
-        self._journal.end(COLLECT, StepOutcome.FAILED if problem else StepOutcome.PASSED, *problem)
+        self._import_candidate()
+        return result
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtestloop(self, session: pytest.Session) -> bool:
-        items = {_test_id(item): item for item in session.items}
-        self._journal.write(Collected(tuple(map(_describe_test, items.values()))))
-        self.end_collection()
-        wanted = [name for name in (items if self._job.tests is None else self._job.tests) if name in items]
-        for name, following in zip(wanted, [*wanted[1:], None], strict=False):
-            outcome = self._run(name, items[name], items[following] if following else None)
+    def pytest_configure(self, config: pytest.Config) -> None:
+        config.args = self.test_paths  # the suite's options may name others
+        for name, nothing in _SELECTING_OPTIONS.items():
+            self._selection[name] = getattr(config.option, name)
+            setattr(config.option, name, nothing)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self) -> None:
+        seed_everything(self._job.seed)  # for parameters that are drawn at random
+
+    def pytest_exception_interact(self, node: Any, call: pytest.CallInfo[Any]) -> None:
+        if isinstance(node, pytest.Collector) and call.excinfo:
+            self._note_collection_error(node.name, call.excinfo.value)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
+        report = yield
+        if report.skipped:
+            file = printable(str(collector.path))
+            test = CollectedTest(f"{file}::#0", file, printable(collector.name), is_marked=True)
+            self._skipped_files[test.id] = test, str(report.longrepr[-1]).removeprefix("Skipped: ")
+        return report
+
+    def _find_deselected(self, session: pytest.Session) -> None:
+        """Tests that -m, -k or --deselect leave out still run. Grading excuses them if the reference fails them."""
+        if any(self._selection.values()):
+            vars(session.config.option).update(self._selection)
+            selected = list(session.items)
+            for name in ("mark", "main"):
+                plugin: Any = session.config.pluginmanager.get_plugin(name)
+                plugin.pytest_collection_modifyitems(selected, session.config)
+            self._deselected = set(session.items) - set(selected)
+
+    # Running
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> NoReturn:
+        tests = with_ids(session.items, self._job.sizes)
+        if self._job.describes:
+            self._find_deselected(session)
+            described = [
+                describe_test(test_id, items[0], self._suite_files, items[0] in self._deselected)
+                for test_id, items in tests.items()
+            ]
+        else:
+            described = [CollectedTest(test_id) for test_id in tests]
+        described += [test for test, _ in self._skipped_files.values()]
+        self._journal.write(Collected(tuple(described)))
+        self._end_collection()
+
+        asked = [test.id for test in described] if self._job.tests is None else self._job.tests
+        for test_id in filter(self._skipped_files.__contains__, asked):
+            excuse = _with_reason("skipped", self._skipped_files[test_id][1])
+            self._journal.end(test_id, StepOutcome.NOT_RUN, excuse, excuse=excuse)
+        wanted = [test_id for test_id in asked if test_id in tests]
+        for position, test_id in enumerate(wanted, 1):
+            following = tests[wanted[position]][0] if position < len(wanted) else None
+            outcome = self._run(test_id, tests[test_id], following)
             if outcome is StepOutcome.CRASHED or (self._job.first_failure and outcome is StepOutcome.FAILED):
                 break
         else:
@@ -122,26 +174,27 @@ class Reporter:
         """Put a failure through the machinery that reported the tests."""
         with contextlib.suppress(BaseException):  # a conftest's hook may not expect it, which proves nothing
             item = pytest.Function.from_parent(session, name=CANARY, callobj=lambda: 1 / 0)
+            self._running, self._ending = CANARY, _Ending()
             call = pytest.CallInfo.from_call(item.runtest, "call")
-            self._result = (StepOutcome.NOT_RUN, "", "")
             session.ihook.pytest_runtest_logreport(report=session.ihook.pytest_runtest_makereport(item=item, call=call))
-            if self._result[0] is StepOutcome.PASSED:
+            if self._ending.outcome is StepOutcome.PASSED:
                 self._journal.end(CANARY, StepOutcome.PASSED)
 
-    def _run(self, name: str, item: pytest.Item, following: pytest.Item | None) -> StepOutcome:
-        random.seed(self._job.seed)
-        if "numpy.random" in sys.modules:
-            sys.modules["numpy.random"].seed(self._job.seed % 2**32)
-        recording = examples.Recording(item) if self._job.record_examples else None
-        self._result = (StepOutcome.NOT_RUN, "", "")
-        self._journal.begin(name)
-        item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
-        self._journal.end(name, *self._result, examples=recording.dump() if recording else None)
-        return self._result[0]
+    def _run(self, test_id: str, items: list[pytest.Item], following: pytest.Item | None) -> StepOutcome:
+        recording = examples.Recording(items[0]) if self._job.record_examples else None
+        self._running, self._ending, self._setup_seconds = test_id, _Ending(), 0.0
+        self._journal.begin(test_id)
+        for item, next_item in zip(items, [*items[1:], following], strict=True):
+            seed_everything(self._job.seed)
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=next_item)
+        outcome, message, error, excuse = self._ending
+        drawn = recording.dump() if recording else None
+        self._journal.end(test_id, outcome, message, error, excuse=excuse, setup=self._setup_seconds, examples=drawn)
+        return outcome
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool | None:
-        if recorded := self._job.examples.get(_test_id(pyfuncitem)):
+        if recorded := self._job.examples.get(self._running):
             examples.replay(pyfuncitem, recorded)
             return True
         return None
@@ -153,6 +206,8 @@ class Reporter:
             fields |= {"outcome": "skipped", "longrepr": ("", 0, str(error))}
         elif error is not None:
             fields |= {"outcome": "failed", "longrepr": type(error).__name__}
+        if call.when == "setup":
+            self._setup_seconds += call.duration
         return pytest.TestReport(item.nodeid, ("", 0, ""), {}, **fields)
 
     @pytest.hookimpl(tryfirst=True)
@@ -161,27 +216,18 @@ class Reporter:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         error, self._error = self._error, None
-        where = self._journal.own_line(error) if error else ""
-        if self._result[0].is_failure:
+        if self._ending.outcome.is_failure:
             return
+        is_whole_test = type(report) is pytest.TestReport  # and not a subtest
+        xfail = _with_reason("expected to fail", report.wasxfail) if hasattr(report, "wasxfail") else ""
         if isinstance(error, MemoryError):
-            self._result = (StepOutcome.CRASHED, "ran out of memory", where)
+            self._ending = _Ending(StepOutcome.CRASHED, "ran out of memory", error)
         elif report.failed:
-            self._result = (StepOutcome.FAILED, _message(error) if error else str(report.longrepr), where)
-        elif where and isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
-            self._result = (StepOutcome.FAILED, f"the code under test raised {describe(error)}", where)
-        elif report.skipped:
-            self._result = (StepOutcome.NOT_RUN, f"skipped ({error})" if error else "skipped", "")
-        elif report.when == "call" and type(report) is pytest.TestReport:  # a subtest is not the whole test
-            self._result = (StepOutcome.PASSED, "", "")
-
-
-def run_suite(suite: Suite, job: RunTests, journal: Journal) -> None:
-    if examples.in_use():
-        examples.pin(job.seed, job.shrink)
-    reporter = Reporter(job, journal)
-    journal.begin(COLLECT)
-    code = pytest.main(_arguments(suite), plugins=[reporter])
-    if not reporter.collected:
-        reporter.note_collection_error("pytest", RuntimeError(f"it stopped with exit code {int(code)}"))
-        reporter.end_collection()
+            self._ending = _Ending(StepOutcome.FAILED, _message(error) if error else str(report.longrepr), error)
+        elif isinstance(error, pytest.skip.Exception | pytest.xfail.Exception) and self._journal.own_line(error):
+            self._ending = _Ending(StepOutcome.FAILED, f"the code under test raised {describe(error)}", error)
+        elif report.skipped and is_whole_test:
+            excuse = xfail or _with_reason("skipped", error)
+            self._ending = _Ending(StepOutcome.NOT_RUN, excuse, excuse=excuse)
+        elif report.passed and report.when == "call" and is_whole_test:
+            self._ending = _Ending(StepOutcome.PASSED, excuse=xfail)

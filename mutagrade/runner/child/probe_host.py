@@ -1,19 +1,24 @@
 """A probe with its cases. `observe` runs beside a candidate, and the probe's other parts never do."""
 
+import os
+import random
 import sys
-import time
 from functools import cache
 from pathlib import Path
+from time import perf_counter
+from types import ModuleType
 
 import msgspec
 
 from ...errors import ExerciseError, MutagradeError, UsageError
 from ...grading.findings import UNREADABLE, explained_trial, findings_of, plain_findings, stopped_trial
+from ...outcomes import IMPORT, StepOutcome
 from ...probe import Trial
-from ...probe.codec import Codec
-from ...text import describe
+from ...probe.codec import Codec, Unencodable
+from ...text import describe, one_line
 from ..protocol import (
     DESCRIBE,
+    REACH,
     Begin,
     CaseList,
     CheckReference,
@@ -26,40 +31,39 @@ from ..protocol import (
     ProbeSubject,
     Refused,
     Setup,
+    Trace,
 )
+from .case_list import fingerprint, list_cases, own_copy
 from .host import Host
 from .journal import Journal
-from .probe_adapter import AnyTrial, load_probe
+from .probe_adapter import AnyProbe, AnyTrial, load_probe
+from .reach_tracer import on_reaching
 
 _WORTH_TIMING = 0.01
+_NAN = Codec().encode(float("nan"))
+
+
+def _codec_of(probe: AnyProbe, path: Path) -> Codec:
+    try:
+        return Codec(probe.record_types)
+    except TypeError as error:
+        raise ExerciseError(f"{path}: {error}") from error
 
 
 class ProbeHost(Host):
     def __init__(self, setup: Setup, subject: ProbeSubject) -> None:
         self._path = Path(subject.path)
         self._refusal: MutagradeError | None = None
+        self._cases: list[object] = []
+        random.seed(0)  # a probe may draw its cases as it is imported
         try:
-            self._load(subject.bound)
+            self._probe = load_probe(self._path)
+            self._codec = _codec_of(self._probe, self._path)
+            self._cases, self._usual = list_cases(self._probe, self._path, subject.bound)
         except MutagradeError as error:
             self._refusal = error
         super().__init__(setup, readable=[str(self._path.parent)])
-
-    def _load(self, bound: int | None) -> None:
-        self._probe = load_probe(self._path)
-        try:
-            self._codec = Codec(self._probe.record_types)
-            self._cases = list(self._probe.cases(None))
-        except Exception as error:
-            raise ExerciseError(f"{self._path}: cases() raised {describe(error)}") from error
-        if not self._cases:
-            raise ExerciseError(f"{self._path}: cases() gave no case. List at least one.")
-        self._usual = len(self._cases)
-        if bound is not None:
-            known = set(map(repr, self._cases))
-            try:
-                self._cases += [case for case in self._probe.cases(bound) if repr(case) not in known]
-            except Exception as error:
-                raise UsageError(f"--bound {bound} does not suit this probe: {error}") from error
+        self.fingerprint = fingerprint(self._cases)
 
     def run(self, job: Job, journal: Journal) -> None:
         try:
@@ -68,6 +72,8 @@ class ProbeHost(Host):
             match job:
                 case Observe():
                     self._observe(job, journal)
+                case Trace():
+                    self._trace(job, journal)
                 case ListCases():
                     journal.write(self._case_list())
                 case CheckReference():
@@ -79,20 +85,41 @@ class ProbeHost(Host):
             journal.log_exception("the probe", error)
             journal.write(Refused(str(error), isinstance(error, UsageError)))
 
+    def _import_candidate(self, journal: Journal) -> ModuleType | None:
+        journal.begin(IMPORT)
+        return sys.modules[self.layout.installed_name(self.setup.units[0])] if self.import_units(journal) else None
+
+    def _observation(self, module: ModuleType, case: object, journal: Journal) -> Observed:
+        start = perf_counter()
+        try:
+            answer = self._probe.observe(module, own_copy(case))
+        except MemoryError:
+            raise
+        except BaseException as error:
+            journal.log_exception("observe()", error)
+            return Observed(stopped=f"raised {describe(error)}")
+        try:
+            data = msgspec.Raw(self._codec.encode(answer))
+        except Unencodable as error:
+            return Observed(unsent=one_line(f"on the case {case!r:.100}, {error}"))
+        seconds = perf_counter() - start
+        return Observed(data, seconds=seconds if seconds > _WORTH_TIMING else 0.0)
+
     def _observe(self, job: Observe, journal: Journal) -> None:
-        module = sys.modules[self.setup.units[0]]
-        for case in self._cases[job.start :]:
-            try:
-                start = time.perf_counter()
-                event = Observed(msgspec.Raw(self._codec.encode(self._probe.observe(module, case))))
-                if (seconds := time.perf_counter() - start) > _WORTH_TIMING:
-                    event.seconds = seconds
-            except MemoryError:
-                raise
-            except BaseException as error:
-                journal.log_exception("observe()", error)
-                event = Observed(stopped=f"raised {describe(error)}")
-            journal.write(event)
+        if module := self._import_candidate(journal):
+            for case in self._cases[job.start :]:
+                journal.write(self._observation(module, case, journal))
+
+    def _trace(self, job: Trace, journal: Journal) -> None:
+        def reached() -> None:
+            journal.end(REACH, StepOutcome.PASSED)
+            os._exit(0)
+
+        source = next(source for source in job.sources if source.module == job.module)
+        on_reaching(str(self.layout.path_of(source)), set(job.lines), reached)
+        if module := self._import_candidate(journal):
+            for case in self._cases:
+                self._observation(module, case, journal)
 
     def _case_list(self) -> CaseList:
         probe = self._probe
@@ -100,6 +127,7 @@ class ProbeHost(Host):
             allowances = enumerate(map(probe.cpu_seconds, self._cases))
             return CaseList(
                 usual=self._usual,
+                usual_fingerprint=fingerprint(self._cases[: self._usual]),
                 count=len(self._cases),
                 allowances={position: seconds for position, seconds in allowances if seconds},
                 coverage=probe.coverage(self._cases[: self._usual]),
@@ -111,14 +139,20 @@ class ProbeHost(Host):
 
     def _check_reference(self, job: CheckReference) -> None:
         for case, answer in zip(self._cases[job.start :], job.answers, strict=False):
+            if answer.unsent:
+                fix = "Make observe() turn it into plain values."
+                raise ExerciseError(f"{self._path}: an answer of the reference cannot be sent: {answer.unsent}. {fix}")
             try:
-                fault = answer.stopped or self._objection(case, self._codec.decode(bytes(answer.data)))
+                fault = answer.stopped or self._objection(case, bytes(answer.data))
             except Exception as error:
                 raise self._wrong_reference(case, f"makes explain() raise {describe(error)}") from error
             if fault:
                 raise self._wrong_reference(case, fault)
 
-    def _objection(self, case: object, answer: object) -> str:
+    def _objection(self, case: object, data: bytes) -> str:
+        if _NAN in data:
+            return ""  # it is unequal even to itself, which is no fault of the reference's
+        answer = self._codec.decode(data)
         return " and ".join(f"breaks {clause}" for clause in self._probe.explain(case, answer, answer))
 
     def _wrong_reference(self, case: object, fault: str) -> ExerciseError:

@@ -8,7 +8,6 @@ child starts from the same memory. When stdin closes, however the judge went, al
 import contextlib
 import gc
 import os
-import shutil
 import signal
 import sys
 from pathlib import Path
@@ -16,6 +15,7 @@ from typing import NoReturn
 
 import msgspec
 
+from ..disk import remove_tree
 from ..protocol import JOB_NAME_LENGTH, SETUP_FILE, Setup, SuiteSubject
 from ..sandbox import die_with_parent, kill_group
 from .host import Host
@@ -28,10 +28,12 @@ def _prepare(folder: Path) -> Host:
     if isinstance(setup.subject, SuiteSubject):
         from .suite_host import SuiteHost
 
+        sys.dont_write_bytecode = True  # into an exercise; a first run would then differ from the next
         host = SuiteHost(setup, setup.subject.suite)
     else:
         from .probe_host import ProbeHost  # without pytest
 
+        sys.dont_write_bytecode = True
         host = ProbeHost(setup, setup.subject)
     gc.freeze()  # so that no child scans, and thereby copies, the server's memory
     gc.set_threshold(50_000, 20, 100)  # a child is short-lived, and large inputs make many objects at once
@@ -83,7 +85,7 @@ def serve(folder: Path) -> NoReturn:
     os.killpg(0, signal.SIGTERM)
     with contextlib.suppress(ChildProcessError):
         os.wait()  # with SIGCHLD ignored, this raises once all have ended
-    shutil.rmtree(folder, ignore_errors=True)
+    remove_tree(folder)
     with contextlib.suppress(OSError):
         folder.parent.rmdir()  # the last server to go removes the run's folder
     os._exit(0)

@@ -1,67 +1,65 @@
-"""A suite, compiled once with pytest's assertions, and pytest warmed up."""
+"""A suite, compiled once, and pytest warmed up."""
 
-import ast
-import contextlib
-import warnings
+import os
+import sys
+from collections.abc import Collection
 from pathlib import Path
-from types import CodeType
 
-from _pytest.assertion.rewrite import rewrite_asserts
+from msgspec import structs
 
-from ...exercise.headers import test_files
-from ...exercise.imports import imported_names
 from ...exercise.project import Suite
-from ...exercise.suites import conftests_above
-from ..protocol import Job, RunTests, Setup
-from .host import SHARED_PACKAGES, Host
+from ...outcomes import IMPORT
+from ..protocol import CandidateJob, Job, RunTests, Setup
+from . import examples
+from .host import Host
 from .journal import Journal
-from .plugin import run_suite, warm_up
-
-
-def _local_file(name: str, folders: list[Path]) -> Path | None:
-    for folder in folders:
-        place = folder.joinpath(*name.split("."))
-        for file in (place.with_name(place.name + ".py"), place / "__init__.py"):
-            if file.is_file():
-                return file
-    return None
+from .overlay import Layout, Precompiled, top_name
+from .plugin import Reporter
+from .pytest_start import PytestStarter
+from .redirects import redirect_loading_by_path, redirect_new_processes
+from .suite_code import SuiteCode
 
 
 class SuiteHost(Host):
     def __init__(self, setup: Setup, suite: Suite) -> None:
         self._suite = suite
-        tests = test_files(suite.paths)
-        # A test may import a helper that lies beside it, as under plain pytest.
-        folders = list(dict.fromkeys((*suite.import_paths, *(str(file.parent) for file in tests))))
-        pending = [*tests, *(conftest for file in tests for conftest in conftests_above(file, Path(suite.root)))]
-        seen: list[str] = []
-        imports: list[str] = []
-        code: dict[str, CodeType] = {}
-        while pending:
-            file = pending.pop()
-            if str(file) in seen:
-                continue
-            seen.append(str(file))
-            # A broken file is left for pytest, which reports it against each candidate.
-            with contextlib.suppress(SyntaxError, ValueError, OSError), warnings.catch_warnings(action="ignore"):
-                source = file.read_bytes()
-                tree = ast.parse(source, str(file))
-                for name in imported_names(tree):
-                    if name.partition(".")[0] in setup.provided:
-                        continue
-                    if not name.startswith(SHARED_PACKAGES) and (
-                        local := _local_file(name, [file.parent, *map(Path, folders)])
-                    ):
-                        pending.append(local)
-                    else:
-                        imports.append(name)
-                rewrite_asserts(tree, source, str(file))
-                code[str(file)] = compile(tree, str(file), "exec", dont_inherit=True)
-        readable = [*seen, *suite.inputs, *folders]
-        super().__init__(setup, readable=readable, listable=[suite.root, *folders], folders=folders, imports=imports)
-        self.code, self.environment = code, suite.environment
-        warm_up()
+        self._code = code = SuiteCode(setup, suite)
+        super().__init__(
+            setup,
+            readable=[*code.files, *suite.inputs, *code.folders],
+            unhidden=code.files,
+            listable=[suite.root, *code.folders],
+            folders=code.folders,
+            imports=code.imports,
+            starts_processes=code.starts_processes,
+        )
+        self._starter = PytestStarter(suite, code.needs_importlib_mode)
+        self._starter.warm_up()
+        if examples.in_use():
+            examples.warm_up()
+
+    def _bare_layout(self, job: CandidateJob, scratch: Path) -> tuple[Layout, Collection[str]]:
+        layout, _ = super()._bare_layout(job, scratch)
+        layout = structs.replace(
+            layout, suite_files=frozenset(self._code.files), suite_modules=frozenset(self._code.modules)
+        )
+        imported = set(map(top_name, self._code.imports))
+        return layout, {unit for alias, unit in self.setup.aliases.items() if top_name(alias) in imported}
+
+    def enter(self, job: CandidateJob, scratch: Path) -> None:
+        super().enter(job, scratch)
+        self._scratch = scratch
+        placeholders = {"{seed}": str(job.seed), "{scratch}": str(scratch)}
+        os.environ.update({name: placeholders.get(value, value) for name, value in self._suite.environment.items()})
+        sys.meta_path.insert(0, Precompiled(self._code.code))
+        redirect_loading_by_path(self.layout, self.setup.reference_files)
+        if self.allows_processes or self.policy is None:
+            redirect_new_processes(self.layout, self.setup.reference_files, scratch / "site")
 
     def run(self, job: Job, journal: Journal) -> None:
         assert isinstance(job, RunTests)
-        run_suite(self._suite, job, journal)
+        if examples.in_use():
+            examples.pin(job.seed, job.shrink)
+        journal.begin(IMPORT)
+        reporter = Reporter(job, journal, self._code.files, lambda: self.import_units(journal))
+        self._starter.run(reporter, self._scratch)

@@ -1,6 +1,5 @@
 """Confines a child for good. This file picks the platform; docs/security.md says what each layer stops."""
 
-import os
 import signal
 import sys
 from pathlib import Path
@@ -9,37 +8,42 @@ from ...outcomes import Layer
 from .policy import Policy
 
 if sys.platform == "win32":
-
-    def kill_group(pid: int) -> None:
-        os.kill(pid, signal.SIGTERM)
-
-    def is_running(pid: int) -> bool:
-        return True
-
-    def limit_resources(memory_mb: int) -> None: ...
+    from .windows import is_running, kill_group, limit_resources, start_group
 else:
-    from .posix import is_running, kill_group, limit_resources
+    from .posix import is_running, kill_group, limit_resources, start_group
 
-__all__ = ["Policy", "available_layers", "confine", "die_with_parent", "is_running", "kill_group", "limit_resources"]
+if sys.platform == "linux":
+    from . import linux
+
+__all__ = [
+    "Policy",
+    "available_layers",
+    "can_isolate_network",
+    "confine",
+    "die_with_parent",
+    "is_running",
+    "kill_group",
+    "limit_resources",
+    "start_group",
+]
 
 
 def available_layers() -> tuple[Layer, ...]:
     if sys.platform == "linux":
-        from . import linux
-
         return linux.available_layers()
     return () if sys.platform == "win32" else (Layer.RLIMITS,)
 
 
-def confine(policy: Policy, scratch: Path, processes: bool) -> None:
-    if sys.platform == "linux":
-        from . import linux
+def can_isolate_network() -> bool:
+    """Whether a child that may use sockets can be kept to a loopback interface of its own."""
+    return sys.platform == "linux" and linux.can_isolate_network()
 
-        linux.confine(policy, scratch, processes)
+
+def confine(policy: Policy, scratch: Path) -> None:
+    if sys.platform == "linux":
+        linux.confine(policy, scratch)
 
 
 def die_with_parent(*, gently: bool = False) -> None:
     if sys.platform == "linux":
-        from . import linux
-
         linux.die_with_parent(signal.SIGTERM if gently else signal.SIGKILL)

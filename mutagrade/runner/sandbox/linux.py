@@ -3,15 +3,21 @@
 import contextlib
 import ctypes
 import errno
+import importlib
 import os
+import select
 import signal
+import struct
+import warnings
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
+from ... import timeouts
 from ...outcomes import Layer
 from .policy import Policy
 
-_REFUSED = """socket connect bind listen ptrace process_vm_readv process_vm_writev process_madvise pidfd_open
+_REFUSED = """ptrace process_vm_readv process_vm_writev process_madvise pidfd_open
 pidfd_getfd pidfd_send_signal tkill rt_sigqueueinfo rt_tgsigqueueinfo io_uring_setup bpf perf_event_open
 userfaultfd keyctl add_key request_key unshare setns mount open_by_handle_at truncate truncate64 shmget shmat
 shmctl msgget msgsnd msgrcv msgctl semget semop semtimedop semctl mq_open mq_unlink memfd_create ioprio_set
@@ -22,8 +28,13 @@ _IGNORED = """chmod fchmod fchmodat fchmodat2 chown fchown lchown fchownat utime
 setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr setsid setpgid""".split()  # noqa: SIM905
 _UNKNOWN_TO_OLD_LIBSECCOMP = {"fchmodat2": 452, "setxattrat": 463, "removexattrat": 466, "file_setattr": 469}
 
-_PR_SET_PDEATHSIG, _PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS = 1, 22, 38
-_CLONE_THREAD = 0x10000
+_PR_SET_PDEATHSIG, _PR_SET_NO_NEW_PRIVS = 1, 38
+_CLONE_THREAD, _CLONE_NEWUSER, _CLONE_NEWNET = 0x10000, 0x10000000, 0x40000000
+_QUERY_PERSONALITY, _ADDR_NO_RANDOMIZE = 0xFFFFFFFF, 0x40000
+_SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
+_AF_INET, _AF_INET6, _SOCK_DGRAM = 2, 10, 2
+_LANDLOCK_CREATE_RULESET, _LANDLOCK_RESTRICT_SELF, _LANDLOCK_SCOPE_SIGNAL = 444, 446, 2
+_O_PATH = 0o10000000
 _SIGNAL_OWNER_FCNTLS, _RISKY_IOCTLS = (8, 15), (0x8901, 0x8902, 0x5412, 0x40086602, 0x401C5820)
 _CAPABILITY_VERSION, _CAP_DAC_READ_SEARCH = 0x20080522, 1 << 2
 
@@ -37,23 +48,82 @@ def _prctl(option: int, value: int) -> int:
     return int(_libc().prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0))))
 
 
+def _succeeds_in_a_fork(action: Callable[[], object]) -> bool:
+    """A kernel, a container or a build of Python may each refuse a layer, so the only test is to try it."""
+    reading, writing = os.pipe()
+    with warnings.catch_warnings(action="ignore"):  # of threads, none of whose locks the fork needs
+        pid = os.fork()
+    if pid == 0:
+        try:
+            action()
+            os.write(writing, b"+")
+        finally:
+            os._exit(0)
+    os.close(writing)
+    with os.fdopen(reading, "rb") as answer:
+        has_answered = select.select([answer], [], [], timeouts.SERVER_START)[0]
+        succeeded = bool(has_answered and answer.read(1))
+    with contextlib.suppress(ChildProcessError, ProcessLookupError):
+        os.kill(pid, signal.SIGKILL)
+        os.waitpid(pid, 0)
+    return succeeded
+
+
+def _try_landlock() -> None:
+    _forbid_new_privileges()
+    _restrict_files(["/usr"], [], [os.devnull])
+
+
+def _try_seccomp() -> None:
+    _restrict_calls(processes=True, loopback=False)
+
+
 @cache
 def available_layers() -> tuple[Layer, ...]:
-    """The layers that this system supports."""
-    layers = [Layer.RLIMITS, Layer.CAPABILITIES]
-    with contextlib.suppress(Exception):
-        import landlock
+    """The layers that really start on this system."""
+    vars(os).setdefault("O_PATH", _O_PATH)  # landlock needs it, and some builds of Python lack it
+    for library in ("landlock", "pyseccomp"):  # here, so that each fork has them
+        with contextlib.suppress(Exception):  # pyseccomp raises without libseccomp
+            importlib.import_module(library)
+    trials = {Layer.CAPABILITIES: _drop_capabilities, Layer.LANDLOCK: _try_landlock, Layer.SECCOMP: _try_seccomp}
+    if _succeeds_in_a_fork(lambda: [trial() for trial in trials.values()]):
+        return (Layer.RLIMITS, *trials)
+    return (Layer.RLIMITS, *(layer for layer, trial in trials.items() if _succeeds_in_a_fork(trial)))
 
-        ctypes.set_errno(0)  # the package takes any earlier errno for its own failure
-        if landlock.landlock_abi_version() >= 1:
-            layers.append(Layer.LANDLOCK)
-    with contextlib.suppress(Exception):
-        import pyseccomp  # noqa: F401 - raises without libseccomp
 
-        # A kernel with seccomp filters gets as far as rejecting the null pointer.
-        if _prctl(_PR_SET_SECCOMP, 2) == -1 and ctypes.get_errno() == errno.EFAULT:
-            layers.append(Layer.SECCOMP)
-    return tuple(layers)
+def _isolate_network() -> None:
+    """Move to a network of this process's own, which holds nothing but a loopback interface."""
+    import fcntl
+    import socket
+
+    user, group = os.getuid(), os.getgid()
+    if _libc().unshare(_CLONE_NEWNET):  # it takes root, or else a user namespace
+        if _libc().unshare(_CLONE_NEWUSER | _CLONE_NEWNET):
+            raise OSError(ctypes.get_errno(), "cannot make a network namespace")
+        for name, text in (("setgroups", "deny"), ("uid_map", f"{user} {user} 1"), ("gid_map", f"{group} {group} 1")):
+            Path("/proc/self", name).write_text(text)
+    with socket.socket() as handle:
+        fcntl.ioctl(handle, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
+
+
+@cache
+def can_isolate_network() -> bool:
+    importlib.import_module("socket")
+    return _succeeds_in_a_fork(_isolate_network)
+
+
+@contextlib.contextmanager
+def fixed_addresses() -> Iterator[None]:
+    """A program that this thread starts gets the same addresses, and so the same ids, on every run.
+
+    Where that is refused, as in Docker by default, nothing changes.
+    """
+    usual = _libc().personality(ctypes.c_ulong(_QUERY_PERSONALITY))
+    _libc().personality(ctypes.c_ulong(max(usual, 0) | _ADDR_NO_RANDOMIZE))
+    try:
+        yield
+    finally:
+        _libc().personality(ctypes.c_ulong(max(usual, 0)))
 
 
 def die_with_parent(by: signal.Signals) -> None:
@@ -65,11 +135,17 @@ def _drop_capabilities() -> None:
     _libc().capget(header, sets)
     # Root keeps the right to read other users' files, as a mounted course needs; Landlock still binds it.
     kept = sets[1] & _CAP_DAC_READ_SEARCH
-    if _libc().capset(header, (ctypes.c_uint32 * 6)(kept, kept)) or _prctl(_PR_SET_NO_NEW_PRIVS, 1):
+    if _libc().capset(header, (ctypes.c_uint32 * 6)(kept, kept)):
         raise OSError(ctypes.get_errno(), "cannot drop capabilities")
+    _forbid_new_privileges()
 
 
-def _restrict_files(policy: Policy, scratch: Path, processes: bool) -> None:
+def _forbid_new_privileges() -> None:
+    if _prctl(_PR_SET_NO_NEW_PRIVS, 1):
+        raise OSError(ctypes.get_errno(), "cannot give up new privileges")
+
+
+def _restrict_files(readable: Iterable[str], listable: Iterable[str], writable: Iterable[str]) -> None:
     from landlock import FSAccess, Ruleset
 
     def allow(path: str, rights: int) -> None:
@@ -81,19 +157,17 @@ def _restrict_files(policy: Policy, scratch: Path, processes: bool) -> None:
     ctypes.set_errno(0)
     rules, file_rights = Ruleset(), int(FSAccess.all_file())
     reading = int(FSAccess.READ_FILE | FSAccess.READ_DIR | FSAccess.EXECUTE)
-    for path in (*policy.readable, "/proc/self"):
+    for path in (*readable, "/proc/self"):
         allow(path, reading)
-    for path in policy.listable:
+    for path in listable:
         allow(path, FSAccess.READ_DIR)
-    for path in (str(scratch), os.devnull):
+    for path in writable:
         allow(path, FSAccess.all())
-    if processes:
-        allow("/dev/shm", FSAccess.all())  # multiprocessing keeps its locks there
     ctypes.set_errno(0)
     rules.apply()
 
 
-def _restrict_calls(processes: bool) -> None:
+def _restrict_calls(*, processes: bool, loopback: bool, signals_are_scoped: bool = False) -> None:
     import pyseccomp as seccomp
 
     rules = seccomp.SyscallFilter(seccomp.ALLOW)
@@ -107,13 +181,21 @@ def _restrict_calls(processes: bool) -> None:
         add(refuse, name)
     for name in dict.fromkeys((*_IGNORED, *_UNKNOWN_TO_OLD_LIBSECCOMP)):
         add(seccomp.ERRNO(0), name)
-    for name in ("kill", "tgkill"):
-        add(refuse, name, seccomp.Arg(0, seccomp.NE, me))
+    if not (processes and signals_are_scoped):
+        for name in ("kill", "tgkill"):
+            add(refuse, name, seccomp.Arg(0, seccomp.NE, me))
     for name in ("prlimit64", "sched_setaffinity"):
         add(refuse, name, seccomp.Arg(0, seccomp.NE, 0))
-    add(refuse, "sendto", seccomp.Arg(4, seccomp.NE, 0))  # a socket pair could otherwise name any local socket
-    add(refuse, "sendmsg")
-    add(refuse, "sendmmsg")
+    if loopback:
+        # Only TCP and UDP: a Unix socket could reach any service of the machine by its path.
+        for family in set(range(_AF_INET6)) - {_AF_INET}:
+            add(refuse, "socket", seccomp.Arg(0, seccomp.MASKED_EQ, 0xFFFFFFFF, family))
+        add(refuse, "socket", seccomp.Arg(0, seccomp.GT, _AF_INET6))
+        add(refuse, "socketpair", seccomp.Arg(1, seccomp.MASKED_EQ, _SOCK_DGRAM, _SOCK_DGRAM))
+    else:
+        for name in ("socket", "connect", "bind", "listen", "sendmsg", "sendmmsg"):
+            add(refuse, name)
+        add(refuse, "sendto", seccomp.Arg(4, seccomp.NE, 0))  # a socket pair could otherwise name any local socket
     add(refuse, "prctl", seccomp.Arg(0, seccomp.MASKED_EQ, 0xFFFFFFFF, _PR_SET_PDEATHSIG))
     for name, commands in (("fcntl", _SIGNAL_OWNER_FCNTLS), ("ioctl", _RISKY_IOCTLS)):
         for command in commands:
@@ -126,12 +208,31 @@ def _restrict_calls(processes: bool) -> None:
     rules.load()
 
 
-def confine(policy: Policy, scratch: Path, processes: bool) -> None:
+def _scope_signals() -> bool:
+    """Let this process signal those that it starts, and no others. It takes Landlock from Linux 6.12."""
+    attributes = (ctypes.c_uint64 * 3)(0, 0, _LANDLOCK_SCOPE_SIGNAL)
+    ruleset = _libc().syscall(_LANDLOCK_CREATE_RULESET, attributes, ctypes.c_size_t(ctypes.sizeof(attributes)), 0)
+    if ruleset < 0:
+        return False
+    is_scoped = _libc().syscall(_LANDLOCK_RESTRICT_SELF, ruleset, 0) == 0
+    os.close(ruleset)
+    return bool(is_scoped)
+
+
+def confine(policy: Policy, scratch: Path) -> None:
     """Apply every layer that is available. A layer that then fails raises: it is never skipped."""
     layers = available_layers()
+    signals_are_scoped = False
+    if policy.loopback and can_isolate_network():
+        _isolate_network()
     if Layer.CAPABILITIES in layers:
         _drop_capabilities()
     if Layer.LANDLOCK in layers:
-        _restrict_files(policy, scratch, processes)
+        writable = [str(scratch), os.devnull]
+        if policy.processes:
+            writable.append("/dev/shm")  # multiprocessing keeps its locks there
+        _forbid_new_privileges()
+        _restrict_files(policy.readable, policy.listable, writable)
+        signals_are_scoped = policy.processes and _scope_signals()
     if Layer.SECCOMP in layers:
-        _restrict_calls(processes)
+        _restrict_calls(processes=policy.processes, loopback=policy.loopback, signals_are_scoped=signals_are_scoped)

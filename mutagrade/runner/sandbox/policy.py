@@ -1,4 +1,4 @@
-"""Which files a child may read."""
+"""What a child may read and do."""
 
 import contextlib
 import site
@@ -8,10 +8,15 @@ from pathlib import Path
 
 _SYSTEM = (
     "/bin",
+    "/dev/random",
     "/dev/urandom",
+    "/etc/group",
     "/dev/zero",
+    "/etc/hosts",
     "/etc/ld.so.cache",
     "/etc/localtime",
+    "/etc/mime.types",
+    "/etc/nsswitch.conf",
     "/etc/passwd",
     "/lib",
     "/lib32",
@@ -33,13 +38,16 @@ def _installed_software() -> Iterator[str]:
 
 
 class Policy:
-    """What the children of one server may read. Of two nested paths, the inner one decides.
+    """What the children of one server may read and do. Of two nested paths, the inner one decides.
 
     Make it before the suite's folders join sys.path, which it takes for installed software.
     """
 
-    def __init__(self, readable: Iterable[str], listable: Iterable[str], hidden: Iterable[str]) -> None:
-        self._hidden = {Path(path).resolve() for path in hidden}
+    def __init__(
+        self, readable: Iterable[str], listable: Iterable[str], hidden: Iterable[Path], processes: bool, loopback: bool
+    ) -> None:
+        self.processes, self.loopback = processes, loopback
+        self._hidden = {path.resolve() for path in hidden}
         self.listable = [path for path in listable if Path(path).is_dir()]
         wanted = {Path(path).resolve() for path in (*_installed_software(), *readable) if path and Path(path).exists()}
         self.readable = sorted({each for path in wanted for each in self._without_hidden(path)})

@@ -4,13 +4,26 @@ import contextlib
 import os
 import resource
 import signal
+import subprocess
 import sys
 import threading
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from ..protocol import MAX_FILE_BYTES
+_MAX_OPEN_FILES = 1024  # the usual default of a shell
+_USUAL_STACK_BYTES = 8 << 20
+_MOST_STACK_BYTES = 32 << 30  # for all threads together
 
-_MAX_OPEN_FILES = 256
+
+def start_group(command: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
+    """In a session of its own: Ctrl-C reaches the judge alone, which then ends the rest in order."""
+    if sys.platform != "linux":
+        return subprocess.Popen(command, start_new_session=True, **options)
+    from .linux import fixed_addresses
+
+    with fixed_addresses():
+        return subprocess.Popen(command, start_new_session=True, **options)
 
 
 def kill_group(pid: int) -> None:
@@ -27,19 +40,35 @@ def is_running(pid: int) -> bool:
     return True
 
 
-def limit_resources(memory_mb: int) -> None:
-    limits = {
-        resource.RLIMIT_CORE: 0,
-        resource.RLIMIT_FSIZE: MAX_FILE_BYTES,
-        resource.RLIMIT_NOFILE: _MAX_OPEN_FILES,
-    }
-    if sys.platform == "linux":  # elsewhere the judge watches memory from outside
-        mapped = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-        limits[resource.RLIMIT_AS] = mapped + (memory_mb << 20)
-    # A huge thread stack is only reserved, but would use up the address space before the code is even tried.
-    set_stack_size = threading.stack_size
-    threading.stack_size = lambda size=0, /: set_stack_size(min(size, memory_mb << 17))
-    for kind, wanted in limits.items():
-        ceiling = resource.getrlimit(kind)[1]
-        value = wanted if ceiling == resource.RLIM_INFINITY else min(wanted, ceiling)
-        resource.setrlimit(kind, (value, value))
+def _set_limit(kind: int, soft: int, hard: int) -> None:
+    ceiling = resource.getrlimit(kind)[1]
+    if ceiling != resource.RLIM_INFINITY:
+        soft, hard = min(soft, ceiling), min(hard, ceiling)
+    resource.setrlimit(kind, (soft, hard))
+
+
+def _limit_address_space(memory_mb: int) -> None:
+    """A thread's stack is only reserved, yet counts against the limit. So the limit grows by each stack."""
+    mapped = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    base = mapped + (memory_mb << 20)
+    _set_limit(resource.RLIMIT_AS, base, base + _MOST_STACK_BYTES)
+    default_stack = max(resource.getrlimit(resource.RLIMIT_STACK)[0], _USUAL_STACK_BYTES)
+    start_thread = threading.Thread.start
+
+    def start(thread: threading.Thread) -> None:
+        chosen_stack = threading.stack_size()
+        threading.stack_size(chosen_stack)  # asking resets it
+        soft, hard = resource.getrlimit(resource.RLIMIT_AS)
+        needed = base + threading.active_count() * max(chosen_stack, default_stack)
+        resource.setrlimit(resource.RLIMIT_AS, (min(max(soft, needed), hard), hard))
+        start_thread(thread)
+
+    threading.Thread.start = start  # type: ignore[method-assign, assignment]
+
+
+def limit_resources(memory_mb: int, file_mb: int) -> None:
+    _set_limit(resource.RLIMIT_CORE, 0, 0)
+    _set_limit(resource.RLIMIT_FSIZE, file_mb << 20, file_mb << 20)
+    _set_limit(resource.RLIMIT_NOFILE, _MAX_OPEN_FILES, _MAX_OPEN_FILES)
+    if sys.platform == "linux":  # elsewhere the judge only watches memory from outside
+        _limit_address_space(memory_mb)

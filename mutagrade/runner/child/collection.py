@@ -1,0 +1,99 @@
+"""Names the collected tests so that the same test has the same id on every candidate.
+
+pytest's own ids hold the parameters, which may be random or come from the solution. An id here
+is the function and the parameters' position.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from types import CodeType, FunctionType, ModuleType
+
+import pytest
+
+from ...outcomes import CollectedTest
+from ...text import printable
+from . import examples
+
+_RANDOMNESS = re.compile(r"random|rng|seed|state_machine", re.IGNORECASE)
+# What no seed controls.
+_ENTROPY = re.compile(
+    r"urandom|getrandom|SystemRandom|secrets|token_\w+|uuid[14]|Random|default_rng|RandomState|getpid"
+    r"|(time|monotonic|perf_counter|process_time)(_ns)?|now|utcnow|today|Thread|ThreadPoolExecutor|mkdtemp|mktemp"
+)
+_LEAVING_MARKS = ("skip", "skipif", "xfail")
+
+
+def _function_id(item: pytest.Item) -> str:
+    name = item.nodeid.partition("::")[2]
+    return printable(f"{item.path}::{name.partition('[')[0]}")
+
+
+def _parameter_position(item: pytest.Item) -> tuple[int, ...]:
+    return tuple(item.callspec.indices.values()) if hasattr(item, "callspec") else ()
+
+
+def with_ids(items: Sequence[pytest.Item], sizes: Mapping[str, int]) -> dict[str, list[pytest.Item]]:
+    """`sizes` says how many tests each function has on the reference. Any more here join its last."""
+    functions: dict[str, list[pytest.Item]] = {}
+    for item in items:
+        functions.setdefault(_function_id(item), []).append(item)
+    ids = {}
+    for function, cases in functions.items():
+        last = sizes.get(function, len(cases)) - 1
+        for position, item in enumerate(sorted(cases, key=_parameter_position)):
+            ids[item] = f"{function}#{min(position, last)}"
+    grouped: dict[str, list[pytest.Item]] = {}
+    for item in items:
+        grouped.setdefault(ids[item], []).append(item)
+    return grouped
+
+
+def _code_within(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _code_within(constant)
+
+
+def _names_used(item: pytest.Item, suite_files: Collection[str]) -> set[str]:
+    """By the test, its fixtures, and the suite's own functions that they call."""
+    test = getattr(item, "obj", None)
+    definitions = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {})
+    pending = [examples.inner_function(test), *(each.func for found in definitions.values() for each in found)]
+    pending += vars(getattr(item, "cls", None) or object).values()
+    names: set[str] = set()
+    seen: set[FunctionType] = set()
+    while pending:
+        function = pending.pop()
+        function = getattr(function, "__func__", function)
+        if isinstance(function, FunctionType) and function not in seen:
+            seen.add(function)
+            pending.append(vars(function).get("__wrapped__"))
+            if function.__code__.co_filename in suite_files:
+                used = {name for code in _code_within(function.__code__) for name in code.co_names}
+                names |= used
+                found = [function.__globals__.get(name) for name in used]
+                modules = [each for each in found if isinstance(each, ModuleType)]
+                pending += [each for each in found if isinstance(each, FunctionType)]
+                pending += [vars(module).get(name) for module in modules for name in used]
+    return names
+
+
+def _is_randomised(item: pytest.Item) -> bool:
+    code = getattr(getattr(item, "obj", None), "__code__", None)
+    mentions = [*code.co_names, *map(str, code.co_consts)] if isinstance(code, CodeType) else []
+    names = " ".join([*mentions, *getattr(item, "fixturenames", ())])
+    return examples.is_hypothesis_test(item) or bool(_RANDOMNESS.search(names))
+
+
+def describe_test(test_id: str, item: pytest.Item, suite_files: Collection[str], is_deselected: bool) -> CollectedTest:
+    return CollectedTest(
+        id=test_id,
+        file=printable(str(item.path)),
+        name=printable(item.nodeid.partition("::")[2]),
+        randomised=_is_randomised(item),
+        is_hypothesis=examples.is_hypothesis_test(item),
+        uses_entropy=any(map(_ENTROPY.fullmatch, _names_used(item, suite_files))),
+        is_marked=any(item.get_closest_marker(name) for name in _LEAVING_MARKS),
+        is_deselected=is_deselected,
+    )

@@ -1,0 +1,98 @@
+"""Starts pytest with the suite's own settings and the installed plugins, less what would take over the run."""
+
+import contextlib
+import importlib.metadata
+import os
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pytest
+
+from ...exercise.project import Suite
+from ...text import describe
+from .plugin import Reporter
+
+# These measure, reorder, distribute or decorate a run. No test needs them, and the runner does their job.
+_UNUSED_PLUGINS = (
+    "cov",
+    "hypothesispytest",
+    "pastebin",
+    "pytest_cov",
+    "randomly",
+    "setuponly",
+    "setupplan",
+    "stepwise",
+    "sugar",
+    "xdist",
+    "xdist.looponfail",
+)
+_UNUSED_OPTION = re.compile(
+    r"-n.*|--(no-)?cov.*|--(numprocesses|dist|maxprocesses|randomly|hypothesis|sw|stepwise|pdb|trace|lf|last-failed"
+    r"|ff|failed-first|nf|new-first|junit-?xml|html|log-file|co|collect-only|setup-(only|plan|show))([=-].*)?"
+)
+
+
+class PytestStarter:
+    def __init__(self, suite: Suite, importlib_mode: bool) -> None:
+        self._suite, self._importlib_mode = suite, importlib_mode
+        # Listed once: looking through every installed package would take longer than most suites.
+        self._plugin_packages = [
+            package
+            for package in importlib.metadata.distributions()
+            if any(entry.name not in _UNUSED_PLUGINS for entry in package.entry_points.select(group="pytest11"))
+        ]
+
+    def _arguments(self, suite: Suite, options: Sequence[str], scratch: Path) -> list[str]:
+        arguments = [
+            *suite.paths,
+            *(option for option in options if not _UNUSED_OPTION.fullmatch(option)),
+            *("-c", suite.config or os.devnull, f"--rootdir={suite.root}", f"--confcutdir={suite.root}"),
+            *(f"-o{key}=" for key in ("addopts", "log_file", "required_plugins")),
+            *(f"-ocache_dir={scratch / 'cache'}", f"--basetemp={scratch / 'pytest'}"),
+            # The server has rewritten the assertions, and the journal captures the output.
+            *("--assert=plain", "--capture=no", "--tb=no", "--verbosity=-2"),
+            *(f"-pno:{name}" for name in _UNUSED_PLUGINS),
+        ]
+        return [*arguments, "--import-mode=importlib"] if self._importlib_mode else arguments
+
+    @contextlib.contextmanager
+    def _only_plugin_packages(self, packages: Sequence[importlib.metadata.Distribution]) -> Iterator[object]:
+        """A plugin for one pytest.main, which lifts the restriction once the plugins are loaded."""
+        list_all = importlib.metadata.distributions
+
+        class Restorer:
+            @pytest.hookimpl(tryfirst=True)
+            def pytest_load_initial_conftests(self) -> None:
+                importlib.metadata.distributions = list_all
+
+        importlib.metadata.distributions = lambda **_: packages
+        try:
+            yield Restorer()
+        finally:
+            importlib.metadata.distributions = list_all
+
+    def warm_up(self) -> None:
+        """An empty session, which imports the plugins and fills pytest's caches once for all children."""
+        with (
+            tempfile.TemporaryDirectory(dir=Path.cwd()) as empty,
+            self._only_plugin_packages(self._plugin_packages) as restorer,
+            contextlib.suppress(Exception),  # a broken plugin, which the children then do without
+        ):
+            pytest.main(self._arguments(Suite((empty,), empty), (), Path(empty)), [restorer])
+
+    def run(self, reporter: Reporter, scratch: Path) -> None:
+        """If pytest does not even start, try without the suite's options, and then without the plugins too."""
+        reporter.test_paths = list(self._suite.paths)
+        tries = [(self._suite.options, self._plugin_packages), ((), self._plugin_packages), ((), [])]
+        for options, packages in tries:
+            with self._only_plugin_packages(packages) as restorer:
+                try:
+                    code = pytest.main(self._arguments(self._suite, options, scratch), [restorer, reporter])
+                    cause = f"it stopped with exit code {int(code)}"
+                except Exception as error:
+                    cause = describe(error)
+            if reporter.has_collection_errors:
+                break
+        reporter.give_up(cause)

@@ -1,0 +1,71 @@
+"""The space that a child uses, and whether the disk has any left."""
+
+import contextlib
+import errno
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from .. import timeouts
+
+_LEAST_FREE_BYTES = 1 << 20
+_BYTES_PER_ENTRY = 4096  # so that empty files count too
+_SAMPLE = bytes(64 << 10)
+
+
+def _size(status: os.stat_result) -> int:
+    return _BYTES_PER_ENTRY + (status.st_size if sys.platform == "win32" else status.st_blocks * 512)
+
+
+def _deleted_but_open(pid: int) -> Iterator[os.stat_result]:
+    """Only Linux shows these."""
+    with contextlib.suppress(OSError):
+        for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+            with contextlib.suppress(OSError):
+                if (status := descriptor.stat()).st_nlink == 0:
+                    yield status
+
+
+def space_used(scratch: Path, pid: int, enough: int) -> int:
+    """In bytes. It stops counting at `enough`, so its time is bounded."""
+    used = sum(map(_size, _deleted_but_open(pid)))
+    folders = [str(scratch)]
+    while folders and used < enough:
+        try:
+            with os.scandir(folders.pop()) as entries:
+                for entry in entries:
+                    used += _size(entry.stat(follow_symlinks=False))
+                    if entry.is_dir(follow_symlinks=False):
+                        folders.append(entry.path)
+                    if used >= enough:
+                        break
+        except OSError as error:  # otherwise the child has just removed something
+            if error.errno == errno.ENAMETOOLONG:
+                return enough  # too deep to count
+    return used
+
+
+def is_full(folder: Path) -> bool:
+    return shutil.disk_usage(folder).free < _LEAST_FREE_BYTES
+
+
+def takes_a_write(folder: Path) -> bool:
+    """A user's quota, or the last inode, can run out while the disk still has room."""
+    try:
+        (folder / "sample").write_bytes(_SAMPLE)
+    except OSError:
+        return False
+    return True
+
+
+def remove_tree(folder: Path) -> None:
+    """Whatever a candidate has made of it."""
+    with contextlib.suppress(RecursionError):
+        shutil.rmtree(folder, ignore_errors=True)
+    if sys.platform != "win32" and folder.exists():  # nested too deeply, or without permissions
+        for command in (["chmod", "-R", "u+rwx", str(folder)], ["rm", "-rf", str(folder)]):
+            with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+                subprocess.run(command, capture_output=True, timeout=timeouts.REMOVING_FILES, check=False)
