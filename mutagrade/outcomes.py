@@ -52,7 +52,7 @@ class CollectedTest(Struct, frozen=True, omit_defaults=True):
     file: str = ""
     name: str = ""
     randomised: bool = False  # a seed decides what it tries
-    is_hypothesis: bool = False
+    is_costly: bool = False  # it draws Hypothesis examples or is among the slow tests, and has no mark
     uses_entropy: bool = False  # it reads a clock, or randomness that no seed controls
     is_marked: bool = False  # with skip, skipif or xfail
     is_deselected: bool = False  # by the suite's own pytest settings

@@ -67,13 +67,21 @@ class Budget(NamedTuple):
 class SuiteBudgets(NamedTuple):
     by_step: Mapping[str, Budget]
     default: Budget
+    by_name: Mapping[str, Budget] = {}  # by function or class, for use before the tests' ids are known
 
     def for_step(self, step: str) -> Budget:
-        return self.by_step.get(step, self.default)
+        if step in self.by_step:
+            return self.by_step[step]
+        names = step.rpartition("#")[0].split("::")
+        return next((self.by_name[name] for name in names if name in self.by_name), self.default)
 
     @property
     def total(self) -> Budget:
-        return Budget.of(SUITE_SPARE + self.default.cpu + sum(budget.cpu for budget in self.by_step.values()))
+        return Budget.of(
+            SUITE_SPARE
+            + self.default.cpu
+            + sum(budget.cpu for budget in (*self.by_step.values(), *self.by_name.values()))
+        )
 
 
 def at_least(floor: float, *needs: float) -> float:
@@ -83,6 +91,13 @@ def at_least(floor: float, *needs: float) -> float:
 
 def reference_budgets(seconds: float) -> SuiteBudgets:
     return SuiteBudgets({}, Budget.of(max(seconds, LOADING)))
+
+
+def guessed_budgets(floor: float, slow_tests: Mapping[str, float]) -> SuiteBudgets:
+    """For a solution that starts before the reference has run."""
+    loading = Budget.of(max(LOADING, floor))
+    by_name = {name: Budget.of(max(floor, seconds)) for name, seconds in slow_tests.items()}
+    return SuiteBudgets({IMPORT: loading, COLLECT: loading}, Budget.of(floor), by_name)
 
 
 def candidate_budgets(reference: SuiteRun, floors: Mapping[str, float]) -> SuiteBudgets:

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from ..engine.checker import ClassChecker, Plan, check_ref_deps
@@ -54,10 +55,10 @@ class _ClassGrader:
         self._checker = ClassChecker(session, ref_deps)
         self.was_resumed: OncePerKey[str, bool] = OncePerKey()  # for each distinct program
 
-    def _run_or_resume(self, plan: Plan) -> bool:
-        if self._out.finished.get(plan.key, CheckReport):
+    def _run_or_resume(self, plan: Plan, key: str) -> bool:
+        if self._out.finished.get(key, CheckReport):
             return True
-        self._out.finished.put(plan.key, self._checker.run(self._exercise, plan))
+        self._out.finished.put(key, self._checker.run(self._exercise, plan))
         return False
 
     def _check(self, submission: Submission) -> tuple[str, str]:
@@ -68,9 +69,9 @@ class _ClassGrader:
                 planned = self._checker.plan(exercise, work, {})
                 file = str(work.locate(exercise.project.units[0]) or "")
             if isinstance(planned, Plan):
-                plan = planned
-                self.was_resumed.get(plan.key, lambda: self._run_or_resume(plan))
-                return plan.key, file
+                key = self._session.cache.key(exercise, planned)  # equal programs have equal keys
+                self.was_resumed.get(key, partial(self._run_or_resume, planned, key))
+                return key, file
             report = planned
         except Unusable as error:
             report = without_tests(exercise.id, CheckResult.NOT_STARTED, str(error))

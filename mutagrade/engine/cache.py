@@ -9,7 +9,8 @@ from typing import TypeVar
 from .. import debug
 from ..errors import UsageError
 from ..exercise.model import Exercise
-from ..exercise.reach import reach_of
+from ..exercise.project import Project, Suite
+from ..exercise.reach import Reach
 from ..exercise.suites import conftests_above, with_regressions
 from ..options import Options
 from .digests import TooManyFiles, digest, digest_files, digest_installation, loose_import_folders
@@ -28,9 +29,15 @@ def cache_folder() -> Path:
 
 
 class ResultCache:
-    def __init__(self, options: Options, hidden: Sequence[Path], doubts: Callable[[], int]) -> None:
+    def __init__(
+        self,
+        options: Options,
+        hidden: Sequence[Path],
+        reach: Callable[[Project, Suite], Reach],
+        doubts: Callable[[], int],
+    ) -> None:
         """`hidden` is what no run can read. `doubts` counts the runs so far that the machine may have spoiled."""
-        self._options, self._hidden, self._doubts = options, hidden, doubts
+        self._options, self._hidden, self._reach, self._doubts = options, hidden, reach, doubts
         self._store = Store(cache_folder()) if options.cache else None
         self._exercise_keys: OncePerKey[str, str] = OncePerKey()
         self._folder_keys: OncePerKey[tuple[Path, ...], str] = OncePerKey()
@@ -46,21 +53,21 @@ class ResultCache:
         tests = [Path(path) for path in suite.paths]
         inputs = [*tests, *conftests_above(tests, Path(suite.root)), *map(Path, suite.inputs)]
         inputs += [Path(folder) for folder in suite.importable if folder != suite.root]
-        files = self._digest_files([*inputs, *reach_of(exercise.project, suite).paths], reads_code=True)
+        files = self._digest_files([*inputs, *self._reach(exercise.project, suite).paths], reads_code=True)
         return digest(digest_installation(), files, exercise, options.seed, options.forks, options.sandbox)
 
     def key(self, exercise: Exercise, *request: object) -> str:
         """The hash of a request, of the exercise, and of the files that its suite names."""
         return digest(self._exercise_keys.get(exercise.id, lambda: self._exercise_key(exercise)), *request)
 
-    def fetch_result(self, exercise: Exercise, key: str, kind: type[T], compute: Callable[[], T]) -> T:
-        """For what comes of running code, which on a system with no sandbox can read more than `key` covers."""
+    def fetch_result(self, exercise: Exercise, request: object, kind: type[T], compute: Callable[[], T]) -> T:
+        """For what comes of running code. With no sandbox, that can read files that it does not name."""
         if self._store is None or not self._options.sandbox:
             return compute()  # with --no-sandbox, tests may depend on any file, or on the network
         loose = [folder for folder in loose_import_folders() if folder not in self._hidden]
         folders = (exercise.project.root, *loose)
         surroundings = self._folder_keys.get(folders, lambda: self._digest_files(folders, reads_code=False))
-        return self.fetch(digest(key, surroundings), kind, compute)
+        return self.fetch(self.key(exercise, request, surroundings), kind, compute)
 
     def fetch(self, key: str, kind: type[T], compute: Callable[[], T]) -> T:
         if self._store is None:

@@ -25,9 +25,8 @@ Reports = dict[str, CheckReport]  # on one learner's work, by exercise id
 
 
 class Plan(NamedTuple):
-    """A solution that is ready to run. Equal programs have equal keys."""
+    """A solution that is ready to run."""
 
-    key: str
     candidate: Candidate
     lent: tuple[str, ...]
     kind: str | None
@@ -81,7 +80,7 @@ class Checker:
             candidate = _assemble(exercise, work, lent)
         except Unusable as error:
             return without_tests(exercise.id, CheckResult.NOT_STARTED, str(error))
-        return Plan(self._session.cache.key(exercise, "check", candidate.sources, lent, kind), candidate, lent, kind)
+        return Plan(candidate, lent, kind)
 
     def _result_of(self, dependency: Exercise, work: Work, known: Reports) -> CheckResult:
         if dependency.id not in known:
@@ -96,7 +95,7 @@ class Checker:
 
     def run(self, exercise: Exercise, plan: Plan) -> CheckReport:
         return self._session.cache.fetch_result(
-            exercise, plan.key, CheckReport, lambda: qualified(self._grade(exercise, plan), plan.lent, plan.kind)
+            exercise, plan, CheckReport, lambda: qualified(self._grade(exercise, plan), plan.lent, plan.kind)
         )
 
     def _start(self, exercise: Exercise) -> "SolutionRunner":

@@ -146,5 +146,4 @@ def run_matrix(
 
     if request.suite != exercise.project.suite:
         return compute()  # a user's tests may import or read anything, so no hash can vouch for them
-    key = session.cache.key(exercise, "matrix", request, selection.which)
-    return session.cache.fetch_result(exercise, key, MatrixReport, compute)
+    return session.cache.fetch_result(exercise, (request, selection.which), MatrixReport, compute)

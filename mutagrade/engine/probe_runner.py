@@ -11,7 +11,7 @@ from ..exercise.statements import lines_that_run
 from ..grading.findings import Examination, Pitfall
 from ..runner import probes
 from ..runner.probes import Observations
-from ..runner.protocol import CaseList, CheckReference, Explain, Observe, Observed, ProbeSubject, Trace
+from ..runner.protocol import CaseList, CheckReference, Explain, Explained, Observe, Observed, ProbeSubject, Trace
 from ..runner.runner import VARYING_CASES
 from ..text import one_line
 from .once import Once, OncePerKey
@@ -86,12 +86,14 @@ class ProbeRunner:
         """On the usual cases, and if they show nothing, on those that `bound` adds."""
         answers: list[Observed] = []
         expected: list[Observed] = []
+        explained = Explained()
         for stage in map(self._stage, dict.fromkeys((None, bound))):
             if stage.cases.get().usual_fingerprint != self.cases().usual_fingerprint:
                 raise ExerciseError(VARYING_CASES)
             seen = stage.observe(candidate)
             if seen.load_failure:
                 return Examination(load_failure=seen.load_failure)
+            earlier = len(answers)
             answers += seen.answers
             expected += stage.reference.get()[: len(seen.answers)]
             differing = {
@@ -99,6 +101,8 @@ class ProbeRunner:
                 for position, (answer, usual) in enumerate(zip(answers, expected, strict=True))
                 if not answer.unsent and (answer.stopped or answer.data != usual.data)
             }
+            if not wants_notes and all(position < earlier for position in differing):
+                continue  # nothing new to explain
             job = Explain([answer.data for answer in expected], differing, self._pitfalls, wants_notes)
             explained = probes.explain(stage.runner, job, candidate.name)
             if explained.findings:

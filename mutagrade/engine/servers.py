@@ -5,7 +5,6 @@ from pathlib import Path
 from .. import debug
 from ..exercise.imports import imported_names
 from ..exercise.project import Project
-from ..exercise.reach import reach_of
 from ..exercise.syntax import try_parse
 from ..files import is_tool_folder
 from ..runner.protocol import ProbeSubject, Setup, SuiteSubject
@@ -18,7 +17,7 @@ def start_runner(session: Session, project: Project, subject: SuiteSubject | Pro
     units = [source.module for source in project.candidate().sources if not source.is_helper]
     supplied = [*units, *project.aliases]
     suite = subject.suite if isinstance(subject, SuiteSubject) else project.suite
-    reach, home = reach_of(project, suite), Path(suite.home or suite.root)
+    reach, home = session.reach(project, suite), Path(suite.home or suite.root)
     working_files = list(reach.opened)
     if not session.options.sandbox and home.is_dir():
         working_files += [entry for entry in home.iterdir() if not is_tool_folder(entry)]

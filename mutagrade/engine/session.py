@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING, Self, TypeVar
 
 from .. import bundled
 from ..errors import HarnessError
+from ..exercise.project import Project, Suite
+from ..exercise.reach import Reach, reach_of
 from ..options import Options
 from .cache import ResultCache, cache_folder
+from .once import OncePerKey
 
 if TYPE_CHECKING:
     from ..runner.workspace import Workspace
@@ -25,7 +28,10 @@ class Session:
         self.options = options or Options()
         self.hidden = tuple(path.resolve() for path in (*hidden, cache_folder(), bundled.ROOT, bundled.TEMPLATE))
         self._workspace: Workspace | None = None
-        self.cache = ResultCache(self.options, self.hidden, lambda: self._workspace.doubts if self._workspace else 0)
+        self._reaches: OncePerKey[object, Reach] = OncePerKey()
+        self.cache = ResultCache(
+            self.options, self.hidden, self.reach, lambda: self._workspace.doubts if self._workspace else 0
+        )
         self._is_closed = False
         self._lock = threading.Lock()
 
@@ -51,6 +57,9 @@ class Session:
             if self._workspace is None:
                 self._workspace = Workspace(self.options.workers, self.options.forks)
             return self._workspace
+
+    def reach(self, project: Project, suite: Suite) -> Reach:
+        return self._reaches.get((project.root, project.units, suite.paths), lambda: reach_of(project, suite))
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """Like map, in threads. The workspace decides how many children really run at once."""

@@ -9,7 +9,15 @@ from .. import timeouts
 from ..exercise.code import Candidate
 from ..exercise.model import Exercise
 from ..exercise.suites import with_regressions
-from ..grading.baseline import Baseline, Test, own_work_tests, require_loaded, require_proven, require_tests, unproven
+from ..grading.baseline import (
+    Baseline,
+    Test,
+    is_conclusive,
+    own_work_tests,
+    require_loaded,
+    require_proven,
+    require_tests,
+)
 from ..grading.findings import Examination
 from ..grading.flakiness import flaky_test_error
 from ..grading.results import CheckReport, CheckResult
@@ -53,24 +61,31 @@ class SolutionRunner:
         if self._probe:
             self._probe.check_reference()
 
-    def _run_solution(self, candidate: Candidate, baseline: Baseline, tests: Sequence[Test]) -> SuiteRun:
+    def _run_solution(self, candidate: Candidate, baseline: Baseline | None, tests: Sequence[Test] | None) -> SuiteRun:
         """Without the reference's timings the limits are a guess. If it proves too low, the candidate runs again."""
-        seconds = self._exercise.project.limits.cpu_seconds
-        guessed = self._suite.budgets(baseline, seconds)
+        limits = self._exercise.project.limits
+        if baseline is None:
+            guessed = timeouts.guessed_budgets(limits.cpu_seconds, limits.slow_tests)
+        else:
+            guessed = self._suite.budgets(baseline, limits.cpu_seconds)
 
         def budgets_after(hangs: int) -> timeouts.SuiteBudgets:
             if hangs == 0:
                 return guessed
             measured = self._baseline.get()
-            return timeouts.budgets_after_hangs(self._suite.budgets(measured, seconds), measured.run, hangs)
+            return timeouts.budgets_after_hangs(self._suite.budgets(measured, limits.cpu_seconds), measured.run, hangs)
 
         # A probe finds the smallest case far sooner than shrinking would.
         run = self._suite.run_solution(candidate, baseline, tests, budgets_after, shrink=self._probe is None)
         timed_out = [step for step, result in run.steps.items() if result.outcome is StepOutcome.TIMEOUT]
-        if timed_out and not baseline.is_complete:
-            fair = self._suite.budgets(self._baseline.get(), seconds)
-            if fair.for_step(timed_out[0]).exceeds(guessed.for_step(timed_out[0])):
-                return self._run_solution(candidate, self._baseline.get(), tests)
+        if timed_out and not (baseline and baseline.is_complete):
+            measured = self._baseline.get()
+            if (
+                self._suite.budgets(measured, limits.cpu_seconds)
+                .for_step(timed_out[0])
+                .exceeds(guessed.for_step(timed_out[0]))
+            ):
+                return self._run_solution(candidate, measured, measured.tests if tests is None else tests)
         return run
 
     def _reference_on(self, tests: Sequence[Test], children: int) -> SuiteRun:
@@ -81,28 +96,45 @@ class SolutionRunner:
         reference = SuiteRun()
         for run in self._session.map(self._suite.run_reference, shares):
             reference = reference.followed_by(run)
-        # A test that fails here may only have missed an earlier one.
-        return self._baseline.get().run if unproven(tests, reference) else reference
+        return reference if is_conclusive(tests, reference) else self._baseline.get().run
 
-    def _is_costly(self, test: Test) -> bool:
-        is_slow = any(map(test.answers_to, self._exercise.project.limits.slow_tests))
-        return (test.is_hypothesis or is_slow) and not test.is_marked
+    def _run_beside_reference(self, candidate: Candidate) -> _Tested:
+        """Both start at once. The solution runs the tests as it collects them, which must match the reference's."""
+        run, baseline = self._session.both(
+            lambda: self._run_solution(candidate, None, None), self._suite.measure_cheaply
+        )
+        require_loaded(self._exercise.id, baseline)
+        if run.collected and [test.id for test in run.collected] != [test.id for test in baseline.tests]:
+            run = self._run_solution(candidate, baseline, baseline.tests)
+        cheap = [test for test in baseline.tests if not test.is_costly]
+        return _Tested(
+            list(baseline.tests), run, baseline.run if is_conclusive(cheap, baseline.run) else self._baseline.get().run
+        )
 
-    def _test(self, candidate: Candidate, kind: str | None) -> _Tested:
-        """A costly test runs on the reference only if the solution does not pass it."""
+    def _run_chosen_tests(self, candidate: Candidate, kind: str | None) -> _Tested:
         exercise = self._exercise
         baseline = self._baseline.if_computed() or self._suite.collect()
         require_loaded(exercise.id, baseline)
         tests = tests_of_kind(exercise.id, own_work_tests(baseline.tests, exercise, candidate), kind)
         run, reference = self._session.both(
-            lambda: without_forgery(self._run_solution(candidate, baseline, tests)),
-            lambda: self._reference_on([test for test in tests if not self._is_costly(test)], children=1),
+            lambda: self._run_solution(candidate, baseline, tests),
+            lambda: self._reference_on([test for test in tests if not test.is_costly], children=1),
         )
+        return _Tested(tests, run, reference)
+
+    def _test(self, candidate: Candidate, kind: str | None) -> _Tested:
+        """Unless the reference is measured already, a costly test runs on it only if the solution does not pass."""
+        exercise = self._exercise
+        if kind is not None or exercise.assignment.regressions or self._baseline.if_computed():
+            tests, run, reference = self._run_chosen_tests(candidate, kind)
+        else:
+            tests, run, reference = self._run_beside_reference(candidate)
+        run = without_forgery(run)
         failed = [test for test in tests if not run.passed(test.id)]
         unchecked = [test for test in failed if test.id not in reference.steps]
         if unchecked:
             reference = reference.followed_by(self._reference_on(unchecked, self._session.options.workers))
-        checked = [test for test in tests if test in failed or not self._is_costly(test)]
+        checked = [test for test in tests if test in failed or not test.is_costly]
         require_proven(exercise.id, checked, reference, exercise.project.limits_table)
         for test in failed:
             if test.uses_entropy and self._is_flaky(test, reference):
@@ -124,9 +156,9 @@ class SolutionRunner:
         return structs.replace(report, resembles=resembles)
 
     def _cached_mutant_failures(self) -> dict[str, list[str]]:
-        cache = self._session.cache
-        key = cache.key(self._exercise, "failures of mutants")
-        return cache.fetch_result(self._exercise, key, dict[str, list[str]], self._run_mutants)
+        return self._session.cache.fetch_result(
+            self._exercise, "failures of mutants", dict[str, list[str]], self._run_mutants
+        )
 
     def _run_mutants(self) -> dict[str, list[str]]:
         baseline, mutants = self._baseline.get(), self._exercise.known.mutants

@@ -33,15 +33,16 @@ class SuiteRunner:
     def close(self) -> None:
         self._runner.close()
 
-    def _run_reference(self, tests: Sequence[Test] | None, *, describes: bool, record_examples: bool) -> SuiteRun:
-        """None stands for all that pytest collects."""
-        ids = None if tests is None else tuple(test.id for test in tests)
-        sources = self._project.candidate().sources
-        job = RunTests(sources, self._seed, ids, record_examples=record_examples, describes=describes)
+    def _run_reference(self, job: RunTests) -> SuiteRun:
         return run_tests(self._runner, job, lambda _: self._reference_budgets, "reference", _THREE_HANGS)
 
+    def _reference_job(self, tests: Sequence[Test] | None, **options: bool) -> RunTests:
+        """None stands for all that pytest collects."""
+        ids = None if tests is None else tuple(test.id for test in tests)
+        return structs.replace(RunTests(self._project.candidate().sources, self._seed, ids), **options)
+
     def run_reference(self, tests: Sequence[Test]) -> SuiteRun:
-        return self._run_reference(tests, describes=False, record_examples=False)
+        return self._run_reference(self._reference_job(tests))
 
     def _describe(self, run: SuiteRun) -> tuple[Test, ...]:
         assignment = self._assignment
@@ -51,12 +52,19 @@ class SuiteRunner:
 
     def collect(self) -> Baseline:
         """A baseline in which no test has run yet."""
-        run = self._run_reference((), describes=True, record_examples=False)
+        run = self._run_reference(self._reference_job((), describes=True))
+        return Baseline(self._describe(run), run, is_complete=False)
+
+    def measure_cheaply(self) -> Baseline:
+        """A baseline without the costly tests."""
+        run = self._run_reference(self._reference_job(None, describes=True, skips_costly=True))
         return Baseline(self._describe(run), run, is_complete=False)
 
     def measure(self) -> Baseline:
         chosen = self.collect().tests if self._assignment.regressions else None
-        run = with_deselected_excused(self._run_reference(chosen, describes=True, record_examples=self._replays))
+        run = with_deselected_excused(
+            self._run_reference(self._reference_job(chosen, describes=True, record_examples=self._replays))
+        )
         return Baseline(self._describe(run), run, is_complete=True)
 
     def budgets(self, baseline: Baseline, least_seconds: float) -> timeouts.SuiteBudgets:
@@ -79,15 +87,21 @@ class SuiteRunner:
     def run_solution(
         self,
         solution: Candidate,
-        baseline: Baseline,
-        tests: Sequence[Test],
+        baseline: Baseline | None,
+        tests: Sequence[Test] | None,
         budgets_after: Callable[[int], timeouts.SuiteBudgets],
         *,
         shrink: bool,
     ) -> SuiteRun:
-        """Every test gets its turn. `budgets_after` gives the limits once the solution has hung that many times."""
-        job = structs.replace(self._job(solution, baseline, tests, None), shrink=shrink)
-        return run_tests(self._runner, job, budgets_after, solution.name, ENDLESS)
+        """Every test gets its turn; with no baseline, every test that the solution collects.
+
+        `budgets_after` gives the limits once the solution has hung that many times.
+        """
+        if baseline is None or tests is None:
+            job = RunTests(solution.sources, self._seed)
+        else:
+            job = self._job(solution, baseline, tests, None)
+        return run_tests(self._runner, structs.replace(job, shrink=shrink), budgets_after, solution.name, ENDLESS)
 
     def run_mutant(
         self,

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Literal
@@ -11,7 +12,6 @@ from msgspec import Struct, structs
 from .. import bundled
 from ..errors import ExerciseError, UsageError
 from .code import edits_from
-from .course import Course
 from .folder import read_folder, read_settings
 from .model import Exercise, Knowledge
 from .signatures import differences
@@ -28,6 +28,7 @@ class Listing(Struct, frozen=True):
     deps: tuple[str, ...] = ()
 
 
+@cache
 def bundled_folders() -> dict[str, Path]:
     roots = [bundled.ROOT, *sorted(path.parent for path in bundled.ROOT.glob("exercises/*/pyproject.toml"))]
     return {read_settings(root)[0].id: root for root in roots}
@@ -64,7 +65,11 @@ class Catalog:
     """The bundled exercises and any folder, or the modules of one course."""
 
     def __init__(self, course: StrPath | None = None) -> None:
-        self._course = None if course is None else Course(Path(course))
+        self._course = None
+        if course is not None:
+            from .course import Course  # only now, to keep start-up quick
+
+            self._course = Course(Path(course))
 
     def load(self, name: StrPath) -> Exercise:
         # A path object is a path, even where a bundled exercise has the same name.

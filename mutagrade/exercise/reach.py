@@ -6,7 +6,7 @@ folder, where an author may keep answers, bundles and other students' work.
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from .suites import conftests_above
 _IMPORTED = re.compile(r"^[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., \t]+))", re.MULTILINE)
 _QUOTED = re.compile(r""""([^"\n]{1,300})"|'([^'\n]{1,300})'""")
 _NOT_CODE = re.compile(r'^[ \t]*(?:#.*|collect_ignore.*|"""[^"]*""")', re.MULTILINE)
-_PLACEHOLDER = re.compile(r"\{[^{}]*\}|%\d*[sd]")
+_PLACEHOLDER = re.compile(r"\{[^{}/]*\}|%\d*[sd]")
 _HARNESS = Path(__file__).resolve().parents[1]
 
 
@@ -46,9 +46,9 @@ class _Names:
         code = _NOT_CODE.sub("", text)
         for package, modules in _IMPORTED.findall(code):
             self._modules.update(re.findall(r"(?:^|,)\s*(\w+)", package or modules))
-        for double, single in _QUOTED.findall(code):
-            for part in re.split(r"[/\\]+", _PLACEHOLDER.sub("*", double or single)):
-                self._add_string(part)
+        strings = "/".join({double or single for double, single in _QUOTED.findall(code)})
+        for part in set(_PLACEHOLDER.sub("*", strings).replace("\\", "/").split("/")):
+            self._add_string(part)
 
     def _add_string(self, part: str) -> None:
         if "*" in part:
@@ -56,22 +56,31 @@ class _Names:
                 self._patterns.add(part)
             return
         self._files.add(part)
-        if re.fullmatch(r"\w+(\.\w+)+", part):  # it may be a module, for a plugin, a patch or `python -m`
+        if (
+            "." in part and part.replace(".", "_").isidentifier()
+        ):  # it may be a module, for a plugin, a patch or `python -m`
             self._modules.add(part.partition(".")[0])
 
-    def imports(self, entry: Path) -> bool:
-        is_importable = entry.suffix == ".py" or (not entry.suffix and entry.is_dir())
+    def imports(self, name: str) -> bool:
         # `pytest_plugins = ["fixtures"]` imports fixtures.py.
-        return is_importable and (entry.stem in self._modules or (entry.suffix == ".py" and entry.stem in self._files))
+        stem = name.removesuffix(".py")
+        return stem in self._modules or (stem != name and stem in self._files)
 
-    def opens(self, entry: Path) -> bool:
-        return entry.name in self._files or any(fnmatchcase(entry.name, pattern) for pattern in self._patterns)
+    def opens(self, name: str) -> bool:
+        return name in self._files or any(fnmatchcase(name, pattern) for pattern in self._patterns)
 
 
-def _entries(folders: Iterable[Path]) -> Iterator[Path]:
-    for folder in dict.fromkeys(folders):
-        if folder.is_dir() and os.access(folder, os.R_OK):
-            yield from (entry for entry in sorted(folder.iterdir()) if entry != _HARNESS and not is_tool_folder(entry))
+class _Listing:
+    """What lies in some folders, less what is private."""
+
+    def __init__(self, folders: Iterable[Path], private: Iterable[Path]) -> None:
+        readable = [folder for folder in dict.fromkeys(folders) if folder.is_dir() and os.access(folder, os.R_OK)]
+        self._entries = [(folder, entry.name) for folder in readable for entry in sorted(folder.iterdir())]
+        self._excluded = {*private, _HARNESS}
+
+    def matching(self, is_named: Callable[[str], bool]) -> list[Path]:
+        named = (folder / name for folder, name in self._entries if is_named(name))
+        return [entry for entry in named if entry not in self._excluded and not is_tool_folder(entry)]
 
 
 def _code_under(paths: Iterable[Path]) -> Iterator[str]:
@@ -83,11 +92,11 @@ def _code_under(paths: Iterable[Path]) -> Iterator[str]:
 def _beside_units(project: Project) -> dict[str, tuple[str, ...]]:
     beside = {}
     for unit in project.units:
-        names = _Names()
-        names.read(unit.reference)
-        entries = _entries([(project.root / unit.reference_path).parent]) if "__file__" in unit.reference else ()
-        data = [entry for entry in entries if entry.suffix not in (".py", ".pyi") and entry not in project.private]
-        beside[unit.module] = tuple(str(entry) for entry in data if names.opens(entry))
+        if "__file__" in unit.reference:
+            names = _Names()
+            names.read(unit.reference)
+            entries = _Listing([(project.root / unit.reference_path).parent], project.private).matching(names.opens)
+            beside[unit.module] = tuple(str(entry) for entry in entries if entry.suffix not in (".py", ".pyi"))
     return beside
 
 
@@ -97,7 +106,7 @@ def reach_of(project: Project, suite: Suite) -> Reach:
         folder for path in tests for folder in (*reversed(path.parents), path) if folder.is_relative_to(root)
     ]
     folders = [Path(suite.home or root), *down_to_tests, *map(Path, (*suite.import_paths, *suite.importable))]
-    entries = [entry for entry in _entries(folders) if entry not in project.private]
+    listing = _Listing(folders, project.private)
 
     names = _Names()
     for source in project.reference_sources:
@@ -107,9 +116,9 @@ def reach_of(project: Project, suite: Suite) -> Reach:
     while unread:
         for text in _code_under(unread):
             names.read(text)
-        unread = [entry for entry in entries if entry not in imported and names.imports(entry)]
+        unread = [entry for entry in listing.matching(names.imports) if entry not in imported]
         imported += unread
 
     declared = [project.root / path for path in project.limits.readable]
-    opened = [*declared, *(entry for entry in entries if names.opens(entry))]
+    opened = [*declared, *listing.matching(names.opens)]
     return Reach(tuple(imported), tuple(opened), _beside_units(project))

@@ -27,7 +27,7 @@ class Test(Struct, frozen=True):
     dependency: str | None = None  # the exercise whose smoke test this is
     # As in CollectedTest:
     randomised: bool = False
-    is_hypothesis: bool = False
+    is_costly: bool = False
     uses_entropy: bool = False
     is_marked: bool = False
 
@@ -89,7 +89,7 @@ def describe_tests(
             name=each.name,
             header=header_of(each.file, each.name),
             randomised=each.randomised,
-            is_hypothesis=each.is_hypothesis,
+            is_costly=each.is_costly,
             uses_entropy=each.uses_entropy,
             is_marked=each.is_marked,
         )
@@ -141,7 +141,12 @@ def own_work_tests(tests: Sequence[Test], exercise: Exercise, candidate: Candida
     return [test for test in tests if test.dependency not in lent]
 
 
-def unproven(tests: Iterable[Test], reference: SuiteRun) -> list[Test]:
+def is_conclusive(tests: Iterable[Test], partial: SuiteRun) -> bool:
+    """Whether a run of only these tests settles them. One that fails or skips itself may have missed an earlier one."""
+    return all(partial.passed(test.id) or (test.is_marked and partial.excuse(test.id)) for test in tests)
+
+
+def _unproven(tests: Iterable[Test], reference: SuiteRun) -> list[Test]:
     """The tests that the reference does not pass, and that their author does not excuse either."""
     return [test for test in tests if not reference.passed(test.id) and not reference.excuse(test.id)]
 
@@ -158,7 +163,7 @@ def _what_went_wrong(test: Test, result: StepResult | None, limits_table: str) -
 
 def require_proven(exercise_id: str, tests: Iterable[Test], reference: SuiteRun, limits_table: str) -> None:
     """Leaving such a test out could pass wrong code, and keeping it would fail right code."""
-    if broken := unproven(tests, reference):
+    if broken := _unproven(tests, reference):
         first = _what_went_wrong(broken[0], reference.steps.get(broken[0].id), limits_table)
         others = f" Also not passed: {one_line(', '.join(test.name for test in broken[1:]))}." if broken[1:] else ""
         raise ExerciseError(f"{exercise_id} cannot be graded, as {first}{others}")

@@ -58,6 +58,9 @@ class Child:
 class Launcher(Protocol):
     folder: Path  # holds the setup, and a folder for each job
 
+    def wait_until_warm(self) -> bool:
+        """False if that takes too long."""
+
     def launch(self, job: Path) -> Child: ...
 
     def dismiss(self) -> None:
@@ -77,16 +80,18 @@ class ForkLauncher:
         self._requests = self._server.stdin
         self._children: dict[str, Child] = {}
         self._lock = threading.Lock()
-        self._is_over = self._has_forked = False
+        self._is_over = False
+        self._warm = threading.Event()
         self._reader = threading.Thread(target=self._read, args=[self._server.stdout], daemon=True)
         self._reader.start()
 
     def _read(self, answers: IO[bytes]) -> None:
         with answers:
+            answers.readline()
+            self._warm.set()  # or gone
             for verb, name, value in (line.decode().split() for line in answers):
                 if verb == "started":
                     self._children[name].pid = int(value)
-                    self._has_forked = True
                 else:
                     child = self._children.pop(name)
                     child.code = int(value)
@@ -95,6 +100,9 @@ class ForkLauncher:
             self._is_over = True
             for child in self._children.values():
                 child.ended.set()
+
+    def wait_until_warm(self) -> bool:
+        return self._warm.wait(timeouts.SERVER_START)
 
     def launch(self, job: Path) -> Child:
         child = Child()
@@ -109,7 +117,7 @@ class ForkLauncher:
     def dismiss(self) -> None:
         with self._lock, contextlib.suppress(OSError):
             self._requests.close()
-        if not (self._has_forked or self._children):
+        if not self._warm.is_set():
             self._server.kill()  # no need to let it finish its imports
 
     def close(self) -> None:
@@ -124,6 +132,9 @@ class SpawnLauncher:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._running: set[Child] = set()
+
+    def wait_until_warm(self) -> bool:
+        return True
 
     def launch(self, job: Path) -> Child:
         process = _start("once", job, subprocess.DEVNULL)

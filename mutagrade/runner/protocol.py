@@ -65,6 +65,7 @@ class RunTests(Struct, frozen=True, tag=True):
     record_examples: bool = False
     examples: dict[str, bytes] = field(default_factory=dict)  # to replay, by test
     sizes: dict[str, int] = field(default_factory=dict)  # how many tests each function has on the reference
+    skips_costly: bool = False
     describes: bool = False  # report more than the id of each collected test
 
 

@@ -16,7 +16,7 @@ from . import disk
 from .launch import Launcher
 from .protocol import ERRORS_FILE, EVENTS_FILE, JOB_FILE, JOB_NAME_LENGTH, SCRATCH, Job, Setup
 from .transcript import Stop, Transcript
-from .watch import JobBudgets, watch
+from .watch import SLOW_START, JobBudgets, watch
 from .workspace import Workspace
 
 _KILLED = -9
@@ -98,6 +98,8 @@ class Runner:
         """A run that met a full disk is repeated alone, since another child may have filled it."""
         alone = False
         for _ in range(_ATTEMPTS):
+            if not self._launcher.wait_until_warm():  # without a slot, which another server's job can use
+                raise HarnessError(f"the runner stopped: {SLOW_START}")
             with self._workspace.slot(alone=alone):
                 debug.log(f"{label}: starts")
                 attempt = self._attempt(job, budgets)

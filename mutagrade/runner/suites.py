@@ -56,7 +56,7 @@ def run_tests(
         latest, was_costly = _in_one_child(runner, job, budgets_after(hangs), label)
         run = run.followed_by(latest)
         hangs, children = hangs + was_costly, children + 1
-        present = [test.id for test in latest.collected]
+        present = [test.id for test in latest.collected if not (job.skips_costly and test.is_costly)]
         wanted = present if job.tests is None else job.tests
         unrun = set(present) - run.steps.keys()
         left = tuple(test for test in wanted if test in unrun)

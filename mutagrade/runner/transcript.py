@@ -8,7 +8,7 @@ from msgspec import structs
 
 from .. import debug
 from ..outcomes import StepOutcome, StepResult
-from .protocol import MAX_REPORT_MB, Begin, Event, Logged, Observed, Ready
+from .protocol import MAX_REPORT_MB, Begin, Event, Explained, Logged, Observed, Ready
 
 E = TypeVar("E")
 
@@ -103,5 +103,8 @@ class Transcript:
             case StepResult():
                 self.open_step = None
                 self.events.append(_clipped(event))
+            case Explained():
+                self.open_step = None
+                self.events.append(event)
             case _:
                 self.events.append(event)

@@ -4,21 +4,24 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from .. import debug, timeouts
 from ..outcomes import StepOutcome
 from ..timeouts import Budget
 from . import disk
 from .advice import lift
-from .clock import Clock, Reading
-from .clock_linux import LinuxClock
 from .launch import Child
 from .protocol import EVENTS_FILE, SCRATCH, Setup
 from .sandbox import is_running
 from .transcript import Stop, Transcript
 
-CLOCK: type[Clock] = LinuxClock if sys.platform == "linux" else Clock
+if TYPE_CHECKING:
+    from .clock import Clock, Reading
+
+HAS_LINUX_PROC = sys.platform == "linux"
+
+SLOW_START = "importing the suite's libraries does not finish"
 
 _TICK = 0.04
 _MEMORY_ALLOWANCE_MB = 250  # the interpreter and its libraries, on top of a candidate's limit
@@ -32,17 +35,25 @@ class JobBudgets(NamedTuple):
     answers: int = 0  # how many observations the child owes
 
 
+def _clock_for(pid: int) -> "Clock":
+    """Imported only now: psutil is slow to load, and most children end before they need a clock."""
+    from .clock import Clock
+    from .clock_linux import LinuxClock
+
+    return LinuxClock(pid) if HAS_LINUX_PROC else Clock(pid)
+
+
 class _Meter:
     """Holds a running child to its limits."""
 
     def __init__(self, pid: int, scratch: Path, budgets: JobBudgets, setup: Setup) -> None:
-        self._clock, self._scratch, self._budgets, self._limits = CLOCK(pid), scratch, budgets, setup.limits
+        self._clock, self._scratch, self._budgets, self._limits = _clock_for(pid), scratch, budgets, setup.limits
         self._settings = setup.limits_table
         self._clock.sample()
         self._job_start = self._step_start = self._clock.now
         self._next_scan = 0.0
 
-    def _overrun(self, since: Reading, budget: Budget) -> Stop | None:
+    def _overrun(self, since: "Reading", budget: Budget) -> Stop | None:
         now, is_exact = self._clock.now, self._clock.tells_sleep_from_load
         if now.cpu - since.cpu > budget.cpu:
             return Stop(StepOutcome.TIMEOUT, "ran past its CPU time limit: an endless loop, or far too slow")
@@ -94,7 +105,7 @@ def watch(
                 meter = meter or _Meter(child.pid, folder / SCRATCH, budgets, setup)
                 transcript.stop = transcript.stop or meter.violation(transcript, has_progressed)
             elif time.monotonic() > deadline:
-                transcript.stop = Stop(StepOutcome.TIMEOUT, "importing the suite's libraries does not finish")
+                transcript.stop = Stop(StepOutcome.TIMEOUT, SLOW_START)
             if disk.is_full(folder):
                 on_full_disk()
                 transcript.space_used = disk.space_used(folder / SCRATCH, child.pid or 0, setup.limits.disk_mb << 20)

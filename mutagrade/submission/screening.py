@@ -17,6 +17,8 @@ from .limits import (
 )
 from .trial import TrialCompiler
 
+_SMALL_SOURCE, _FEW_FINALLY_BLOCKS = 30_000, 8
+
 
 def check_source_size(name: str, size: int) -> None:
     if size > MAX_SOURCE_BYTES:
@@ -34,10 +36,17 @@ def source_text(name: str, data: bytes) -> str:
     return text
 
 
+def _is_small_and_plain(text: str) -> bool:
+    """Each nested `finally` doubles the compiler's work."""
+    return len(text) < _SMALL_SOURCE and text.count("finally") < _FEW_FINALLY_BLOCKS
+
+
 class Screen:
     """Holds the sources of one submission to their limits, each by itself and all together."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_users_own: bool = False) -> None:
+        """The user's own files hold up nobody else, so ordinary ones are spared the trial's process."""
+        self._is_users_own = is_users_own
         self._compiler = TrialCompiler()
         self._admitted: dict[str, str] = {}
         past = "takes the submission past the limit of"
@@ -55,8 +64,9 @@ class Screen:
         return self._admitted[text]
 
     def _check_compilation(self, name: str, text: str) -> None:
-        if sys.platform == "win32":
-            return  # the trial needs POSIX's limits
+        has_limits = sys.platform != "win32"  # without them, a trial could not be stopped either
+        if not has_limits or (self._is_users_own and _is_small_and_plain(text)):
+            return
         seconds = self._compiler.seconds_for(text)
         self._seconds.spend(min(seconds, COMPILING_SOURCE), name)
         if math.isinf(seconds):

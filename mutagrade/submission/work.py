@@ -54,7 +54,7 @@ def _in_folder(folder: Path, given: Mapping[str, Path], absence: str = "") -> Wo
         paths = [given[unit.path]] if unit.path in given else [folder / place for place in places]
         return next((PurePosixPath(path.as_posix()) for path in paths if path.is_file()), None)
 
-    return Work(locate, partial(_read_file, Screen()), absence)
+    return Work(locate, partial(_read_file, Screen(is_users_own=True)), absence)
 
 
 def folder_work(folder: Path) -> Work:

@@ -86,14 +86,18 @@ def _is_randomised(item: pytest.Item) -> bool:
     return examples.is_hypothesis_test(item) or bool(_RANDOMNESS.search(names))
 
 
-def describe_test(test_id: str, item: pytest.Item, suite_files: Collection[str], is_deselected: bool) -> CollectedTest:
+def describe_test(
+    test_id: str, item: pytest.Item, suite_files: Collection[str], slow_tests: Collection[str], is_deselected: bool
+) -> CollectedTest:
+    is_marked = any(item.get_closest_marker(name) for name in _LEAVING_MARKS)
+    is_slow = any(name in slow_tests for name in _function_id(item).split("::"))
     return CollectedTest(
         id=test_id,
         file=printable(str(item.path)),
         name=printable(item.nodeid.partition("::")[2]),
         randomised=_is_randomised(item),
-        is_hypothesis=examples.is_hypothesis_test(item),
+        is_costly=(is_slow or examples.is_hypothesis_test(item)) and not is_marked,
         uses_entropy=any(map(_ENTROPY.fullmatch, _names_used(item, suite_files))),
-        is_marked=any(item.get_closest_marker(name) for name in _LEAVING_MARKS),
+        is_marked=is_marked,
         is_deselected=is_deselected,
     )

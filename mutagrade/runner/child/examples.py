@@ -1,6 +1,7 @@
 """Hypothesis under grading: the same examples on every machine, whatever the load."""
 
 import contextlib
+import gc
 import pickle
 import sys
 from collections.abc import Callable
@@ -25,6 +26,7 @@ def warm_up() -> None:
     with contextlib.suppress(AttributeError):
         nothing = providers._local_constants
         providers._get_local_constants = lambda: nothing
+    gc.freeze()  # its first run collects garbage, which would otherwise scan every imported module
     settings(max_examples=2, database=None, deadline=None, derandomize=True)(
         given(st.lists(st.integers()))(lambda _: None)
     )()

@@ -48,8 +48,14 @@ def _with_reason(word: str, reason: object) -> str:
 
 class Reporter:
     def __init__(
-        self, job: RunTests, journal: Journal, suite_files: Collection[str], import_units: Callable[[], bool]
+        self,
+        job: RunTests,
+        journal: Journal,
+        suite_files: Collection[str],
+        slow_tests: Collection[str],
+        import_units: Callable[[], bool],
     ) -> None:
+        self._slow_tests = slow_tests
         self._job, self._journal, self._suite_files, self._import_units = job, journal, suite_files, import_units
         self.test_paths: list[str] = []
         self._has_imported = False
@@ -147,7 +153,7 @@ class Reporter:
         if self._job.describes:
             self._find_deselected(session)
             described = [
-                describe_test(test_id, items[0], self._suite_files, items[0] in self._deselected)
+                describe_test(test_id, items[0], self._suite_files, self._slow_tests, items[0] in self._deselected)
                 for test_id, items in tests.items()
             ]
         else:
@@ -156,7 +162,9 @@ class Reporter:
         self._journal.write(Collected(tuple(described)))
         self._end_collection()
 
-        asked = [test.id for test in described] if self._job.tests is None else self._job.tests
+        asked = self._job.tests
+        if asked is None:
+            asked = tuple(test.id for test in described if not (self._job.skips_costly and test.is_costly))
         for test_id in filter(self._skipped_files.__contains__, asked):
             excuse = _with_reason("skipped", self._skipped_files[test_id][1])
             self._journal.end(test_id, StepOutcome.NOT_RUN, excuse, excuse=excuse)

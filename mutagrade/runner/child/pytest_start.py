@@ -4,11 +4,15 @@ import contextlib
 import importlib.metadata
 import os
 import re
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from types import ModuleType
 
+import _pytest.unraisableexception  # noqa: F401 - once for all children, as the warm-up does without it
 import pytest
+from _pytest.fixtures import FixtureFunctionDefinition, FixtureManager
 
 from ...exercise.project import Suite
 from ...text import describe
@@ -32,6 +36,25 @@ _UNUSED_OPTION = re.compile(
     r"-n.*|--(no-)?cov.*|--(numprocesses|dist|maxprocesses|randomly|hypothesis|sw|stepwise|pdb|trace|lf|last-failed"
     r"|ff|failed-first|nf|new-first|junit-?xml|html|log-file|co|collect-only|setup-(only|plan|show))([=-].*)?"
 )
+
+
+def _spare_own_plugins_the_search_for_fixtures() -> None:
+    """pytest looks at every attribute of each of its own plugins, which is a third of a short run."""
+    search = FixtureManager.pytest_plugin_registered
+    with_fixtures = {
+        name
+        for name, module in sys.modules.items()
+        if name.startswith("_pytest.")
+        and any(isinstance(each, FixtureFunctionDefinition) for each in vars(module).values())
+    }
+
+    def pytest_plugin_registered(self: FixtureManager, plugin: object, plugin_name: str) -> None:
+        is_module = isinstance(plugin, ModuleType)
+        home = vars(plugin)["__name__"] if is_module else type(plugin).__module__
+        if not home.startswith("_pytest.") or (is_module and home in with_fixtures):
+            search(self, plugin, plugin_name)
+
+    FixtureManager.pytest_plugin_registered = pytest_plugin_registered  # type: ignore[method-assign]
 
 
 class PytestStarter:
@@ -80,7 +103,9 @@ class PytestStarter:
             self._only_plugin_packages(self._plugin_packages) as restorer,
             contextlib.suppress(Exception),  # a broken plugin, which the children then do without
         ):
-            pytest.main(self._arguments(Suite((empty,), empty), (), Path(empty)), [restorer])
+            # That plugin would collect garbage five times as the session ends.
+            pytest.main(self._arguments(Suite((empty,), empty), ["-pno:unraisableexception"], Path(empty)), [restorer])
+        _spare_own_plugins_the_search_for_fixtures()
 
     def run(self, reporter: Reporter, scratch: Path) -> None:
         """If pytest does not even start, try without the suite's options, and then without the plugins too."""

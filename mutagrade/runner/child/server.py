@@ -1,6 +1,6 @@
 """The entry point of the runner's processes: the fork server, or a fresh interpreter for one job.
 
-The server reads job names on stdin. For each it forks a supervisor, which forks the child and
+The server says `ready`, and reads job names on stdin. For each it forks a supervisor, which forks the child and
 answers `started NAME PID` and `ended NAME CODE`. The server keeps no record of its jobs, so every
 child starts from the same memory. When stdin closes, however the judge went, all of them end.
 """
@@ -76,6 +76,7 @@ def serve(folder: Path) -> NoReturn:
     host = _prepare(folder)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # supervisors need no reaping
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])  # until a supervisor knows whom to kill
+    _answer(answers, "ready")
     request = [bytearray(JOB_NAME_LENGTH)]  # reused, so that a request allocates nothing
     while os.readv(0, request):
         if os.fork() == 0:

@@ -61,5 +61,7 @@ class SuiteHost(Host):
         if examples.in_use():
             examples.pin(job.seed, job.shrink)
         journal.begin(IMPORT)
-        reporter = Reporter(job, journal, self._code.files, lambda: self.import_units(journal))
+        reporter = Reporter(
+            job, journal, self._code.files, self.setup.limits.slow_tests, lambda: self.import_units(journal)
+        )
         self._starter.run(reporter, self._scratch)

@@ -48,6 +48,7 @@ class Policy:
     ) -> None:
         self.processes, self.loopback = processes, loopback
         self._hidden = {path.resolve() for path in hidden}
+        self._above_hidden = {parent for path in self._hidden for parent in path.parents}
         self.listable = [path for path in listable if Path(path).is_dir()]
         wanted = {Path(path).resolve() for path in (*_installed_software(), *readable) if path and Path(path).exists()}
         self.readable = sorted({each for path in wanted for each in self._without_hidden(path)})
@@ -56,7 +57,7 @@ class Policy:
         """Landlock can only allow, so a folder with a hidden part becomes a list of its other parts."""
         if path in self._hidden:
             return
-        if not any(secret.is_relative_to(path) for secret in self._hidden):
+        if path not in self._above_hidden:
             yield str(path)
             return
         self.listable.append(str(path))
