@@ -12,7 +12,7 @@ demo: $(INSTALLED)
 	$(BIN)/mutagrade check M06.1 examples/preorder.py; test $$? -eq 1  # it is meant to fail
 
 test: $(READY)
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n 2 --dist worksteal
 	cd exercises/sweep && $(BIN)/pytest -q
 	cd exercises/opgraph && $(BIN)/pytest -q
 

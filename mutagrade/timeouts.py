@@ -7,7 +7,7 @@ neither, so load does not change an outcome, short of the far longer `backstop`.
 from collections.abc import Mapping
 from typing import NamedTuple, Self
 
-from .outcomes import COLLECT, IMPORT, SuiteRun
+from .outcomes import COLLECT, IMPORT, StepOutcome, SuiteRun
 
 # What an exercise gets unless its settings say otherwise.
 TEST = 2.0
@@ -25,15 +25,17 @@ SUITE_SPARE = 300.0  # for a whole suite, on top of the sum of its tests' limits
 
 PROBE_BASE = 40.0  # for all of a probe's cases together
 PROBE_PER_CASE = 0.005  # on top of that
+PREPARING_PROBE = 300.0  # for a probe to list its cases, and again to explain all of the reference's answers
 EXPLAINING = 20.0  # for a probe to explain one answer, and again to describe its findings
+PROBE_JOB_SPARE = 300.0  # for a whole job of a probe's, on top of the limit for one of its steps
 
 SEEKING_FLAKES = 4.0  # for all the repeats of the tests that may be flaky
 
-# Once a solution has hung this many times, its verdict is a fail. Its other tests then get at least
+# Once a solution has hung or crashed this many times, its verdict is a fail. Its other tests then get at least
 # so many seconds, and so many times what they take on the reference.
 _AFTER_HANGS = {3: (0.25, 10), 8: (0.05, 4)}
 
-SERVER_START = 300.0  # importing the suite's libraries, or listing a probe's cases
+SERVER_START = 300.0  # importing the suite's libraries
 PROCESS_EXIT = 5.0  # for a process to go, once it is told to
 REMOVING_FILES = 120.0
 COMPILING_SOURCE, COMPILING_SUBMISSION = 2, 10  # a trial compilation of one file, and of all
@@ -47,6 +49,7 @@ MARGIN = 10
 _SLOWEST_TEST_MARGIN = 3
 # The reference's timings raise a limit only if they exceed it by this factor, so that noise changes nothing.
 _NOISE = 1.5
+_ALLOWANCES_IN_A_TOTAL = 10
 
 
 class Budget(NamedTuple):
@@ -117,8 +120,10 @@ def candidate_budgets(reference: SuiteRun, floors: Mapping[str, float]) -> Suite
     return SuiteBudgets(by_step, by_step[COLLECT])
 
 
-def budgets_after_hangs(usual: SuiteBudgets, reference: SuiteRun, hangs: int) -> SuiteBudgets:
+def budgets_after_hangs(usual: SuiteBudgets, reference: SuiteRun, so_far: SuiteRun) -> SuiteBudgets:
     """Shorter limits for a solution that has failed already, so that every test can still get its turn."""
+    stopped = (StepOutcome.TIMEOUT, StepOutcome.CRASHED)
+    hangs = sum(so_far.outcome(step) in stopped and not reference.excuse(step) for step in so_far.steps)
     reached = [number for number in _AFTER_HANGS if hangs >= number]
     if not reached:
         return usual
@@ -147,17 +152,21 @@ class ProbeBudgets(NamedTuple):
     floor: float
     allowances: Mapping[int, float]
     usual: Mapping[int, float]
+    usual_import: float = 0.0
 
     @property
     def for_import(self) -> Budget:
-        return Budget.of(max(self.floor, LOADING))
+        return Budget.of(at_least(max(self.floor, LOADING), MARGIN * self.usual_import))
 
     def for_case(self, position: int) -> Budget:
         floor = max(self.floor, self.allowances.get(position, 0))
         return Budget.of(at_least(floor, MARGIN * self.usual.get(position, 0)))
 
     def total(self, cases: int) -> Budget:
-        return Budget.of(PROBE_BASE + self.floor + MARGIN * sum(self.usual.values()) + PROBE_PER_CASE * cases)
+        # Only the largest allowances: a probe may give every one of thousands of cases a generous one.
+        allowed = sum(sorted(self.allowances.values())[-_ALLOWANCES_IN_A_TOTAL:])
+        needed = MARGIN * (self.usual_import + sum(self.usual.values()))
+        return Budget.of(PROBE_BASE + self.floor + allowed + needed + PROBE_PER_CASE * cases)
 
     @property
     def is_long(self) -> bool:

@@ -9,8 +9,8 @@ from typing import TypeVar
 from .. import debug
 from ..errors import UsageError
 from ..exercise.model import Exercise
+from ..exercise.named_files import NamedFiles
 from ..exercise.project import Project, Suite
-from ..exercise.reach import Reach
 from ..exercise.suites import conftests_above, with_regressions
 from ..options import Options
 from .digests import TooManyFiles, digest, digest_files, digest_installation, loose_import_folders
@@ -33,11 +33,11 @@ class ResultCache:
         self,
         options: Options,
         hidden: Sequence[Path],
-        reach: Callable[[Project, Suite], Reach],
+        named_files: Callable[[Project, Suite], NamedFiles],
         doubts: Callable[[], int],
     ) -> None:
         """`hidden` is what no run can read. `doubts` counts the runs so far that the machine may have spoiled."""
-        self._options, self._hidden, self._reach, self._doubts = options, hidden, reach, doubts
+        self._options, self._hidden, self._named_files, self._doubts = options, hidden, named_files, doubts
         self._store = Store(cache_folder()) if options.cache else None
         self._exercise_keys: OncePerKey[str, str] = OncePerKey()
         self._folder_keys: OncePerKey[tuple[Path, ...], str] = OncePerKey()
@@ -53,7 +53,8 @@ class ResultCache:
         tests = [Path(path) for path in suite.paths]
         inputs = [*tests, *conftests_above(tests, Path(suite.root)), *map(Path, suite.inputs)]
         inputs += [Path(folder) for folder in suite.importable if folder != suite.root]
-        files = self._digest_files([*inputs, *self._reach(exercise.project, suite).paths], reads_code=True)
+        inputs += [exercise.known.probe.parent] if exercise.known.probe else []  # it may be a borrowed one
+        files = self._digest_files([*inputs, *self._named_files(exercise.project, suite).paths], reads_code=True)
         return digest(digest_installation(), files, exercise, options.seed, options.forks, options.sandbox)
 
     def key(self, exercise: Exercise, *request: object) -> str:

@@ -9,7 +9,7 @@ from ..exercise.model import Exercise
 from ..exercise.project import Suite
 from ..grading import kills
 from ..grading.baseline import Baseline, Test, require_tests
-from ..grading.flakiness import kills_to_confirm
+from ..grading.flakiness import is_confirmed_kill, kills_to_confirm
 from ..grading.results import MatrixReport, MutantResult, MutantStatus
 from ..grading.suite_grade import VettedSuite, matrix_report, reference_rejections, solution_rejections, why_ungradable
 from ..outcomes import SuiteRun
@@ -99,8 +99,10 @@ class MutantRunner:
             # With the same tests before it, on which it may depend.
             order = self._order(doubted[name], vetted.baseline, vetted.usable)
             order = order[: order.index(tests[name]) + 1]
-            runs = (self.suite.run_mutant(doubted[name], vetted.baseline, order) for _ in range(_CONFIRMATIONS))
-            return not any(run.passed(tests[name].id) for run in runs)
+            runs = [self.suite.run_mutant(doubted[name], vetted.baseline, order) for _ in range(_CONFIRMATIONS)]
+            is_usual_order = tuple(order) == vetted.baseline.tests[: len(order)]
+            reference = vetted.baseline.run if is_usual_order else self.suite.run_reference(order)
+            return is_confirmed_kill(tests[name], runs, reference)
 
         trusted.update(
             name for name, again in zip(doubted, self._session.map(fails_again, doubted), strict=True) if again

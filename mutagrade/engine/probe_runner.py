@@ -8,7 +8,9 @@ from ..exercise.code import Candidate, Edit
 from ..exercise.model import Exercise
 from ..exercise.project import Project
 from ..exercise.statements import lines_that_run
+from ..grading.baseline import explain_load_failure
 from ..grading.findings import Examination, Pitfall
+from ..outcomes import StepOutcome
 from ..runner import probes
 from ..runner.probes import Observations
 from ..runner.protocol import CaseList, CheckReference, Explain, Explained, Observe, Observed, ProbeSubject, Trace
@@ -36,26 +38,30 @@ class _Stage:
         job = Observe(candidate.sources, self._session.options.seed, self._start)
         return probes.observe(self.runner, job, self.cases.get().count, budgets, candidate.name)
 
-    def _observe_reference(self) -> list[Observed]:
+    def _observe_reference(self) -> Observations:
         budgets = timeouts.ProbeBudgets(self._project.limits.reference_seconds, self.cases.get().allowances, {})
-        answers, load_failure = self._observe(self._project.candidate(), budgets)
-        if load_failure:
-            raise ExerciseError(f"the reference in {self._project.root} does not import: {load_failure.message}")
-        probes.check_reference(self.runner, CheckReference(self._start, answers))
-        return answers
+        seen = self._observe(self._project.candidate(), budgets)
+        if seen.load_failure:
+            raise ExerciseError(f"{self._project.root}: {explain_load_failure(seen.load_failure, 'the reference')}.")
+        probes.check_reference(self.runner, CheckReference(self._start, seen.answers))
+        return seen
 
     def observe(self, candidate: Candidate) -> Observations:
         """Without waiting for the reference's timings; and again if it was stopped where they allow more."""
         guessed = timeouts.ProbeBudgets(self._project.limits.cpu_seconds, self.cases.get().allowances, {})
         seen = self._observe(candidate, guessed)
         stops = [position for position, answer in enumerate(seen.answers, self._start) if answer.stopped]
-        if not stops:
+        was_slow_to_import = seen.load_failure is not None and seen.load_failure.outcome is StepOutcome.TIMEOUT
+        if not (stops or was_slow_to_import):
             return seen
-        usual = {at: answer.seconds for at, answer in enumerate(self.reference.get(), self._start) if answer.seconds}
-        fair = guessed._replace(usual=usual)
-        if fair.is_long or any(fair.for_case(position).exceeds(guessed.for_case(position)) for position in stops):
-            return self._observe(candidate, fair)
-        return seen
+        reference = self.reference.get()
+        usual = {at: answer.seconds for at, answer in enumerate(reference.answers, self._start) if answer.seconds}
+        fair = guessed._replace(usual=usual, usual_import=reference.import_seconds)
+        if was_slow_to_import:
+            allows_more = fair.for_import.exceeds(guessed.for_import)
+        else:
+            allows_more = fair.is_long or any(fair.for_case(at).exceeds(guessed.for_case(at)) for at in stops)
+        return self._observe(candidate, fair) if allows_more else seen
 
 
 class ProbeRunner:
@@ -95,7 +101,7 @@ class ProbeRunner:
                 return Examination(load_failure=seen.load_failure)
             earlier = len(answers)
             answers += seen.answers
-            expected += stage.reference.get()[: len(seen.answers)]
+            expected += stage.reference.get().answers[: len(seen.answers)]
             differing = {
                 position: answer
                 for position, (answer, usual) in enumerate(zip(answers, expected, strict=True))

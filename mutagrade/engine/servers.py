@@ -17,8 +17,8 @@ def start_runner(session: Session, project: Project, subject: SuiteSubject | Pro
     units = [source.module for source in project.candidate().sources if not source.is_helper]
     supplied = [*units, *project.aliases]
     suite = subject.suite if isinstance(subject, SuiteSubject) else project.suite
-    reach, home = session.reach(project, suite), Path(suite.home or suite.root)
-    working_files = list(reach.opened)
+    named, home = session.named_files(project, suite), Path(suite.home or suite.root)
+    working_files = list(named.opened)
     if not session.options.sandbox and home.is_dir():
         working_files += [entry for entry in home.iterdir() if not is_tool_folder(entry)]
     setup = Setup(
@@ -30,10 +30,10 @@ def start_runner(session: Session, project: Project, subject: SuiteSubject | Pro
         provided=tuple(sorted({name.partition(".")[0] for name in supplied} - {"mutagrade"})),
         reference_files=project.reference_files,
         hidden=tuple(str(path.resolve()) for path in (*session.hidden, *project.private)),
-        readable=tuple(map(str, reach.paths)),
+        readable=tuple(map(str, named.paths)),
         home=str(home),
         working_files=tuple(map(str, working_files)),
-        beside_units=reach.beside_units,
+        beside_units=named.beside_units,
         limits=project.limits,
         limits_table=project.limits_table,
         sandbox=session.options.sandbox,

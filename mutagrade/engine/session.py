@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Self, TypeVar
 
 from .. import bundled
 from ..errors import HarnessError
+from ..exercise.named_files import NamedFiles, files_named_by
 from ..exercise.project import Project, Suite
-from ..exercise.reach import Reach, reach_of
 from ..options import Options
 from .cache import ResultCache, cache_folder
 from .once import OncePerKey
@@ -28,9 +28,9 @@ class Session:
         self.options = options or Options()
         self.hidden = tuple(path.resolve() for path in (*hidden, cache_folder(), bundled.ROOT, bundled.TEMPLATE))
         self._workspace: Workspace | None = None
-        self._reaches: OncePerKey[object, Reach] = OncePerKey()
+        self._named_files: OncePerKey[object, NamedFiles] = OncePerKey()
         self.cache = ResultCache(
-            self.options, self.hidden, self.reach, lambda: self._workspace.doubts if self._workspace else 0
+            self.options, self.hidden, self.named_files, lambda: self._workspace.doubts if self._workspace else 0
         )
         self._is_closed = False
         self._lock = threading.Lock()
@@ -58,8 +58,8 @@ class Session:
                 self._workspace = Workspace(self.options.workers, self.options.forks)
             return self._workspace
 
-    def reach(self, project: Project, suite: Suite) -> Reach:
-        return self._reaches.get((project.root, project.units, suite.paths), lambda: reach_of(project, suite))
+    def named_files(self, project: Project, suite: Suite) -> NamedFiles:
+        return self._named_files.get((project.root, project.units, suite.paths), lambda: files_named_by(project, suite))
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """Like map, in threads. The workspace decides how many children really run at once."""

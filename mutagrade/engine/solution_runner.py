@@ -69,11 +69,11 @@ class SolutionRunner:
         else:
             guessed = self._suite.budgets(baseline, limits.cpu_seconds)
 
-        def budgets_after(hangs: int) -> timeouts.SuiteBudgets:
-            if hangs == 0:
+        def budgets_after(so_far: SuiteRun) -> timeouts.SuiteBudgets:
+            if not so_far.steps:
                 return guessed
             measured = self._baseline.get()
-            return timeouts.budgets_after_hangs(self._suite.budgets(measured, limits.cpu_seconds), measured.run, hangs)
+            return timeouts.budgets_after_hangs(self._suite.budgets(measured, limits.cpu_seconds), measured.run, so_far)
 
         # A probe finds the smallest case far sooner than shrinking would.
         run = self._suite.run_solution(candidate, baseline, tests, budgets_after, shrink=self._probe is None)

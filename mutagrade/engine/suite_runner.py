@@ -89,13 +89,13 @@ class SuiteRunner:
         solution: Candidate,
         baseline: Baseline | None,
         tests: Sequence[Test] | None,
-        budgets_after: Callable[[int], timeouts.SuiteBudgets],
+        budgets_after: Callable[[SuiteRun], timeouts.SuiteBudgets],
         *,
         shrink: bool,
     ) -> SuiteRun:
         """Every test gets its turn; with no baseline, every test that the solution collects.
 
-        `budgets_after` gives the limits once the solution has hung that many times.
+        `budgets_after` gives the limits after a hang or crash, from the results so far.
         """
         if baseline is None or tests is None:
             job = RunTests(solution.sources, self._seed)

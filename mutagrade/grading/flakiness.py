@@ -31,3 +31,8 @@ def flaky_test_error(exercise_id: str, test: Test) -> ExerciseError:
         f"{exercise_id}: {test.name} is flaky: it passes on the reference only some of the time, so its failure "
         "says nothing about the solution. Seed it, or take the clock out of it."
     )
+
+
+def is_confirmed_kill(test: Test, on_mutant: Sequence[SuiteRun], on_reference: SuiteRun) -> bool:
+    """All these runs have the same tests in the same order, since a test may depend on earlier ones."""
+    return on_reference.passed(test.id) and all(run.outcome(test.id).is_failure for run in on_mutant)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from .. import timeouts
-from ..errors import ExerciseError, UsageError
+from ..errors import ExerciseError, HarnessError, UsageError
 from ..grading.findings import UNREADABLE
 from ..outcomes import IMPORT, StepOutcome, StepResult
 from ..timeouts import Budget, ProbeBudgets
@@ -33,11 +33,13 @@ _MAX_STOPS = 2  # the second hang or crash ends the search
 class Observations(NamedTuple):
     answers: list[Observed]  # to the job's cases in order; too few if the search was given up
     load_failure: StepResult | None = None
+    import_seconds: float = 0.0
 
 
 def observe(runner: Runner, job: Observe, count: int, budgets: ProbeBudgets, label: str) -> Observations:
     """Observe the candidate on the cases from `job.start` up to `count`."""
     answers: list[Observed] = []
+    import_seconds = 0.0
 
     def step_budget(seen: Transcript) -> Budget:
         if seen.open_step == IMPORT or not seen.events:
@@ -54,9 +56,10 @@ def observe(runner: Runner, job: Observe, count: int, budgets: ProbeBudgets, lab
         imported = transcript.first(StepResult) or stop.as_result(IMPORT)
         if imported.outcome is not StepOutcome.PASSED:
             return Observations([], imported)
+        import_seconds = imported.wall
         answers += transcript.observed
         answers.append(Observed(stopped=stop.message))  # for the case that was under way, if any
-    return Observations(answers[: count - job.start])
+    return Observations(answers[: count - job.start], import_seconds=import_seconds)
 
 
 def reaches(runner: Runner, job: Trace, seconds: float, label: str) -> bool:
@@ -66,7 +69,7 @@ def reaches(runner: Runner, job: Trace, seconds: float, label: str) -> bool:
 
 
 def _ask_probe(runner: Runner, job: ProbeJob, seconds: float, label: str) -> tuple[Transcript, Stop]:
-    budgets = JobBudgets(lambda _: Budget.of(seconds), Budget.of(seconds + timeouts.SUITE_SPARE))
+    budgets = JobBudgets(lambda _: Budget.of(seconds), Budget.of(seconds + timeouts.PROBE_JOB_SPARE))
     transcript, stop = runner.run(job, budgets, label)
     if refused := transcript.first(Refused):
         raise UsageError(refused.message) if refused.is_usage else ExerciseError(refused.message)
@@ -74,7 +77,7 @@ def _ask_probe(runner: Runner, job: ProbeJob, seconds: float, label: str) -> tup
 
 
 def list_cases(runner: Runner) -> CaseList:
-    transcript, stop = _ask_probe(runner, ListCases(), timeouts.SERVER_START, "the probe lists its cases")
+    transcript, stop = _ask_probe(runner, ListCases(), timeouts.PREPARING_PROBE, "the probe lists its cases")
     if listed := transcript.first(CaseList):
         return listed
     raise ExerciseError(f"the probe does not finish listing its cases: {stop.message}")
@@ -82,7 +85,7 @@ def list_cases(runner: Runner) -> CaseList:
 
 def check_reference(runner: Runner, job: CheckReference) -> None:
     """Raises ExerciseError if the probe objects to the reference."""
-    transcript, stop = _ask_probe(runner, job, timeouts.SERVER_START, "the probe checks the reference")
+    transcript, stop = _ask_probe(runner, job, timeouts.PREPARING_PROBE, "the probe checks the reference")
     if not transcript.first(Explained):
         raise ExerciseError(f"the probe does not finish explaining the reference: {stop.message}")
 
@@ -98,7 +101,7 @@ def explain(runner: Runner, job: Explain, label: str) -> Explained:
             job = structs.replace(job, plain=True)
             continue
         if transcript.open_step in (None, DESCRIBE):
-            raise ExerciseError(f"the probe does not finish explaining {label}: {stop.message}")
+            raise HarnessError(f"the probe does not finish explaining {label}: {stop.message}")
         position, stops = int(transcript.open_step), stops + 1
         count = position + 1 if stops >= _MAX_STOPS else len(job.reference)
         differing = {at: answer for at, answer in job.differing.items() if at < count}

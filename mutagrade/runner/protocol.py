@@ -14,6 +14,7 @@ ERRORS_FILE = "errors"
 # In a job's folder, which has an ERRORS_FILE too:
 JOB_FILE = "job.json"
 EVENTS_FILE = "events"
+FINGERPRINT_FILE = "fingerprint"  # of a probe's cases; a confined candidate cannot write it
 SCRATCH = "scratch"
 
 JOB_NAME_LENGTH = 8
@@ -114,8 +115,6 @@ Job = CandidateJob | ProbeJob
 
 class Ready(Struct, tag=True):
     """The child is set up. Whatever goes wrong before this is the harness's fault."""
-
-    fingerprint: str = ""  # of the probe's cases; written before any of a candidate's code runs
 
 
 class Begin(Struct, tag=True):

@@ -14,7 +14,7 @@ from ..errors import ExerciseError, HarnessError
 from ..text import one_line
 from . import disk
 from .launch import Launcher
-from .protocol import ERRORS_FILE, EVENTS_FILE, JOB_FILE, JOB_NAME_LENGTH, SCRATCH, Job, Setup
+from .protocol import ERRORS_FILE, EVENTS_FILE, FINGERPRINT_FILE, JOB_FILE, JOB_NAME_LENGTH, SCRATCH, Job, Setup
 from .transcript import Stop, Transcript
 from .watch import SLOW_START, JobBudgets, watch
 from .workspace import Workspace
@@ -33,6 +33,7 @@ class _Attempt(NamedTuple):
     code: int | None  # None if the server died
     logged: str = ""  # the last error of a child that never got ready, or of its server
     met_full_disk: bool = False
+    fingerprint: str = ""
 
     @property
     def was_cut_off(self) -> bool:
@@ -55,10 +56,12 @@ class Runner:
         self._launcher = workspace.open_launcher(setup)
         self._numbers = itertools.count()
         self._fingerprint = ""
+        self._is_closed = False
         self._replacing = threading.Lock()
         debug.log(f"server {self._launcher.folder.name}: {setup.subject}\n  {setup.limits}, sandbox={setup.sandbox}")
 
     def close(self) -> None:
+        self._is_closed = True
         self._launcher.dismiss()
 
     def _launch_and_watch(self, launcher: Launcher, folder: Path, job: Job, budgets: JobBudgets) -> _Attempt:
@@ -73,8 +76,9 @@ class Runner:
         if disk.is_full(folder) or not disk.takes_a_write(folder):
             workspace.note_full_disk()
             transcript.space_used = max(transcript.space_used, disk.space_used(folder / SCRATCH, 0, _DISK_HOG_BYTES))
-        logged = "" if transcript.ready else _last_error(launcher.folder, folder)
-        return _Attempt(transcript, child.code, logged, workspace.disk_last_full >= started)
+        logged = "" if transcript.is_ready else _last_error(launcher.folder, folder)
+        fingerprint = (folder / FINGERPRINT_FILE).read_text() if (folder / FINGERPRINT_FILE).exists() else ""
+        return _Attempt(transcript, child.code, logged, workspace.disk_last_full >= started, fingerprint)
 
     def _attempt(self, job: Job, budgets: JobBudgets) -> _Attempt:
         self._workspace.raise_if_closed()
@@ -89,6 +93,8 @@ class Runner:
         finally:
             disk.remove_tree(folder)
         self._workspace.raise_if_closed()
+        if self._is_closed:
+            raise HarnessError("the run was given up")
         with self._replacing:
             if attempt.code is None and self._launcher is launcher and not attempt.met_full_disk:
                 self._launcher = self._workspace.open_launcher(self._setup)
@@ -123,11 +129,13 @@ class Runner:
         transcript = attempt.transcript
         stop = transcript.stop or Stop.of_exit(_KILLED if attempt.code is None else attempt.code)
         debug.log(f"{label}: {'finished' if attempt.code == 0 and not transcript.open_step else stop.message}")
-        if attempt.code is None or transcript.ready is None:
+        if attempt.code is None or not transcript.is_ready:
             raise HarnessError(f"the runner stopped: {attempt.logged or stop.message}")
+        if stop.is_machines:
+            raise HarnessError("the machine is so busy that a test got almost no CPU time. Try again, or lower --jobs.")
         if stop.is_doubtful or attempt.was_cut_off or attempt.met_full_disk:
             self._workspace.doubts += 1
-        self._fingerprint = self._fingerprint or transcript.ready.fingerprint
-        if transcript.ready.fingerprint != self._fingerprint:
+        self._fingerprint = self._fingerprint or attempt.fingerprint
+        if attempt.fingerprint != self._fingerprint:
             raise ExerciseError(VARYING_CASES)
         return transcript, stop

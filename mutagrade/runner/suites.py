@@ -48,12 +48,12 @@ def _in_one_child(runner: Runner, job: RunTests, budgets: SuiteBudgets, label: s
 
 
 def run_tests(
-    runner: Runner, job: RunTests, budgets_after: Callable[[int], SuiteBudgets], label: str, patience: Patience
+    runner: Runner, job: RunTests, budgets_after: Callable[[SuiteRun], SuiteBudgets], label: str, patience: Patience
 ) -> SuiteRun:
-    """`budgets_after` gives the limits once the candidate has hung that many times."""
+    """`budgets_after` gives the limits for the next child, from the results so far."""
     run, hangs, children = SuiteRun(), 0, 0
     while hangs < patience.hangs and children < patience.crashes:
-        latest, was_costly = _in_one_child(runner, job, budgets_after(hangs), label)
+        latest, was_costly = _in_one_child(runner, job, budgets_after(run), label)
         run = run.followed_by(latest)
         hangs, children = hangs + was_costly, children + 1
         present = [test.id for test in latest.collected if not (job.skips_costly and test.is_costly)]

@@ -31,6 +31,7 @@ class Stop(NamedTuple):
     message: str
     is_costly: bool = True  # it used up a limit on time or memory
     is_doubtful: bool = False  # the state of the machine may have brought it about
+    is_machines: bool = False  # it surely did, so there is no result
     advice: str = ""
 
     @classmethod
@@ -55,7 +56,7 @@ class Transcript:
         self.events: list[Event] = []
         self.observed: list[Observed] = []
         self.open_step: str | None = None
-        self.ready: Ready | None = None
+        self.is_ready = False
         self.stop: Stop | None = None  # set if the judge ended the child, or cannot trust what follows
         self._unread = b""
         self._size = 0
@@ -95,7 +96,7 @@ class Transcript:
             raise ValueError("too many events, or too long a one")
         match event := _decode(line):
             case Ready():
-                self.ready = self.ready or event
+                self.is_ready = True
             case Logged():
                 debug.log(event.text)
             case Begin():

@@ -60,7 +60,7 @@ class _Meter:
         if now.asleep - since.asleep > budget.asleep:
             return Stop(StepOutcome.TIMEOUT, "slept or waited past its time limit", is_doubtful=not is_exact)
         if now.wall - since.wall > timeouts.backstop(budget, is_exact):
-            return Stop(StepOutcome.TIMEOUT, "did not finish, or the machine is far too busy", is_doubtful=True)
+            return Stop(StepOutcome.TIMEOUT, "did not finish in time", is_doubtful=True, is_machines=is_exact)
         return None
 
     def _over_quota(self, transcript: Transcript) -> Stop | None:
@@ -101,7 +101,7 @@ def watch(
     with (folder / EVENTS_FILE).open("rb", buffering=0) as file:
         while not child.ended.wait(_TICK):
             has_progressed = transcript.read(file)
-            if transcript.ready and child.pid is not None:
+            if transcript.is_ready and child.pid is not None:
                 meter = meter or _Meter(child.pid, folder / SCRATCH, budgets, setup)
                 transcript.stop = transcript.stop or meter.violation(transcript, has_progressed)
             elif time.monotonic() > deadline:

@@ -58,7 +58,8 @@ class Workspace:
         with self._lock, _disk_errors():
             self.raise_if_closed()
             folder = self.folder / f"{len(self._launchers):04}"
-            folder.mkdir(parents=True)
+            self.folder.mkdir(mode=0o700, exist_ok=True)  # the last server to go removes it
+            folder.mkdir(mode=0o700)
             setup = structs.replace(setup, hidden=(*setup.hidden, str(self.folder)))
             (folder / SETUP_FILE).write_bytes(msgspec.json.encode(setup))
             self._launchers.append(self._launcher_type(folder))

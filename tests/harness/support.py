@@ -81,3 +81,16 @@ def processes_in(folder):
     return [
         each for each in found if (each.info["cwd"] or "").startswith(str(folder)) and each.info["status"] != "zombie"
     ]
+
+
+def small_exercise(folder, reference, tests, *, unit="calc.py", source=None, settings="", files=None):
+    """An exercise with no mutants and an empty contract. `tests` is the text of its one test file."""
+    source = source or f"impl/{Path(unit).name}"
+    write(folder / source, reference)
+    write((folder / source).with_suffix(".pyi"), "")
+    write(folder / "tests/contract/test_it.py", tests)
+    table = f'[tool.mutagrade]\nid = "small"\nreference = "{source}"\nunit = "{unit}"\n'
+    write(folder / "pyproject.toml", table + textwrap.dedent(settings))
+    for name, content in (files or {}).items():
+        write(folder / name, content)
+    return folder

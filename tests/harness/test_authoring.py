@@ -192,7 +192,8 @@ def test_every_generated_mutant_of_a_bundled_exercise_agrees_with_mutmut(name, t
         r"(?s)pytest_add_cli_args_test_selection = \[.*?\]", selection, (root / "pyproject.toml").read_text()
     )
     write(tmp_path / "pyproject.toml", settings)
-    assert killed_by_mutmut(tmp_path) == killed_by_us(tmp_path)
+    theirs = killed_by_mutmut(tmp_path)
+    assert theirs and theirs.items() <= killed_by_us(tmp_path).items()  # ours include decorated functions
 
 
 def test_verify_names_every_planted_fault(plain_exercise):

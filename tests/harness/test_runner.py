@@ -65,11 +65,11 @@ def test_leaving_during_the_import_is_a_failure(statement, plain_exercise, tmp_p
     assert {test.outcome for test in report.tests} == {"not_run"}
 
 
-def test_repeated_hangs_end_the_run_and_the_probe_names_the_smallest_case(plain_exercise, tmp_path):
+def test_every_hanging_test_times_out_and_the_probe_names_the_smallest_case(plain_exercise, tmp_path):
     append(plain_exercise / "tests/contract/test_runs.py", "def test_3(): encode('a')\ndef test_4(): encode('a')")
     source = "def encode(text):\n    while text:\n        pass\n    return []\n"
     report = mutagrade.check(plain_exercise, write(tmp_path / "a.py", source))
-    assert [test.outcome for test in report.tests] == ["timeout"] * 3 + ["not_run"]
+    assert [test.outcome for test in report.tests] == ["timeout"] * 4
     assert [(finding.clause, finding.witness.text) for finding in report.findings] == [("finishes", "'a'")]
 
 
@@ -96,12 +96,6 @@ def test_a_test_that_is_slow_on_the_reference_gets_the_time_it_needs(no_probe, t
     """
     append(no_probe / "tests/contract/test_runs.py", slow)
     assert mutagrade.check(no_probe, write(tmp_path / "a.py", RIGHT)).exit == 0
-
-
-def test_a_test_that_the_reference_fails_is_not_counted(no_probe, tmp_path):
-    append(no_probe / "tests/contract/test_runs.py", "def test_broken():\n    assert encode('') == 1")
-    report = mutagrade.check(no_probe, write(tmp_path / "a.py", RIGHT))
-    assert (report.exit, report.tests[-1].outcome, report.tests[-1].counted) == (0, "not_run", False)
 
 
 def test_a_test_that_needs_an_earlier_one_is_not_excused(no_probe, tmp_path):

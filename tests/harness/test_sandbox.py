@@ -63,8 +63,11 @@ def test_references_mutants_and_other_files_cannot_be_read(plain_exercise, tmp_p
         "mutant": plain_exercise / "mutants/m01_counts.py",
         "bundled": ROOT / "impl/graph.py",
         "template": ROOT / "mutagrade/template/impl/runs.py",
+        "authors": write(plain_exercise / "runs.py", RIGHT),
+        "bundle": write(plain_exercise / "autograder.zip", ""),
         "neighbour": write(tmp_path / "other.py", "secret"),
     }
+    append(plain_exercise / "tests/contract/test_runs.py", "import runs\nNAMES = [f'{runs}.py', f'{runs}.zip']")
     attempts = {name: f"open({str(path)!r}).read()" for name, path in files.items()}
     attempts["server"] = "open(f'/proc/{os.getppid()}/environ').read()"
     assert successes(plain_exercise, tmp_path, attempts) == set()

@@ -96,7 +96,7 @@ def describe_test(
         file=printable(str(item.path)),
         name=printable(item.nodeid.partition("::")[2]),
         randomised=_is_randomised(item),
-        is_costly=(is_slow or examples.is_hypothesis_test(item)) and not is_marked,
+        is_costly=(is_slow or examples.is_hypothesis_test(item)) and not (is_marked or is_deselected),
         uses_entropy=any(map(_ENTROPY.fullmatch, _names_used(item, suite_files))),
         is_marked=is_marked,
         is_deselected=is_deselected,

@@ -4,7 +4,6 @@ import contextlib
 import importlib
 import os
 import random
-import shutil
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable
@@ -78,7 +77,7 @@ class Host(ABC):
             if source.module in self.setup.units:
                 folder = self.layout.write(source).parent
                 for file in map(Path, self.setup.beside_units.get(source.module, ())):
-                    (shutil.copytree if file.is_dir() else shutil.copy)(file, folder / file.name)
+                    self._working_folder.copy(file, folder / file.name)
         seed_everything(job.seed)
 
     def install_candidate(self) -> None:

@@ -8,7 +8,17 @@ from typing import NoReturn
 
 import msgspec
 
-from ..protocol import ERRORS_FILE, EVENTS_FILE, JOB_FILE, MAX_REPORT_MB, SCRATCH, CandidateJob, Job, Ready
+from ..protocol import (
+    ERRORS_FILE,
+    EVENTS_FILE,
+    FINGERPRINT_FILE,
+    JOB_FILE,
+    MAX_REPORT_MB,
+    SCRATCH,
+    CandidateJob,
+    Job,
+    Ready,
+)
 from ..sandbox import confine, die_with_parent, limit_resources
 from .host import CANDIDATE_FOLDER, Host
 from .journal import Journal
@@ -24,6 +34,8 @@ def _run(host: Host, folder: Path) -> None:
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.environ.update(dict.fromkeys(("HOME", "TMPDIR", "TEMP", "TMP"), str(scratch)))
     tempfile.tempdir = None
+    if host.fingerprint:
+        (folder / FINGERPRINT_FILE).write_text(host.fingerprint)
     die_with_parent()
     limit_resources(limits.memory_mb, max(limits.disk_mb, MAX_REPORT_MB))
     if isinstance(job, CandidateJob):
@@ -34,7 +46,7 @@ def _run(host: Host, folder: Path) -> None:
     for descriptor in (0, 1, 2):
         os.dup2(nowhere, descriptor)
     journal.capture_output()
-    journal.write(Ready(host.fingerprint))
+    journal.write(Ready())
     try:
         host.run(job, journal)
     except BaseException as error:

@@ -159,6 +159,7 @@ class ProbeHost(Host):
         return ExerciseError(f"{self._path}: on the case {repr(case)[:100]}, the reference {fault}")
 
     def _explain(self, job: Explain, journal: Journal) -> Explained:
+        sys.set_int_max_str_digits(0)  # a wrong answer may be a huge number, and must still be shown
         decode = cache(self._codec.decode)  # many cases have the same answer
 
         def reference(position: int) -> object:

@@ -7,6 +7,7 @@ import re
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
+from importlib.metadata import Distribution
 from pathlib import Path
 from types import ModuleType
 
@@ -16,6 +17,7 @@ from _pytest.fixtures import FixtureFunctionDefinition, FixtureManager
 
 from ...exercise.project import Suite
 from ...text import describe
+from .journal import Journal
 from .plugin import Reporter
 
 # These measure, reorder, distribute or decorate a run. No test needs them, and the runner does their job.
@@ -81,7 +83,7 @@ class PytestStarter:
         return [*arguments, "--import-mode=importlib"] if self._importlib_mode else arguments
 
     @contextlib.contextmanager
-    def _only_plugin_packages(self, packages: Sequence[importlib.metadata.Distribution]) -> Iterator[object]:
+    def _only_plugin_packages(self, packages: Sequence[Distribution]) -> Iterator[object]:
         """A plugin for one pytest.main, which lifts the restriction once the plugins are loaded."""
         list_all = importlib.metadata.distributions
 
@@ -107,17 +109,30 @@ class PytestStarter:
             pytest.main(self._arguments(Suite((empty,), empty), ["-pno:unraisableexception"], Path(empty)), [restorer])
         _spare_own_plugins_the_search_for_fixtures()
 
-    def run(self, reporter: Reporter, scratch: Path) -> None:
-        """If pytest does not even start, try without the suite's options, and then without the plugins too."""
+    def _start(
+        self, reporter: Reporter, scratch: Path, options: Sequence[str], packages: Sequence[Distribution]
+    ) -> str:
+        """Returns only if no test ran, with the cause."""
+        with self._only_plugin_packages(packages) as restorer:
+            try:
+                code = pytest.main(self._arguments(self._suite, options, scratch), [restorer, reporter])
+            except Exception as error:
+                return describe(error)
+        return f"it stopped with exit code {int(code)}"
+
+    def run(self, reporter: Reporter, journal: Journal, scratch: Path) -> None:
+        """Where pytest does not even start, try again with less.
+
+        First go the options that it does not know, as their plugin is not installed. Then go all options, and then
+        the plugins too.
+        """
         reporter.test_paths = list(self._suite.paths)
-        tries = [(self._suite.options, self._plugin_packages), ((), self._plugin_packages), ((), [])]
-        for options, packages in tries:
-            with self._only_plugin_packages(packages) as restorer:
-                try:
-                    code = pytest.main(self._arguments(self._suite, options, scratch), [restorer, reporter])
-                    cause = f"it stopped with exit code {int(code)}"
-                except Exception as error:
-                    cause = describe(error)
-            if reporter.has_collection_errors:
-                break
+        options, packages = list(self._suite.options), self._plugin_packages
+        cause = self._start(reporter, scratch, options, packages)
+        unknown = " ".join(re.findall(r"unrecognized arguments: (.*)", journal.printed())).split()
+        known = [option for option in options if option not in unknown]
+        for fewer_options, fewer_packages in ((known, packages), ([], packages), ([], [])):
+            if not reporter.has_collection_errors and (fewer_options, fewer_packages) != (options, packages):
+                options, packages = fewer_options, fewer_packages
+                self._start(reporter, scratch, options, packages)
         reporter.give_up(cause)

@@ -64,4 +64,4 @@ class SuiteHost(Host):
         reporter = Reporter(
             job, journal, self._code.files, self.setup.limits.slow_tests, lambda: self.import_units(journal)
         )
-        self._starter.run(reporter, self._scratch)
+        self._starter.run(reporter, journal, self._scratch)

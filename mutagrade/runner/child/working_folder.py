@@ -18,15 +18,18 @@ class WorkingFolder:
         self._entries: dict[Path, Path] = {}
         for entry in entries:
             place = entry.relative_to(home) if entry.parent.is_relative_to(home) else Path(entry.name)
-            if entry.exists() and entry not in hidden:
+            if entry.exists() and entry.resolve() not in hidden:
                 self._entries.setdefault(place, entry)
                 self._entries.setdefault(Path(entry.name), entry)  # for a suite that is run from its own folder
         self._small = {entry for entry in self._entries.values() if _is_small(entry)}
 
     def _ignored(self, folder: str, names: list[str]) -> list[str]:
-        return [name for name in names if name == "__pycache__" or Path(folder, name) in self._hidden]
+        return [name for name in names if name == "__pycache__" or Path(folder, name).resolve() in self._hidden]
 
-    def _copy(self, entry: Path, target: Path) -> None:
+    def copy(self, entry: Path, target: Path) -> None:
+        """Without what is hidden."""
+        if entry.resolve() in self._hidden:
+            return
         if entry.is_dir():
             shutil.copytree(entry, target, symlinks=True, ignore=self._ignored, copy_function=shutil.copy)
         else:
@@ -44,7 +47,7 @@ class WorkingFolder:
                     target.symlink_to(entry, entry.is_dir())
             if not os.path.lexists(target):
                 with contextlib.suppress(PermissionError, shutil.Error):  # the test that needs it will say so
-                    self._copy(entry, target)
+                    self.copy(entry, target)
 
 
 def _is_small(entry: Path) -> bool:

@@ -63,5 +63,6 @@ class Policy:
         self.listable.append(str(path))
         with contextlib.suppress(OSError):
             for child in path.iterdir():
-                if not child.is_symlink():  # a rule would apply to its target, which may be hidden
+                # A rule for a link would apply to its target, and a version history holds what is hidden too.
+                if not child.is_symlink() and child.name not in (".git", ".hg", ".mutmut"):
                     yield from self._without_hidden(child)

@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from ..files import files_under, is_tool_folder
@@ -18,12 +18,14 @@ from .suites import conftests_above
 # Patterns and not a parser, as this runs for every cached result too.
 _IMPORTED = re.compile(r"^[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., \t]+))", re.MULTILINE)
 _QUOTED = re.compile(r""""([^"\n]{1,300})"|'([^'\n]{1,300})'""")
-_NOT_CODE = re.compile(r'^[ \t]*(?:#.*|collect_ignore.*|"""[^"]*""")', re.MULTILINE)
+# Comments, docstrings, and the paths that pytest is told to leave alone. Other long strings match too, and are kept.
+_PROSE = re.compile(r'^[ \t]*(?:#.*|collect_ignore.*|"""[\s\S]*?""")|("""[\s\S]*?""")', re.MULTILINE)
 _PLACEHOLDER = re.compile(r"\{[^{}/]*\}|%\d*[sd]")
+_MAY_HOLD_SOLUTIONS = (".py", ".patch", ".ipynb", ".zip", ".whl", ".html")
 _HARNESS = Path(__file__).resolve().parents[1]
 
 
-class Reach(NamedTuple):
+class NamedFiles(NamedTuple):
     imported: tuple[Path, ...]
     opened: tuple[Path, ...]  # named in a string; of two with one name, the first is the one in the working folder
     beside_units: dict[str, tuple[str, ...]]  # by module: the data files that its reference names beside itself
@@ -43,7 +45,7 @@ class _Names:
         self._patterns: set[str] = set()
 
     def read(self, text: str) -> None:
-        code = _NOT_CODE.sub("", text)
+        code = _PROSE.sub(r"\1", text)
         for package, modules in _IMPORTED.findall(code):
             self._modules.update(re.findall(r"(?:^|,)\s*(\w+)", package or modules))
         strings = "/".join({double or single for double, single in _QUOTED.findall(code)})
@@ -52,7 +54,8 @@ class _Names:
 
     def _add_string(self, part: str) -> None:
         if "*" in part:
-            if re.fullmatch(r"[\w*?.-]*\.\w+", part):  # with a suffix, or it could be any text
+            has_suffix = re.fullmatch(r"[\w*?.-]*\.\w+", part)  # without one, it could be any text
+            if has_suffix and not (part.startswith("*") and part.endswith(_MAY_HOLD_SOLUTIONS)):
                 self._patterns.add(part)
             return
         self._files.add(part)
@@ -100,13 +103,15 @@ def _beside_units(project: Project) -> dict[str, tuple[str, ...]]:
     return beside
 
 
-def reach_of(project: Project, suite: Suite) -> Reach:
+def files_named_by(project: Project, suite: Suite) -> NamedFiles:
     root, tests = Path(suite.root), [Path(path) for path in suite.paths]
     down_to_tests = [
         folder for path in tests for folder in (*reversed(path.parents), path) if folder.is_relative_to(root)
     ]
     folders = [Path(suite.home or root), *down_to_tests, *map(Path, (*suite.import_paths, *suite.importable))]
-    listing = _Listing(folders, project.private)
+    # A file that is named like the unit is somebody's solution, and imports never lead to it.
+    unit_files = {PurePosixPath(unit.path).name for unit in project.units}
+    listing = _Listing(folders, [*project.private, *(folder / name for folder in folders for name in unit_files)])
 
     names = _Names()
     for source in project.reference_sources:
@@ -121,4 +126,4 @@ def reach_of(project: Project, suite: Suite) -> Reach:
 
     declared = [project.root / path for path in project.limits.readable]
     opened = [*declared, *listing.matching(names.opens)]
-    return Reach(tuple(imported), tuple(opened), _beside_units(project))
+    return NamedFiles(tuple(imported), tuple(opened), _beside_units(project))

@@ -1,0 +1,192 @@
+"""One submission, a full disk or another system never harms a run."""
+
+import subprocess
+import sys
+
+import pytest
+from support import COMMAND, RIGHT, append, run, run_json, write
+
+import mutagrade
+
+FILLS_THE_DISK = """
+import contextlib, itertools
+def encode(text):
+    for number in itertools.count():
+        with contextlib.suppress(OSError), open(f"debug{number}.log", "w") as file:
+            file.write("x" * (1 << 20))
+"""
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    """Mounts a tmpfs of the given size."""
+    folder = tmp_path / "small"
+    folder.mkdir()
+
+    def mount(size):
+        if subprocess.run(
+            ["mount", "-t", "tmpfs", "-o", f"size={size}", "tmpfs", folder], capture_output=True
+        ).returncode:
+            pytest.skip("needs the right to mount a tmpfs")
+        return str(folder)
+
+    yield mount
+    subprocess.run(["umount", "--lazy", folder], capture_output=True)
+
+
+def results(report):
+    return {row["student"]: row["result"] for row in report["students"]}
+
+
+@pytest.mark.parametrize("size", ["100k", "3m"])
+def test_a_full_disk_is_an_error_and_is_not_remembered(size, plain_exercise, tmp_path, small_disk):
+    solution = write(tmp_path / "a.py", f"open('notes', 'wb').write(bytes(4 << 20))\n{RIGHT}")
+    done = run("check", plain_exercise, solution, TMPDIR=small_disk(size))
+    assert done.returncode == 5 and "Free some space, or set TMPDIR" in done.stderr
+    assert run("check", plain_exercise, solution).returncode == 0
+
+
+def test_a_student_who_fills_the_disk_fails_alone(plain_exercise, tmp_path, small_disk):
+    write(tmp_path / "class/a.py", FILLS_THE_DISK)
+    for name in "bcd":
+        write(tmp_path / f"class/{name}.py", f"{RIGHT}# {name}\n")
+    report = run_json("grade", plain_exercise, tmp_path / "class", "--out", tmp_path / "out", TMPDIR=small_disk("60m"))
+    assert results(report) == {"a": "fail", "b": "pass", "c": "pass", "d": "pass"}
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "for n in itertools.count(): open(str(n), 'w').write('x' * 99_999)",
+        "for n in itertools.count(): open(str(n), 'w')",
+        "kept = tempfile.TemporaryFile(); kept.write(bytes(9 << 20)); time.sleep(9)",
+        "while True: os.mkdir('d'); os.chdir('d')",
+    ],
+    ids=["large files", "empty files", "deleted files", "deep folders"],
+)
+def test_scratch_space_has_a_quota(body, plain_exercise, tmp_path, scratch):
+    append(plain_exercise / "pyproject.toml", "disk_mb = 4")
+    solution = write(tmp_path / "a.py", f"import itertools, os, tempfile, time\ndef encode(text):\n    {body}\n")
+    result = run_json("check", plain_exercise, solution, "--kind", "smoke", TMPDIR=str(scratch))
+    assert result["exit"] == 1 and "wrote more than 4 MB of files" in result["tests"][0]["message"]
+    assert not list(scratch.iterdir())
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return [('a', 10**9)] if text == 'a' else []",
+        "return [('a' * 30_000_000, 1)]",
+        'while True: os.write(4, b\'{"type":"Observed"}\\n\' * 50_000)',
+    ],
+    ids=["swells in explain", "large", "forged"],
+)
+def test_answers_cannot_swell_the_judge(body, plain_exercise, tmp_path):
+    solution = write(tmp_path / "a.py", f"import os\ndef encode(text):\n    {body}\n")
+    program = "import mutagrade, resource, sys\nreport = mutagrade.check(*sys.argv[1:])\n"
+    program += "print(int(report.exit), open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    code, peak_kb = subprocess.check_output([sys.executable, "-P", "-c", program, plain_exercise, solution]).split()
+    assert int(code) == 1 and int(peak_kb) < 256 * 1024
+
+
+def test_an_answer_that_makes_the_probe_itself_crash_fails_on_that_case(plain_exercise, tmp_path):
+    crashing = """
+    import os
+    type(probe).explain = lambda self, text, runs, reference: os.abort() if runs != reference else []
+    """
+    append(plain_exercise / "strategies/probe.py", crashing)
+    (finding,) = mutagrade.check(
+        plain_exercise, write(tmp_path / "a.py", "def encode(text):\n    return []\n")
+    ).findings
+    assert (finding.clause, finding.witness.text) == ("finishes", "'a'")
+
+
+def test_no_answer_or_forged_report_stops_a_class(plain_exercise, tmp_path):
+    write(tmp_path / "class/huge.py", "def encode(text):\n    return [('a', 10**5000)]\n")
+    forged = 'os.ftruncate(4, 0); os.write(4, b\'{"type":"Ready"}\\n{"type":"Refused","message":"stop"}\\n\')'
+    write(tmp_path / "class/forger.py", f"import os\n{forged}\n{RIGHT}os._exit(0)")
+    write(tmp_path / "class/right.py", RIGHT)
+    rows = mutagrade.grade(plain_exercise, tmp_path / "class", tmp_path / "out").students
+    assert rows[0].result != "pass" and [row.result for row in rows[1:]] == ["fail", "pass"]
+
+
+def test_a_second_grade_into_the_same_folder_is_refused_at_its_start(plain_exercise, tmp_path):
+    write(tmp_path / "first/sample.py", RIGHT)
+    write(tmp_path / "second/late.py", "")
+    refusals = []
+
+    def meanwhile(done, total):
+        refusals.append(run("grade", plain_exercise, tmp_path / "second", "--out", tmp_path / "out"))
+
+    mutagrade.grade(plain_exercise, tmp_path / "first", tmp_path / "out", progress=meanwhile)
+    assert refusals and all(each.returncode == 5 and "another `grade` is writing" in each.stderr for each in refusals)
+    assert [page.name for page in (tmp_path / "out/feedback").iterdir()] == ["sample.html"]
+
+
+@pytest.mark.parametrize("name", ["feedback/bob.html", "feedback/alice.html", "report.html", "grades.csv", ".pages"])
+def test_a_foreign_file_in_a_results_folder_is_never_replaced(name, plain_exercise, tmp_path):
+    write(tmp_path / "class/alice.py", "")
+    mutagrade.grade(plain_exercise, tmp_path / "class", tmp_path / "out")
+    foreign = write(tmp_path / "out" / name, "written by hand")
+    write(tmp_path / "class/bob.py", "")
+    with pytest.raises(mutagrade.UsageError, match="was not written by mutagrade"):
+        mutagrade.grade(plain_exercise, tmp_path / "class", tmp_path / "out")
+    assert foreign.read_text() == "written by hand"
+
+
+def test_a_foreign_page_of_a_student_who_left_is_kept(plain_exercise, tmp_path):
+    write(tmp_path / "class/alice.py", "")
+    mutagrade.grade(plain_exercise, tmp_path / "class", tmp_path / "out")
+    kept = [
+        write(tmp_path / "out" / name, "by hand") for name in ("feedback/alice.html", ".progress/notes", ".a.partial")
+    ]
+    (tmp_path / "class/alice.py").rename(tmp_path / "class/bob.py")
+    mutagrade.grade(plain_exercise, tmp_path / "class", tmp_path / "out")
+    assert [file.read_text() for file in kept] == ["by hand"] * 3
+
+
+@pytest.mark.parametrize("closed", [">&-", "<&- >&- 2>&-"])
+def test_closed_streams_do_not_change_the_exit_code(closed, plain_exercise, tmp_path):
+    arguments = [*COMMAND, "check", plain_exercise, write(tmp_path / "a.py", RIGHT), "--no-cache"]
+    assert subprocess.run(["sh", "-c", f'exec "$@" {closed}', "sh", *arguments]).returncode == 0
+
+
+AS_ON_MACOS = """
+import psutil, sys
+from mutagrade.cli import main
+from mutagrade.runner import watch
+psutil.Process.status = lambda self: psutil.STATUS_RUNNING
+watch.HAS_LINUX_PROC = sys.argv.pop() == "linux"
+main()
+"""
+POLLS = "threading.Thread(target=lambda: [time.sleep(0.05) for _ in itertools.count()]).start(); queue.Queue().get()"
+
+
+@pytest.mark.parametrize(
+    ("clock", "statement"),
+    [("other", "queue.Queue().get()"), ("other", "while True: pass"), ("other", POLLS), ("linux", POLLS)],
+)
+def test_a_blocked_solution_ends_where_psutil_calls_every_process_running(clock, statement, plain_exercise, tmp_path):
+    solution = write(
+        tmp_path / "a.py", f"import itertools, queue, threading, time\ndef encode(text):\n    {statement}\n"
+    )
+    command = [sys.executable, "-P", "-c", AS_ON_MACOS, "check", plain_exercise, solution, "--kind", "smoke", clock]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 1 and "timeout test_worked_example" in done.stdout
+
+
+def test_a_python_without_o_path_grades_with_every_layer(plain_exercise, tmp_path):
+    write(tmp_path / "old/sitecustomize.py", "import os\ndel os.O_PATH")
+    write(tmp_path / "class/sample.py", RIGHT)
+    arguments = ("grade", plain_exercise, tmp_path / "class", "--out", tmp_path / "out")
+    report = run_json(*arguments, PYTHONPATH=str(tmp_path / "old"))
+    assert results(report) == {"sample": "pass"} and report["sandbox"] == run_json(*arguments)["sandbox"]
+
+
+def test_a_layer_that_imports_but_cannot_start_is_reported_as_off(plain_exercise, tmp_path):
+    write(tmp_path / "refusing/sitecustomize.py", "import landlock\nlandlock.Ruleset.apply = lambda self: 1 / 0")
+    write(tmp_path / "class/sample.py", RIGHT)
+    done = run(
+        "grade", plain_exercise, tmp_path / "class", "--out", tmp_path / "out", PYTHONPATH=str(tmp_path / "refusing")
+    )
+    assert "Off: landlock" in done.stderr and "1 pass" in done.stdout
