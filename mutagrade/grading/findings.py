@@ -99,10 +99,11 @@ def findings_of(
 
 def plain_findings(probe: Probe[Case, Observation], trials: Sequence[Trial[Case, Observation]]) -> tuple[Finding, ...]:
     """A finding per broken clause, for when the probe's optional parts raise."""
+    blames = [Blame(clause, position) for clause, position in first_breaches(trials).items()]
     findings = []
-    for clause, position in first_breaches(trials).items():
-        trial = trials[position]
-        findings.append(_finding(Blame(clause, position), trial, probe.size(trial.case), Illustration(), "", Pitfall()))
+    for blame in blames:
+        trial = trials[blame.trial]
+        findings.append(_finding(blame, trial, probe.size(trial.case), Illustration(), "", Pitfall()))
     return tuple(findings)
 
 

@@ -89,7 +89,7 @@ def matrix_report(
         tests=tuple(test.name for test in tests),
         mutants=tuple(results),
         score=mutation_score(results),
-        passed=False,
+        passed=not message,  # a suite that can be graded is judged below
         message=message,
         false_claims=tuple(claims),
         rejects_right=suite.rejections,
@@ -102,4 +102,4 @@ def matrix_report(
         threshold=threshold,
         flaky=tuple(test.name for test in tests if test.name in suite.flaky),
     )
-    return structs.replace(report, passed=suite_passes(report))
+    return structs.replace(report, passed=report.passed and suite_passes(report))
