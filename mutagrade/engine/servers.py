@@ -33,6 +33,7 @@ def start_runner(session: Session, project: Project, subject: SuiteSubject | Pro
         readable=tuple(map(str, named.paths)),
         home=str(home),
         working_files=tuple(map(str, working_files)),
+        found_files=tuple(map(str, named.found)),
         beside_units=named.beside_units,
         limits=project.limits,
         limits_table=project.limits_table,

@@ -6,8 +6,9 @@ folder, where an author may keep answers, bundles and other students' work.
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from fnmatch import fnmatchcase
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -22,18 +23,28 @@ _QUOTED = re.compile(r""""([^"\n]{1,300})"|'([^'\n]{1,300})'""")
 _PROSE = re.compile(r'^[ \t]*(?:#.*|collect_ignore.*|"""[\s\S]*?""")|("""[\s\S]*?""")', re.MULTILINE)
 _PLACEHOLDER = re.compile(r"\{[^{}/]*\}|%\d*[sd]")
 _MAY_HOLD_SOLUTIONS = (".py", ".patch", ".ipynb", ".zip", ".whl", ".html")
+_LISTS_FOLDERS = re.compile(r"\b(?:listdir|scandir|iterdir|walk)\(")
+_SEARCHES_BELOW = re.compile(r"\b(?:rglob|walk)\(|\*/")
+_MOST_FOLDERS_SEARCHED = 2000
 _HARNESS = Path(__file__).resolve().parents[1]
 
 
 class NamedFiles(NamedTuple):
     imported: tuple[Path, ...]
     opened: tuple[Path, ...]  # named in a string; of two with one name, the first is the one in the working folder
+    found: tuple[Path, ...]  # further down, by code that searches folders
     beside_units: dict[str, tuple[str, ...]]  # by module: the data files that its reference names beside itself
 
     @property
     def paths(self) -> list[Path]:
         beside = (Path(file) for files in self.beside_units.values() for file in files)
-        return [*self.imported, *self.opened, *beside]
+        return [*self.imported, *self.opened, *self.found, *beside]
+
+
+def _is_data_pattern(part: str) -> bool:
+    has_suffix = re.fullmatch(r"[\w*?.-]*\.\w+", part)  # without one, it could be any text
+    may_find_solutions = part.startswith("*") and part.endswith(_MAY_HOLD_SOLUTIONS)
+    return "*" in part and bool(has_suffix) and not may_find_solutions
 
 
 class _Names:
@@ -43,26 +54,24 @@ class _Names:
         self._modules: set[str] = set()
         self._files: set[str] = set()
         self._patterns: set[str] = set()
+        self._deep_patterns: set[str] = set()
 
     def read(self, text: str) -> None:
         code = _PROSE.sub(r"\1", text)
         for package, modules in _IMPORTED.findall(code):
             self._modules.update(re.findall(r"(?:^|,)\s*(\w+)", package or modules))
         strings = "/".join({double or single for double, single in _QUOTED.findall(code)})
-        for part in set(_PLACEHOLDER.sub("*", strings).replace("\\", "/").split("/")):
-            self._add_string(part)
-
-    def _add_string(self, part: str) -> None:
-        if "*" in part:
-            has_suffix = re.fullmatch(r"[\w*?.-]*\.\w+", part)  # without one, it could be any text
-            if has_suffix and not (part.startswith("*") and part.endswith(_MAY_HOLD_SOLUTIONS)):
-                self._patterns.add(part)
-            return
-        self._files.add(part)
-        if (
-            "." in part and part.replace(".", "_").isidentifier()
-        ):  # it may be a module, for a plugin, a patch or `python -m`
-            self._modules.add(part.partition(".")[0])
+        parts = set(_PLACEHOLDER.sub("*", strings).replace("\\", "/").split("/"))
+        if _LISTS_FOLDERS.search(code):  # as in `name.endswith(".txt")`
+            parts |= {f"*{part}" for part in parts if part.startswith(".")}
+        patterns = set(filter(_is_data_pattern, parts))
+        self._patterns |= patterns
+        if _SEARCHES_BELOW.search(code):
+            self._deep_patterns |= patterns
+        self._files |= parts
+        # A dotted name may be a module, for a plugin, a patch or `python -m`.
+        dotted = (part for part in parts if "." in part and part.replace(".", "_").isidentifier())
+        self._modules.update(part.partition(".")[0] for part in dotted)
 
     def imports(self, name: str) -> bool:
         # `pytest_plugins = ["fixtures"]` imports fixtures.py.
@@ -71,6 +80,17 @@ class _Names:
 
     def opens(self, name: str) -> bool:
         return name in self._files or any(fnmatchcase(name, pattern) for pattern in self._patterns)
+
+    def found_below(self, top: Path, private: Collection[Path]) -> Iterator[Path]:
+        """A test that loops over the files it finds would pass if there were none."""
+        if not self._deep_patterns:
+            return
+        for folder, folders, files in islice(os.walk(top), _MOST_FOLDERS_SEARCHED):
+            below = [Path(folder, name) for name in sorted(folders)]
+            folders[:] = [each.name for each in below if each not in private and not is_tool_folder(each)]
+            for name in sorted(files):
+                if any(fnmatchcase(name, pattern) for pattern in self._deep_patterns):
+                    yield Path(folder, name)
 
 
 class _Listing:
@@ -126,4 +146,5 @@ def files_named_by(project: Project, suite: Suite) -> NamedFiles:
 
     declared = [project.root / path for path in project.limits.readable]
     opened = [*declared, *listing.matching(names.opens)]
-    return NamedFiles(tuple(imported), tuple(opened), _beside_units(project))
+    found = names.found_below(folders[0], {*project.private, _HARNESS})
+    return NamedFiles(tuple(imported), tuple(opened), tuple(found), _beside_units(project))

@@ -119,8 +119,8 @@ def luck_problems(
 ) -> Iterator[Problem]:
     seeds = len(runs)
     for name, cases in by_function(randomised).items():
-        header, hits = cases[0].header, _catches(cases, runs)
-        if hits < seeds and (mutant.id in header.catches or mutant.designated == header.name):
+        hits = _catches(cases, runs)
+        if hits < seeds and any(test.claims(mutant) for test in cases):
             yield Problem("lucky_kill", f"{name} catches {mutant.id} on only {hits} of {seeds} seeds")
     is_killed_by_chance_alone = killed_by and set(killed_by) <= {test.name for test in randomised}
     if is_killed_by_chance_alone and (misses := seeds - _catches(randomised, runs)):

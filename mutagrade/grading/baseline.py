@@ -101,7 +101,8 @@ def describe_tests(
             kept.append((structs.replace(test, name=f"{owner.exercise}::{test.name}", dependency=owner.exercise), file))
 
     def weight(test: Test) -> float:
-        return next((weight for name, weight in weights.items() if test.answers_to(name)), 1.0)
+        most_specific_first = (test.name, test.function, test.header.name, *reversed(test.function.split("::")))
+        return next((weights[name] for name in most_specific_first if name in weights), 1.0)
 
     return tuple(_with_distinct_names([(structs.replace(test, weight=weight(test)), file) for test, file in kept]))
 

@@ -13,14 +13,14 @@ _CELL_LENGTH = 300
 def _cause(report: CheckReport) -> str:
     """It holds no timing, address or output, so a regrade repeats it."""
     if report.message:
-        return re.sub(r" at 0x[0-9a-f]+", "", report.message)
+        return re.sub(r" at 0x[0-9a-fA-F]+", "", report.message)
     groups = by_mistake([finding for finding in report.findings if finding.clause != FINISHES])
     mistakes = list(dict.fromkeys(group[0].name or f"breaks {group[0].clause}" for group in groups))
     failed = sum(test.counted and test.outcome is not StepOutcome.PASSED for test in report.tests)
     if report.findings and not failed:
         mistakes.append("only the probe objects")
     if failed and not mistakes:
-        return f"does not pass {failed} of {len(report.tests)} tests"
+        return f"does not pass {failed} of {sum(test.counted for test in report.tests)} tests"
     return "; ".join(mistakes)
 
 

@@ -48,9 +48,15 @@ def _why_unrun(test: Test, run: SuiteRun) -> str:
     return "the run ended before this test"
 
 
+def _excuse(test: Test, run: SuiteRun, reference: SuiteRun) -> str:
+    """A skip may rest on the code under test, as for an optional function. A solution that fails it was not skipped."""
+    excuse = reference.excuse(test.id)
+    return "" if excuse.startswith("skipped") and run.outcome(test.id) is StepOutcome.FAILED else excuse
+
+
 def grade_test(test: Test, run: SuiteRun, reference: SuiteRun) -> GradedTest:
     unrun = GradedTest(test.name, StepOutcome.NOT_RUN, why=test.header.why, weight=test.weight)
-    if excuse := reference.excuse(test.id):
+    if excuse := _excuse(test, run, reference):
         return structs.replace(unrun, message=f"not counted: {excuse}", counted=False)
     result = run.steps.get(test.id)
     if result is None:
@@ -89,7 +95,7 @@ def check_report(
             "Return built-in types, or have the author's observe() convert it."
         )
     notes: tuple[str, ...] = ()
-    if excused := [f"{test.name}, {reference.excuse(test.id)}" for test in tests if reference.excuse(test.id)]:
+    if excused := [f"{test.name}, {excuse}" for test in tests if (excuse := _excuse(test, run, reference))]:
         notes = (f"{count(len(excused), 'test')} not counted: {'; '.join(excused)}",)
 
     if verdict.result is CheckResult.PASS:

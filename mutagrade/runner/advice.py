@@ -11,6 +11,13 @@ from .protocol import Setup
 _NETWORK_MODULES = ("socket", "ssl", "socketserver")
 _PROCESS_MODULES = ("subprocess", "multiprocessing", "concurrent")
 _PROCESS_CALLS = ("fork", "forkpty", "system", "popen", "posix_spawn", "posix_spawnp")
+_NO_UNIX_SOCKETS = (
+    "The sandbox allows no Unix sockets, which multiprocessing's Manager and forkserver need. --no-sandbox lifts that."
+)
+
+
+def _modules_in(error: BaseException) -> list[str]:
+    return [str(frame.f_globals.get("__name__")) for frame, _ in traceback.walk_tb(error.__traceback__)]
 
 
 def lift(key: str, table: str) -> str:
@@ -29,8 +36,10 @@ def _chain(error: BaseException) -> Iterator[BaseException]:
 
 def _refused_call(error: OSError, setup: Setup) -> str:
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-    modules = {str(frame.f_globals.get("__name__")).partition(".")[0] for frame in frames}
-    if modules.intersection(_NETWORK_MODULES) or (frames and "AF_UNIX" in frames[-1].f_code.co_names):
+    modules = {module.partition(".")[0] for module in _modules_in(error)}
+    if {"multiprocessing", "socket"} <= modules or (frames and "AF_UNIX" in frames[-1].f_code.co_names):
+        return _NO_UNIX_SOCKETS
+    if modules.intersection(_NETWORK_MODULES):
         if setup.limits.loopback:
             return "The sandbox allows TCP and UDP on 127.0.0.1 only. --no-sandbox lifts that."
         return f"The sandbox allows no sockets. `loopback = true` in {setup.limits_table} allows a local server."
@@ -60,6 +69,8 @@ def advice_for(error: BaseException, setup: Setup) -> str:
     for each in _chain(error):
         if isinstance(each, MemoryError):
             return lift("memory_mb", setup.limits_table)
+        if setup.sandbox and isinstance(each, EOFError) and "multiprocessing.managers" in _modules_in(each):
+            return _NO_UNIX_SOCKETS  # the manager's process was refused its socket
         if not isinstance(each, OSError):
             continue
         if each.errno == errno.EFBIG:

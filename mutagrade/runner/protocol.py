@@ -47,11 +47,13 @@ class Setup(Struct, frozen=True):
     readable: tuple[str, ...]  # besides the suite's own files
     home: str  # the folder that the working folder stands for
     working_files: tuple[str, ...]
+    found_files: tuple[str, ...]  # keep their place below `home`
     beside_units: dict[str, tuple[str, ...]]
     limits: Limits
     limits_table: str
     sandbox: bool
     debug: bool
+    hidden_file: str = ""  # `hidden` reaches a server in this file alone
 
 
 # Jobs that run a candidate.

@@ -60,7 +60,9 @@ class Workspace:
             folder = self.folder / f"{len(self._launchers):04}"
             self.folder.mkdir(mode=0o700, exist_ok=True)  # the last server to go removes it
             folder.mkdir(mode=0o700)
-            setup = structs.replace(setup, hidden=(*setup.hidden, str(self.folder)))
+            hidden_file = folder / "hidden.json"
+            hidden_file.write_bytes(msgspec.json.encode([*setup.hidden, str(self.folder)]))
+            setup = structs.replace(setup, hidden=(), hidden_file=str(hidden_file))
             (folder / SETUP_FILE).write_bytes(msgspec.json.encode(setup))
             self._launchers.append(self._launcher_type(folder))
             return self._launchers[-1]

@@ -184,6 +184,9 @@ def test_a_catch_rate_counts_the_seeds_on_which_a_test_fails():
 def test_a_randomised_test_must_catch_what_it_claims_on_every_seed():
     lucky = [("lucky_kill", "a catches m on only 2 of 3 seeds")]
     assert luck([case("a", ("m",))]) == luck(cases("a"), designated="a") == lucky
+    assert luck(cases("K::a"), [run(**{"K::a": FAILED}), run()], designated="a") == [
+        ("lucky_kill", "K::a catches m on only 1 of 2 seeds")
+    ]
     assert luck(cases("a")) == luck([case("a", ("m",))], SEEDS[:2]) == []
 
 

@@ -80,6 +80,17 @@ def test_a_weight_applies_to_each_parameter_and_is_otherwise_one():
     assert [test.weight for test in described("/f.py::a[1]", "/f.py::a[2]", "/f.py::b", weights={"a": 3})] == [3, 3, 1]
 
 
+def test_the_most_specific_weight_applies():
+    tests = described(
+        "/f.py::K::a[1]",
+        "/f.py::K::a[2]",
+        "/f.py::K::b",
+        "/f.py::K::c",
+        weights={"K": 2, "b": 3, "K::a": 4, "K::a[1]": 5},
+    )
+    assert [test.weight for test in tests] == [5, 4, 3, 2]
+
+
 def test_of_a_dependencys_tests_only_its_smoke_tests_count():
     places = ["/d/f.py::a", "/d/f.py::b", "/d/f.py::c", "/d/own/f.py::d", "/t/f.py::e"]
     tests = described(*places, own=["/d/own"], regressions=[Regression("D", "/d", ("a", "tests/f.py::b"))])

@@ -10,7 +10,7 @@ from builders import (
 )
 
 from mutagrade.errors import ExerciseError
-from mutagrade.grading.flakiness import flaky_test_error, kills_to_confirm, varying
+from mutagrade.grading.flakiness import flaky_test_error, is_confirmed_kill, kills_to_confirm, varying
 
 
 def test_a_test_varies_only_if_it_both_passes_and_fails():
@@ -29,3 +29,10 @@ def test_a_kill_needs_confirming_if_it_rests_on_one_plain_failure():
 def test_a_flaky_test_is_the_exercises_fault():
     error = flaky_test_error("x", case("a"))
     assert isinstance(error, ExerciseError) and str(error).startswith("x: a is flaky")
+
+
+def test_a_kill_is_confirmed_if_it_repeats_and_the_reference_passes():
+    test, fails, passes = case("a"), run(a=FAILED), run(a=PASSED)
+    assert is_confirmed_kill(test, [fails, fails], passes)
+    assert not is_confirmed_kill(test, [fails, passes], passes)
+    assert not is_confirmed_kill(test, [fails, fails], fails)

@@ -1,6 +1,9 @@
 import pytest
 from builders import (
+    CRASHED,
+    FAILED,
     PASSED,
+    SKIPPED,
     TIMEOUT,
     run,
     step,
@@ -70,18 +73,27 @@ def test_a_slow_test_that_passes_raises_its_own_limit_and_less_so_the_others():
     assert [budgets.for_step(each) for each in ("id:a", "id:b")] == [Budget(20, 10), Budget(6, 9)]
 
 
+def hung(times):
+    return run(ok=PASSED, wrong=FAILED, **{f"h{n}": (TIMEOUT, CRASHED)[n % 2] for n in range(times)})
+
+
+def test_hangs_in_tests_that_do_not_count_shorten_nothing():
+    usual = SuiteBudgets({"id:a": Budget.of(9)}, Budget.of(9))
+    assert budgets_after_hangs(usual, run(a=timed(0, 0), h0=SKIPPED), hung(3)) == usual
+
+
 @pytest.mark.parametrize(("hangs", "expected"), [(2, (2, 2)), (3, (1.25, 0.25)), (7, (1.25, 0.25)), (8, (0.5, 0.05))])
 def test_hangs_shorten_the_limits_of_tests_but_never_lengthen_them_or_touch_loading(hangs, expected):
     usual = SuiteBudgets(dict.fromkeys(("id:a", "id:b", "id:c", COLLECT), Budget.of(2)), Budget.of(5))
     reference = run(a=timed(0.125, 0.125), b=timed(9, 18), collect=PASSED, other=PASSED)
-    assert budgets_after_hangs(usual, reference, hangs) == SuiteBudgets(
+    assert budgets_after_hangs(usual, reference, hung(hangs)) == SuiteBudgets(
         {**usual.by_step, "id:a": Budget(*expected)}, usual.default
     )
 
 
 def test_after_hangs_each_test_has_time_to_set_up_slow_fixtures_again():
     reference = run(a=timed(0, 0, setup=0.01), b=timed(1, 1, setup=1))
-    assert budgets_after_hangs(SuiteBudgets({"id:a": Budget.of(9)}, Budget.of(9)), reference, 3).for_step(
+    assert budgets_after_hangs(SuiteBudgets({"id:a": Budget.of(9)}, Budget.of(9)), reference, hung(3)).for_step(
         "id:a"
     ) == Budget.of(3.25)
 
@@ -93,7 +105,7 @@ def test_the_backstop_is_further_off_where_the_clock_is_exact():
 def test_a_probes_case_gets_the_most_of_the_floor_its_allowance_and_the_references_need():
     budgets = ProbeBudgets(2, {1: 7, 2: 1}, {3: 0.5})
     assert [budgets.for_case(position) for position in range(4)] == [*map(Budget.of, (2, 7, 2, 5))]
-    assert budgets.total(1000) == Budget.of(PROBE_BASE + 2 + 5 + 1000 * PROBE_PER_CASE)
+    assert budgets.total(1000) == Budget.of(PROBE_BASE + 2 + 8 + 5 + 1000 * PROBE_PER_CASE)
     assert (budgets.for_import, ProbeBudgets(60, {}, {}).for_import) == (Budget.of(LOADING), Budget.of(60))
 
 

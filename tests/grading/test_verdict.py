@@ -62,7 +62,7 @@ def test_advice_follows_a_tests_message():
     assert grade_test(case("a"), run(a=step(TIMEOUT, advice="Raise it.")), run()).message == "said\nRaise it."
 
 
-@pytest.mark.parametrize("outcome", [PASSED, FAILED])
+@pytest.mark.parametrize("outcome", [PASSED, TIMEOUT])
 def test_a_test_that_is_excused_on_the_reference_is_not_counted(outcome):
     excused = grade_test(case("a", weight=2.0), run(a=outcome), run(a=SKIPPED))
     assert excused == GradedTest("a", NOT_RUN, "not counted: skipped", "because", weight=2.0, counted=False)
@@ -174,3 +174,10 @@ def test_a_lookalike_fails_exactly_the_same_tests_and_at_least_one():
     mutants = [Mutant(id, (), name="Title" if id == "titled" else id) for id in failures]
     assert lookalikes(checked(run(a=TIMEOUT), "ab"), mutants, failures) == ("same", "Title (titled)")
     assert lookalikes(checked(run(a=PASSED)), mutants, failures) == ()
+
+
+def test_a_test_that_the_reference_skips_counts_for_a_solution_that_runs_and_fails_it():
+    expected_to_fail = step(NOT_RUN, excuse="expected to fail")
+    pairs = [(FAILED, SKIPPED), (PASSED, SKIPPED), (SKIPPED, SKIPPED), (FAILED, expected_to_fail)]
+    counted = [grade_test(case("a"), run(a=own), run(a=reference)).counted for own, reference in pairs]
+    assert counted == [True, False, False, False]

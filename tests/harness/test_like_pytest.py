@@ -174,6 +174,7 @@ def lay_out(folder, files):
     settings = f"[tool.pytest.ini_options]\npythonpath = {pythonpath}\n{files.pop('settings', '')}"
     placed = {name[1:] if name[0] == "/" else f"tests/contract/{name}": text for name, text in files.items()}
     placed["tests/contract/test_it.py"] = HEAD + files["test_it.py"]
+    placed["impl/__init__.py"] = ""
     return small_exercise(folder, REFERENCE, "", settings=settings, files=placed)
 
 
@@ -276,3 +277,45 @@ def test_test_ids_and_their_number_may_depend_on_the_solution(plain_exercise, tm
     renamed = f"{RIGHT}plain = encode\nencode = lambda text: plain(text)\n"
     solutions = [renamed, f"{renamed}MORE = [plain]\n", f"{renamed}MORE = [plain, tuple]\n"]
     assert [mutagrade.check(plain_exercise, write(tmp_path / "a.py", each)).exit for each in solutions] == [0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        "map(Path, glob.glob('*/*/*.case'))",
+        "Path().rglob('*.case')",
+        "(Path(top, name) for top, _, names in os.walk('.') for name in names if name.endswith('.case'))",
+    ],
+)
+def test_a_loop_over_the_files_that_a_search_finds_is_not_empty(files, tmp_path):
+    tests = "import glob, os\nfrom pathlib import Path\nfrom calc import double\n"
+    tests += f"def test_all():\n    for file in {files}:\n        assert double(2) == int(file.read_text())"
+    exercise = small_exercise(tmp_path / "ex", REFERENCE, tests, files={"deep/down/two.case": "4"})
+    solutions = (REFERENCE, "def double(x):\n    return x\n")
+    assert [mutagrade.check(exercise, write(tmp_path / "a.py", each)).exit for each in solutions] == [0, 1]
+
+
+def test_a_pool_of_threads_needs_no_leave_to_start_processes(tmp_path):
+    exercise = small_exercise(tmp_path / "ex", REFERENCE, f"{HEAD}\ndef test_it(): assert double(3) == 6")
+    solution = """\
+    import multiprocessing, multiprocessing.pool
+    def double(x):
+        lock, slots = multiprocessing.RLock(), multiprocessing.BoundedSemaphore(1)
+        with lock, lock, slots, multiprocessing.pool.ThreadPool(2) as pool:
+            assert not slots.acquire(timeout=0.01)
+            return sum(pool.map(int, [x, x]))
+    """
+    assert mutagrade.check(exercise, write(tmp_path / "a.py", solution)).exit == 0
+
+
+@pytest.mark.parametrize(
+    ("tests", "cause"),
+    [
+        ("raise SystemExit(3)", "test_it.py: SystemExit: 3"),
+        ("import multiprocessing\ndef test_it(): multiprocessing.Manager()", "no Unix sockets"),
+    ],
+)
+def test_a_suite_that_cannot_run_is_given_its_cause(tests, cause, tmp_path):
+    exercise = small_exercise(tmp_path / "ex", REFERENCE, tests)
+    with pytest.raises(mutagrade.ExerciseError, match=cause):
+        mutagrade.check(exercise, write(tmp_path / "a.py", REFERENCE))

@@ -155,9 +155,10 @@ def test_a_regrade_repeats_the_row_of_code_that_iterates_over_ids(tmp_path):
     for name in "abc":
         write(tmp_path / f"class/sample_{name}.py", f"{by_id}NAME = {name!r}\n")
     pages = set()
-    for jobs in (1, 2, 2):
-        run("grade", exercise, tmp_path / "class", "--out", tmp_path / "out", "--no-cache", "--jobs", jobs)
-        pages.add((tmp_path / "out/grades.csv").read_text())
+    run("check", exercise, tmp_path / "class/sample_a.py")  # the first run of an install also compiles its modules
+    for jobs, out in ((1, "out"), (2, "out"), (2, "results of the second attempt")):
+        run("grade", exercise, tmp_path / "class", "--out", tmp_path / out, "--no-cache", "--jobs", jobs)
+        pages.add((tmp_path / out / "grades.csv").read_text())
     assert len(pages) == 1 and ",fail," in pages.pop()
 
 

@@ -12,10 +12,12 @@ from pathlib import Path
 from ... import bundled
 from ...outcomes import IMPORT, StepOutcome
 from ..protocol import CandidateJob, Job, Setup
-from ..sandbox import Policy, available_layers, can_isolate_network
+from ..sandbox import Policy, available_layers, can_isolate_network, installed_software
+from .hidden_paths import hidden_among
 from .journal import Journal
 from .names import install, with_clashes_settled
 from .overlay import Layout, Overlay, top_name
+from .thread_locks import keep_locks_in_process
 from .working_folder import WorkingFolder
 
 SHARED_PACKAGES = ("strategies", "mutagrade.bundled.strategies")  # by design they never import a solution
@@ -49,15 +51,20 @@ class Host(ABC):
         imports = [*setup.libraries, *imports]
         starts_processes |= any(name.startswith(_STARTS_PROCESSES) for name in imports)
         self.allows_processes = setup.limits.processes or starts_processes
-        hidden = {Path(path) for path in setup.hidden if path not in unhidden}
-        self._working_folder = WorkingFolder(map(Path, setup.working_files), Path(setup.home), hidden)
+        readable = [str(bundled.ROOT / "strategies"), *setup.readable, *readable]
+        reachable = [*installed_software(), *readable, *setup.working_files]
+        hidden = {Path(path) for path in hidden_among(setup.hidden_file, reachable) if path not in unhidden}
+        self._working_folder = WorkingFolder(
+            map(Path, setup.working_files), map(Path, setup.found_files), Path(setup.home), hidden
+        )
         self.policy: Policy | None = None
         if setup.sandbox and available_layers():
-            readable = [str(bundled.ROOT / "strategies"), *setup.readable, *readable]
             listable = [str(bundled.ROOT), *listable]
             self.policy = Policy(readable, listable, hidden, self.allows_processes, setup.limits.loopback)
             if setup.limits.loopback:
                 can_isolate_network()  # tried here, once for all children
+            if not self.allows_processes:
+                keep_locks_in_process()
         sys.path[:0] = self.folders
         self._import_libraries(imports)
 

@@ -128,7 +128,11 @@ class Reporter:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
-        report = yield
+        try:
+            report = yield
+        except SystemExit as error:  # such as a bare `unittest.main()`
+            self._note_collection_error(collector.name, error)
+            raise
         if report.skipped:
             file = printable(str(collector.path))
             test = CollectedTest(f"{file}::#0", file, printable(collector.name), is_marked=True)

@@ -49,11 +49,11 @@ def _spare_own_plugins_the_search_for_fixtures() -> None:
         if name.startswith("_pytest.")
         and any(isinstance(each, FixtureFunctionDefinition) for each in vars(module).values())
     }
+    with_fixtures.add("_pytest.legacypath")  # it keeps `tmpdir` in a class
 
     def pytest_plugin_registered(self: FixtureManager, plugin: object, plugin_name: str) -> None:
-        is_module = isinstance(plugin, ModuleType)
-        home = vars(plugin)["__name__"] if is_module else type(plugin).__module__
-        if not home.startswith("_pytest.") or (is_module and home in with_fixtures):
+        home = vars(plugin)["__name__"] if isinstance(plugin, ModuleType) else type(plugin).__module__
+        if not home.startswith("_pytest.") or home in with_fixtures:
             search(self, plugin, plugin_name)
 
     FixtureManager.pytest_plugin_registered = pytest_plugin_registered  # type: ignore[method-assign]
@@ -123,15 +123,15 @@ class PytestStarter:
     def run(self, reporter: Reporter, journal: Journal, scratch: Path) -> None:
         """Where pytest does not even start, try again with less.
 
-        First go the options that it does not know, as their plugin is not installed. Then go all options, and then
-        the plugins too.
+        First go the options that it does not know, as their plugin is not installed. Then go the plugins, one of
+        which may be broken. The options, which can decide a verdict, go last.
         """
         reporter.test_paths = list(self._suite.paths)
         options, packages = list(self._suite.options), self._plugin_packages
         cause = self._start(reporter, scratch, options, packages)
         unknown = " ".join(re.findall(r"unrecognized arguments: (.*)", journal.printed())).split()
         known = [option for option in options if option not in unknown]
-        for fewer_options, fewer_packages in ((known, packages), ([], packages), ([], [])):
+        for fewer_options, fewer_packages in ((known, packages), (known, []), ([], packages), ([], [])):
             if not reporter.has_collection_errors and (fewer_options, fewer_packages) != (options, packages):
                 options, packages = fewer_options, fewer_packages
                 self._start(reporter, scratch, options, packages)

@@ -13,7 +13,7 @@ _MOST_COPIED_FILES, _MOST_COPIED_BYTES = 200, 4 << 20
 class WorkingFolder:
     """Small entries are copied, so that a test may change them. Large ones are linked."""
 
-    def __init__(self, entries: Iterable[Path], home: Path, hidden: Collection[Path]) -> None:
+    def __init__(self, entries: Iterable[Path], found: Iterable[Path], home: Path, hidden: Collection[Path]) -> None:
         self._hidden = hidden
         self._entries: dict[Path, Path] = {}
         for entry in entries:
@@ -21,6 +21,9 @@ class WorkingFolder:
             if entry.exists() and entry.resolve() not in hidden:
                 self._entries.setdefault(place, entry)
                 self._entries.setdefault(Path(entry.name), entry)  # for a suite that is run from its own folder
+        self._entries |= {
+            file.relative_to(home): file for file in found if file.exists() and file.resolve() not in hidden
+        }
         self._small = {entry for entry in self._entries.values() if _is_small(entry)}
 
     def _ignored(self, folder: str, names: list[str]) -> list[str]:

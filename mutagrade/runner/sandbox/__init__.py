@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from ...outcomes import Layer
-from .policy import Policy
+from .policy import Policy, installed_software
 
 if sys.platform == "win32":
     from .windows import is_running, kill_group, limit_resources, start_group
@@ -21,6 +21,7 @@ __all__ = [
     "can_isolate_network",
     "confine",
     "die_with_parent",
+    "installed_software",
     "is_running",
     "kill_group",
     "limit_resources",

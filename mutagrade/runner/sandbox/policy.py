@@ -30,7 +30,7 @@ _SYSTEM = (
 _HARNESS = Path(__file__).resolve().parents[2]
 
 
-def _installed_software() -> Iterator[str]:
+def installed_software() -> Iterator[str]:
     for prefix in (sys.prefix, sys.base_prefix, sys.exec_prefix):
         # Not the whole prefix: `python -m venv .` makes that somebody's project.
         yield from (str(Path(prefix, part)) for part in ("bin", "lib", "lib64", "share", "pyvenv.cfg"))
@@ -50,7 +50,7 @@ class Policy:
         self._hidden = {path.resolve() for path in hidden}
         self._above_hidden = {parent for path in self._hidden for parent in path.parents}
         self.listable = [path for path in listable if Path(path).is_dir()]
-        wanted = {Path(path).resolve() for path in (*_installed_software(), *readable) if path and Path(path).exists()}
+        wanted = {Path(path).resolve() for path in (*installed_software(), *readable) if path and Path(path).exists()}
         self.readable = sorted({each for path in wanted for each in self._without_hidden(path)})
 
     def _without_hidden(self, path: Path) -> Iterator[str]:
