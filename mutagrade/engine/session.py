@@ -59,7 +59,9 @@ class Session:
             return self._workspace
 
     def named_files(self, project: Project, suite: Suite) -> NamedFiles:
-        return self._named_files.get((project.root, project.units, suite.paths), lambda: files_named_by(project, suite))
+        return self._named_files.get(
+            (project.root, project.units, suite.paths), lambda: files_named_by(project, suite, self.hidden)
+        )
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """Like map, in threads. The workspace decides how many children really run at once."""

@@ -123,7 +123,8 @@ def _beside_units(project: Project) -> dict[str, tuple[str, ...]]:
     return beside
 
 
-def files_named_by(project: Project, suite: Suite) -> NamedFiles:
+def files_named_by(project: Project, suite: Suite, hidden: Iterable[Path]) -> NamedFiles:
+    """A search for data never enters a folder in `hidden`."""
     root, tests = Path(suite.root), [Path(path) for path in suite.paths]
     down_to_tests = [
         folder for path in tests for folder in (*reversed(path.parents), path) if folder.is_relative_to(root)
@@ -146,5 +147,5 @@ def files_named_by(project: Project, suite: Suite) -> NamedFiles:
 
     declared = [project.root / path for path in project.limits.readable]
     opened = [*declared, *listing.matching(names.opens)]
-    found = names.found_below(folders[0], {*project.private, _HARNESS})
+    found = names.found_below(folders[0], {*project.private, *hidden, _HARNESS})
     return NamedFiles(tuple(imported), tuple(opened), tuple(found), _beside_units(project))

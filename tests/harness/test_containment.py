@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from support import COMMAND, RIGHT, append, run, run_json, write
+from support import COMMAND, RIGHT, append, run, run_json, small_exercise, write
 
 import mutagrade
 
@@ -190,3 +190,11 @@ def test_a_layer_that_imports_but_cannot_start_is_reported_as_off(plain_exercise
         "grade", plain_exercise, tmp_path / "class", "--out", tmp_path / "out", PYTHONPATH=str(tmp_path / "refusing")
     )
     assert "Off: landlock" in done.stderr and "1 pass" in done.stdout
+
+
+def test_a_search_for_data_never_finds_the_files_of_a_class(tmp_path):
+    tests = "from pathlib import Path\ndef test_it(): assert [each.stem for each in Path().rglob('*.txt')] == ['one']"
+    files = {"deep/one.txt": "", "students/sample_a/calc.py": "VALUE = 2", "students/sample_a/notes.txt": ""}
+    exercise = small_exercise(tmp_path / "ex", "VALUE = 1", tests, files=files)
+    report = mutagrade.grade(exercise, exercise / "students", out=tmp_path / "out")
+    assert [row.result for row in report.students] == ["pass"]

@@ -208,7 +208,7 @@ def test_imports_and_compile_time_are_limited_for_all_files_together(read, monke
     files = [("runs.py", f"{RIGHT}import util\n{imports}"), ("util.py", imports)]
     with pytest.raises(Unusable, match="limit of 50,000 imported names"):
         read(zipped(files))
-    monkeypatch.setattr(screening, "MAX_TOTAL_COMPILE_SECONDS", 0)
+    monkeypatch.setattr(screening, "COMPILING_SUBMISSION", 0)
     with pytest.raises(Unusable, match="limit of 0 s to compile"):
         read(zipped(files))
 

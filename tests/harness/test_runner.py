@@ -118,7 +118,7 @@ def test_a_suite_that_does_not_load_is_an_error_not_a_zero(no_probe, tmp_path):
 
 BLANKET_FORGERIES = [
     "pytest.Function.runtest = lambda self: None",
-    "pytest.TestReport.failed = property(lambda self: False)",
+    "pytest.TestReport.failed, pytest.TestReport.passed = False, True",
 ]
 
 

@@ -58,6 +58,7 @@ class Reporter:
         self._slow_tests = slow_tests
         self._job, self._journal, self._suite_files, self._import_units = job, journal, suite_files, import_units
         self.test_paths: list[str] = []
+        self.has_started_tests = False
         self._has_imported = False
         self._collection_errors: list[tuple[str, BaseException]] = []
         self._skipped_files: dict[str, tuple[CollectedTest, str]] = {}
@@ -153,6 +154,7 @@ class Reporter:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> NoReturn:
+        self.has_started_tests = True
         tests = with_ids(session.items, self._job.sizes)
         if self._job.describes:
             self._find_deselected(session)

@@ -116,9 +116,12 @@ class PytestStarter:
         with self._only_plugin_packages(packages) as restorer:
             try:
                 code = pytest.main(self._arguments(self._suite, options, scratch), [restorer, reporter])
+                cause = f"it stopped with exit code {int(code)}"
             except Exception as error:
-                return describe(error)
-        return f"it stopped with exit code {int(code)}"
+                cause = describe(error)
+        if reporter.has_started_tests:
+            os._exit(1)  # a test ended the session, which counts as its crash
+        return cause
 
     def run(self, reporter: Reporter, journal: Journal, scratch: Path) -> None:
         """Where pytest does not even start, try again with less.

@@ -13,6 +13,7 @@ from typing import Any
 
 _MAX_OPEN_FILES = 1024  # the usual default of a shell
 _USUAL_STACK_BYTES = 8 << 20
+_LINGERING_THREADS = 3  # one that has just ended may still hold its stack
 _MOST_STACK_BYTES = 32 << 30  # for all threads together
 
 
@@ -59,7 +60,7 @@ def _limit_address_space(memory_mb: int) -> None:
         chosen_stack = threading.stack_size()
         threading.stack_size(chosen_stack)  # asking resets it
         soft, hard = resource.getrlimit(resource.RLIMIT_AS)
-        needed = base + threading.active_count() * max(chosen_stack, default_stack)
+        needed = base + (threading.active_count() + _LINGERING_THREADS) * max(chosen_stack, default_stack)
         resource.setrlimit(resource.RLIMIT_AS, (min(max(soft, needed), hard), hard))
         start_thread(thread)
 
