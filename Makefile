@@ -17,7 +17,7 @@ test: $(READY)
 	cd exercises/opgraph && $(BIN)/pytest -q
 
 test-slow: $(READY)
-	$(BIN)/pytest -q -m slow
+	$(BIN)/pytest -q -n 2 --dist worksteal -m slow
 
 # Needs wine and micromamba. MUTAGRADE_WINDOWS keeps Windows Python between runs; ONLY picks tests by name.
 test-windows: export MUTAGRADE_WINDOWS ?= .venv-windows

@@ -32,6 +32,9 @@ def encode(text):
     return [(character, 1) for character in text]
 """
 # One input is enough: it hangs one test and the probe.
+# Asked for a child's CPU time, Wine 8 gives the caller's, so a judge that is blind to sleep would time out on its own
+# polling. This gives a sleeper's time as Windows would.
+NO_CPU_TIME = "import psutil\npsutil._psplatform.Process.cpu_times = lambda self: (0.0, 0.0, 0.0, 0.0)\n"
 HANGS = """\
 import queue
 import time
@@ -130,12 +133,14 @@ def wine(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def mutagrade(wine):
-    def run(*arguments, cwd=None, seconds=SECONDS):
+    def run(*arguments, cwd=None, seconds=SECONDS, **variables):
         words = [windows_path(each) if isinstance(each, Path) else each for each in arguments]
         command = ["wine", COMMAND, *words, "--json"]
         try:
             # Pipes all round: Windows Python cannot start on a Unix file.
-            done = subprocess.run(command, input=b"", capture_output=True, cwd=cwd, env=wine, timeout=seconds)
+            done = subprocess.run(
+                command, input=b"", capture_output=True, cwd=cwd, env=wine | variables, timeout=seconds
+            )
             assert not left_running(), "the command left processes behind"
         except subprocess.TimeoutExpired:
             raise pytest.fail.Exception(f"{words[0]} did not end in {seconds} s", pytrace=False) from None
@@ -219,13 +224,12 @@ def test_a_wrong_solution_fails_with_its_counterexample(mutagrade, exercise, tmp
 )
 def test_a_hang_times_out_and_leaves_no_process(mutagrade, impatient_exercise, tmp_path, statement):
     solution = write(tmp_path / "hangs.py", HANGS.format(statement=statement))
-    result = mutagrade("check", impatient_exercise, solution, seconds=HANG_SECONDS)
+    sleeps = not statement.startswith("while")
+    patched = {"PYTHONPATH": windows_path(write(tmp_path / "site/sitecustomize.py", NO_CPU_TIME).parent)}
+    result = mutagrade("check", impatient_exercise, solution, seconds=HANG_SECONDS, **(patched if sleeps else {}))
     assert verdict(result) == (1, "fail")
     assert outcomes(result) == {"test_worked_example": "timeout", "test_a_character_can_come_back": "passed"}
-    # Asked for a child's CPU time, Wine 8 gives the caller's. A judge that is blind to sleep then
-    # times out on its own polling, where on Windows it would wait for ever.
-    if not statement.startswith("while"):
-        assert "CPU" not in result["tests"][0]["message"]
+    assert not sleeps or "slept or waited" in result["tests"][0]["message"]
 
 
 def test_matrix_kills_the_named_mutants(mutagrade, exercise):
