@@ -148,6 +148,7 @@ def test_a_suite_may_use_any_name_of_the_unit_and_any_style(plain_exercise, tmp_
     ]
 
 
+@pytest.mark.slow
 def test_suggested_tests_close_every_gap_of_the_worked_example(tmp_path):
     suite = shutil.copy(ROOT / "examples/test_worked_example.py", write(tmp_path / "mine/x", "").parent)
     suggested = tmp_path / "mine/test_suggested.py"
@@ -161,6 +162,7 @@ def test_suggested_tests_close_every_gap_of_the_worked_example(tmp_path):
     assert run("mutate", "M06.1", suite, "--suggest", suggested).returncode == 5 and suggested.read_text() == text
 
 
+@pytest.mark.slow
 def test_a_new_exercise_passes_pytest_mutmut_and_verify_and_agrees_with_mutmut(exercise):
     assert subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=exercise, capture_output=True).returncode == 0
     assert mutagrade.verify(exercise).problems == ()

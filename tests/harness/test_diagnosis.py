@@ -98,6 +98,7 @@ def tally(examine, mixtures):
     return hits, sum(len(faults) for faults, _ in found), false
 
 
+@pytest.mark.slow
 def test_rewrites_in_another_style_are_named_too(examine):
     assert tally(examine, zip(FAULTS)) == (24, 24, {})
 
