@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 INSTALLED := $(VENV)/.installed
 READY := $(VENV)/.tools-installed
-EXERCISES := . exercises/sweep exercises/opgraph
+EXERCISES := . exercises/sweep exercises/opgraph exercises/value
 
 .PHONY: demo test test-slow test-windows lint verify mutmut wheel self-mutation bench
 
@@ -15,6 +15,7 @@ test: $(READY)
 	$(BIN)/pytest -q -n 2 --dist worksteal
 	cd exercises/sweep && $(BIN)/pytest -q
 	cd exercises/opgraph && $(BIN)/pytest -q
+	cd exercises/value && $(BIN)/pytest -q
 
 test-slow: $(READY)
 	$(BIN)/pytest -q -n 2 --dist worksteal -m slow
@@ -31,7 +32,7 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/mypy impl/graph.py
-	for each in exercises/sweep:sweep exercises/opgraph:opgraph mutagrade/template:runs; do \
+	for each in exercises/sweep:sweep exercises/opgraph:opgraph exercises/value:value mutagrade/template:runs; do \
 		(cd $${each%:*} && export MYPY_CACHE_DIR=$(abspath .mypy_cache)/$${each#*:} \
 			&& $(BIN)/mypy --strict impl strategies && $(BIN)/mypy --strict impl/$${each#*:}.py) || exit 1; \
 	done

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from .contest import measure
+from .contest import HEADING, measure
 from .harness import check, class_scaling, generated, matrix, startup, submissions
 from .reference import reference, reference_scaling
 
@@ -20,7 +20,7 @@ TABLES = {each.__name__: each for each in (reference_scaling, class_scaling)}
 def main(names: tuple[str, ...]) -> None:
     """Run the named benchmarks, or all of them. Nothing else should be running."""
     print(f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, {os.cpu_count()} cores\n")
-    print("| Work | Peer | mutagrade | Peer | Ratio | Target |\n|---|---|---|---|---|---|")
+    print(HEADING)
     for name in names or [*CONTESTS, *TABLES]:
         with tempfile.TemporaryDirectory() as folder:
             os.environ["MUTAGRADE_CACHE_DIR"] = f"{folder}/cache"

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
+HEADING = "| Work | Peer | mutagrade | Peer | Ratio | Target |\n|---|---|---|---|---|---|"
+
 Contestant = Callable[[], object]
 
 

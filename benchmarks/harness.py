@@ -32,7 +32,7 @@ def _python(*arguments: object, cwd: Path) -> str:
     return subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False).stdout
 
 
-def _ours(*arguments: object, cwd: Path) -> Any:
+def run_mutagrade(*arguments: object, cwd: Path) -> Any:
     return json.loads(_python("-m", "mutagrade", *arguments, "--json", "--no-cache", "--jobs", JOBS, cwd=cwd))
 
 
@@ -89,7 +89,7 @@ def generated(folder: Path) -> Iterator[Contest]:
         return {name for meta in results for name, code in meta["exit_code_by_key"].items() if code}
 
     def with_mutagrade(copy: Path) -> set[str]:
-        result = _ours("matrix", copy, "--mutants", "generated", "--first-kill", cwd=folder)
+        result = run_mutagrade("matrix", copy, "--mutants", "generated", "--first-kill", cwd=folder)
         return {mutant["id"] for mutant in result["mutants"] if mutant["status"] == "killed"}
 
     default, tuned, bare = map(plain_exercise, ("default", "tuned", "bare"))
@@ -111,7 +111,7 @@ def matrix(folder: Path) -> Iterator[Contest]:
         # Compared by mutant: the two sides seed Hypothesis differently, so a rare catch may differ.
         lambda: {
             each["id"]: each["designated"] in each["killed_by"]
-            for each in _ours("matrix", "M06.1", cwd=folder)["mutants"]
+            for each in run_mutagrade("matrix", "M06.1", cwd=folder)["mutants"]
         },
         lambda: {name: designated[name] in failed for name, failed in pytest.each(mutants).items()},
     )
@@ -122,7 +122,9 @@ def check(folder: Path) -> Iterator[Contest]:
 
     def failures(path: Path) -> set[str]:
         return {
-            test["name"] for test in _ours("check", "M06.1", path, cwd=folder)["tests"] if test["outcome"] != "passed"
+            test["name"]
+            for test in run_mutagrade("check", "M06.1", path, cwd=folder)["tests"]
+            if test["outcome"] != "passed"
         }
 
     for work, target, path in (
@@ -160,7 +162,7 @@ def submissions(folder: Path) -> Iterator[Contest]:
     sources = {path.stem: path.read_text() for path in (folder / "class").iterdir()}
 
     def passers() -> set[str]:
-        graded = _ours("grade", "M06.1", "class", "--out", "out", cwd=folder)["students"]
+        graded = run_mutagrade("grade", "M06.1", "class", "--out", "out", cwd=folder)["students"]
         return {row["student"] for row in graded if row["result"] == "pass"}
 
     yield Contest(

@@ -16,6 +16,7 @@ from .grading.readiness import RefDeps
 from .grading.results import CheckReport as CheckReport
 from .grading.results import ClassReport as ClassReport
 from .grading.results import DiffReport, Standing, StartReport
+from .grading.results import LearnReport as LearnReport
 from .grading.results import MatrixReport as MatrixReport
 from .grading.results import VerifyReport as VerifyReport
 from .options import Options as Options
@@ -177,11 +178,22 @@ def verify(
     return verify_exercise(load(exercise, course=course), seeds, options)
 
 
-def new(folder: StrPath) -> Exercise:
-    """Write a small working exercise into `folder`, which must be new or empty."""
+def new(
+    folder: StrPath,
+    *,
+    reference: StrPath | None = None,
+    tests: StrPath | None = None,
+    module: str | None = None,
+    stub: StrPath | None = None,
+) -> Exercise:
+    """Write an exercise into `folder`, which must be new or empty.
+
+    It is made of `reference` and `tests`, or without them it is a small example. `module` is the
+    name that the tests import, where that is unclear, and `stub` the file that learners start from.
+    """
     from .commands.new import new
 
-    new(Path(folder))
+    new(Path(folder), _optional_path(reference), _optional_path(tests), module, _optional_path(stub))
     return load(Path(folder).resolve())
 
 
@@ -206,6 +218,31 @@ def grade(
         ref_deps=ref_deps,
         require_sandbox=require_sandbox,
         options=options or Options(),
+        progress=progress or (lambda done, total: None),
+    )
+
+
+def learn(
+    exercise: Target,
+    submissions: StrPath,
+    *,
+    suggest: StrPath | None = None,
+    ref_deps: RefDeps = None,
+    progress: Callable[[int, int], None] | None = None,
+    options: Options | None = None,
+) -> LearnReport:
+    """Add a named mutant to the exercise for each mistake that several submissions share.
+
+    `suggest` is a new file for tests that catch every wrong submission.
+    """
+    from .commands.learn import learn
+
+    return learn(
+        load(exercise),
+        Path(submissions),
+        suggest=_optional_path(suggest),
+        ref_deps=ref_deps,
+        options=options,
         progress=progress or (lambda done, total: None),
     )
 

@@ -29,6 +29,11 @@ PREPARING_PROBE = 300.0  # for a probe to list its cases, and again to explain a
 EXPLAINING = 20.0  # for a probe to explain one answer, and again to describe its findings
 PROBE_JOB_SPARE = 300.0  # for a whole job of a probe's, on top of the limit for one of its steps
 
+RECORDED_TEST = 3.0  # for a test on the reference, while its calls are recorded
+HURRIED_CALL = 0.1  # for a call, once the verdict is a fail; and for the reference on a guessed one
+GUESSES = 1.0  # for the reference on all the guessed calls of one function
+CALL_SPARE = 1.0  # for a child to stop a call itself, before it is stopped from outside
+
 SEEKING_FLAKES = 4.0  # for all the repeats of the tests that may be flaky
 
 # Once a solution has hung or crashed this many times, its verdict is a fail. Its other tests then get at least

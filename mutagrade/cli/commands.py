@@ -131,7 +131,7 @@ def matrix(run: Invocation, /, **arguments: Any) -> int:
 @shared.exercise
 @click.argument("tests", required=False)
 @click.option("--suggest", metavar="F", help="Write tests that kill the survivors to this new file.")
-@click.option("--mutants", type=shared.WHICH, help="Default: all if there is a probe, else named.")
+@click.option("--mutants", type=shared.WHICH, help="Default: all if there are inputs or a probe, else named.")
 @click.option("--threshold", type=float, metavar="0..1", help="The score to reach, in place of the exercise's.")
 @shared.first_kill
 @shared.bound
@@ -168,16 +168,19 @@ def verify(run: Invocation, /, **arguments: Any) -> int:
 
 @cli.command()
 @click.argument("folder", metavar="DIR")
+@click.option("--reference", metavar="FILE", help="Your solution.")
+@click.option("--tests", metavar="PATH", help="Its pytest or unittest tests: a file or a folder.")
+@click.option("--module", metavar="NAME", help="The module that the tests import, if that is unclear.")
+@click.option("--stub", metavar="FILE", help="The file that learners start from.")
 @shared.as_json
 @click.pass_obj
-def new(run: Invocation, folder: str) -> int:
-    """Write a small working exercise to start from."""
-    from ..report.style import paint
+def new(run: Invocation, /, folder: str, **arguments: Any) -> int:
+    """Make an exercise of your solution and tests, or write an example."""
+    from ..report.summaries import new_lines
 
-    run.exercise_id = mutagrade.new(folder).id
-    return run.finish(
-        {"path": folder}, lambda: [paint(f"Wrote an exercise to {folder}. Its README.md says what to try.")]
-    )
+    exercise = mutagrade.new(folder, **arguments)
+    run.exercise_id = exercise.id
+    return run.finish({"path": folder}, lambda: new_lines(exercise, folder))
 
 
 @cli.command()
@@ -197,6 +200,23 @@ def grade(run: Invocation, /, **arguments: Any) -> int:
     with progress_bar() as progress:
         report = mutagrade.grade(progress=progress, **arguments)
     return run.finish(report, lambda: class_lines(report), report.exit)
+
+
+@cli.command()
+@shared.exercise
+@click.argument("submissions")
+@click.option("--suggest", metavar="F", help="Write tests that catch every wrong submission to this new file.")
+@shared.ref_deps
+@shared.runs_code
+@click.pass_obj
+def learn(run: Invocation, /, course: str | None, **arguments: Any) -> int:
+    """Keep a class's common mistakes as named mutants."""
+    from ..report.summaries import learn_lines
+
+    arguments["exercise"] = mutagrade.load(arguments["exercise"], course=course)
+    with progress_bar() as progress:
+        report = mutagrade.learn(progress=progress, **arguments)
+    return run.finish(report, lambda: learn_lines(report, arguments["suggest"]))
 
 
 @cli.command()

@@ -1,4 +1,4 @@
-"""Binds an exercise's dependencies to their references, for plain pytest and mutmut."""
+"""Binds the learner's modules to their references, for plain pytest and mutmut."""
 
 import os
 import sys
@@ -6,8 +6,10 @@ from pathlib import Path
 
 from ..errors import ExerciseError
 from ..exercise.catalog import dependencies_of
-from ..runner.child.overlay import Layout, Overlay
-from ..runner.protocol import INSIDE_RUNNER
+from ..exercise.code import module_name
+from ..exercise.folder import read_settings
+from ..runner.child.overlay import Aliases, Layout, Overlay
+from ..runner.protocol import INSIDE_RUNNER, REFERENCE_PLUGIN
 
 
 def bind(conftest: Path) -> None:
@@ -20,4 +22,11 @@ def bind(conftest: Path) -> None:
     is_mutmuts_copy = "MUTANT_UNDER_TEST" in os.environ and roots[0].parent in roots
     root = roots[0].parent if is_mutmuts_copy else roots[0]
     sources = [source for dependency in dependencies_of(root) for source in dependency.project.candidate().sources]
+    settings, aliases = read_settings(root)[0], {}
+    if conftest.stem == REFERENCE_PLUGIN:
+        # By its path, so that mutmut finds its mutants. The reference's helpers lie beside it.
+        aliases[module_name(settings.unit)] = module_name(settings.reference)
+        sys.modules.pop(module_name(settings.unit), None)  # a library may have the same name
+        sys.path.append(str(roots[0] / "impl"))
     sys.meta_path.insert(0, Overlay(Layout(tuple(sources), hides_exercise=False)))
+    sys.meta_path.insert(0, Aliases(aliases))

@@ -5,7 +5,10 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from msgspec import structs
+
 from ..engine.checker import ClassChecker, Plan, check_ref_deps
+from ..engine.derived_probe import DerivedProbe
 from ..engine.digests import digest
 from ..engine.once import OncePerKey
 from ..engine.results_folder import FEEDBACK, ResultsFolder, page_names
@@ -14,7 +17,7 @@ from ..errors import ExerciseError, HarnessError, UsageError
 from ..exercise.model import Exercise
 from ..grading.readiness import RefDeps, without_tests
 from ..grading.results import CheckReport, CheckResult, ClassReport, StudentRow
-from ..grading.rows import student_row
+from ..grading.rows import doubts_of, student_row
 from ..options import Options
 from ..outcomes import Layer
 from ..report.pages import class_page, feedback_page
@@ -132,5 +135,10 @@ def grade(
         report = ClassReport(
             exercise.id, rows, str(out), layers, len(resumed), sum(resumed), tuple(roster.skipped), warnings
         )
+        passing = ((row.student, grader.report(key)) for row, key in graded if row.result is CheckResult.PASS)
+        if not exercise.known.probe and (doubts := doubts_of(passing)):
+            report = structs.replace(
+                report, doubts=doubts, starting_inputs=DerivedProbe(session, exercise).starting_inputs()
+            )
         folder.finish(grades_csv(rows), class_page(exercise, report, lambda: (grader.report(key) for _, key in graded)))
     return report

@@ -15,8 +15,11 @@ from .. import __version__, bundled, timeouts
 from ..engine.checker import check_ref_deps
 from ..errors import HarnessError, UsageError
 from ..exercise.catalog import bundled_folders
+from ..exercise.folder import read_settings
 from ..exercise.model import Exercise
+from ..exercise.named_files import files_named_by
 from ..exercise.settings import read_toml
+from ..exercise.suites import conftests_above
 from ..files import files_under, refuse_foreign, write_atomically
 from ..grading.readiness import RefDeps
 
@@ -84,8 +87,12 @@ def gradescope(exercise: Exercise, out: Path, points: float, ref_deps: RefDeps, 
         for entry in _ENTRIES:
             files.update(_tree(root / entry, f"{target}/{entry}"))
     if own:
-        suite = Path(exercise.suite.paths[0])
-        files.update(_tree(suite, f"{target}/{suite.relative_to(exercise.root).as_posix()}"))
+        project, stub = exercise.project, read_settings(exercise.root)[0].stub
+        used = [*map(Path, project.suite.paths), *files_named_by(project, project.suite, [out.resolve()]).paths]
+        used += conftests_above(map(Path, project.suite.paths), project.root)
+        used += [project.root / stub] if stub else []
+        for path in (each for each in used if each.is_relative_to(project.root)):
+            files.update(_tree(path, f"{target}/{path.relative_to(project.root).as_posix()}"))
     lent = ref_deps if ref_deps is None or isinstance(ref_deps, str) else list(ref_deps)
     files["settings.json"] = json.dumps({"exercise": target, "points": points, "ref_deps": lent, "seed": seed}).encode()
     write_atomically(out, _archive(files, executable=("setup.sh", "run_autograder")))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ..engine.mutant_runner import MatrixRequest, run_matrix
 from ..engine.mutants import MutantSelection
-from ..engine.probe_runner import probe_runner_for
+from ..engine.probers import prober_for
 from ..engine.session import Session
 from ..exercise.code import Which
 from ..exercise.model import Exercise
@@ -36,7 +36,7 @@ def matrix(
     )
     with Session(options) as session:
         selection = MutantSelection(session.cache, exercise.project, exercise.known.mutants, which)
-        report = run_matrix(session, exercise, request, selection, probe_runner_for(session, exercise))
+        report = run_matrix(session, exercise, request, selection, prober_for(session, exercise))
     if html:
         from ..report.pages import matrix_page
 

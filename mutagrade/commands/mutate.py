@@ -6,7 +6,7 @@ from msgspec import structs
 
 from ..engine.mutant_runner import MatrixRequest, run_matrix
 from ..engine.mutants import MutantSelection
-from ..engine.probe_runner import probe_runner_for
+from ..engine.probers import prober_for
 from ..engine.session import Session
 from ..engine.suggestions import suggest_tests
 from ..errors import UsageError
@@ -39,17 +39,17 @@ def mutate(
     elif not 0 <= threshold <= 1:
         raise UsageError(f"threshold={threshold} must be from 0 to 1.")
     if which is None:
-        which = "all" if known.probe or not known.mutants else "named"
+        which = "all" if known.can_triage or not known.mutants else "named"
     suite = user_suite(exercise.project, tests)
     request = MatrixRequest(suite, first_kill, bound, right_solutions=True, threshold=threshold, confirms_kills=True)
 
     with Session(options) as session:
         selection = MutantSelection(session.cache, exercise.project, known.mutants, which)
-        probe = probe_runner_for(session, exercise)
+        probe = prober_for(session, exercise)
         if suggest is None:
             return run_matrix(session, exercise, request, selection, probe)
         refuse_existing(suggest)
-        if not (probe and probe.cases().writes_tests):
+        if not probe.writes_tests:
             raise UsageError(
                 f"--suggest needs a probe with as_test(), and {exercise.id} has none. Add one, or use --with."
             )

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from ..engine.mutant_runner import MatrixRequest, MutantRunner
 from ..engine.mutants import MutantSelection
-from ..engine.probe_runner import probe_runner_for
+from ..engine.probers import prober_for
 from ..engine.session import Session
 from ..errors import ExerciseError, UsageError
 from ..exercise.catalog import Catalog
@@ -28,7 +28,7 @@ class _Verifier:
 
     def __init__(self, session: Session, exercise: Exercise) -> None:
         self._session, self._exercise = session, exercise
-        self._probe = probe_runner_for(session, exercise)
+        self._probe = prober_for(session, exercise)
         request = MatrixRequest(exercise.project.suite, right_solutions=True, confirms_kills=True)
         self._matrix = MutantRunner(session, exercise, request, self._probe)
         self._suite = self._matrix.suite
@@ -60,11 +60,11 @@ class _Verifier:
 
     def _probe_problems(self) -> Iterator[Problem]:
         probe, project = self._probe, self._exercise.project
-        if probe is None:
+        if not self._exercise.known.can_triage:
             return
         right = [project.candidate(each.name, each.sources) for each in self._right]
         candidates = [*right, *(project.candidate(mutant.id, mutant.sources) for mutant in self._mutants)]
-        examinations = self._session.map(lambda each: probe.examine(each, wants_notes=True), candidates)
+        examinations = self._session.map(probe.examine, candidates)
         for candidate, examined in zip(candidates, examinations, strict=True):
             yield from audit.probe_problems(candidate.name, examined, is_right=candidate in right)
 
@@ -99,12 +99,13 @@ class _Verifier:
     def report(self, seeds: int) -> VerifyReport:
         exercise, project, known = self._exercise, self._exercise.project, self._exercise.known
         # Without a probe, a harmless generated mutant could not be told from a gap.
-        selection = MutantSelection(self._session.cache, project, known.mutants, "all" if known.probe else "named")
+        selection = MutantSelection(self._session.cache, project, known.mutants, "all" if known.can_triage else "named")
         matrix = self._matrix.report(selection)
         tests = self._baseline.tests
+        excused = audit.left_to_the_probe(matrix, is_derived=known.probe is None)
         problems = [
             *audit.contract_problems(project.units, known.solutions),
-            *audit.matrix_problems(matrix, known.mutants),
+            *audit.matrix_problems(matrix, known.mutants, excused),
             *audit.header_problems(tests, {mutant.id for mutant in known.mutants}),
             *audit.setting_problems("weights", exercise.assignment.weights, tests),
             *audit.setting_problems("limits.slow_tests", project.limits.slow_tests, tests),
@@ -114,7 +115,8 @@ class _Verifier:
             *self._probe_problems(),
         ]
         lucky, rates = self._seeds(seeds, matrix)
-        return VerifyReport(exercise.id, (*problems, *lucky), (audit.summary(matrix, len(self._right)),), tuple(rates))
+        summary = audit.summary(matrix, len(self._right), excused)
+        return VerifyReport(exercise.id, (*problems, *lucky), (summary,), tuple(rates))
 
 
 def _check_seeds(seeds: int) -> None:

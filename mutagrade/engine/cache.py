@@ -53,7 +53,9 @@ class ResultCache:
         tests = [Path(path) for path in suite.paths]
         inputs = [*tests, *conftests_above(tests, Path(suite.root)), *map(Path, suite.inputs)]
         inputs += [Path(folder) for folder in suite.importable if folder != suite.root]
-        inputs += [exercise.known.probe.parent] if exercise.known.probe else []  # it may be a borrowed one
+        inputs += [
+            each.parent for each in (exercise.known.probe, exercise.known.inputs) if each
+        ]  # they may be borrowed
         files = self._digest_files([*inputs, *self._named_files(exercise.project, suite).paths], reads_code=True)
         return digest(digest_installation(), files, exercise, options.seed, options.forks, options.sandbox)
 

@@ -95,7 +95,10 @@ class Checker:
 
     def run(self, exercise: Exercise, plan: Plan) -> CheckReport:
         return self._session.cache.fetch_result(
-            exercise, plan, CheckReport, lambda: qualified(self._grade(exercise, plan), plan.lent, plan.kind)
+            exercise,
+            (plan, type(self).__name__),
+            CheckReport,
+            lambda: qualified(self._grade(exercise, plan), plan.lent, plan.kind),
         )
 
     def _start(self, exercise: Exercise) -> "SolutionRunner":
@@ -106,13 +109,16 @@ class Checker:
     def _grade(self, exercise: Exercise, plan: Plan) -> CheckReport:
         runner = self._start(exercise)
         try:
-            return runner.grade(plan.candidate, plan.kind)
+            return runner.study(plan.candidate, plan.kind).report
         finally:
             runner.close()
 
 
 class ClassChecker(Checker):
-    """For many learners. Each exercise's servers stay warm, and its reference is measured once."""
+    """For many learners. Each exercise's servers stay warm, and its reference is measured once.
+
+    Its reports are for the author too, so they hold doubts.
+    """
 
     def __init__(self, session: Session, ref_deps: RefDeps) -> None:
         super().__init__(session, ref_deps)
@@ -123,8 +129,11 @@ class ClassChecker(Checker):
         runner.measure_reference()
         return runner
 
+    def runner(self, exercise: Exercise) -> "SolutionRunner":
+        return self._runners.get(exercise.id, lambda: self._warm_runner(exercise))
+
     def _grade(self, exercise: Exercise, plan: Plan) -> CheckReport:
-        return self._runners.get(exercise.id, lambda: self._warm_runner(exercise)).grade(plan.candidate, plan.kind)
+        return self.runner(exercise).study(plan.candidate, plan.kind, doubts=True).report
 
 
 def check_path(

@@ -15,7 +15,7 @@ from ..grading.suite_grade import VettedSuite, matrix_report, reference_rejectio
 from ..outcomes import SuiteRun
 from .mutants import MutantSelection
 from .once import Once
-from .probe_runner import ProbeRunner
+from .probers import Prober
 from .session import Session
 from .steadiness import flaky_on_reference
 from .suite_runner import SuiteRunner
@@ -44,7 +44,7 @@ def _likely_killers_first(mutant: Mutant, baseline: Baseline, tests: Sequence[Te
 
 
 class MutantRunner:
-    def __init__(self, session: Session, exercise: Exercise, request: MatrixRequest, probe: ProbeRunner | None) -> None:
+    def __init__(self, session: Session, exercise: Exercise, request: MatrixRequest, probe: Prober | None) -> None:
         self._session, self._exercise, self._request, self._probe = session, exercise, request, probe
         self._is_own = request.suite == exercise.project.suite
         if self._is_own:
@@ -81,9 +81,11 @@ class MutantRunner:
         probe = self._probe
         if probe is None or not (wants_witness or result.status is MutantStatus.SURVIVED):
             return result
-        bound = probe.cases().survivor_bound if self._request.bound is None else self._request.bound
+        bound = self._request.bound
         candidate = self._exercise.project.candidate(mutant.id, mutant.sources)
-        return kills.with_probe(result, probe.examine(candidate, bound), lambda: probe.reaches(mutant.edits[0], bound))
+        return kills.with_probe(
+            result, probe.examine_survivor(candidate, bound), lambda: probe.reaches(mutant.edits[0], bound)
+        )
 
     def _unrepeatable_killers(
         self, vetted: VettedSuite, results: Mapping[Mutant, MutantResult], trusted: set[str]
@@ -118,10 +120,8 @@ class MutantRunner:
 
     def report(self, selection: MutantSelection) -> MatrixReport:
         exercise, request = self._exercise, self._request
-        if request.bound is not None:
-            if self._probe is None:
-                raise UsageError(f"--bound needs a probe, and {exercise.id} has none.")
-            self._probe.cases(request.bound)
+        if self._probe and request.bound is not None:
+            self._probe.check_bound(request.bound)
         vetted, mutants = self._session.both(self.vetted.get, selection.mutants)
         results = self._results(vetted, mutants)
         trusted: set[str] = set()
@@ -133,7 +133,7 @@ class MutantRunner:
 
 
 def run_matrix(
-    session: Session, exercise: Exercise, request: MatrixRequest, selection: MutantSelection, probe: ProbeRunner | None
+    session: Session, exercise: Exercise, request: MatrixRequest, selection: MutantSelection, probe: Prober
 ) -> MatrixReport:
     """From the cache where it can be. Raises UsageError if there is no mutant to run."""
 

@@ -1,5 +1,7 @@
 """Runs an exercise's probe: a candidate is observed in one child, and explained in another."""
 
+import zlib
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from .. import timeouts
@@ -9,7 +11,7 @@ from ..exercise.model import Exercise
 from ..exercise.project import Project
 from ..exercise.statements import lines_that_run
 from ..grading.baseline import explain_load_failure
-from ..grading.findings import Examination, Pitfall
+from ..grading.findings import Behaviour, Examination, Pitfall
 from ..outcomes import StepOutcome
 from ..runner import probes
 from ..runner.probes import Observations
@@ -19,6 +21,14 @@ from ..text import one_line
 from .once import Once, OncePerKey
 from .servers import start_runner
 from .session import Session
+
+
+def _differing(answers: Sequence[Observed], expected: Sequence[Observed]) -> dict[int, Observed]:
+    return {
+        position: answer
+        for position, (answer, usual) in enumerate(zip(answers, expected, strict=False))
+        if not answer.unsent and (answer.stopped or answer.data != usual.data)
+    }
 
 
 class _Stage:
@@ -81,14 +91,42 @@ class ProbeRunner:
         for stage in self._stages.computed():
             stage.runner.close()
 
-    def cases(self, bound: int | None = None) -> CaseList:
-        """Raises UsageError for a bound that the probe refuses."""
-        return self._stage(bound).cases.get()
+    def cases(self) -> CaseList:
+        return self._stage(None).cases.get()
+
+    @property
+    def writes_tests(self) -> bool:
+        return self.cases().writes_tests
+
+    @property
+    def diagnoses(self) -> bool:
+        return self.cases().diagnoses
+
+    def check_bound(self, bound: int) -> None:
+        self._stage(bound).cases.get()
+
+    def _survivor_bound(self, bound: int | None) -> int | None:
+        return self.cases().survivor_bound if bound is None else bound
 
     def check_reference(self) -> None:
         self._stage(None).reference.get()
 
-    def examine(self, candidate: Candidate, bound: int | None = None, *, wants_notes: bool = False) -> Examination:
+    def examine(self, candidate: Candidate) -> Examination:
+        return self._examine(candidate, None, wants_notes=True)
+
+    def examine_survivor(self, candidate: Candidate, bound: int | None) -> Examination:
+        return self._examine(candidate, self._survivor_bound(bound), wants_notes=False)
+
+    def behaviour(self, candidate: Candidate) -> Behaviour:
+        stage = self._stage(None)
+        answers = stage.observe(candidate).answers
+        return self._behaviour(_differing(answers, stage.reference.get().answers), len(answers))
+
+    def _behaviour(self, differing: Mapping[int, Observed], answered: int) -> Behaviour:
+        wrong = {position: zlib.crc32(answer.stopped.encode() or answer.data) for position, answer in differing.items()}
+        return Behaviour(wrong, is_whole=answered >= self.cases().count)
+
+    def _examine(self, candidate: Candidate, bound: int | None, *, wants_notes: bool) -> Examination:
         """On the usual cases, and if they show nothing, on those that `bound` adds."""
         answers: list[Observed] = []
         expected: list[Observed] = []
@@ -102,11 +140,7 @@ class ProbeRunner:
             earlier = len(answers)
             answers += seen.answers
             expected += stage.reference.get().answers[: len(seen.answers)]
-            differing = {
-                position: answer
-                for position, (answer, usual) in enumerate(zip(answers, expected, strict=True))
-                if not answer.unsent and (answer.stopped or answer.data != usual.data)
-            }
+            differing = _differing(answers, expected)
             if not wants_notes and all(position < earlier for position in differing):
                 continue  # nothing new to explain
             job = Explain([answer.data for answer in expected], differing, self._pitfalls, wants_notes)
@@ -115,17 +149,15 @@ class ProbeRunner:
                 break
         unsent = next((one_line(answer.unsent) for answer in answers if answer.unsent), "")
         coverage = self.cases().coverage
-        return Examination(explained.findings, len(answers), coverage, explained.notes, explained.fault, unsent)
+        examined = Examination(explained.findings, len(answers), coverage, explained.notes, explained.fault, unsent)
+        return examined._replace(behaviour=self._behaviour(differing, len(answers))) if explained.findings else examined
 
     def reaches(self, edit: Edit, bound: int | None) -> bool:
         """Whether any case makes the reference run the code that `edit` changes."""
+        bound = self._survivor_bound(bound)
         lines, module = tuple(lines_that_run(edit)), edit.unit.module
         job = Trace(self._project.candidate().sources, self._session.options.seed, module, lines)
         seconds, label = self._project.limits.reference_seconds, f"line {edit.line} of {module}"
         return self._reached.get(
             (module, lines, bound), lambda: probes.reaches(self._stage(bound).runner, job, seconds, label)
         )
-
-
-def probe_runner_for(session: Session, exercise: Exercise) -> ProbeRunner | None:
-    return ProbeRunner(session, exercise) if exercise.known.probe else None

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from ..errors import UsageError
 from ..files import write_atomically
-from ..report.spreadsheet import HEADER
+from ..report.spreadsheet import FIRST_COLUMNS
 from .store import Store
 
 FEEDBACK = "feedback"
@@ -23,8 +23,8 @@ _PROGRESS = ".progress"
 _PAGE_LIST = ".pages"
 _LOCK = ".mutagrade.lock"
 
-# How mutagrade's own files begin. Later releases add columns only after these.
-_SHEET_START = ",".join(HEADER).encode()
+# How mutagrade's own files begin.
+_SHEET_START = ",".join(FIRST_COLUMNS).encode()
 _PAGE_SIGNATURE = b'<meta name="generator" content="mutagrade">'
 _SIGNED_BYTES = 1024
 _PAGE_NAME = re.compile(r"[\w.-]+\.html")

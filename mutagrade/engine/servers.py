@@ -7,12 +7,12 @@ from ..exercise.imports import imported_names
 from ..exercise.project import Project
 from ..exercise.syntax import try_parse
 from ..files import is_tool_folder
-from ..runner.protocol import ProbeSubject, Setup, SuiteSubject
+from ..runner.protocol import CallsSubject, ProbeSubject, Setup, SuiteSubject
 from ..runner.runner import Runner
 from .session import Session
 
 
-def start_runner(session: Session, project: Project, subject: SuiteSubject | ProbeSubject) -> Runner:
+def start_runner(session: Session, project: Project, subject: SuiteSubject | ProbeSubject | CallsSubject) -> Runner:
     trees = [try_parse(source.text) for source in (*project.dependency_sources, *project.reference_sources)]
     units = [source.module for source in project.candidate().sources if not source.is_helper]
     supplied = [*units, *project.aliases]

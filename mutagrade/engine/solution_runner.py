@@ -18,13 +18,15 @@ from ..grading.baseline import (
     require_proven,
     require_tests,
 )
-from ..grading.findings import Examination
+from ..grading.findings import Behaviour, Examination
 from ..grading.flakiness import flaky_test_error
 from ..grading.results import CheckReport, CheckResult
-from ..grading.verdict import check_report, lookalikes, tests_of_kind, without_forgery
+from ..grading.verdict import check_report, failed_tests, lookalikes, tests_of_kind, without_forgery
 from ..outcomes import StepOutcome, SuiteRun
+from .derived_probe import DerivedProbe
 from .once import Once, OncePerKey
-from .probe_runner import probe_runner_for
+from .probe_runner import ProbeRunner
+from .probers import Namer
 from .session import Session
 from .steadiness import flaky_on_reference
 from .suite_runner import SuiteRunner
@@ -36,30 +38,35 @@ class _Tested(NamedTuple):
     reference: SuiteRun
 
 
+class Studied(NamedTuple):
+    report: CheckReport
+    behaviour: Behaviour
+
+
 class SolutionRunner:
     def __init__(self, session: Session, exercise: Exercise) -> None:
         require_tests(exercise.id, exercise.project.suite.paths)
         self._session, self._exercise = session, exercise
         self._suite = SuiteRunner(session, exercise.project, with_regressions(exercise), exercise.assignment)
-        self._probe = probe_runner_for(session, exercise)
+        self.probe = (
+            ProbeRunner(session, exercise)
+            if exercise.known.probe
+            else DerivedProbe(session, exercise, self._suite.record)
+        )
+        self.namer = Namer(session, exercise, self.probe)
         self._baseline = Once(self._suite.measure)
         self._flaky: OncePerKey[str, bool] = OncePerKey()
         self._mutant_failures = Once(self._cached_mutant_failures)
 
     def close(self) -> None:
         self._suite.close()
-        if self._probe:
-            self._probe.close()
+        self.probe.close()
 
     def measure_reference(self) -> None:
         """Worth doing before many solutions. One alone does without the costly tests that it passes."""
-        baseline, _ = self._session.both(self._baseline.get, self._check_probe)
+        baseline, _ = self._session.both(self._baseline.get, self.probe.check_reference)
         require_loaded(self._exercise.id, baseline)
         require_proven(self._exercise.id, baseline.tests, baseline.run, self._exercise.project.limits_table)
-
-    def _check_probe(self) -> None:
-        if self._probe:
-            self._probe.check_reference()
 
     def _run_solution(self, candidate: Candidate, baseline: Baseline | None, tests: Sequence[Test] | None) -> SuiteRun:
         """Without the reference's timings the limits are a guess. If it proves too low, the candidate runs again."""
@@ -76,7 +83,8 @@ class SolutionRunner:
             return timeouts.budgets_after_hangs(self._suite.budgets(measured, limits.cpu_seconds), measured.run, so_far)
 
         # A probe finds the smallest case far sooner than shrinking would.
-        run = self._suite.run_solution(candidate, baseline, tests, budgets_after, shrink=self._probe is None)
+        shrink = not self._exercise.known.can_triage
+        run = self._suite.run_solution(candidate, baseline, tests, budgets_after, shrink=shrink)
         timed_out = [step for step, result in run.steps.items() if result.outcome is StepOutcome.TIMEOUT]
         if timed_out and not (baseline and baseline.is_complete):
             measured = self._baseline.get()
@@ -144,16 +152,30 @@ class SolutionRunner:
     def _is_flaky(self, test: Test, reference: SuiteRun) -> bool:
         return self._flaky.get(test.id, lambda: bool(flaky_on_reference(self._session, self._suite, reference, [test])))
 
-    def grade(self, candidate: Candidate, kind: str | None = None) -> CheckReport:
-        def examine() -> Examination:
-            return self._probe.examine(candidate, wants_notes=True) if self._probe and not kind else Examination()
+    def _test_and_probe(self, candidate: Candidate, kind: str | None, doubts: bool) -> tuple[_Tested, Examination]:
+        probe = self.probe
+        if kind:
+            return self._test(candidate, kind), Examination()
+        if isinstance(probe, ProbeRunner):
+            return self._session.both(lambda: self._test(candidate, kind), lambda: probe.examine(candidate))
+        # What a derived probe may say, and how long it waits for an answer, depends on the tests.
+        if self._baseline.if_computed():
+            tested = self._test(candidate, kind)
+        else:
+            tested, _ = self._session.both(lambda: self._test(candidate, kind), probe.check_reference)
+        failed = failed_tests(tested.tests, tested.run, tested.reference)
+        return tested, probe.examine_solution(candidate, tested.run, failed, doubts=doubts)
 
-        tested, examined = self._session.both(lambda: self._test(candidate, kind), examine)
+    def study(self, candidate: Candidate, kind: str | None = None, *, doubts: bool = False) -> Studied:
+        """`doubts` compares a passing solution with the reference on guessed calls."""
+        tested, examined = self._test_and_probe(candidate, kind, doubts)
+        examined = self.namer.name(examined)
         report = check_report(self._exercise.id, tested.tests, tested.run, tested.reference, examined)
-        if self._probe or kind or report.message or report.verdict.result is CheckResult.PASS:
-            return report
-        resembles = lookalikes(report, self._exercise.known.mutants, self._mutant_failures.get())
-        return structs.replace(report, resembles=resembles)
+        known = self._exercise.known
+        if not (known.can_triage or kind or report.message or report.verdict.result is CheckResult.PASS):
+            alike = report.resembles or lookalikes(report, known.mutants, self._mutant_failures.get())
+            report = structs.replace(report, resembles=alike)
+        return Studied(report, examined.behaviour)
 
     def _cached_mutant_failures(self) -> dict[str, list[str]]:
         return self._session.cache.fetch_result(

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from msgspec import structs
 
 from .. import timeouts
+from ..calls.model import Interface, TestCall
 from ..exercise.code import Candidate, Mutant
 from ..exercise.headers import HeaderIndex
 from ..exercise.model import Assignment
@@ -13,7 +14,7 @@ from ..exercise.project import Project, Suite
 from ..grading.baseline import Baseline, Test, describe_tests, with_deselected_excused
 from ..outcomes import SuiteRun
 from ..runner.protocol import RunTests, SuiteSubject
-from ..runner.suites import ENDLESS, Patience, run_tests
+from ..runner.suites import ENDLESS, Patience, record_calls, run_tests
 from .servers import start_runner
 from .session import Session
 
@@ -43,6 +44,12 @@ class SuiteRunner:
 
     def run_reference(self, tests: Sequence[Test]) -> SuiteRun:
         return self._run_reference(self._reference_job(tests))
+
+    def record(self, interface: Interface) -> dict[str, tuple[TestCall, ...]]:
+        """The calls of each test, by its id. A dependency's smoke tests are not this exercise's."""
+        job = structs.replace(self._reference_job(None), records=interface)
+        recorded = record_calls(self._runner, job, timeouts.guessed_budgets(timeouts.RECORDED_TEST, {}))
+        return {test: calls for test, calls in recorded.items() if test.startswith(self._project.suite.paths)}
 
     def _describe(self, run: SuiteRun) -> tuple[Test, ...]:
         assignment = self._assignment
@@ -114,10 +121,22 @@ class SuiteRunner:
     ) -> SuiteRun:
         if mutant.defect:
             return SuiteRun()
-        job = self._job(self._project.candidate(mutant.id, mutant.sources), baseline, tests, seed)
-        job = structs.replace(job, first_failure=first_failure)
-        budgets = self.budgets(baseline, timeouts.MUTANT_TEST[mutant.origin])
-        return run_tests(self._runner, job, lambda _: budgets, mutant.id, _THREE_HANGS)
+        candidate, seconds = self._project.candidate(mutant.id, mutant.sources), timeouts.MUTANT_TEST[mutant.origin]
+        return self.run_wrong_code(candidate, baseline, tests, seconds, first_failure=first_failure, seed=seed)
+
+    def run_wrong_code(
+        self,
+        candidate: Candidate,
+        baseline: Baseline,
+        tests: Sequence[Test],
+        seconds: float,
+        *,
+        first_failure: bool = False,
+        seed: int | None = None,
+    ) -> SuiteRun:
+        job = structs.replace(self._job(candidate, baseline, tests, seed), first_failure=first_failure)
+        budgets = self.budgets(baseline, seconds)
+        return run_tests(self._runner, job, lambda _: budgets, candidate.name, _THREE_HANGS)
 
     def run_right_solution(
         self, solution: Candidate, baseline: Baseline, tests: Sequence[Test], seed: int | None = None

@@ -127,5 +127,6 @@ def borrow(exercise: Exercise, lender: Exercise) -> Exercise:
         mutants=(*exercise.known.mutants, *borrowed),
         solutions=(*exercise.known.solutions, *lender.known.solutions),
         probe=lender.known.probe,
+        inputs=lender.known.inputs,
     )
     return structs.replace(exercise, known=known)

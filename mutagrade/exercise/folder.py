@@ -6,20 +6,22 @@ from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, field, structs
 
 from .. import bundled
 from ..errors import ExerciseError
 from ..files import files_under
 from .code import Candidate, Edit, Mutant, Source, Unit, edits_from, module_name, unit_source
-from .imports import helpers_of
+from .imports import helpers_of, imported_names
+from .interface import bound_names, derived_contract, names_in, suite_trees, usage_of
 from .model import Assignment, Exercise, Knowledge, closure, references_of
 from .patches import PatchError, apply_patch
 from .project import Limits, Project, Suite
 from .pytest_config import configured, find_config
 from .settings import check_unit_path, convert, read_python, read_toml
+from .signatures import public_names
 from .stubs import read_markers, stub_from_contract
-from .syntax import read_text
+from .syntax import parse, read_text
 
 FORMAT = 1
 _GENERATOR_OPTIONS = ("disable_mutation_types", "do_not_mutate_patterns")
@@ -41,6 +43,7 @@ class Settings(Struct, forbid_unknown_fields=True):
     format: int = FORMAT
     title: str = ""
     tests: str = "tests/contract"
+    stub: str | None = None
     deps: tuple[str, ...] = ()
     replay_examples: bool = False
     limits: Limits = Limits()
@@ -83,27 +86,55 @@ def _existing(root: Path, key: str, relative: str | PurePosixPath) -> Path:
     return root / relative
 
 
-def _unit(root: Path, settings: Settings) -> Unit:
+def _inputs(root: Path, reference: str, suite: Suite) -> Path | None:
+    """A file of that name may also be a mere helper of the tests, or of a probe."""
+    path = root / "strategies" / "inputs.py"
+    if not path.is_file() or path.with_name("probe.py").is_file():
+        return None
+    if bound_names(parse(reference).body).keys() & names_in(path):
+        return path
+    is_helper = any("strategies.inputs" in imported_names(tree) for tree in suite_trees(suite))
+    return None if is_helper or not names_in(path) else path
+
+
+def _contract_from_tests(root: Path, unit: Unit, suite: Suite) -> tuple[str, str]:
+    """The contract, and one to make a stub from. They differ if the tests' text shows no name of the reference."""
+    usage = usage_of(suite_trees(suite), (unit.module, *unit.aliases))
+    usage.names.update(names_in(_inputs(root, unit.reference, suite)))
+    contract = derived_contract(unit.reference, usage)
+    usage.names.update(public_names(unit))
+    return contract, contract or derived_contract(unit.reference, usage)
+
+
+def _unit(root: Path, settings: Settings, suite: Suite) -> Unit:
     check_unit_path(settings.unit, root / "pyproject.toml", "tool.mutagrade.unit")
     check_unit_path(settings.reference, root / "pyproject.toml", "tool.mutagrade.reference")
     relative = PurePosixPath(settings.reference)
     path = _existing(root, "reference", relative)
     marked = read_markers(read_python(path), settings.id, str(path))
-    contract = read_python(_existing(root, "reference", relative.with_suffix(".pyi")))
     dotted = module_name(settings.reference)
     aliases = {dotted, PurePosixPath(settings.unit).stem} - sys.stdlib_module_names
     if root == bundled.ROOT:
         aliases.add(f"{bundled.__name__}.{dotted}")
-    stub = marked.stub() if marked.regions else stub_from_contract(contract, settings.id)
-    return Unit(
+    unit = Unit(
         path=settings.unit,
         reference=marked.clean,
         reference_path=settings.reference,
-        stubs=(stub,),
-        contract=contract,
+        stubs=(),
+        contract=None,
         aliases=tuple(sorted(aliases)),
         marker_lines=tuple(marked.marker_lines),
+        has_derived_contract=not path.with_suffix(".pyi").exists(),
     )
+    if unit.has_derived_contract:
+        contract, outline = _contract_from_tests(root, unit, suite)
+    else:
+        contract = outline = read_python(path.with_suffix(".pyi"))
+    if settings.stub:
+        stub = read_text(_existing(root, "stub", settings.stub))
+    else:
+        stub = marked.stub() if marked.regions else stub_from_contract(outline, settings.id)
+    return structs.replace(unit, stubs=(stub,), contract=contract)
 
 
 def _helpers(root: Path, unit: Unit) -> tuple[tuple[Source, ...], list[Path]]:
@@ -189,7 +220,8 @@ def _suite(root: Path, settings: Settings) -> Suite:
 
 def read_folder(root: Path, find_dependency: Callable[[str], Exercise]) -> Exercise:
     settings, mutmut = read_settings(root)
-    unit = _unit(root, settings)
+    suite = _suite(root, settings)
+    unit = _unit(root, settings, suite)
     solutions = [
         Candidate(file.stem, (unit_source(unit.path, read_text(file)),))
         for file in sorted((root / unit.reference_path).parent.glob("solutions/[!_.]*.py"))
@@ -202,7 +234,7 @@ def read_folder(root: Path, find_dependency: Callable[[str], Exercise]) -> Exerc
     project = Project(
         root=root,
         units=(unit,),
-        suite=_suite(root, settings),
+        suite=suite,
         helpers=helpers,
         dependency_sources=references_of(dependencies),
         private=(
@@ -218,5 +250,6 @@ def read_folder(root: Path, find_dependency: Callable[[str], Exercise]) -> Exerc
         mutants=_mutants(root, unit, settings.learner_tests.required_mutants),
         solutions=tuple(solutions),
         probe=probe if probe.is_file() else None,
+        inputs=_inputs(root, unit.reference, suite),
     )
     return Exercise(settings.id, settings.title, project, assignment, known)

@@ -33,6 +33,12 @@ class Knowledge(Struct, frozen=True):
     mutants: tuple[Mutant, ...] = ()
     solutions: tuple[Candidate, ...] = ()  # each holds only its own modules
     probe: Path | None = None
+    inputs: Path | None = None  # strategies, from which a probe is derived
+
+    @property
+    def can_triage(self) -> bool:
+        """Whether a mutant that no test kills can be told from a harmless one."""
+        return bool(self.probe or self.inputs)
 
 
 class Exercise(Struct, frozen=True):

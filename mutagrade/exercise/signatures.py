@@ -230,6 +230,10 @@ def drift(unit: Unit, text: str) -> list[str]:
         parse(text)
     except SyntaxError as error:
         return [explain_syntax_error(error, text)]
+    if unit.has_derived_contract:
+        scope = _scope_of(parse(text).body)
+        missing = [name for name in public_names(unit) if name not in scope and _ANY_NAME not in scope]
+        return [f"{name} is missing. The tests need it by that name." for name in missing] if unit.contract else []
     found = differences(unit.contract, text)
     # After an upgrade the contract describes a later version, so excuse what the reference lacks too.
     excused = differences(unit.contract, unit.reference) if found else {}

@@ -143,7 +143,7 @@ def _skeleton(text: str) -> str | None:
 
 def is_untouched(text: str, stubs: tuple[str, ...]) -> bool:
     """Whether `text` has the same code as one of `stubs`."""
-    if "NotImplementedError" not in text:
+    if "NotImplementedError" not in text and all("NotImplementedError" in stub for stub in stubs):
         return False
     skeleton = _skeleton(text)
     return skeleton is not None and any(skeleton == _skeleton(stub) for stub in stubs)

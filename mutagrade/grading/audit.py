@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from ..exercise.code import Candidate, Mutant, Unit, is_generated_id
+from ..exercise.code import LEARNED, Candidate, Mutant, Unit, is_generated_id
 from ..exercise.headers import Header
 from ..exercise.signatures import differences, drift
 from ..outcomes import SuiteRun
@@ -14,7 +14,7 @@ from .results import CatchRate, MatrixReport, MutantStatus, Problem, Rejection
 
 def contract_problems(units: Sequence[Unit], solutions: Sequence[Candidate]) -> Iterator[Problem]:
     for unit in units:
-        if not unit.is_superseded:
+        if not (unit.is_superseded or unit.has_derived_contract):
             for message in differences(unit.contract, unit.reference).values():
                 yield Problem("contract", f"{unit.reference_path}: {message}")
     for solution in solutions:
@@ -22,7 +22,20 @@ def contract_problems(units: Sequence[Unit], solutions: Sequence[Candidate]) -> 
             yield Problem("contract", f"the right solution {solution.name}: {message}")
 
 
-def matrix_problems(matrix: MatrixReport, mutants: Sequence[Mutant]) -> Iterator[Problem]:
+def left_to_the_probe(matrix: MatrixReport, *, is_derived: bool) -> list[str]:
+    """Survivors that the probe fails all the same, and that no author has set a test against."""
+    return [
+        result.id
+        for result in matrix.mutants
+        if result.status is MutantStatus.SURVIVED
+        and (result.group == LEARNED or (is_derived and result.origin == "generated"))
+        and not all(finding.is_guess for finding in result.findings)
+    ]
+
+
+def matrix_problems(
+    matrix: MatrixReport, mutants: Sequence[Mutant], excused: Collection[str] = ()
+) -> Iterator[Problem]:
     unbuilt = {mutant.id for mutant in mutants if mutant.defect}
     for each in matrix.rejects_right:
         solution = "the reference" if each.solution == "reference" else f"the right solution {each.solution}"
@@ -35,7 +48,7 @@ def matrix_problems(matrix: MatrixReport, mutants: Sequence[Mutant]) -> Iterator
         if result.status is MutantStatus.INVALID and result.origin == "named":
             kind = "bad_patch" if result.id in unbuilt else "invalid_mutant"
             yield Problem(kind, f"mutant {result.id} is invalid, not killed: {one_line(result.reason, 300)}")
-        elif result.status is MutantStatus.SURVIVED and not matrix.message:
+        elif result.status is MutantStatus.SURVIVED and not matrix.message and result.id not in excused:
             message = f"mutant {result.id} survives every test"
             if result.findings:
                 message += f'; it breaks "{result.findings[0].clause}" on {result.findings[0].witness.text}'
@@ -92,8 +105,9 @@ def designation_problems(mutant: Mutant, alone: SuiteRun) -> Iterator[Problem]:
 def probe_problems(name: str, examined: Examination, *, is_right: bool) -> Iterator[Problem]:
     if examined.fault:
         yield Problem("probe", f"the probe raised {examined.fault} while describing {name}")
-    if is_right and examined.findings:
-        first = examined.findings[0]
+    certain = [finding for finding in examined.findings if not finding.is_guess]
+    if is_right and certain:
+        first = certain[0]
         yield Problem(
             "rejects_right", f"the probe rejects the right solution {name}: {first.clause} on {first.witness.text}"
         )
@@ -127,10 +141,12 @@ def luck_problems(
         yield Problem("lucky_kill", f"{mutant.id} survives the whole suite on {misses} of {seeds} seeds")
 
 
-def summary(matrix: MatrixReport, right_solutions: int) -> str:
+def summary(matrix: MatrixReport, right_solutions: int, excused: Collection[str] = ()) -> str:
     killed = sum(result.status is MutantStatus.KILLED for result in matrix.mutants)
     tried = f"{count(len(matrix.tests), 'test')}, {count(right_solutions, 'right solution')}"
     text = f"{matrix.id}: {tried}, {killed} of {count(len(matrix.mutants), 'mutant')} killed"
     if harmless := [result.label for result in matrix.mutants if result.status is MutantStatus.NO_DIFFERENCE]:
         text += f"; no difference found for {', '.join(harmless)}"
+    if excused:
+        text += f"; {len(excused)} more pass the tests, and fail on the probe's inputs"
     return text

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from ..outcomes import StepResult
 from ..probe import Blame, Illustration, Probe, Trial, first_breaches
 from ..probe.protocol import Case, Observation
@@ -15,6 +17,13 @@ UNREADABLE = "an answer that the probe cannot read"
 _MAX_TEXT = 400
 
 
+class Behaviour(Struct, frozen=True):
+    """Where a candidate departs from the reference."""
+
+    wrong: dict[int, int] = {}  # a checksum of its answer, by the position of the case
+    is_whole: bool = True  # it got to every case
+
+
 class Examination(NamedTuple):
     """What a probe makes of one candidate."""
 
@@ -25,6 +34,11 @@ class Examination(NamedTuple):
     fault: str = ""  # what an optional part of the probe raised
     unsent: str = ""  # the first answer that could not be encoded, and so went unjudged
     load_failure: StepResult | None = None
+    behaviour: Behaviour = Behaviour()
+    resembles: tuple[str, ...] = ()
+    only_guesses: bool = False  # no case has been vouched for
+    calls: Mapping[str, str] = {}  # the call that went wrong, by the id of a failed test
+    doubts: tuple[Finding, ...] = ()  # where a solution that passes differs on a guessed case
 
 
 class Pitfall(NamedTuple):

@@ -45,7 +45,8 @@ def with_probe(result: MutantResult, examined: Examination, is_reached: Callable
     if examined.load_failure:
         return result
     result = structs.replace(result, findings=examined.findings, cases_tried=examined.cases)
-    if result.status is not MutantStatus.SURVIVED or result.origin == "named" or examined.findings or examined.unsent:
+    is_inconclusive = examined.findings or examined.unsent or examined.only_guesses
+    if result.status is not MutantStatus.SURVIVED or result.origin == "named" or is_inconclusive:
         return result
     if is_reached():
         return structs.replace(result, status=MutantStatus.NO_DIFFERENCE)

@@ -42,6 +42,7 @@ class GradedTest(Struct, frozen=True):
     output: str = ""
     weight: float = 1.0
     counted: bool = True  # false if its author skips it or expects it to fail
+    call: str = ""  # the one that went wrong
 
 
 class Witness(Struct, frozen=True):
@@ -61,6 +62,9 @@ class Finding(Struct, frozen=True):
     consequence: str = ""
     reproduce: str = ""
     test: str | None = None  # the course test that is designated to catch this pitfall
+    summary: str = ""  # if the witness is a call: what goes wrong, such as "search raises IndexError"
+    where: str = ""  # the solution's line that raised
+    is_guess: bool = False  # the witness may lie outside the task, so it changes no grade
 
 
 class CheckReport(Struct, frozen=True):
@@ -74,6 +78,7 @@ class CheckReport(Struct, frozen=True):
     resembles: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()  # dependencies that block it
     lent: tuple[str, ...] = ()  # dependencies that the reference stood in for
+    doubts: tuple[Finding, ...] = ()  # for the author: guessed calls on which a passing solution differs
 
     @property
     def exit(self) -> Exit:
@@ -82,6 +87,11 @@ class CheckReport(Struct, frozen=True):
     @property
     def pitfalls(self) -> list[str]:
         return sorted({finding.pitfall for finding in self.findings if finding.pitfall})
+
+    @property
+    def counterexample(self) -> str:
+        """The smallest of the witnesses."""
+        return min(self.findings, key=lambda finding: finding.witness.size).witness.text if self.findings else ""
 
 
 class StartReport(Struct, frozen=True):
@@ -202,6 +212,16 @@ class StudentRow(Struct, frozen=True):
     late: bool = False
     file: str = ""
     feedback: str = ""  # the page's path inside the output folder
+    counterexample: str = ""
+
+
+class Doubt(Struct, frozen=True):
+    """Passing submissions that differ from the reference on one guessed call."""
+
+    call: str
+    expected: str
+    got: str  # from the first of them
+    students: tuple[str, ...]
 
 
 class ClassReport(Struct, frozen=True):
@@ -213,7 +233,28 @@ class ClassReport(Struct, frozen=True):
     resumed: int  # of those, how many an interrupted run had finished
     skipped: tuple[str, ...] = ()  # entries that are nobody's submission
     warnings: tuple[str, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
+    starting_inputs: str = ""  # an inputs.py to begin with, if there are doubts
 
     @property
     def exit(self) -> Exit:
         return Exit.ERROR if any(row.result is CheckResult.ERROR for row in self.students) else Exit.PASS
+
+
+class LearnedMutant(Struct, frozen=True):
+    id: str
+    name: str
+    file: str
+    students: int  # how many behave as it does
+
+
+class LearnReport(Struct, frozen=True):
+    id: str
+    students: int
+    wrong: int
+    known: int  # of the wrong ones, how many behave as a mutant that the exercise had already
+    learned: tuple[LearnedMutant, ...] = ()
+    pass_the_tests: int = 0  # of the wrong ones
+    suggested: dict[str, int] = {}  # each written test, with the number of wrong submissions that it catches
+    caught: int = 0  # by those tests together
+    notes: tuple[str, ...] = ()

@@ -1,11 +1,12 @@
 """A student's row in the class's results."""
 
 import re
+from collections.abc import Iterable
 
 from ..outcomes import StepOutcome
 from ..text import one_line
 from .findings import FINISHES, by_mistake
-from .results import CheckReport, CheckResult, StudentRow
+from .results import CheckReport, CheckResult, Doubt, Finding, StudentRow
 
 _CELL_LENGTH = 300
 
@@ -14,8 +15,9 @@ def _cause(report: CheckReport) -> str:
     """It holds no timing, address or output, so a regrade repeats it."""
     if report.message:
         return re.sub(r" at 0x[0-9a-fA-F]+", "", report.message)
-    groups = by_mistake([finding for finding in report.findings if finding.clause != FINISHES])
-    mistakes = list(dict.fromkeys(group[0].name or f"breaks {group[0].clause}" for group in groups))
+    certain = [each for each in report.findings if each.clause != FINISHES and (each.pitfall or not each.is_guess)]
+    groups = by_mistake(certain)
+    mistakes = list(dict.fromkeys(group[0].name or group[0].summary or f"breaks {group[0].clause}" for group in groups))
     failed = sum(test.counted and test.outcome is not StepOutcome.PASSED for test in report.tests)
     if report.findings and not failed:
         mistakes.append("only the probe objects")
@@ -36,4 +38,18 @@ def student_row(student: str, report: CheckReport, *, late: bool, file: str, fee
         late=late,
         file=one_line(file, _CELL_LENGTH),
         feedback=feedback,
+        counterexample=report.counterexample,
     )
+
+
+def doubts_of(reports: Iterable[tuple[str, CheckReport]]) -> tuple[Doubt, ...]:
+    """From each student's name and report. The call on which most of them differ comes first."""
+    by_call: dict[str, list[tuple[str, Finding]]] = {}
+    for student, report in reports:
+        for finding in report.doubts:
+            by_call.setdefault(finding.witness.text, []).append((student, finding))
+    doubts = [
+        Doubt(call, found[0][1].expected, found[0][1].got, tuple(student for student, _ in found))
+        for call, found in by_call.items()
+    ]
+    return tuple(sorted(doubts, key=lambda doubt: len(doubt.students), reverse=True))

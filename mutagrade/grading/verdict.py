@@ -11,6 +11,7 @@ from ..outcomes import CANARY, COLLECT, StepOutcome, StepResult, SuiteRun
 from ..text import count
 from .baseline import Test, explain_load_failure
 from .findings import Examination
+from .naming import label_of
 from .results import CheckReport, CheckResult, GradedTest, Verdict
 
 
@@ -65,6 +66,11 @@ def grade_test(test: Test, run: SuiteRun, reference: SuiteRun) -> GradedTest:
     return structs.replace(unrun, outcome=result.outcome, message=message, where=result.where, output=result.output)
 
 
+def failed_tests(tests: Sequence[Test], run: SuiteRun, reference: SuiteRun) -> list[str]:
+    """The ids of those that count against the solution."""
+    return [test.id for test in tests if not run.passed(test.id) and not _excuse(test, run, reference)]
+
+
 def decide(tests: Sequence[GradedTest], *, probe_objects: bool) -> Verdict:
     """The score is the weighted share of tests passed.
 
@@ -83,7 +89,9 @@ def check_report(
     exercise_id: str, tests: Sequence[Test], run: SuiteRun, reference: SuiteRun, examined: Examination
 ) -> CheckReport:
     """The reference has passed or excused every test that the solution did not pass."""
-    graded = tuple(grade_test(test, run, reference) for test in tests)
+    graded = tuple(
+        structs.replace(grade_test(test, run, reference), call=examined.calls.get(test.id, "")) for test in tests
+    )
     if not any(test.counted for test in graded):
         raise ExerciseError(
             f"{exercise_id} cannot be graded, as it has no test that is not skipped or expected to fail."
@@ -99,10 +107,15 @@ def check_report(
         notes = (f"{count(len(excused), 'test')} not counted: {'; '.join(excused)}",)
 
     if verdict.result is CheckResult.PASS:
-        return CheckReport(exercise_id, verdict, tests=graded, coverage=examined.coverage, notes=examined.notes + notes)
+        notes = examined.notes + notes
+        return CheckReport(
+            exercise_id, verdict, tests=graded, coverage=examined.coverage, notes=notes, doubts=examined.doubts
+        )
     failure = run.load_failure or examined.load_failure
     message = explain_load_failure(failure) if failure else ""
-    return CheckReport(exercise_id, verdict, message, graded, examined.findings, notes=notes)
+    return CheckReport(
+        exercise_id, verdict, message, graded, examined.findings, notes=notes, resembles=examined.resembles
+    )
 
 
 def qualified(report: CheckReport, lent: tuple[str, ...], kind: str | None) -> CheckReport:
@@ -117,4 +130,4 @@ def lookalikes(
     """The named mutants that fail exactly the tests that the solution fails. `failures` has theirs, by id."""
     failed = {test.name for test in report.tests if test.outcome.is_failure}
     alike = [mutant for mutant in mutants if failed and set(failures[mutant.id]) == failed]
-    return tuple(mutant.id if mutant.name == mutant.id else f"{mutant.name} ({mutant.id})" for mutant in alike)
+    return tuple(map(label_of, alike))

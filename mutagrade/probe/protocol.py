@@ -79,7 +79,7 @@ class Probe(ABC, Generic[Case, Observation]):
         return "1 case" if len(cases) == 1 else f"{len(cases):,} cases"
 
     def diagnose(self, trials: Sequence[Trial[Case, Observation]]) -> Iterable[Blame]:
-        """The mistakes that these trials prove."""
+        """The mistakes that these trials prove. Without it, a solution is named after a mutant with its answers."""
         return ()
 
     def illustrate(
@@ -98,6 +98,10 @@ class Probe(ABC, Generic[Case, Observation]):
     @property
     def writes_tests(self) -> bool:
         return type(self).as_test is not Probe.as_test
+
+    @property
+    def diagnoses(self) -> bool:
+        return type(self).diagnose is not Probe.diagnose
 
 
 def first_breaches(trials: Sequence[Trial[Case, Observation]]) -> dict[str, int]:

@@ -12,6 +12,8 @@ from .style import Tone, paint, verbatim, wrapped
 TONES: dict[str, Tone] = {CheckResult.PASS: "good", CheckResult.FAIL: "bad", CheckResult.ERROR: "bad"}
 
 _TESTS_BESIDE_FINDINGS, _TESTS_ALONE = 1, 4
+_MOST_LOOKALIKES = 3
+GUESS_CAVEAT = "This input is a guess, and not part of your grade. If the task rules it out, go by the failed tests."
 
 
 def result_label(result: str) -> str:
@@ -23,8 +25,20 @@ def title_of(group: Sequence[Finding]) -> str:
     first = group[0]
     clauses = " and ".join(dict.fromkeys(f'"{finding.clause}"' for finding in group))
     if not first.pitfall:
-        return f"breaks {clauses}"
-    return f"{first.name or 'mistake'} ({first.pitfall}): breaks {clauses}"
+        return first.summary or f"breaks {clauses}"
+    name = f"{first.name or 'mistake'} ({first.pitfall})"
+    return name if first.summary else f"{name}: breaks {clauses}"
+
+
+def needs_script(finding: Finding) -> bool:
+    """A witness that is a call can be pasted as it is."""
+    return bool(finding.reproduce) and not finding.summary
+
+
+def resemblance(report: CheckReport) -> str:
+    if report.pitfalls or not report.resembles:
+        return ""
+    return f"It resembles {' or '.join(report.resembles[:_MOST_LOOKALIKES])}. Your mistake may differ."
 
 
 def distinct_witnesses(group: Sequence[Finding]) -> list[Finding]:
@@ -35,16 +49,23 @@ def distinct_witnesses(group: Sequence[Finding]) -> list[Finding]:
 
 
 def _witness(finding: Finding, *, in_full: bool) -> Iterator[str]:
-    yield from wrapped(finding.witness.text, 3, "smallest  ")
+    if finding.summary:  # on one line, so that it pastes
+        yield f"   {paint('call      ', 'dim')}{paint(finding.witness.text)}"
+    else:
+        yield from wrapped(finding.witness.text, 3, "smallest  ")
     yield from wrapped(finding.expected, 3, "expected  ")
     yield from wrapped(finding.got, 3, "got       ")
+    if finding.where:
+        yield f"   {paint('your line ', 'dim')}{paint(finding.where)}"
+    if finding.is_guess:
+        yield from wrapped(GUESS_CAVEAT, 3, "note      ")
     marked = [arrow for arrow in (finding.diagram.arrows if finding.diagram else ()) if arrow.highlight]
     if finding.diagram and in_full and (marked or finding.diagram.highlight or finding.consequence):
         yield from wrapped(finding.diagram.caption, 3, "drawn     ", "dim")
         yield from (" " * 13 + paint(line, "bad" if hot else "plain") for line, hot in as_text(finding.diagram))
     elif marked:
         yield from wrapped(", ".join(arrow.label for arrow in marked), 3, "where     ")
-    if in_full:
+    if in_full or finding.summary:
         yield from wrapped(finding.consequence, 3, "matters   ")
 
 
@@ -57,15 +78,15 @@ def _findings(findings: Sequence[Finding], verbose: bool) -> Iterator[str]:
         yield from wrapped(first.hint, 3, "hint      ")
         yield from _witness(first, in_full=verbose or (number == 1 and len(groups) < 4))
         for other in others:
-            if verbose:
-                yield paint(f'   and "{other.clause}":', "bold")
+            if verbose or other.summary:
+                yield paint(f"   and {other.summary}:" if other.summary else f'   and "{other.clause}":', "bold")
                 yield from _witness(other, in_full=True)
             else:
                 summary = f'"{other.clause}" on {other.witness.text}: expected {other.expected}, got {other.got}'
                 yield from wrapped(summary, 3, "also      ")
-        if verbose and first.reproduce:
+        if verbose and needs_script(first):
             yield from _script(number, first)
-    scripts = [(number, group[0]) for number, group in enumerate(groups, 1) if group[0].reproduce]
+    scripts = [(number, group[0]) for number, group in enumerate(groups, 1) if needs_script(group[0])]
     if scripts and not verbose:
         yield from _script(*min(scripts, key=lambda script: len(script[1].reproduce)))
 
@@ -78,6 +99,8 @@ def _script(number: int, finding: Finding) -> Iterator[str]:
 
 def _test(test: GradedTest, verbose: bool) -> Iterator[str]:
     yield f"{paint(test.outcome.replace('_', ' '), 'bad')} {paint(test.name, 'bold')}"
+    if test.call:
+        yield f"   {paint('call      ', 'dim')}{paint(test.call if verbose else clip(test.call, 240))}"
     yield from wrapped(test.message if verbose else clip("\n".join(test.message.split("\n")[:3]), 240), 3, "got       ")
     if test.where:
         yield f"   {paint('your line ', 'dim')}{paint(test.where)}"
@@ -96,7 +119,7 @@ def _tests(report: CheckReport, verbose: bool) -> Iterator[str]:
     designated = {finding.test for finding in report.findings}
     best = [test for test in ran if test.name in designated or test in unlike.values()]
     best.sort(key=lambda test: (not test.where, test.name not in designated))
-    room = _TESTS_BESIDE_FINDINGS if report.findings else _TESTS_ALONE
+    room = _TESTS_ALONE if all(finding.is_guess for finding in report.findings) else _TESTS_BESIDE_FINDINGS
     shown = ran if verbose else best[:room]
     for test in shown:
         yield ""
@@ -146,11 +169,9 @@ def check_lines(report: CheckReport, verbose: bool = False) -> Iterator[str]:
     if report.coverage:
         yield from wrapped(f"The probe agrees on {report.coverage}.")
     yield from _findings(report.findings, verbose)
-    if report.resembles:
+    if resemblance(report):
         yield ""
-        yield from wrapped(
-            f"It resembles {' or '.join(report.resembles)}, which fails the same tests. Your mistake may differ."
-        )
+        yield from wrapped(resemblance(report))
     yield from _tests(report, verbose)
     for note in report.notes:
         yield from wrapped(note, 0, "Note: ")

@@ -22,7 +22,7 @@ def results_json(report: CheckReport, points: float, seconds: float) -> str:
                 "score": worth if has_passed else 0,
                 "max_score": worth,
                 "status": "passed" if has_passed else "failed",
-                "output": "\n".join(filter(None, (test.message, test.where, test.why))),
+                "output": "\n".join(filter(None, (test.call, test.message, test.where, test.why))),
                 "output_format": "text",
                 "visibility": "visible",
             }

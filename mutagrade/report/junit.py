@@ -22,7 +22,7 @@ def junit_xml(report: CheckReport) -> bytes:
 
     for test in report.tests:
         tag = _TAGS.get(test.outcome, "error") if test.counted else "skipped"
-        case(test.name, tag, test.message, "\n".join(filter(None, (test.message, test.where, test.why))))
+        case(test.name, tag, test.message, "\n".join(filter(None, (test.call, test.message, test.where, test.why))))
     for group in by_mistake(report.findings):
         first = group[0]
         case(

@@ -112,8 +112,11 @@ def _unkilled(report: MatrixReport, verbose: bool) -> Iterator[str]:
         if mutant.unreached:
             yield from wrapped("The probe never runs that line, so it cannot call the change harmless.", 3)
         for finding in mutant.findings[:1]:
-            gap = f'"{finding.clause}" on {finding.witness.text}: expected {finding.expected}, got {finding.got}'
-            yield from wrapped(gap, 3, "breaks ")
+            gap = f"{finding.witness.text}: expected {finding.expected}, got {finding.got}"
+            if finding.summary:
+                yield from wrapped(gap, 3, "differs on the guess " if finding.is_guess else "differs on ")
+            else:
+                yield from wrapped(f'"{finding.clause}" on {gap}', 3, "breaks ")
     if not verbose and (rest := survivors[_SHOWN_SURVIVORS:]):
         yield from wrapped(", ".join(mutant.label for mutant in rest), 0, "also survived: ")
     for mutant in report.mutants:

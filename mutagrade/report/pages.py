@@ -13,7 +13,7 @@ from ..grading.findings import by_mistake
 from ..grading.results import CheckReport, CheckResult, ClassReport, MatrixReport, StudentRow
 from ..text import count, printable
 from .changes import diff_of
-from .check_text import distinct_witnesses, title_of
+from .check_text import GUESS_CAVEAT, distinct_witnesses, needs_script, resemblance, title_of
 from .diagram import as_drawing
 from .matrix_text import MARKS, group_tally, groups_of, mark, status_label
 
@@ -39,10 +39,13 @@ def _environment() -> jinja2.Environment:
         group_tally,
         groups_of,
         mark,
+        needs_script,
+        resemblance,
         status_label,
         title_of,
     )
     environment.globals |= {helper.__name__: helper for helper in helpers}
+    environment.globals["guess_caveat"] = GUESS_CAVEAT
     environment.filters["percent"] = lambda score: "" if score is None else f"{int(score * 100 + 1e-9)}%"
     return environment
 
@@ -64,12 +67,20 @@ def _mistakes(report: CheckReport) -> list[str]:
     return []
 
 
+def _largest_first(groups: dict[str, list[int]]) -> list[tuple[str, list[int]]]:
+    return sorted(groups.items(), key=lambda group: (-len(group[1]), group[0]))
+
+
 def class_page(exercise: Exercise, report: ClassReport, reports: Callable[[], Iterator[CheckReport]]) -> Iterator[str]:
     """Streamed: `reports` yields each student's report in turn, and is read twice."""
     groups: dict[str, list[int]] = {}
     for number, checked in enumerate(reports()):
         for mistake in dict.fromkeys(_mistakes(checked)):
             groups.setdefault(mistake, []).append(number)
+    counterexamples: dict[str, list[int]] = {}
+    for number, row in enumerate(report.students):
+        if row.counterexample:
+            counterexamples.setdefault(row.counterexample, []).append(number)
     scores = sorted(row.score for row in report.students if row.score is not None)
     bins = Counter(int(score * _BINS + 1e-9) for score in scores)
     return (
@@ -84,7 +95,8 @@ def class_page(exercise: Exercise, report: ClassReport, reports: Callable[[], It
             },
             median=scores[len(scores) // 2] if scores else None,
             bins=[bins[index] for index in range(_BINS + 1)],
-            mistakes=sorted(groups.items(), key=lambda group: (-len(group[1]), group[0])),
+            mistakes=_largest_first(groups),
+            counterexamples=_largest_first(counterexamples),
         )
     )
 

@@ -6,7 +6,9 @@ from collections.abc import Iterable
 
 from ..grading.results import StudentRow
 
-HEADER = ("student", "result", "score", "pitfalls", "note", "assisted", "late", "file", "feedback")
+# Every release's file begins with these. New columns go after them.
+FIRST_COLUMNS = ("student", "result", "score", "pitfalls", "note", "assisted", "late", "file", "feedback")
+HEADER = (*FIRST_COLUMNS, "counterexample")
 
 
 def _as_text(cell: str) -> str:
@@ -30,6 +32,7 @@ def grades_csv(rows: Iterable[StudentRow]) -> str:
             *flags,
             row.file,
             row.feedback,
+            row.counterexample,
         )
         writer.writerow(map(_as_text, cells))
     return sheet.getvalue()

@@ -1,18 +1,19 @@
 """Findings as a file of tests."""
 
 import ast
+import itertools
 import re
 import textwrap
-from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ..exercise.code import Unit
+from ..exercise.interface import bound_names
 from ..exercise.model import Exercise
-from ..exercise.signatures import public_names
 from ..exercise.syntax import parse, try_parse
-from ..grading.results import Finding, MutantResult
+from ..grading.results import Finding
 
+SIGNATURE = '"""Tests that close gaps in a suite for'
 _COMMENT_WIDTH = 96
 _WORDS_IN_A_NAME = 9
 
@@ -24,32 +25,53 @@ class Proposal(NamedTuple):
     finding: Finding
 
 
-def proposals_for(survivors: Sequence[MutantResult]) -> Iterator[Proposal]:
-    """One for each distinct script among the survivors' findings."""
-    scripts: dict[str, tuple[Finding, MutantResult]] = {}
-    for survivor in survivors:
-        for finding in survivor.findings:
-            if finding.reproduce and try_parse(finding.reproduce):
-                scripts.setdefault(finding.reproduce, (finding, survivor))
-    uses: Counter[str] = Counter()
-    for finding, survivor in scripts.values():
-        mistake = finding.name or (survivor.name if survivor.origin == "named" else "")
-        title = f"{finding.clause} against {mistake}" if mistake else finding.clause
-        words = re.findall(r"[a-z0-9]+", title.lower().replace("'", ""))
-        name = "_".join(["test", *words[:_WORDS_IN_A_NAME]])
-        uses[name] += 1
-        yield Proposal(name if uses[name] == 1 else f"{name}_{uses[name]}", finding)
+def _title(finding: Finding, mistake: str) -> str:
+    if finding.summary:  # the call itself says it best
+        call = re.sub(r"^(import [\w.]+; )*", "", finding.witness.text)
+        return re.sub(r"\[\]|(?<!\w)\(\)|''|\{\}", " empty ", re.sub(r"-(?=\d)", " minus ", call))
+    mistake = finding.name or mistake
+    return f"{finding.clause} against {mistake}" if mistake else finding.clause
 
 
-def _function(proposal: Proposal, catches: Sequence[str], body: Sequence[str]) -> str:
-    finding = proposal.finding
-    why = f'The clause "{finding.clause}": on {finding.witness.text}, expect {finding.expected}, not {finding.got}.'
+def proposals_for(findings: Iterable[tuple[Finding, str]]) -> Iterator[Proposal]:
+    """One for each distinct script. Each finding comes with the name of its mistake, if that is known."""
+    scripts: dict[str, tuple[Finding, str]] = {}
+    for finding, mistake in findings:
+        if finding.reproduce and try_parse(finding.reproduce):
+            scripts.setdefault(finding.reproduce, (finding, mistake))
+    taken: set[str] = set()
+    for finding, mistake in scripts.values():
+        words = re.findall(r"[a-z0-9]+", _title(finding, mistake).lower().replace("'", ""))
+        name = stem = "_".join(["test", *words[:_WORDS_IN_A_NAME]])
+        numbers = itertools.count(2)
+        while name in taken:
+            name = f"{stem}_{next(numbers)}"
+        taken.add(name)
+        yield Proposal(name, finding)
+
+
+def _why(finding: Finding) -> str:
+    if not finding.summary:
+        return (
+            f'The clause "{finding.clause}": on {finding.witness.text}, expect {finding.expected}, not {finding.got}.'
+        )
+    why = f"A known wrong answer: {finding.got}." if finding.got else "Many wrong solutions fail on this input."
+    return f"{why} The input is a guess, so check that the task allows it." if finding.is_guess else why
+
+
+def _function(proposal: Proposal, catches: Sequence[str], body: Sequence[str], with_headers: bool) -> str:
     wrapper = textwrap.TextWrapper(
-        _COMMENT_WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+        _COMMENT_WIDTH, subsequent_indent="  " if with_headers else "", break_long_words=False, break_on_hyphens=False
     )
-    header = (f"WHY: {why}", "KIND: regression", f"CATCHES: {', '.join(catches)}")
-    comments = [f"# {line}" for entry in header for line in wrapper.wrap(entry)]
+    entries = [_why(proposal.finding)]
+    if with_headers:
+        entries = [f"WHY: {entries[0]}", "KIND: regression", *([f"CATCHES: {', '.join(catches)}"] if catches else [])]
+    comments = [f"# {line}" for entry in entries for line in wrapper.wrap(entry)]
     return f"def {proposal.name}():\n" + textwrap.indent("\n".join([*comments, *body]), "    ").rstrip()
+
+
+def _importable(unit: Unit) -> set[str]:
+    return {name for name in bound_names(parse(unit.contract or unit.reference).body) if not name.startswith("_")}
 
 
 def _import_name(unit: Unit, imported: Collection[str]) -> str:
@@ -57,7 +79,12 @@ def _import_name(unit: Unit, imported: Collection[str]) -> str:
 
 
 def render_tests(
-    exercise: Exercise, imported: Collection[str], proposals: Sequence[Proposal], catches: Mapping[str, Sequence[str]]
+    exercise: Exercise,
+    imported: Collection[str],
+    proposals: Sequence[Proposal],
+    catches: Mapping[str, Sequence[str]],
+    *,
+    with_headers: bool,
 ) -> str:
     """A unit is imported by its name among `imported`, so that the tests run wherever the user's suite does."""
     library_imports: set[str] = set()
@@ -66,14 +93,14 @@ def render_tests(
         lines = proposal.finding.reproduce.split("\n")
         library_imports.update(line for line in lines if line.startswith("import "))
         body = [line for line in lines if not line.startswith("import ")]
-        functions.append(_function(proposal, catches.get(proposal.name, ()), body))
+        functions.append(_function(proposal, catches.get(proposal.name, ()), body, with_headers))
     used = {node.id for text in functions for node in ast.walk(parse(text)) if isinstance(node, ast.Name)}
     unit_imports = [
         f"from {_import_name(unit, imported)} import {', '.join(sorted(names))}"
         for unit in exercise.project.units
-        if (names := used.intersection(public_names(unit)))
+        if (names := used.intersection(_importable(unit)))
     ]
-    docstring = f'"""Tests that close gaps in a suite for {exercise.id}. Each passes on every known right solution."""'
+    docstring = f'{SIGNATURE} {exercise.id}. Each passes on every known right solution."""'
     blocks = [docstring, "\n".join(sorted(library_imports)), "\n".join(unit_imports)]
     head = "\n\n".join(block for block in blocks if block)
     return "\n\n\n".join([head, *functions]) + "\n"

@@ -1,17 +1,29 @@
-"""The text of the smaller commands: list, status, tests, start, diff, verify and grade."""
+"""The text of the smaller commands: list, status, tests, start, diff, verify, grade, new and learn."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ..exercise.catalog import Listing
 from ..exercise.headers import Header
-from ..grading.results import CatchRate, CheckResult, ClassReport, DiffReport, Standing, StartReport, VerifyReport
+from ..exercise.model import Exercise
+from ..exercise.signatures import public_names
+from ..grading.results import (
+    CatchRate,
+    CheckResult,
+    ClassReport,
+    DiffReport,
+    LearnReport,
+    Standing,
+    StartReport,
+    VerifyReport,
+)
 from ..outcomes import Layer
 from ..text import count
 from .check_text import TONES, result_label
-from .style import Tone, paint, table, wrapped
+from .style import Tone, paint, table, verbatim, wrapped
 
 _DIFF_TONES: dict[str, Tone] = {"+": "good", "-": "bad", "@": "dim"}
+_SHOWN_DOUBTS = 5
 
 
 def list_lines(listings: Sequence[Listing]) -> list[str]:
@@ -80,6 +92,27 @@ def sandbox_line(layers: Sequence[str]) -> str:
     return line
 
 
+def _doubt_lines(report: ClassReport) -> Iterator[str]:
+    if not report.doubts:
+        return
+    doubted = {student for doubt in report.doubts for student in doubt.students}
+    verb = "differs" if len(doubted) == 1 else "differ"
+    yield ""
+    yield paint(f"{count(len(doubted), 'passing submission')} {verb} from the reference on a guessed input:", "warn")
+    for doubt in report.doubts[:_SHOWN_DOUBTS]:
+        others = f" and {len(doubt.students) - 1} more" if len(doubt.students) > 1 else ""
+        yield f"  {paint(doubt.call, 'bold')}"
+        yield from wrapped(f"expected {doubt.expected}, got {doubt.got} ({doubt.students[0]}{others})", 4)
+    if len(report.doubts) > _SHOWN_DOUBTS:
+        yield f"  report.html has {count(len(report.doubts) - _SHOWN_DOUBTS, 'more input')}."
+    yield "A guess may lie outside the task, so it changes no grade."
+    if report.starting_inputs:
+        yield "To grade such inputs, save this as strategies/inputs.py and fit it to the task:"
+        yield ""
+        yield from verbatim(report.starting_inputs)
+    yield ""
+
+
 def class_lines(report: ClassReport) -> Iterator[str]:
     results = Counter(row.result for row in report.students)
     tally = ", ".join(f"{results[result]} {result.replace('_', ' ')}" for result in CheckResult if results[result])
@@ -95,4 +128,34 @@ def class_lines(report: ClassReport) -> Iterator[str]:
         yield from wrapped(f"{row.student}: {row.note}", 2)
     if len(unread) > 10:
         yield f"  and {len(unread) - 10} more with nothing to grade"
+    yield from _doubt_lines(report)
     yield paint(f"Wrote grades.csv, report.html and feedback/ in {report.out}")
+
+
+def new_lines(exercise: Exercise, folder: str) -> Iterator[str]:
+    yield paint(f"Wrote an exercise to {folder}. Its README.md says what to try.")
+    unit = exercise.project.units[0]
+    if unit.has_derived_contract:
+        yield from wrapped(f"Learners write {unit.path}, with {', '.join(public_names(unit))}.")
+
+
+def learn_lines(report: LearnReport, suggest: str | None) -> Iterator[str]:
+    passing = f", and {report.pass_the_tests} of those pass the tests" if report.pass_the_tests else ""
+    yield paint(f"{report.id}: {report.wrong} of {count(report.students, 'submission')} wrong{passing}", "bold")
+    if report.known:
+        yield f"{report.known} make a mistake that the exercise has a mutant for."
+    if report.learned:
+        covered = sum(mutant.students for mutant in report.learned)
+        yield f"Wrote {count(len(report.learned), 'mutant')}, for the mistakes of {covered} students:"
+        rows = ([paint(each.file), str(each.students), paint(each.name)] for each in report.learned)
+        yield from table(["file", "students", "mistake"], rows)
+        yield "Give each a name and a hint in mutants/manifest.toml."
+    else:
+        yield "No new mistake is shared by two submissions, so no mutant was added."
+    if report.suggested:
+        yield paint(
+            f"Wrote {count(len(report.suggested), 'test')} to {suggest}, catching {report.caught} of {report.wrong}:"
+        )
+        yield from table(["test", "catches"], ([paint(name), str(caught)] for name, caught in report.suggested.items()))
+    for note in report.notes:
+        yield from wrapped(note, 0, "Note: ")

@@ -14,13 +14,17 @@ from .protocol import (
     REACH,
     CaseList,
     CheckReference,
+    DrawCalls,
+    DrawnCalls,
     Explain,
     Explained,
     ListCases,
+    MakeCalls,
     Observe,
     Observed,
     ProbeJob,
     Refused,
+    ShrinkCall,
     Trace,
 )
 from .runner import Runner
@@ -36,7 +40,7 @@ class Observations(NamedTuple):
     import_seconds: float = 0.0
 
 
-def observe(runner: Runner, job: Observe, count: int, budgets: ProbeBudgets, label: str) -> Observations:
+def observe(runner: Runner, job: Observe | MakeCalls, count: int, budgets: ProbeBudgets, label: str) -> Observations:
     """Observe the candidate on the cases from `job.start` up to `count`."""
     answers: list[Observed] = []
     import_seconds = 0.0
@@ -62,7 +66,7 @@ def observe(runner: Runner, job: Observe, count: int, budgets: ProbeBudgets, lab
     return Observations(answers[: count - job.start], import_seconds=import_seconds)
 
 
-def reaches(runner: Runner, job: Trace, seconds: float, label: str) -> bool:
+def reaches(runner: Runner, job: Trace | MakeCalls, seconds: float, label: str) -> bool:
     budget = Budget.of(seconds)
     transcript, _ = runner.run(job, JobBudgets(lambda _: budget, budget), f"do the cases reach {label}?")
     return any(result.step == REACH for result in transcript.of_kind(StepResult))
@@ -81,6 +85,13 @@ def list_cases(runner: Runner) -> CaseList:
     if listed := transcript.first(CaseList):
         return listed
     raise ExerciseError(f"the probe does not finish listing its cases: {stop.message}")
+
+
+def draw_calls(runner: Runner, job: DrawCalls | ShrinkCall) -> DrawnCalls:
+    transcript, stop = _ask_probe(runner, job, timeouts.PREPARING_PROBE, "drawing from inputs.py")
+    if drawn := transcript.first(DrawnCalls):
+        return drawn
+    raise ExerciseError(f"the strategies in inputs.py do not finish drawing: {stop.message}")
 
 
 def check_reference(runner: Runner, job: CheckReference) -> None:

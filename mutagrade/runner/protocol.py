@@ -2,6 +2,7 @@
 
 from msgspec import Raw, Struct, field
 
+from ..calls.model import Call, Interface, Rule, Step, TestCall
 from ..exercise.code import Source
 from ..exercise.project import Limits, Suite
 from ..grading.findings import Pitfall
@@ -20,6 +21,7 @@ SCRATCH = "scratch"
 JOB_NAME_LENGTH = 8
 MAX_REPORT_MB = 48
 INSIDE_RUNNER = "MUTAGRADE_RUNNER"
+REFERENCE_PLUGIN = "use_reference"  # a pytest plugin that an exercise has for plain pytest alone
 REACH = "reach"  # a step that passes when the traced lines run
 DESCRIBE = "describe"  # the step in which a probe turns trials into findings
 
@@ -33,10 +35,16 @@ class ProbeSubject(Struct, frozen=True, tag=True):
     bound: int | None  # the cases are the usual ones, followed by those that this bound adds
 
 
+class CallsSubject(Struct, frozen=True, tag=True):
+    interface: Interface
+    inputs: str | None  # the path of inputs.py
+    storage: str | None  # a folder for Hypothesis's tables
+
+
 class Setup(Struct, frozen=True):
     """What all the children of one server share. It holds no solution, since a fork inherits it."""
 
-    subject: SuiteSubject | ProbeSubject
+    subject: SuiteSubject | ProbeSubject | CallsSubject
     units: tuple[str, ...]  # the modules under test
     aliases: dict[str, str]
     libraries: tuple[str, ...]  # what the reference imports
@@ -70,6 +78,7 @@ class RunTests(Struct, frozen=True, tag=True):
     sizes: dict[str, int] = field(default_factory=dict)  # how many tests each function has on the reference
     skips_costly: bool = False
     describes: bool = False  # report more than the id of each collected test
+    records: Interface | None = None  # report what each test does with these names
 
 
 class Observe(Struct, frozen=True, tag=True):
@@ -87,7 +96,36 @@ class Trace(Struct, frozen=True, tag=True):
     lines: tuple[int, ...]
 
 
+class MakeCalls(Struct, frozen=True, tag=True):
+    sources: tuple[Source, ...]
+    seed: int
+    calls: bytes  # from `calls.compiled.pack`
+    seconds: float  # for one call
+    start: int = 0
+    allowances: dict[int, float] = field(default_factory=dict)  # by position, for the calls that need longer
+    patience: int = 3  # after so many hangs, the other calls of that function or class are skipped
+    hurries: bool = True  # after one hang, the limit shrinks
+    seconds_per_name: float | None = None  # and so they are after this much time
+    describes: bool = False
+    finds_branches: bool = False
+    sought_module: str = ""  # report no answers, but only whether these lines of it run
+    sought_lines: tuple[int, ...] = ()
+
+
 # Jobs that run only the probe.
+
+Usage = dict[str, tuple[Step, ...]]  # by class: what the tests do with its objects
+
+
+class DrawCalls(Struct, frozen=True, tag=True):
+    seed: int
+    usage: Usage
+    constants: bytes  # encoded
+
+
+class ShrinkCall(Struct, frozen=True, tag=True):
+    call: Call
+    usage: Usage
 
 
 class ListCases(Struct, frozen=True, tag=True):
@@ -107,8 +145,8 @@ class Explain(Struct, frozen=True, tag=True):
     plain: bool = False  # do without the probe's optional parts
 
 
-CandidateJob = RunTests | Observe | Trace
-ProbeJob = ListCases | CheckReference | Explain
+CandidateJob = RunTests | Observe | Trace | MakeCalls
+ProbeJob = ListCases | CheckReference | Explain | DrawCalls | ShrinkCall
 Job = CandidateJob | ProbeJob
 
 
@@ -127,11 +165,32 @@ class Collected(Struct, tag=True):
     tests: tuple[CollectedTest, ...]
 
 
+class Recorded(Struct, tag=True):
+    test: str
+    calls: tuple[TestCall, ...]
+
+
+class Detail(Struct, frozen=True, array_like=True):
+    """About the answer to a call."""
+
+    shown: str
+    where: str = ""  # the candidate's line that raised
+    is_early: bool = False  # a statement before the last one ended the call
+    is_accident: bool = False  # it raised, but not by a `raise` statement
+
+
 class Observed(Struct, tag=True, omit_defaults=True, gc=False):
     data: Raw = Raw(b"null")
     stopped: str = ""  # why there is no data
     unsent: str = ""  # the candidate did answer, but with this, which cannot be encoded
     seconds: float = 0.0  # only if the case took long
+    detail: Detail | None = None
+    is_new_branch: bool = False
+
+
+class DrawnCalls(Struct, tag=True):
+    calls: tuple[Call, ...]
+    rules: dict[str, Rule] = field(default_factory=dict)
 
 
 class CaseList(Struct, tag=True):
@@ -142,6 +201,7 @@ class CaseList(Struct, tag=True):
     coverage: str
     survivor_bound: int | None
     writes_tests: bool
+    diagnoses: bool
 
 
 class Explained(Struct, tag=True):
@@ -163,4 +223,6 @@ class Logged(Struct, tag=True):
     text: str
 
 
-Event = Ready | Begin | StepResult | Collected | Observed | CaseList | Explained | Refused | Logged
+Event = (
+    Ready | Begin | StepResult | Collected | Recorded | Observed | DrawnCalls | CaseList | Explained | Refused | Logged
+)

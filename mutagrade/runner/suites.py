@@ -7,13 +7,15 @@ from typing import NamedTuple
 from msgspec import structs
 
 from .. import debug
+from ..calls.model import TestCall
 from ..outcomes import COLLECT, StepOutcome, StepResult, SuiteRun
 from ..timeouts import SuiteBudgets
-from .protocol import Collected, RunTests
+from .protocol import Collected, Recorded, RunTests
 from .runner import Runner
 from .watch import JobBudgets
 
 _MOST_CRASHES = 40
+_MOST_RECORDINGS = 3
 
 
 class Patience(NamedTuple):
@@ -65,3 +67,18 @@ def run_tests(
             break
         job = structs.replace(job, tests=left)
     return run
+
+
+def record_calls(runner: Runner, job: RunTests, budgets: SuiteBudgets) -> dict[str, tuple[TestCall, ...]]:
+    """What each test does with the reference. A test that is too slow while it is recorded is left out."""
+    recorded: dict[str, tuple[TestCall, ...]] = {}
+    job_budgets = JobBudgets(lambda seen: budgets.for_step(seen.open_step or COLLECT), budgets.total)
+    for _ in range(_MOST_RECORDINGS):
+        transcript, _ = runner.run(job, job_budgets, "the reference, with its calls recorded")
+        recorded |= {event.test: event.calls for event in transcript.of_kind(Recorded)}
+        collected = transcript.first(Collected)
+        if collected is None or transcript.open_step is None:
+            break
+        recorded[transcript.open_step] = ()
+        job = structs.replace(job, tests=tuple(test.id for test in collected.tests if test.id not in recorded))
+    return recorded

@@ -89,6 +89,16 @@ class _AliasLoader(Loader):
         sys.modules[module.__name__] = importlib.import_module(self._target)
 
 
+class Aliases(MetaPathFinder):
+    """Makes each name in `targets` import another module."""
+
+    def __init__(self, targets: Mapping[str, str]) -> None:
+        self._targets = targets
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        return ModuleSpec(name, _AliasLoader(self._targets[name])) if name in self._targets else None
+
+
 class _PackageLoader(Loader):
     """A package that the candidate does not supply.
 

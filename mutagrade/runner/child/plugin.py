@@ -10,11 +10,12 @@ import pytest
 
 from ...outcomes import CANARY, COLLECT, CollectedTest, StepOutcome
 from ...text import describe, printable
-from ..protocol import Collected, RunTests
+from ..protocol import Collected, Recorded, RunTests
 from . import examples
 from .collection import describe_test, with_ids
 from .host import seed_everything
 from .journal import Journal
+from .recorder import Recorder
 
 _SELECTING_OPTIONS = {"markexpr": "", "keyword": "", "deselect": None}
 
@@ -54,8 +55,9 @@ class Reporter:
         suite_files: Collection[str],
         slow_tests: Collection[str],
         import_units: Callable[[], bool],
+        recorder: Recorder | None,
     ) -> None:
-        self._slow_tests = slow_tests
+        self._slow_tests, self._recorder = slow_tests, recorder
         self._job, self._journal, self._suite_files, self._import_units = job, journal, suite_files, import_units
         self.test_paths: list[str] = []
         self.has_started_tests = False
@@ -198,9 +200,13 @@ class Reporter:
         recording = examples.Recording(items[0]) if self._job.record_examples else None
         self._running, self._ending, self._setup_seconds = test_id, _Ending(), 0.0
         self._journal.begin(test_id)
+        if self._recorder:
+            self._recorder.start_test()
         for item, next_item in zip(items, [*items[1:], following], strict=True):
             seed_everything(self._job.seed)
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=next_item)
+        if self._recorder:
+            self._journal.write(Recorded(test_id, self._recorder.end_test()))
         outcome, message, error, excuse = self._ending
         drawn = recording.dump() if recording else None
         self._journal.end(test_id, outcome, message, error, excuse=excuse, setup=self._setup_seconds, examples=drawn)

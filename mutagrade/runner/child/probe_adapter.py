@@ -21,7 +21,7 @@ AnyProbe = Probe[object, object]  # the harness never looks inside a case or an 
 AnyTrial = Trial[object, object]
 
 _REQUIRED = ("cases", "observe", "explain")
-_PACKAGE = "_strategies"
+_PACKAGE = "_strategies"  # a name of its own, since every exercise has a `strategies`
 
 
 def _as_json_gave_it(value: Any) -> Any:
@@ -105,9 +105,13 @@ class ModuleProbe(AnyProbe):
     def writes_tests(self) -> bool:
         return self._has("as_test")
 
+    @property
+    def diagnoses(self) -> bool:
+        return self._has("diagnose")
+
 
 def load_probe(path: Path) -> AnyProbe:
-    module = _import_module(path)
+    module = import_strategies(path, _PACKAGE)
     if isinstance(probe := getattr(module, "probe", None), Probe):
         return probe
     if missing := [name for name in _REQUIRED if not hasattr(module, name)]:
@@ -118,11 +122,11 @@ def load_probe(path: Path) -> AnyProbe:
     return ModuleProbe(module)
 
 
-def _import_module(path: Path) -> ModuleType:
-    """Import `strategies/probe.py` under a name of its own, since every exercise has a `strategies`."""
+def import_strategies(path: Path, package: str) -> ModuleType:
+    """Import a file of an exercise's `strategies` folder, which is on no import path."""
     try:
-        _import_package(_PACKAGE, path.parent)
-        return importlib.import_module(f"{_PACKAGE}.{path.stem}")
+        _import_package(package, path.parent)
+        return importlib.import_module(f"{package}.{path.stem}")
     except Exception as error:
         raise ExerciseError(f"{path} does not import ({describe(error)}). Imports there must be relative.") from error
 

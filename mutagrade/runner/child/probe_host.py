@@ -133,6 +133,7 @@ class ProbeHost(Host):
                 coverage=probe.coverage(self._cases[: self._usual]),
                 survivor_bound=probe.survivor_bound,
                 writes_tests=probe.writes_tests,
+                diagnoses=probe.diagnoses,
             )
         except Exception as error:
             raise ExerciseError(f"{self._path}: cpu_seconds() or coverage() raised {describe(error)}") from error

@@ -17,6 +17,7 @@ from _pytest.fixtures import FixtureFunctionDefinition, FixtureManager
 
 from ...exercise.project import Suite
 from ...text import describe
+from ..protocol import REFERENCE_PLUGIN
 from .journal import Journal
 from .plugin import Reporter
 
@@ -35,7 +36,7 @@ _UNUSED_PLUGINS = (
     "xdist.looponfail",
 )
 _UNUSED_OPTION = re.compile(
-    r"-n.*|--(no-)?cov.*|--(numprocesses|dist|maxprocesses|randomly|hypothesis|sw|stepwise|pdb|trace|lf|last-failed"
+    rf"-p{REFERENCE_PLUGIN}|-n.*|--(no-)?cov.*|--(numprocesses|dist|maxprocesses|randomly|hypothesis|sw|stepwise|pdb|trace|lf|last-failed"
     r"|ff|failed-first|nf|new-first|junit-?xml|html|log-file|co|collect-only|setup-(only|plan|show))([=-].*)?"
 )
 

@@ -1,4 +1,4 @@
-"""Finds out whether a probe's cases ever run certain lines of the reference."""
+"""Finds out which lines and branches of the reference a probe's cases run."""
 
 import sys
 import threading
@@ -25,3 +25,34 @@ def on_reaching(filename: str, lines: Collection[int], reached: Callable[[], Non
 
     threading.settrace(trace_calls)
     sys.settrace(trace_calls)
+
+
+class BranchTracer:
+    """A `with` block after which `found_new` says whether the code in `folder` took a turn that it had not before."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._turns: set[tuple[CodeType, int, int]] = set()
+        self._known = 0
+
+    def _trace_calls(self, frame: FrameType, event: str, argument: object) -> Any:
+        code, previous = frame.f_code, -1
+
+        def trace_steps(frame: FrameType, event: str, argument: object) -> Any:
+            nonlocal previous
+            self._turns.add((code, previous, frame.f_lasti))
+            previous = frame.f_lasti
+            return trace_steps
+
+        return trace_steps if code.co_filename.startswith(self._folder) else None
+
+    def __enter__(self) -> None:
+        self._known = len(self._turns)
+        sys.settrace(self._trace_calls)
+
+    def __exit__(self, *_: object) -> None:
+        sys.settrace(None)
+
+    @property
+    def found_new(self) -> bool:
+        return len(self._turns) > self._known

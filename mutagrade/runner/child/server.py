@@ -16,7 +16,7 @@ from typing import NoReturn
 import msgspec
 
 from ..disk import remove_tree
-from ..protocol import JOB_NAME_LENGTH, SETUP_FILE, Setup, SuiteSubject
+from ..protocol import JOB_NAME_LENGTH, SETUP_FILE, CallsSubject, Setup, SuiteSubject
 from ..sandbox import die_with_parent, kill_group
 from .host import Host
 from .job import run_job
@@ -30,6 +30,11 @@ def _prepare(folder: Path) -> Host:
 
         sys.dont_write_bytecode = True  # into an exercise; a first run would then differ from the next
         host = SuiteHost(setup, setup.subject.suite)
+    elif isinstance(setup.subject, CallsSubject):
+        from .calls_host import CallsHost
+
+        sys.dont_write_bytecode = True
+        host = CallsHost(setup, setup.subject)
     else:
         from .probe_host import ProbeHost  # without pytest
 

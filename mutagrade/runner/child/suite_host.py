@@ -16,6 +16,7 @@ from .journal import Journal
 from .overlay import Layout, Precompiled, top_name
 from .plugin import Reporter
 from .pytest_start import PytestStarter
+from .recorder import Recorder
 from .redirects import redirect_loading_by_path, redirect_new_processes
 from .suite_code import SuiteCode
 
@@ -61,7 +62,13 @@ class SuiteHost(Host):
         if examples.in_use():
             examples.pin(job.seed, job.shrink)
         journal.begin(IMPORT)
-        reporter = Reporter(
-            job, journal, self._code.files, self.setup.limits.slow_tests, lambda: self.import_units(journal)
-        )
+        recorder = Recorder(job.records, self.layout.folder) if job.records else None
+
+        def import_units() -> bool:
+            has_imported = self.import_units(journal)
+            if has_imported and recorder:
+                recorder.watch([sys.modules[self.layout.installed_name(unit)] for unit in self.setup.units])
+            return has_imported
+
+        reporter = Reporter(job, journal, self._code.files, self.setup.limits.slow_tests, import_units, recorder)
         self._starter.run(reporter, journal, self._scratch)

@@ -1,1 +1,1 @@
-"""Inputs and the probe. Nothing here imports impl/ or mutants/."""
+"""Inputs. Nothing here imports impl/ or mutants/."""

@@ -1,0 +1,1 @@
+"""Inputs. Nothing here imports impl/ or mutants/."""

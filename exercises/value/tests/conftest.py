@@ -1,0 +1,3 @@
+import mutagrade
+
+mutagrade.bind_dependencies(__file__)

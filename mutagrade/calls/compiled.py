@@ -1,0 +1,41 @@
+"""Calls compiled once by the judge, so that a candidate's process only has to run them."""
+
+import ast
+import marshal
+import threading
+import warnings
+from collections.abc import Iterable
+from types import CodeType
+from typing import NamedTuple
+
+from .model import Call
+
+_COMPILING = threading.Lock()  # the warning filters are global
+
+
+class Compiled(NamedTuple):
+    name: str
+    setup: CodeType | None
+    expression: CodeType
+
+
+def _compile(call: Call) -> tuple[str, CodeType | None, CodeType]:
+    if ";" not in call.text:
+        return call.name, None, compile(call.text, "<call>", "eval")
+    *setup, last = ast.parse(call.text).body
+    assert isinstance(last, ast.Expr)
+    return (
+        call.name,
+        compile(ast.Module(setup, []), "<call>", "exec"),
+        compile(ast.Expression(last.value), "<call>", "eval"),
+    )
+
+
+def pack(calls: Iterable[Call]) -> bytes:
+    with _COMPILING, warnings.catch_warnings(action="ignore"):
+        return marshal.dumps([_compile(call) for call in calls])
+
+
+def unpack(packed: bytes) -> list[Compiled]:
+    """Only in a child, and only for what the judge has packed."""
+    return list(map(Compiled._make, marshal.loads(packed)))

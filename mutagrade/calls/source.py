@@ -1,0 +1,189 @@
+"""Values as the Python text that makes them."""
+
+import ast
+import dataclasses
+import datetime
+import inspect
+import linecache
+import math
+import sys
+from collections import Counter, OrderedDict, deque
+from collections.abc import Callable, Iterable, Mapping
+from decimal import Decimal
+from enum import Enum
+from fractions import Fraction
+from functools import cache
+from pathlib import PurePath
+from types import FunctionType
+from typing import Any
+from uuid import UUID
+
+from .model import LONGEST_CALL
+
+_PLAIN = (type(None), bool, str, bytes, bytearray, range, slice)
+_DATES = (datetime.date, datetime.time, datetime.timedelta, datetime.timezone)
+_MOST_BITS = 4 * LONGEST_CALL  # Python refuses to print far longer numbers
+
+
+class Unwritable(Exception):
+    """No short text makes this value."""
+
+
+class TooLong(Unwritable):
+    pass
+
+
+@cache
+def _lambdas_in(filename: str) -> list[ast.Lambda]:
+    try:
+        tree = ast.parse("".join(linecache.getlines(filename)))
+    except SyntaxError:
+        return []
+    return [node for node in ast.walk(tree) if isinstance(node, ast.Lambda)]
+
+
+def _lambda_source(function: FunctionType) -> str:
+    """Only for a lambda that needs nothing from around it."""
+    code = function.__code__
+    needs = inspect.getclosurevars(function)
+    if not (needs.nonlocals or needs.globals or function.__defaults__):
+        for node in _lambdas_in(code.co_filename):
+            if node.lineno == code.co_firstlineno:
+                twin = compile(ast.Expression(node), "", "eval").co_consts[0]
+                if (twin.co_code, twin.co_names, twin.co_consts) == (code.co_code, code.co_names, code.co_consts):
+                    return ast.unparse(node)
+    raise Unwritable("a function that is not a self-contained lambda")
+
+
+class Writer:
+    """`known` gives the text for a value that has a name, and None for any other.
+
+    `is_library` says whether a module may be imported. `imports` gathers those that the texts need.
+    """
+
+    def __init__(
+        self,
+        known: Callable[[object], str | None] = lambda value: None,
+        is_library: Callable[[str], bool] = lambda module: True,
+    ) -> None:
+        self._known, self._is_library = known, is_library
+        self._room = LONGEST_CALL
+        self.imports: set[str] = set()
+
+    def write(self, value: object) -> str:
+        """Raises Unwritable."""
+        self._room = LONGEST_CALL
+        try:
+            text = self._write(value)
+        except RecursionError:
+            raise Unwritable("a value that holds itself") from None
+        if len(text) > LONGEST_CALL:
+            raise TooLong
+        return text
+
+    def _write(self, value: Any) -> str:
+        self._room -= 1
+        if self._room < 0:
+            raise TooLong
+        return self._known(value) or self._scalar(value) or self._container(value) or self._object(value)
+
+    def _items(self, values: Iterable[object]) -> str:
+        return ", ".join(map(self._write, values))
+
+    def _pairs(self, mapping: Mapping[Any, Any]) -> str:
+        return "{" + ", ".join(f"{self._write(key)}: {self._write(item)}" for key, item in mapping.items()) + "}"
+
+    def _from(self, module: str, text: str) -> str:
+        if module == "builtins":
+            return text
+        if not self._is_library(module):
+            raise Unwritable(f"{text} from {module}")
+        self.imports.add(module)
+        return f"{module}.{text}"
+
+    def _scalar(self, value: Any) -> str | None:
+        kind = type(value)
+        if kind in _PLAIN or (kind is int and value.bit_length() < _MOST_BITS):
+            return repr(value)
+        if kind is float:
+            return repr(value) if math.isfinite(value) else f"float('{value}')"
+        if kind is complex:
+            return f"complex({self._items((value.real, value.imag))})"
+        if kind in (Decimal, Fraction, UUID):
+            return self._from(kind.__module__, repr(value))
+        if isinstance(value, PurePath):
+            return self._from("pathlib", f"Path({str(value)!r})")
+        if kind.__module__ == "datetime" and isinstance(value, _DATES):
+            zone = getattr(value, "tzinfo", None)
+            self.imports.update(["datetime"] if zone is None else ["datetime", type(zone).__module__])
+            return repr(value)
+        return None
+
+    def _container(self, value: Any) -> str | None:
+        kind = type(value)
+        if kind is list:
+            return f"[{self._items(value)}]"
+        if kind is tuple:
+            return f"({self._items(value)},)" if len(value) == 1 else f"({self._items(value)})"
+        if kind is dict:
+            return self._pairs(value)
+        if kind in (set, frozenset):
+            members = "{" + ", ".join(sorted(map(self._write, value))) + "}" if value else ""
+            return members if members and kind is set else f"{kind.__name__}({members})"
+        if kind in (OrderedDict, Counter):
+            return self._from("collections", f"{kind.__name__}({self._pairs(value)})")
+        if kind is deque:
+            limit = "" if value.maxlen is None else f", {value.maxlen}"
+            return self._from("collections", f"deque([{self._items(value)}]{limit})")
+        if kind.__module__ == "numpy" and hasattr(value, "dtype"):
+            return self._numpy(value)
+        return None
+
+    def _numpy(self, value: Any) -> str:
+        if value.size > LONGEST_CALL:
+            raise TooLong
+        if type(value).__name__ != "ndarray":
+            return self._from("numpy", f"{type(value).__name__}({self._write(value.item())})")
+        if not value.size:
+            return self._from("numpy", f"zeros({value.shape}, {str(value.dtype)!r})")
+        dtype = "" if str(value.dtype) in ("float64", "int64", "bool") else f", {str(value.dtype)!r}"
+        return self._from("numpy", f"array({self._write(value.tolist())}{dtype})")
+
+    def _object(self, value: Any) -> str:
+        kind = type(value)
+        if isinstance(value, Enum):
+            return f"{self._write(kind)}.{value.name}" if value.name in kind.__members__ else self._by_repr(value)
+        if isinstance(value, tuple) and hasattr(kind, "_fields"):
+            return f"{self._write(kind)}({self._items(value)})"
+        if dataclasses.is_dataclass(kind):
+            given = [field.name for field in dataclasses.fields(kind) if field.init]
+            parts = [f"{name}={self._write(getattr(value, name))}" for name in given]
+            return f"{self._write(kind)}({', '.join(parts)})"
+        if isinstance(value, FunctionType) and value.__name__ == "<lambda>":
+            return _lambda_source(value)
+        if inspect.isclass(value) or inspect.isroutine(value):
+            return self._by_name(value)
+        return self._by_repr(value)
+
+    def _by_name(self, value: Any) -> str:
+        owner = getattr(value, "__objclass__", value)  # for the likes of str.upper
+        module = str(getattr(owner, "__module__", None))
+        module = module.removeprefix("_") if module.removeprefix("_") in sys.stdlib_module_names else module
+        name, found = value.__qualname__, sys.modules.get(module)
+        for part in name.split("."):
+            found = getattr(found, part, None)
+        if found is not value:
+            raise Unwritable(f"{name}, which cannot be imported")
+        return self._from(module, name)
+
+    def _by_repr(self, value: object) -> str:
+        """For a class whose repr is a call of itself that gives the same repr."""
+        kind = type(value)
+        try:
+            text = repr(value)
+            is_faithful = text.startswith(f"{kind.__name__}(") and repr(eval(text, {kind.__name__: kind})) == text
+        except Exception:
+            is_faithful = False
+        if not is_faithful or text.count(f"{kind.__name__}(") > 1:
+            raise Unwritable(f"a {kind.__name__}, whose repr does not make one")
+        return self._write(kind) + text.removeprefix(kind.__name__)

@@ -1,0 +1,170 @@
+"""Gathers an exercise's calls, from its tests, its strategies and guesses, with the reference's answer to each."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from msgspec import Struct, field
+
+from .. import timeouts
+from ..calls.answers import LONGEST_EXPECTED, AnswerCodec, Mark
+from ..calls.guesses import Guesser
+from ..calls.hints import hinted_calls
+from ..calls.model import DEFAULT_TOLERANCE, Call, Interface, Rule, TestCall
+from ..errors import ExerciseError
+from ..exercise.imports import imported_names
+from ..exercise.interface import constants_of, hinted_functions
+from ..exercise.model import Exercise
+from ..exercise.project import Project
+from ..exercise.syntax import parse
+from ..grading.baseline import explain_load_failure
+from ..grading.comparison import is_same
+from ..grading.vetting import Sighting, counts, has_answer, is_usable, require_sound
+from ..options import Options
+from ..outcomes import Layer
+from ..runner.protocol import DrawCalls, Observed, Usage
+from ..runner.sandbox import available_layers
+from .call_runner import Batch, CallRunner, data_of, decode, detail_of
+
+_GUESSES, _MOST_GUESSES_EACH = 1200, 400
+_HINTED = 100
+_MOST_TEST_CALLS = 2000
+_PATIENCE_WITH_GUESSES = 5
+_REACH_OUTSIDE = {"glob", "io", "os", "pathlib", "shutil", "socket", "sqlite3", "subprocess", "tempfile", "urllib"}
+
+
+class Case(Struct, frozen=True):
+    call: Call
+    expected: bytes
+    shown: str
+    seconds: float = 0.0  # that the reference takes, if that is long
+
+
+class CallBook(Struct, frozen=True):
+    cases: tuple[Case, ...] = ()  # those that count come first; within each part, the smallest
+    rules: dict[str, Rule] = field(default_factory=dict)  # for the names in inputs.py
+    tests: dict[str, tuple[TestCall, ...]] = field(default_factory=dict)  # by the id of the test
+    examples: dict[str, list[str]] = field(default_factory=dict)  # by name: the calls that guesses start from
+
+    @property
+    def usage(self) -> Usage:
+        return _usage(self.tests)
+
+
+def _usage(tests: Mapping[str, Sequence[TestCall]]) -> Usage:
+    steps = {(each.call.name, each.step): None for calls in tests.values() for each in calls}
+    return {name: tuple(step for owner, step in steps if owner == name and step) for name, step in steps if step}
+
+
+def tested_errors(tests: Mapping[str, Sequence[TestCall]]) -> dict[str, set[str]]:
+    errors: dict[str, set[str]] = {}
+    for each in (each for calls in tests.values() for each in calls if each.raised):
+        errors.setdefault(each.call.name, set()).add(each.raised)
+        errors.setdefault(each.call.text, set()).add(each.raised)
+    return errors
+
+
+def may_guess(project: Project, options: Options) -> bool:
+    """Outside the sandbox, a shortened path could lead code that handles files to somebody's real ones."""
+    if options.sandbox and Layer.LANDLOCK in available_layers():
+        return True
+    texts = [source.text for source in project.reference_sources]
+    imported = {name.partition(".")[0] for text in texts for name in imported_names(parse(text))}
+    return not (imported & _REACH_OUTSIDE or any("open(" in text for text in texts))
+
+
+def sighting(call: Call, observed: Observed, *, repeats: bool = True) -> Sighting:
+    data, detail = data_of(observed), detail_of(observed)
+    answer = decode(data) if len(data) <= LONGEST_EXPECTED else Mark.OVERSIZED
+    return Sighting(call, answer, detail.shown, repeats, detail.is_early, detail.is_accident)
+
+
+def case_of(call: Call, observed: Observed) -> Case:
+    return Case(call, data_of(observed), detail_of(observed).shown, observed.seconds)
+
+
+class BookMaker:
+    def __init__(self, exercise: Exercise, interface: Interface, runner: CallRunner, options: Options) -> None:
+        self._exercise, self._interface, self._runner, self._options = exercise, interface, runner, options
+        self._reference = exercise.project.candidate()
+
+    def _examples(self, test_calls: Sequence[Call], vouched: Collection[str]) -> dict[str, list[str]]:
+        examples: dict[str, list[str]] = {}
+        for call in test_calls:
+            examples.setdefault(call.name, []).append(call.text)
+        for name, function in hinted_functions(self._exercise.project.units).items():
+            if name in self._interface.functions:
+                examples.setdefault(name, [])
+                examples[name] += Guesser(name, examples[name]).plausible(
+                    hinted_calls(function, _HINTED, self._options.seed)
+                )
+        return {name: texts for name, texts in examples.items() if texts and name not in vouched}
+
+    def _guesses(self, examples: Mapping[str, Sequence[str]]) -> list[Call]:
+        if not may_guess(self._exercise.project, self._options):
+            return []
+        guesses = []
+        for name, texts in examples.items():
+            guesses += [Call(name, text, "guess") for text in texts]
+            each = min(_GUESSES // len(examples), _MOST_GUESSES_EACH)
+            guesses += Guesser(name, texts).guesses(each, self._options.seed)
+        return guesses
+
+    def _observe(self, calls: Sequence[Call], seconds: float, **options: object) -> list[Observed]:
+        answers = self._runner.make(self._reference, Batch.of(calls), seconds, hurries=False, **options)  # type: ignore[arg-type]
+        if answers.load_failure and self._exercise.known.inputs:
+            why = explain_load_failure(answers.load_failure, "the reference")
+            raise ExerciseError(f"{self._exercise.project.root}: {why}. Without the tests' conftest.py, it must too.")
+        return answers.observed
+
+    def _worth_keeping(self, calls: Sequence[Call]) -> list[Call]:
+        """Without the spare ones that reach no new branch."""
+        usual = [call for call in calls if call.origin != "spare"]
+        spare = [call for call in calls if call.origin == "spare"]
+        traced = self._observe([*usual, *spare], timeouts.HURRIED_CALL, finds_branches=True) if spare else []
+        kept = [call for call, seen in zip(spare, traced[len(usual) :], strict=True) if seen.is_new_branch]
+        return sorted([*usual, *kept], key=lambda call: call.size)
+
+    def _sightings(
+        self, calls: Sequence[Call], rules: Mapping[str, Rule], seconds: float, **options: object
+    ) -> list[tuple[Sighting, Observed]]:
+        first = self._observe(calls, seconds, describes=True, **options) if calls else []
+        answered = [at for at, seen in enumerate(first) if has_answer(decode(data_of(seen)))][::-1]
+        again = self._observe([calls[at] for at in answered], 2 * seconds, reseeds=True) if answered else []
+        varying = set()
+        for at, second in zip(answered, again, strict=False):
+            tolerance = rules[calls[at].name].tolerance if calls[at].name in rules else DEFAULT_TOLERANCE
+            one, other = decode(data_of(first[at])), decode(data_of(second))
+            if has_answer(other) and not is_same(one, other, tolerance):
+                varying.add(at)
+        return [(sighting(calls[at], seen, repeats=at not in varying), seen) for at, seen in enumerate(first)]
+
+    def make(self, tests: dict[str, tuple[TestCall, ...]]) -> CallBook:
+        project, inputs = self._exercise.project, self._exercise.known.inputs
+        repeatable = {each.call: None for calls in tests.values() for each in calls if each.can_repeat}
+        calls, rules = list(repeatable)[:_MOST_TEST_CALLS], {}
+        if inputs:
+            constants = AnswerCodec().encode(constants_of(project.units))
+            drawn = self._runner.draw(DrawCalls(self._options.seed, _usage(tests), constants))
+            calls, rules = [*calls, *drawn.calls], drawn.rules
+        examples = self._examples([call for call in calls if call.origin == "test"], rules)
+        distinct: dict[str, Call] = {}
+        for call in (*calls, *self._guesses(examples)):
+            if call.text not in distinct or call.choices:  # one that a strategy drew can be shrunk
+                distinct[call.text] = call
+        calls = sorted(distinct.values(), key=lambda call: call.size)
+
+        vouched = self._worth_keeping([call for call in calls if counts(call, rules)])
+        sure = self._sightings(vouched, rules, project.limits.cpu_seconds, patience=1)
+        for name, rule in rules.items():
+            require_sound(str(inputs), name, rule, [seen for seen, _ in sure])
+        unsure = self._sightings(
+            [call for call in calls if not counts(call, rules)],
+            rules,
+            timeouts.HURRIED_CALL,
+            patience=_PATIENCE_WITH_GUESSES,
+            seconds_per_name=timeouts.GUESSES,
+        )
+        # A random function may well repeat some of its answers, so one that varies discredits the rest.
+        random = {seen.call.name for seen, _ in unsure if not seen.repeats}
+        errors = tested_errors(tests)
+        kept = [pair for pair in (*sure, *unsure) if pair[0].call.name not in random and is_usable(pair[0], errors)]
+        return CallBook(tuple(case_of(seen.call, observed) for seen, observed in kept), rules, tests, examples)

@@ -1,0 +1,170 @@
+"""Lays a solution and its tests out as an exercise. Their text is never edited."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from importlib.machinery import PathFinder
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from ..errors import ExerciseError, UsageError
+from ..files import files_under
+from .code import Unit, unit_source
+from .imports import helpers_of
+from .interface import bound_names, names_used_from, suite_trees
+from .named_files import files_named_by
+from .project import Project, Suite
+from .pytest_config import find_config
+from .settings import read_python
+from .suites import conftests_above, test_files, user_suite
+from .syntax import parse, read_text
+
+_OWN_ENTRIES = {"impl", "mutants", "strategies", "pyproject.toml", "README.md", ".gitignore"}
+_MOST_FILES, _MOST_MB = 5000, 500
+
+
+class Adopted(NamedTuple):
+    files: dict[str, Path]  # by their place in the exercise
+    module: str
+    reference: str
+    tests: str
+    stub: str | None
+    pytest_settings: dict[str, object]
+
+
+def _is_installed(module: str) -> bool:
+    top = module.partition(".")[0]
+    libraries = [folder for folder in sys.path if folder.endswith("-packages")]
+    return top in sys.stdlib_module_names or PathFinder.find_spec(top, libraries) is not None
+
+
+def _tested_module(reference: Path, suite: Suite) -> str:
+    """The module from which the tests take most of the names that the reference defines."""
+    defined = bound_names(parse(read_text(reference)).body).keys()
+    used: dict[str, set[str]] = {}
+    for tree in suite_trees(suite):
+        for module, names in names_used_from(tree).items():
+            used.setdefault(module, set()).update(names & defined)
+    ranks = {
+        module: (bool(names), module.rpartition(".")[2] == reference.stem, not _is_installed(module), len(names))
+        for module, names in used.items()
+        if names or module.rpartition(".")[2] == reference.stem
+    }
+    best = [module for module, rank in ranks.items() if rank == max(ranks.values())]
+    if len(best) == 1:
+        return best[0]
+    found = f"It could be {' or '.join(best)}" if best else f"They import none of the names in {reference.name}"
+    raise UsageError(f"it is unclear which module the tests are about. {found}. Give it with --module NAME.")
+
+
+def _reference_files(reference: Path, unit: Unit) -> Iterator[tuple[str, Path]]:
+    """The reference, its contract and the modules that it imports from beside it."""
+    found = [reference]
+
+    def read(path: PurePosixPath) -> str | None:
+        if not Path(path).is_file():
+            return None
+        found.append(Path(path))
+        return read_text(Path(path))
+
+    source = unit_source(unit.path, unit.reference)
+    helpers = helpers_of(source, PurePosixPath(reference.as_posix()), read, is_reference=True)
+    yield f"impl/{unit.path}", reference
+    yield from ((f"impl/{helper.filename}", file) for helper, file in zip(helpers, found[1:], strict=True))
+    if reference.with_suffix(".pyi").is_file():
+        yield f"impl/{unit.path}i", reference.with_suffix(".pyi")
+
+
+def _suite_files(project: Project, top: Path, left_out: Iterable[Path]) -> list[Path]:
+    """The tests, and the conftests, helpers and data that they use."""
+    suite = project.suite
+    paths, named = [Path(path) for path in suite.paths], files_named_by(project, suite, ())
+    conftests = [
+        *conftests_above(paths, top),
+        *(file for path in paths for file in files_under(path) if file.name == "conftest.py"),
+    ]
+    used = [file for path in (*named.imported, *named.opened, *named.found) for file in files_under(path)]
+    # Beside a reference, the folder of the tests may hold anything: students' work, say.
+    reference = project.root / project.units[0].reference_path
+    whole = [file for path in paths if not reference.is_relative_to(path) for file in files_under(path)]
+    files = dict.fromkeys([*test_files(suite), *conftests, *used, *whole])
+    markers = [folder / "__init__.py" for file in files for folder in file.parents if folder != top]
+    files |= dict.fromkeys(marker for marker in markers if marker.is_file())
+    unit_file = project.units[0].path
+    kept = [file for file in files if file.is_relative_to(top) and file not in left_out]
+    return [file for file in kept if not file.as_posix().endswith(f"/{unit_file}")]
+
+
+def _refuse_too_much(files: Iterable[Path], tests: Path) -> None:
+    sizes = [file.stat().st_size for file in files]
+    if len(sizes) > _MOST_FILES or sum(sizes) > _MOST_MB << 20:
+        raise UsageError(
+            f"{tests} and what it names come to more than {_MOST_FILES:,} files or {_MOST_MB} MB. "
+            "Put the tests in a folder of their own."
+        )
+
+
+def _read_reference(reference: Path) -> str:
+    if not reference.is_file() or reference.suffix != ".py":
+        raise UsageError(f"--reference {reference} is not a Python file. Give the file with your solution.")
+    try:
+        return read_python(reference)
+    except ExerciseError as error:
+        raise UsageError(str(error)) from error
+
+
+def adopt(reference: Path, tests: Path, module: str | None, stub: Path | None) -> Adopted:
+    text, reference = _read_reference(reference), reference.resolve()
+    if stub and not stub.is_file():
+        raise UsageError(f"--stub {stub} is not a file. Give the file that learners start from.")
+    # An empty project has no settings of its own, so this is the suite as plain pytest would see it.
+    suite = user_suite(Project(reference, (), Suite((), str(reference))), tests)
+    if not test_files(suite):
+        raise UsageError(f"{tests} has no file named {' or '.join(suite.patterns)}. Give the test file itself.")
+    for file in test_files(suite):
+        read_python(file)
+    module = (module or _tested_module(reference, suite)).removesuffix(".py")
+    if not all(map(str.isidentifier, module.split("."))):
+        raise UsageError(f"--module {module} is not a module's name. Give it as the tests import it, such as leap.")
+
+    unit_path = module.replace(".", "/") + ("/__init__.py" if reference.name == "__init__.py" else ".py")
+    unit = Unit(unit_path, text, reference.name, (), None)
+    files = dict(_reference_files(reference, unit))
+    project = Project(reference.parent, (unit,), suite, private=(reference,))
+    named = files_named_by(project, suite, ())
+    for path in map(Path, named.beside_units.get(module, ())):
+        places = (
+            PurePosixPath("impl", unit_path).parent / file.relative_to(reference.parent) for file in files_under(path)
+        )
+        files |= zip(map(str, places), files_under(path), strict=True)
+
+    tests = tests.resolve()
+    root, home = Path(suite.root), Path(suite.home or suite.root)
+    top = (
+        home
+        if root.is_relative_to(home)
+        and any(not path.is_relative_to(root) for path in named.paths[: len(named.imported) + len(named.opened)])
+        else root
+    )
+    taken = _suite_files(project, top, {reference, *([stub.resolve()] if stub else [])})
+    _refuse_too_much(taken, tests)
+    # Relative paths in the tests stay true if their folders keep their places.
+    first_parts = {file.relative_to(top).parts[0] for file in taken}
+    is_flat = top in (tests, tests.parent if tests.is_file() else tests)
+    prefix = Path("tests") if is_flat or first_parts & _OWN_ENTRIES else Path()
+    files |= {(prefix / file.relative_to(top)).as_posix(): file for file in taken}
+    # A folder, so that tests which are added later count too.
+    place = prefix / (tests.parent if tests.is_file() and any(map(tests.match, suite.patterns)) else tests).relative_to(
+        top
+    )
+
+    config = find_config(tests)
+    settings = dict(config.values) if config else {}
+    kept_paths = [prefix / Path(path).relative_to(top) for path in suite.importable if Path(path).is_relative_to(top)]
+    settings |= {
+        "testpaths": [place.as_posix()],
+        "pythonpath": list(dict.fromkeys([".", *map(Path.as_posix, kept_paths)])),
+    }
+    stub_place = f"impl/{PurePosixPath(unit_path).stem}.stub.py" if stub else None
+    if stub and stub_place:
+        files[stub_place] = stub
+    return Adopted(files, module, f"impl/{unit_path}", place.as_posix(), stub_place, settings)

@@ -1,0 +1,54 @@
+"""A student's program, cut down to the code that the task needs, so that it can be kept as a mutant."""
+
+import ast
+import builtins
+import keyword
+import re
+from collections.abc import Collection
+
+from .interface import bound_names
+from .syntax import parse
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+|[^\W\da-zA-Z_]+")
+_SHORTEST_NAME, _SHORTEST_NUMBER = 3, 5
+_PYTHON_WORDS = {word.lower() for word in (*keyword.kwlist, *dir(builtins), *dir(list), *dir(str), *dir(dict))}
+
+
+class _WithoutRemarks(ast.NodeTransformer):
+    """Drops docstrings, other bare strings, and printing."""
+
+    def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
+        is_print = isinstance(node.value, ast.Call) and ast.unparse(node.value.func) == "print"
+        return None if is_print or isinstance(node.value, ast.Constant | ast.JoinedStr) else node
+
+    def generic_visit(self, node: ast.AST) -> ast.AST:
+        blocks = [name for name in ("body", "finalbody") if isinstance(vars(node).get(name), list) and vars(node)[name]]
+        super().generic_visit(node)
+        for name in blocks:
+            setattr(node, name, getattr(node, name) or [ast.Pass()])
+        return node
+
+
+def _needed(statements: list[ast.stmt], owed: Collection[str]) -> list[ast.stmt]:
+    """The imports, and what defines the owed names or those that they use."""
+    kept = {each for each in statements if isinstance(each, ast.Import | ast.ImportFrom)} | set[ast.stmt]()
+    names = set(owed)
+    while added := [each for each in statements if each not in kept and names & bound_names([each]).keys()]:
+        kept.update(added)
+        names.update(node.id for each in added for node in ast.walk(each) if isinstance(node, ast.Name))
+    return [each for each in statements if each in kept]
+
+
+def stripped(text: str, owed: Collection[str]) -> str:
+    tree = _WithoutRemarks().visit(parse(text))
+    return "\n\n\n".join(map(ast.unparse, _needed(tree.body, owed))) + "\n"
+
+
+def _words(text: str) -> set[str]:
+    return {word.casefold() for word in _WORD.findall(text)}
+
+
+def mentions(text: str, student: str, reference: str) -> bool:
+    """Whether `text` holds a part of the student's name or number that is no ordinary word of such code."""
+    parts = {word for word in _words(student) if len(word) >= (_SHORTEST_NUMBER if word.isdigit() else _SHORTEST_NAME)}
+    return bool((parts - _PYTHON_WORDS - _words(reference)) & _words(text))

@@ -1,0 +1,84 @@
+"""Which calls can be held against a solution, given what the reference does on them."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from ..calls.answers import Mark, Thing
+from ..calls.model import Call, Rule
+from ..errors import ExerciseError
+from ..probe import Raised, Stalled
+from ..text import clip
+
+_NEARLY_ALL = 0.95
+
+
+class Sighting(NamedTuple):
+    """The reference on one call."""
+
+    call: Call
+    answer: object
+    shown: str = ""
+    repeats: bool = True  # in another process, with another seed and after other calls
+    is_early: bool = False  # a statement before the last one ended the call
+    is_accident: bool = False  # it raised, but not by a `raise` statement
+
+
+def counts(call: Call, vouched: Collection[str]) -> bool:
+    """Whether it can change a grade. `vouched` are the names that inputs.py has."""
+    return call.name in vouched and call.origin != "guess"
+
+
+def has_answer(answer: object) -> bool:
+    return not isinstance(answer, Stalled) and answer not in (Mark.SKIPPED, Mark.OVERSIZED, Mark.UNREADABLE)
+
+
+def is_usable(seen: Sighting, tested_errors: Mapping[str, Collection[str]]) -> bool:
+    """`tested_errors` has the exceptions that the tests meet, by function or class and by the text of the call."""
+    call = seen.call
+    if seen.is_early or not has_answer(seen.answer) or not seen.repeats:
+        return False
+    if call.origin == "test":
+        # If not, the test had prepared something that the call alone lacks, such as a file or a mock.
+        return isinstance(seen.answer, Raised) == (call.text in tested_errors)
+    if call.origin == "guess" and isinstance(seen.answer, Raised):
+        return not seen.is_accident and seen.answer.name in tested_errors.get(call.name, ())
+    return not (call.origin == "remix" and seen.is_accident)
+
+
+def _is_blank(answer: object) -> bool:
+    return answer is None or (isinstance(answer, Thing) and not (answer.attributes or answer.fields))
+
+
+def _objection(seen: Sighting, rule: Rule) -> str:
+    if isinstance(seen.answer, Stalled):
+        return f"gives {seen.shown}. Narrow the strategy, or raise cpu_seconds"
+    if not seen.repeats:
+        return "gives another answer each time: it is random, or keeps state. Say which answers are right with `accept`"
+    if seen.answer is Mark.CHANGED:
+        return "changes its arguments. Mend it, or drop `unchanged`"
+    is_refused = (
+        rule.has_accept and not isinstance(seen.answer, Raised) and seen.answer not in (Mark.ACCEPTED, Mark.SKIPPED)
+    )
+    if is_refused or (rule.has_view and seen.answer is Mark.UNREADABLE):
+        return f"gives {seen.shown}, which `accept` or `view` refuses. Mend one of them"
+    return ""
+
+
+def require_sound(where: str, name: str, rule: Rule, sightings: Sequence[Sighting]) -> None:
+    """Raises ExerciseError if the inputs for `name` cannot tell right code from wrong. `where` is their file."""
+    drawn = [seen for seen in sightings if seen.call.name == name and seen.call.origin != "test"]
+    for seen in drawn:
+        if objection := _objection(seen, rule):
+            raise ExerciseError(f"{where}: on {clip(seen.call.text, 200)}, the reference {objection}.")
+    raising = [seen for seen in drawn if isinstance(seen.answer, Raised)]
+    if len(raising) >= _NEARLY_ALL * len(drawn):
+        example = f"{clip(raising[0].call.text, 200)} raises {raising[0].shown}"
+        raise ExerciseError(
+            f"{where}: the reference raises on {len(raising)} of {len(drawn)} inputs for {name}: {example}. "
+            "Make the strategy give arguments that it accepts."
+        )
+    if not raising and all(_is_blank(seen.answer) or not has_answer(seen.answer) for seen in drawn):
+        raise ExerciseError(
+            f"{where}: {name} gives nothing that can be compared. Use `in_place` if it changes its arguments, "
+            "`view` to turn its answer into plain values, or `reads` for a class."
+        )

@@ -1,0 +1,77 @@
+"""For `strategies/inputs.py`, where a plain strategy of argument tuples is not enough. See docs/inputs.md."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from hypothesis import strategies as st
+
+from .calls.model import DEFAULT_TOLERANCE
+
+__all__ = ["calls", "earlier", "sequences"]
+
+Arguments = st.SearchStrategy[tuple[Any, ...]]
+
+
+@dataclass(frozen=True)
+class Calls:
+    arguments: Arguments
+    view: Callable[[Any], object] | None
+    accept: Callable[..., object] | None
+    unchanged: bool
+    in_place: bool
+    tolerance: float
+
+
+@dataclass(frozen=True)
+class Sequences:
+    constructor: Arguments
+    methods: dict[str, Arguments]
+    reads: tuple[str, ...] | None
+    steps: int
+    tolerance: float
+
+
+@dataclass(frozen=True)
+class Earlier:
+    back: int  # 0 for the latest object
+
+
+# As an argument of a method in `sequences`: an object that an earlier step made, or a new one.
+earlier = st.builds(Earlier, st.integers(0, 4))
+
+
+def calls(
+    arguments: Arguments,
+    *,
+    view: Callable[[Any], object] | None = None,
+    accept: Callable[..., object] | None = None,
+    unchanged: bool = False,
+    in_place: bool = False,
+    tolerance: float = DEFAULT_TOLERANCE,
+) -> Calls:
+    """A function's inputs, and how its answers are judged.
+
+    view       Compare `view(answer)`. With `sorted`, any order is right.
+    accept     Any answer is right for which `accept(answer, *arguments)` is true.
+    unchanged  The function must leave its arguments as they were.
+    in_place   Compare the arguments after the call too.
+    tolerance  The relative error that a float may have.
+    """
+    return Calls(arguments, view, accept, unchanged, in_place, tolerance)
+
+
+def sequences(
+    constructor: Arguments,
+    methods: dict[str, Arguments] | None = None,
+    *,
+    reads: tuple[str, ...] | None = None,
+    steps: int = 8,
+    tolerance: float = DEFAULT_TOLERANCE,
+) -> Sequences:
+    """A class's inputs: objects are made, and then get up to `steps` method calls.
+
+    methods  The arguments of each method, such as `push` or `__add__`. By default, the calls that the tests make.
+    reads    The attributes to compare afterwards. By default, those that the tests read.
+    """
+    return Sequences(constructor, methods or {}, reads, steps, tolerance)

@@ -1,0 +1,181 @@
+"""Turns an entry of `strategies/inputs.py` into calls."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from random import Random
+
+from hypothesis import reject
+from hypothesis import strategies as st
+from msgspec import structs
+
+from ...calls.model import LONGEST_CALL, Call, Interface, Origin, Step
+from ...calls.scripts import ASSIGNMENTS, method_text, script, variable, with_variables
+from ...calls.source import TooLong, Unwritable, Writer
+from ...errors import ExerciseError
+from ...inputs import Calls, Earlier, Sequences, earlier
+from ...probe.codec import Codec
+from ...text import describe
+from ..protocol import Usage
+from . import choices
+from .input_file import EXAMPLE, Entry
+
+# How many calls to take from each way of drawing.
+_SIMPLEST, _PLAIN, _WILD, _WITH_CONSTANTS, _SPARE = 300, 150, 50, 60, 400
+_SEQUENCE_FACTOR = 3  # a sequence gives a call for each thing that can be read from it
+_DRAWS_PER_CALL = 3
+_MOST_SIMPLER = 400
+
+Drawn = list[str]  # the calls that one draw gives
+
+
+def _written(writer: Writer, drawn: object, name: str) -> list[str]:
+    if type(drawn) is not tuple:
+        raise ExerciseError(f"{name} gives {drawn!r:.60}, not a tuple of arguments. Wrap it, as in {EXAMPLE}.")
+    try:
+        return list(map(writer.write, drawn))
+    except TooLong:
+        reject()
+
+
+def _function_calls(name: str, entry: Calls) -> st.SearchStrategy[Drawn]:
+    def written(drawn: object) -> Drawn:
+        writer = Writer()
+        text = f"{name}({', '.join(_written(writer, drawn, name))})"
+        return [script([Step(text, imports=tuple(writer.imports))])]
+
+    return entry.arguments.map(written)
+
+
+class _Sequence:
+    """One draw of objects and method calls."""
+
+    def __init__(self, name: str, entry: Sequences, draw: st.DrawFn) -> None:
+        self._name, self._entry, self._draw = name, entry, draw
+        self.steps: list[Step] = []
+        self.objects = 0
+
+    def _add(self, step: Step, *, makes_one: bool) -> None:
+        self.steps.append(structs.replace(step, makes=self.objects if makes_one else None))
+        self.objects += makes_one
+
+    def construct(self) -> None:
+        writer = Writer()
+        arguments = _written(writer, self._draw(self._entry.constructor), self._name)
+        self._add(Step(f"{self._name}({', '.join(arguments)})", imports=tuple(writer.imports)), makes_one=True)
+
+    def _object(self, value: object) -> str | None:
+        if not isinstance(value, Earlier):
+            return None
+        if value.back >= self.objects:
+            self.construct()
+            return variable(self.objects - 1)
+        return variable(self.objects - 1 - value.back)
+
+    def _target(self) -> str:
+        """Mostly the latest object, so that steps build on each other."""
+        back = self._draw(st.integers(0, 7))
+        return variable(self.objects - 1 - max(back - 4, 0) % self.objects)
+
+    def call(self, method: str, *, makes_one: bool) -> None:
+        target, writer = self._target(), Writer(self._object)
+        arguments = _written(writer, self._draw(self._entry.methods[method]), f"{self._name}.{method}")
+        text = method_text(target, method, arguments)
+        self._add(Step(text, imports=tuple(writer.imports), has_value=method not in ASSIGNMENTS), makes_one=makes_one)
+
+    def repeat(self, seen: Step) -> None:
+        """A test's step, on objects of this sequence."""
+        target = self._target()
+        text = with_variables(seen.text, lambda number: str(self._object(self._draw(earlier))) if number else target)
+        self._add(structs.replace(seen, text=text), makes_one=seen.makes is not None)
+
+
+def _class_calls(name: str, entry: Sequences, interface: Interface, usage: Usage) -> st.SearchStrategy[Drawn]:
+    seen = usage.get(name, ())
+    makers = {*interface.makers.get(name, ()), *(step.member for step in seen if step.makes is not None)}
+    reads = entry.reads
+    if reads is None:
+        reads = tuple(dict.fromkeys(step.member for step in seen if step.text == f"{variable(0)}.{step.member}"))
+    moves: Sequence[str | Step] = list(entry.methods) or seen
+
+    @st.composite
+    def sequence(draw: st.DrawFn) -> Drawn:
+        drawn = _Sequence(name, entry, draw)
+        drawn.construct()
+        for _ in range(entry.steps if moves else 0):
+            if draw(st.integers(0, entry.steps)) == 0:
+                break
+            move = draw(st.sampled_from(moves))
+            if isinstance(move, str):
+                drawn.call(move, makes_one=move in makers)
+            else:
+                drawn.repeat(move)
+        steps = drawn.steps
+        endings = [steps[: last + 1] for last, step in enumerate(steps) if step.has_value]
+        endings += [[*steps, Step(f"{variable(each)}.{read}")] for each in range(drawn.objects) for read in reads]
+        return [script(ending, interface.names) for ending in endings]
+
+    return sequence()
+
+
+class Drawer:
+    def __init__(self, path: Path, name: str, entry: Entry, interface: Interface, usage: Usage) -> None:
+        self._path, self._name, self._codec = path, name, Codec()
+        self._is_remix = isinstance(entry, Sequences) and not entry.methods
+        self._factor = _SEQUENCE_FACTOR if isinstance(entry, Sequences) else 1
+        self._strategy = (
+            _function_calls(name, entry) if isinstance(entry, Calls) else _class_calls(name, entry, interface, usage)
+        ).map(lambda texts: [text for text in texts if len(text) <= LONGEST_CALL])
+        self._seen: set[str] = set()
+
+    def _take(self, draws: Iterable[choices.Draw[Drawn]], wanted: int, origin: Origin) -> list[Call]:
+        calls: list[Call] = []
+        try:
+            for drawn in islice(draws, wanted * _DRAWS_PER_CALL):
+                texts = [text for texts in drawn.values for text in dict.fromkeys(texts) if text not in self._seen]
+                self._seen.update(texts)
+                calls += [Call(self._name, text, origin, self._codec.encode(drawn.choices)) for text in texts]
+                if len(calls) >= wanted * self._factor:
+                    break
+        except ExerciseError as error:
+            raise ExerciseError(f"{self._path}: {error}") from error
+        except Unwritable as error:
+            fix = "Use built-in types, dataclasses or named tuples, so that a learner can paste the call."
+            raise ExerciseError(f"{self._path}: {self._name} gives {error}. {fix}") from error
+        except Exception as error:
+            raise ExerciseError(f"{self._path}: drawing {self._name} raised {describe(error)}") from error
+        return calls
+
+    def _at_random(self, random: Random, *, is_wild: bool = False) -> Iterator[choices.Draw[Drawn]]:
+        while True:
+            yield choices.draw(self._strategy, random=random, is_wild=is_wild)
+
+    def _with_constants(self, constants: Sequence[object], random: Random) -> Iterator[choices.Draw[Drawn]]:
+        for drawn in self._at_random(random) if constants else ():
+            yield choices.draw(self._strategy, choices.with_constant(drawn, constants, random))
+
+    def calls(self, seed: int, constants: Sequence[object]) -> list[Call]:
+        """`constants` are the reference's own, near which its branches are decided."""
+        random = Random(f"{seed} {self._name}")
+        origin: Origin = "remix" if self._is_remix else "strategy"
+        calls = [
+            *self._take(choices.simplest_first(self._strategy), _SIMPLEST // self._factor, origin),
+            *self._take(self._at_random(random), _PLAIN * self._factor, origin),
+            *self._take(self._at_random(random, is_wild=True), _WILD, origin),
+            *self._take(self._with_constants(constants, random), _WITH_CONSTANTS, origin),
+        ]
+        if not calls:
+            raise ExerciseError(
+                f"{self._path}: {self._name} gives no arguments. Loosen its filters, or make them shorter."
+            )
+        if self._factor == 1:
+            calls += self._take(self._with_constants(constants, random), _SPARE // 2, "spare")
+            calls += self._take(self._at_random(random, is_wild=True), _SPARE // 2, "spare")
+        return calls
+
+    def smaller(self, call: Call) -> list[Call]:
+        drawn = choices.draw(self._strategy, self._codec.decode(call.choices))
+        simpler = [*choices.simpler(drawn), *(choices.without_a_run(drawn.choices) if self._factor > 1 else ())]
+        draws = (choices.draw(self._strategy, each) for each in dict.fromkeys(simpler))
+        origin: Origin = "remix" if self._is_remix else "strategy"
+        return [each for each in self._take(draws, _MOST_SIMPLER, origin) if each.size < call.size]
