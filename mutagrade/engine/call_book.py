@@ -23,6 +23,7 @@ from ..outcomes import Layer
 from ..runner.protocol import DrawCalls, Observed, Usage
 from ..runner.sandbox import available_layers
 from .call_runner import Batch, CallRunner, data_of, decode, detail_of
+from .session import Session
 
 _GUESSES, _MOST_GUESSES_EACH = 1200, 400
 _HINTED = 100
@@ -82,8 +83,9 @@ def case_of(call: Call, observed: Observed) -> Case:
 
 
 class BookMaker:
-    def __init__(self, exercise: Exercise, interface: Interface, runner: CallRunner, options: Options) -> None:
-        self._exercise, self._interface, self._runner, self._options = exercise, interface, runner, options
+    def __init__(self, exercise: Exercise, interface: Interface, runner: CallRunner, session: Session) -> None:
+        self._exercise, self._interface, self._runner, self._session = exercise, interface, runner, session
+        self._options = session.options
         self._reference = exercise.project.candidate()
 
     def _examples(self, test_calls: Sequence[Call], vouched: Collection[str]) -> dict[str, list[str]]:
@@ -143,8 +145,10 @@ class BookMaker:
         calls, rules = list(repeatable)[:_MOST_TEST_CALLS], {}
         if inputs:
             constants = AnswerCodec().encode(constants_of(project.units))
-            drawn = self._runner.draw(DrawCalls(self._options.seed, _usage(tests), constants))
-            calls, rules = [*calls, *drawn.calls], drawn.rules
+            shares = max(1, min(len(self._interface.functions + self._interface.classes), self._options.workers + 1))
+            jobs = [DrawCalls(self._options.seed, _usage(tests), constants, share, shares) for share in range(shares)]
+            for drawn in self._session.map(self._runner.draw, jobs):
+                calls, rules = [*calls, *drawn.calls], drawn.rules
         examples = self._examples([call for call in calls if call.origin == "test"], rules)
         distinct: dict[str, Call] = {}
         for call in (*calls, *self._guesses(examples)):

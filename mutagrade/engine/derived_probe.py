@@ -87,7 +87,7 @@ class DerivedProbe:
 
     def _make_book(self) -> CallBook:
         interface = self._interface.get()
-        maker = BookMaker(self._exercise, interface, self._runner.get(), self._session.options)
+        maker = BookMaker(self._exercise, interface, self._runner.get(), self._session)
         return maker.make(self._record(interface))
 
     def _prepare(self) -> _Ready:

@@ -25,6 +25,7 @@ class Suite(Struct, frozen=True):
     environment: dict[str, str] = field(default_factory=dict)  # {seed} and {scratch} are filled in
     patterns: tuple[str, ...] = TEST_FILE_PATTERNS  # pytest's `python_files`
     options: tuple[str, ...] = ()  # pytest's `addopts`
+    settings: tuple[str, ...] = ()  # the keys in `config`
     home: str | None = None  # where relative paths start; None for `root`
 
 

@@ -80,4 +80,5 @@ def configured(suite: Suite, config: PytestConfig | None) -> Suite:
         importable=pythonpath,
         patterns=config.words("python_files") or TEST_FILE_PATTERNS,
         options=config.words("addopts"),
+        settings=tuple(config.values),
     )

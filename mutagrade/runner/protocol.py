@@ -121,6 +121,8 @@ class DrawCalls(Struct, frozen=True, tag=True):
     seed: int
     usage: Usage
     constants: bytes  # encoded
+    share: int = 0  # of the entries, it takes every `shares`th from this one on
+    shares: int = 1
 
 
 class ShrinkCall(Struct, frozen=True, tag=True):

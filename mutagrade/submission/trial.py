@@ -9,11 +9,14 @@ import math
 import signal
 import subprocess
 import sys
+import threading
 import weakref
 
 from ..errors import HarnessError
 from ..timeouts import COMPILING_SOURCE
 from .limits import MAX_COMPILE_BYTES
+
+_LIGHT_WORK = 0.05  # seconds, after which a worker holds about as much memory as a new one
 
 # Reads a length and that many bytes, and answers with the CPU seconds taken; `inf` if memory ran out.
 _WORKER = f"""
@@ -47,15 +50,12 @@ def _stop(worker: "subprocess.Popen[bytes]") -> None:
         pass
 
 
-class TrialCompiler:
-    """One worker serves all the files of a submission. It ends on `close`, or when this object goes."""
+class _Worker:
+    """It ends on `stop`, or when this object goes."""
 
     def __init__(self) -> None:
-        self._worker: subprocess.Popen[bytes] | None = None
-
-    def _start(self) -> "subprocess.Popen[bytes]":
         try:
-            worker = subprocess.Popen(
+            self.process = subprocess.Popen(
                 [sys.executable, "-I", "-S", "-c", _WORKER],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -64,26 +64,39 @@ class TrialCompiler:
             )
         except OSError as error:
             raise HarnessError(f"cannot start {sys.executable}: {error.strerror}") from error
-        self._stop_worker = weakref.finalize(self, _stop, worker)
-        return worker
+        self.stop = weakref.finalize(self, _stop, self.process)
+
+
+class TrialCompiler:
+    """A thread keeps its worker from one submission to the next, unless a source strained it."""
+
+    _spare = threading.local()
+
+    def __init__(self) -> None:
+        self._worker: _Worker | None = None
+        self._was_strained = False
 
     def seconds_for(self, text: str) -> float:
         """The CPU time that `text` takes to compile or to be rejected; infinite if it is past a limit."""
-        worker = self._worker = self._worker or self._start()
-        assert worker.stdin and worker.stdout
-        data = text.encode()
+        self._worker = self._worker or vars(self._spare).pop("worker", None) or _Worker()
+        process, data = self._worker.process, text.encode()
+        assert process.stdin and process.stdout
         with contextlib.suppress(BrokenPipeError):  # the exit status says why
-            worker.stdin.write(b"%d\n%b" % (len(data), data))
-            worker.stdin.flush()
-        if answer := worker.stdout.readline():
+            process.stdin.write(b"%d\n%b" % (len(data), data))
+            process.stdin.flush()
+        if answer := process.stdout.readline():
+            self._was_strained |= float(answer) > _LIGHT_WORK
             return float(answer)
-        status = worker.wait()
+        status = process.wait()
+        self._was_strained = True
         self.close()
         if -status not in (signal.SIGPROF, signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT):
             raise HarnessError(f"the process that compiles submissions ended with status {status}. Try again.")
         return math.inf
 
     def close(self) -> None:
-        if self._worker:
-            self._stop_worker()
-            self._worker = None
+        if self._worker and (self._was_strained or threading.current_thread() is threading.main_thread()):
+            self._worker.stop()
+        elif self._worker:
+            self._spare.worker = self._worker  # it goes with the thread
+        self._worker = None

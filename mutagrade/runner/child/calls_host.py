@@ -172,7 +172,8 @@ class CallsHost(Host):
         from .input_file import rule_of
 
         constants = self._codec.decode(job.constants)
-        calls = [call for name in self._entries for call in self._drawer(name, job).calls(job.seed, constants)]
+        names = list(self._entries)[job.share :: job.shares]
+        calls = [call for name in names for call in self._drawer(name, job).calls(job.seed, constants)]
         return DrawnCalls(tuple(calls), {name: rule_of(entry) for name, entry in self._entries.items()})
 
     def _names(self) -> dict[str, Any]:

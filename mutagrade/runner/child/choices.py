@@ -77,6 +77,7 @@ class Draw(NamedTuple, Generic[T]):
     values: tuple[T, ...]  # one, or none if the strategy refused these choices
     picks: list[_Pick]
     spans: list[tuple[int, int]]  # each run of picks that made one part of the value
+    sound: int  # how many picks there were when the strategy first threw a part away, or all
 
     @property
     def choices(self) -> Choices:
@@ -94,6 +95,7 @@ class _Chooser(HypothesisProvider):
         super().__init__(data)
         self.picks: list[_Pick] = []
         self.spans: list[tuple[int, int]] = []
+        self.discards: list[int] = []  # where each part ends that a filter refused
         self._open_spans: list[int] = []
 
     def _random_value(self, pick: _Pick, random: Random) -> Any:
@@ -138,6 +140,8 @@ class _Chooser(HypothesisProvider):
         self._open_spans.append(len(self.picks))
 
     def span_end(self, discard: bool, /) -> None:
+        if discard:
+            self.discards.append(len(self.picks))
         if self._open_spans:  # a refused draw closes its spans twice
             self.spans.append((self._open_spans.pop(), len(self.picks)))
 
@@ -157,7 +161,7 @@ def draw(
     values: tuple[T, ...] = ()
     with contextlib.suppress(StopTest, UnsatisfiedAssumption), BuildContext(data, wrapped_test=draw):
         values = (data.draw(strategy),)
-    return Draw(values, chooser.picks, chooser.spans)
+    return Draw(values, chooser.picks, chooser.spans, min(chooser.discards, default=len(chooser.picks)))
 
 
 def simplest_first(strategy: SearchStrategy[T]) -> Iterator[Draw[T]]:
@@ -170,7 +174,8 @@ def simplest_first(strategy: SearchStrategy[T]) -> Iterator[Draw[T]]:
 
     def branch(drawn: Draw[T], cost: int, start: int) -> None:
         choices = drawn.choices
-        for position, pick in enumerate(drawn.picks[start:_MOST_PLACES], start):
+        # What follows a refused part can be had without it.
+        for position, pick in enumerate(drawn.picks[start : min(drawn.sound, _MOST_PLACES)], start):
             push(cost + 1, choices[:position], _others(pick))
 
     yield (first := draw(strategy))

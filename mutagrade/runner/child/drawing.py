@@ -21,7 +21,7 @@ from . import choices
 from .input_file import EXAMPLE, Entry
 
 # How many calls to take from each way of drawing.
-_SIMPLEST, _PLAIN, _WILD, _WITH_CONSTANTS, _SPARE = 300, 150, 50, 60, 400
+_SIMPLEST, _PLAIN, _WILD, _WITH_CONSTANTS, _SPARE = 300, 130, 40, 60, 120
 _SEQUENCE_FACTOR = 3  # a sequence gives a call for each thing that can be read from it
 _DRAWS_PER_CALL = 3
 _MOST_SIMPLER = 400
@@ -169,8 +169,8 @@ class Drawer:
                 f"{self._path}: {self._name} gives no arguments. Loosen its filters, or make them shorter."
             )
         if self._factor == 1:
-            calls += self._take(self._with_constants(constants, random), _SPARE // 2, "spare")
-            calls += self._take(self._at_random(random, is_wild=True), _SPARE // 2, "spare")
+            calls += self._take(self._with_constants(constants, random), _SPARE, "spare")
+            calls += self._take(self._at_random(random, is_wild=True), _SPARE, "spare")
         return calls
 
     def smaller(self, call: Call) -> list[Call]:

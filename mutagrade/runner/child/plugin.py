@@ -73,7 +73,7 @@ class Reporter:
 
     # Loading
 
-    def _import_candidate(self) -> None:
+    def import_candidate(self) -> None:
         """After the conftests, which may prepare what the import needs."""
         if not self._has_imported:
             self._has_imported = True
@@ -100,7 +100,7 @@ class Reporter:
     def give_up(self, cause: str) -> None:
         """pytest ended before it ran any test."""
         said = [line for line in self._journal.printed().splitlines() if "error" in line.lower()]
-        self._import_candidate()
+        self.import_candidate()
         self._note_collection_error("pytest", RuntimeError(": ".join([cause, *said[-1:]])))
         self._end_collection()
 
@@ -111,7 +111,7 @@ class Reporter:
         except BaseException as error:
             self._note_collection_error("conftest.py", error.__cause__ or error)
             raise
-        self._import_candidate()
+        self.import_candidate()
         return result
 
     @pytest.hookimpl(tryfirst=True)

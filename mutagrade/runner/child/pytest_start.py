@@ -20,6 +20,7 @@ from ...text import describe
 from ..protocol import REFERENCE_PLUGIN
 from .journal import Journal
 from .plugin import Reporter
+from .started_session import StartedSession
 
 # These measure, reorder, distribute or decorate a run. No test needs them, and the runner does their job.
 _UNUSED_PLUGINS = (
@@ -35,6 +36,15 @@ _UNUSED_PLUGINS = (
     "xdist",
     "xdist.looponfail",
 )
+_PLAIN_SETTINGS = {
+    "addopts",
+    "markers",
+    "python_classes",
+    "python_files",
+    "python_functions",
+    "pythonpath",
+    "testpaths",
+}
 _UNUSED_OPTION = re.compile(
     rf"-p{REFERENCE_PLUGIN}|-n.*|--(no-)?cov.*|--(numprocesses|dist|maxprocesses|randomly|hypothesis|sw|stepwise|pdb|trace|lf|last-failed"
     r"|ff|failed-first|nf|new-first|junit-?xml|html|log-file|co|collect-only|setup-(only|plan|show))([=-].*)?"
@@ -63,6 +73,7 @@ def _spare_own_plugins_the_search_for_fixtures() -> None:
 class PytestStarter:
     def __init__(self, suite: Suite, importlib_mode: bool) -> None:
         self._suite, self._importlib_mode = suite, importlib_mode
+        self._started: StartedSession | None = None
         # Listed once: looking through every installed package would take longer than most suites.
         self._plugin_packages = [
             package
@@ -110,6 +121,15 @@ class PytestStarter:
             pytest.main(self._arguments(Suite((empty,), empty), ["-pno:unraisableexception"], Path(empty)), [restorer])
         _spare_own_plugins_the_search_for_fixtures()
 
+    def start_early(self) -> None:
+        """For a suite with no conftest. Its settings could import the code under test, unless they are plain ones."""
+        suite = self._suite
+        has_options = any(not _UNUSED_OPTION.fullmatch(option) for option in suite.options)
+        if has_options or suite.environment or not _PLAIN_SETTINGS.issuperset(suite.settings):
+            return
+        with self._only_plugin_packages(self._plugin_packages) as restorer:
+            self._started = StartedSession.start(self._arguments(suite, [], Path.cwd() / "unused"), [restorer])
+
     def _start(
         self, reporter: Reporter, scratch: Path, options: Sequence[str], packages: Sequence[Distribution]
     ) -> str:
@@ -131,6 +151,12 @@ class PytestStarter:
         which may be broken. The options, which can decide a verdict, go last.
         """
         reporter.test_paths = list(self._suite.paths)
+        if self._started:
+            cause = self._started.run(reporter, scratch)
+            if reporter.has_started_tests:
+                os._exit(1)
+            reporter.give_up(cause)
+            return
         options, packages = list(self._suite.options), self._plugin_packages
         cause = self._start(reporter, scratch, options, packages)
         unknown = " ".join(re.findall(r"unrecognized arguments: (.*)", journal.printed())).split()

@@ -38,6 +38,8 @@ class SuiteHost(Host):
         self._starter.warm_up()
         if examples.in_use():
             examples.warm_up()
+        if not any(Path(file).name == "conftest.py" for file in code.files):
+            self._starter.start_early()
 
     def _bare_layout(self, job: CandidateJob, scratch: Path) -> tuple[Layout, Collection[str]]:
         layout, _ = super()._bare_layout(job, scratch)
