@@ -24,11 +24,12 @@ from .host import CANDIDATE_FOLDER, Host
 from .journal import Journal
 
 _APPEND = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
+_decode_job = msgspec.json.Decoder(Job).decode  # built once, in the server
 
 
 def _run(host: Host, folder: Path) -> None:
     os.dup2(os.open(folder / ERRORS_FILE, _APPEND), 2)
-    job = msgspec.json.decode((folder / JOB_FILE).read_bytes(), type=Job)
+    job: Job = _decode_job((folder / JOB_FILE).read_bytes())
     scratch, limits = folder / SCRATCH, host.setup.limits
     journal = Journal(os.open(folder / EVENTS_FILE, _APPEND), scratch / CANDIDATE_FOLDER, host.setup)
     nowhere = os.open(os.devnull, os.O_RDWR)
