@@ -1,7 +1,6 @@
 """Has a candidate make calls, and reads its answers."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
@@ -24,21 +23,13 @@ from .session import Session
 _CODEC = AnswerCodec()
 SKIPPED = _CODEC.encode(Mark.SKIPPED)
 _STALLED = _CODEC.encode(Stalled("time"))
-_SHORT_ANSWER = 200  # bytes
 
 
-def _decode(data: bytes) -> object:
+def decode(data: bytes) -> object:
     try:
         return _CODEC.decode(data) if len(data) <= LONGEST_ANSWER else Mark.OVERSIZED
     except ValueError:
         return Mark.UNREADABLE
-
-
-_decode_short = lru_cache(maxsize=20_000)(_decode)  # a class gives the same few answers over and over
-
-
-def decode(data: bytes) -> object:
-    return _decode_short(data) if len(data) <= _SHORT_ANSWER else _decode(data)
 
 
 def data_of(observed: Observed) -> bytes:
@@ -54,13 +45,21 @@ class Batch(NamedTuple):
     """Calls that are ready to be made, as often as needed."""
 
     size: int
-    packed: bytes
+    packed: tuple[bytes, ...]  # the candidate is imported afresh for each part
     allowances: dict[int, float]
 
     @classmethod
     def of(cls, calls: Sequence[Call], usual_seconds: Sequence[float] = ()) -> "Batch":
         allowances = {position: timeouts.MARGIN * seconds for position, seconds in enumerate(usual_seconds) if seconds}
-        return cls(len(calls), pack(calls), allowances)
+        return cls(len(calls), (pack(calls),), allowances)
+
+    @classmethod
+    def joined(cls, batches: Sequence["Batch"]) -> "Batch":
+        whole = cls(0, (), {})
+        for batch in batches:
+            allowances = {whole.size + position: seconds for position, seconds in batch.allowances.items()}
+            whole = cls(whole.size + batch.size, whole.packed + batch.packed, whole.allowances | allowances)
+        return whole
 
 
 class Answers(NamedTuple):

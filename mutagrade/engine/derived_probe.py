@@ -145,12 +145,15 @@ class DerivedProbe:
         for position in positions:
             case = book.cases[position]
             by_name.setdefault(case.call.name, []).append(Failure(case, compared.observed[position]))
-        findings = []
-        for failures in list(by_name.values())[:_MOST_FINDINGS]:
-            if smallest := self._shrinker.get().smallest(candidate, failures, seconds):
-                call = smallest.case.call
-                findings.append(self._finding(smallest, is_guess=not (counts(call, book.rules) or call.text in sure)))
-        return tuple(sorted(findings, key=lambda finding: finding.witness.size))
+        witnesses = self._shrinker.get().smallest(candidate, list(by_name.values())[:_MOST_FINDINGS], seconds)
+        if not witnesses and positions and positions[0] < self._ready.get().counted and not compared.behaviour.is_whole:
+            # Each call ends when it is made alone, yet together they were given up, so the rest went unjudged.
+            witnesses = [next(iter(by_name.values()))[0]._replace(needs_others=True)]
+        witnesses.sort(key=lambda witness: witness.case.call.size)
+        return tuple(
+            self._finding(each, is_guess=not (counts(each.case.call, book.rules) or each.case.call.text in sure))
+            for each in witnesses
+        )
 
     def examine_survivor(self, candidate: Candidate, bound: int | None) -> Examination:
         return self.examine(candidate)

@@ -1,13 +1,14 @@
 """Shrinks a call that a candidate gets wrong, and makes sure that it goes wrong alone too."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from msgspec import structs
 
 from .. import timeouts
 from ..calls.guesses import Guesser
-from ..calls.model import Call, Rule
+from ..calls.model import DEFAULT_TOLERANCE, Call
 from ..exercise.code import Candidate
 from ..grading.comparison import is_same
 from ..grading.vetting import counts, is_usable
@@ -17,6 +18,7 @@ from .call_book import CallBook, Case, case_of, sighting, tested_errors
 from .call_runner import SKIPPED, Batch, CallRunner, data_of, decode, detail_of
 from .once import OncePerKey
 
+_SHORT_ANSWER = 200  # bytes
 _MOST_ROUNDS = 20
 _MOST_NEIGHBOURS = 200
 _MOST_PRELUDES = 4
@@ -29,13 +31,27 @@ class Failure(NamedTuple):
     needs_others: bool = False  # it went wrong only after other calls, and no short run of them was found
 
 
+class _Round(NamedTuple):
+    cases: list[Case]
+    batch: Batch
+
+
+def _differ(expected: bytes, data: bytes, tolerance: float) -> bool:
+    try:
+        return not is_same(decode(expected), decode(data), tolerance)
+    except Exception:  # a wrong or forged answer can have any shape
+        return True
+
+
+_differ_when_short = lru_cache(maxsize=20_000)(_differ)  # a class gives the same few answers over and over
+
+
 def is_wrong(book: CallBook, case: Case, data: bytes) -> bool:
     if data in (case.expected, SKIPPED):
         return False
-    try:
-        return not is_same(decode(case.expected), decode(data), book.rules.get(case.call.name, Rule()).tolerance)
-    except Exception:  # a wrong or forged answer can have any shape
-        return True
+    rule = book.rules.get(case.call.name)
+    differ = _differ_when_short if len(data) <= _SHORT_ANSWER else _differ
+    return differ(case.expected, data, rule.tolerance if rule else DEFAULT_TOLERANCE)
 
 
 def batch_of(cases: Sequence[Case]) -> Batch:
@@ -50,7 +66,7 @@ class Shrinker:
         self._known = {case.call.text for case in book.cases}
         self._errors = tested_errors(book.tests)
         self._guessers = {name: Guesser(name, texts) for name, texts in book.examples.items()} if may_guess else {}
-        self._rounds: OncePerKey[Call, tuple[list[Case], Batch]] = OncePerKey()
+        self._rounds: OncePerKey[Call, _Round] = OncePerKey()
 
     def _smaller_calls(self, call: Call) -> Sequence[Call]:
         if call.choices:
@@ -59,7 +75,7 @@ class Shrinker:
             return ()  # a test's call, whose variants nobody has vouched for
         return self._guessers[call.name].smaller(call)
 
-    def _round(self, case: Case) -> tuple[list[Case], Batch]:
+    def _round(self, case: Case) -> _Round:
         """The case itself, and then smaller ones. A smaller one that is in the book has been tried already."""
         calls = sorted(
             (each for each in self._smaller_calls(case.call) if each.text not in self._known),
@@ -74,12 +90,16 @@ class Shrinker:
             answers = self._runner.make(self._reference, Batch.of(calls), timeouts.HURRIED_CALL, **options)  # type: ignore[arg-type]
             pairs = zip(calls, answers.observed, strict=False)
             cases += [case_of(call, seen) for call, seen in pairs if is_usable(sighting(call, seen), self._errors)]
-        return cases, batch_of(cases)
+        return _Round(cases, batch_of(cases))
 
-    def _failures(self, candidate: Candidate, cases: Sequence[Case], batch: Batch, seconds: float) -> list[Failure]:
-        answers = self._runner.make(candidate, batch, seconds, describes=True, patience=2)
-        pairs = zip(cases, answers.observed, strict=False)
-        return [Failure(case, seen) for case, seen in pairs if is_wrong(self._book, case, data_of(seen))]
+    def _failures(self, candidate: Candidate, rounds: Sequence[_Round], seconds: float) -> list[list[Failure]]:
+        """For each round. They share a process, in which each meets the candidate freshly imported."""
+        batch = Batch.joined([each.batch for each in rounds])
+        observed = iter(self._runner.make(candidate, batch, seconds, describes=True, patience=2).observed)
+        answered = [list(map(Failure, each.cases, observed)) for each in rounds]
+        return [
+            [each for each in tried if is_wrong(self._book, each.case, data_of(each.observed))] for tried in answered
+        ]
 
     def _preludes(self, case: Case) -> Iterator[str]:
         yield case.call.text
@@ -92,32 +112,51 @@ class Shrinker:
         for prelude in self._preludes(first.case):
             call = Call(first.case.call.name, f"{prelude}; {first.case.call.text}", first.case.call.origin)
             case = structs.replace(first.case, call=call)
-            for failure in self._failures(candidate, [case], batch_of([case]), timeouts.HURRIED_CALL):
+            for failure in self._failures(candidate, [_Round([case], batch_of([case]))], timeouts.HURRIED_CALL)[0]:
                 if not detail_of(failure.observed).is_early:
                     return failure
         return first._replace(needs_others=True)
 
-    def smallest(self, candidate: Candidate, failures: Sequence[Failure], seconds: float) -> Failure | None:
-        """`failures` come smallest first. A test's call cannot shrink, so a drawn one is tried too."""
-        drawn = next((each for each in failures if each.case.call.choices), None)
-        for first in failures[:_MOST_SLOW_CALLS]:
-            if found := self._shrink(candidate, first, seconds):
-                rival = self._shrink(candidate, drawn, seconds) if drawn and not first.case.call.choices else None
-                return rival if rival and rival.case.call.size < found.case.call.size else found
+    def _shrunk(self, candidate: Candidate, starts: Sequence[Case], seconds: float) -> dict[Case, Failure]:
+        """For each start, the smallest call from it that goes wrong alone. One that is right alone is left out."""
+        confirmed: dict[Case, Failure] = {}
+        trying = {start: start for start in starts}
+        for _ in range(_MOST_ROUNDS):
+            if not trying:
+                break
+            rounds = [self._rounds.get(case.call, partial(self._round, case)) for case in trying.values()]
+            results = self._failures(candidate, rounds, timeouts.HURRIED_CALL if confirmed else seconds)
+            tried, trying = trying, {}
+            for (start, case), failures in zip(tried.items(), results, strict=True):
+                if failures and failures[0].case.call == case.call:
+                    confirmed[start] = failures[0]
+                    trying |= {start: smaller.case for smaller in failures[1:2]}
+        return confirmed
+
+    def _fallback(self, candidate: Candidate, failures: Sequence[Failure], seconds: float) -> Failure | None:
+        """The first of them is right when it is called alone. If it was a hang, that may have been a matter of time."""
+        for failure in failures[:_MOST_SLOW_CALLS]:
+            if failure is not failures[0] and (shrunk := self._shrunk(candidate, [failure.case], seconds)):
+                return shrunk[failure.case]
+            if not isinstance(decode(data_of(failure.observed)), Stalled):
+                return self._after_another_call(candidate, failure)
         return None
 
-    def _shrink(self, candidate: Candidate, first: Failure, seconds: float) -> Failure | None:
-        """None if `first` was a hang, and ends within `seconds` after all."""
-        confirmed, case = None, first.case
-        for _ in range(_MOST_ROUNDS):
-            cases, batch = self._rounds.get(case.call, lambda: self._round(case))  # noqa: B023 - called at once
-            failures = self._failures(candidate, cases, batch, seconds if confirmed is None else timeouts.HURRIED_CALL)
-            if not failures or failures[0].case.call != case.call:
-                break  # as the first call of a process, it is right
-            confirmed = failures[0]
-            if len(failures) == 1:
-                break
-            case = failures[1].case
-        if confirmed or isinstance(decode(data_of(first.observed)), Stalled):
-            return confirmed
-        return self._after_another_call(candidate, first)
+    def smallest(self, candidate: Candidate, groups: Sequence[Sequence[Failure]], seconds: float) -> list[Failure]:
+        """A witness for each group of failures, in which the smallest comes first."""
+        starts = []
+        for failures in groups:
+            # A test's call cannot shrink, so a drawn one is tried too.
+            drawn = next((each for each in failures if each.case.call.choices), failures[0])
+            starts.append([failures[0].case, drawn.case])
+        shrunk = self._shrunk(candidate, [case for cases in starts for case in cases], seconds)
+        witnesses = []
+        for failures, cases in zip(groups, starts, strict=True):
+            found = [shrunk[case] for case in cases if case in shrunk]
+            best = (
+                min(found, key=lambda each: each.case.call.size)
+                if found
+                else self._fallback(candidate, failures, seconds)
+            )
+            witnesses += [best] if best else []
+        return witnesses

@@ -99,7 +99,7 @@ class Trace(Struct, frozen=True, tag=True):
 class MakeCalls(Struct, frozen=True, tag=True):
     sources: tuple[Source, ...]
     seed: int
-    calls: bytes  # from `calls.compiled.pack`
+    calls: tuple[bytes, ...]  # from `calls.compiled.pack`. Each part meets the candidate freshly imported.
     seconds: float  # for one call
     start: int = 0
     allowances: dict[int, float] = field(default_factory=dict)  # by position, for the calls that need longer

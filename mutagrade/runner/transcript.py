@@ -1,6 +1,8 @@
 """The events that a child has written, and how it ended."""
 
 import signal
+from itertools import groupby
+from operator import methodcaller
 from typing import IO, NamedTuple, TypeVar
 
 import msgspec
@@ -75,8 +77,12 @@ class Transcript:
             *lines, self._unread = (self._unread + data).split(b"\n")
             has_progressed = has_progressed or bool(lines)
             try:
-                for line in lines:
-                    self._take(line)
+                for is_answer, run in groupby(lines, methodcaller("startswith", _OBSERVED)):
+                    if is_answer:
+                        self._take_answers(list(run))
+                    else:
+                        for line in run:
+                            self._take(line)
             except (ValueError, RecursionError):
                 self.stop = Stop(StepOutcome.CRASHED, "its report was unreadable")
             if self._size >= MAX_REPORT_MB << 20:
@@ -84,13 +90,14 @@ class Transcript:
                 self._unread = b""
         return has_progressed
 
+    def _take_answers(self, lines: list[bytes]) -> None:
+        room = self._max_answers - len(self.observed)
+        self.observed.extend(map(_decode_answer, lines[:room]))
+        if len(lines) > room:
+            raise ValueError("too many answers")
+
     def _take(self, line: bytes) -> None:
         """Raises ValueError for what no honest child writes."""
-        if line.startswith(_OBSERVED):
-            if len(self.observed) == self._max_answers:
-                raise ValueError("too many answers")
-            self.observed.append(_decode_answer(line))
-            return
         self._events_left -= 1
         if self._events_left < 0 or len(line) > _MAX_EVENT_BYTES:
             raise ValueError("too many events, or too long a one")

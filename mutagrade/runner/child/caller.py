@@ -1,0 +1,131 @@
+"""Makes one call of a candidate after another, each within its time, under the author's rules."""
+
+import copy
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator
+from itertools import islice
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from ... import timeouts
+from ...calls.answers import MOST_YIELDED, AnswerCodec, Mark
+from ...calls.compiled import Compiled
+from ...probe import CpuBudget, OverBudget, Raised, Stalled
+from ...text import clip, describe, printable
+from ..protocol import Detail, MakeCalls, Observed
+from .journal import Journal
+
+if TYPE_CHECKING:
+    from ...inputs import Calls
+
+_WORTH_TIMING = 0.005
+_SHOWN_LENGTH = 400
+
+
+class _Judged:
+    """An answer with what the author's rules make of it."""
+
+    def __init__(self, answer: object, compared: object, remark: str = "") -> None:
+        self.answer, self.compared, self.remark = answer, compared, remark
+
+
+def with_rules(function: Callable[..., object], entry: "Calls", codec: AnswerCodec) -> Callable[..., object]:
+    def call(*arguments: object, **keywords: object) -> _Judged:
+        given = (*arguments, *keywords.values())
+        before = copy.deepcopy(given)
+        answer = function(*arguments, **keywords)
+        if isinstance(answer, Iterator):
+            answer = list(islice(answer, MOST_YIELDED))
+        now = given[0] if len(given) == 1 else given
+        if entry.unchanged and codec.encode(given) != codec.encode(before):
+            return _Judged(now, Mark.CHANGED)
+        try:
+            if entry.accept:
+                return _Judged(answer, Mark.ACCEPTED if entry.accept(copy.deepcopy(answer), *before) else answer)
+            compared = entry.view(answer) if entry.view else answer
+        except Exception as error:  # a wrong answer can have any shape
+            return _Judged(answer, Mark.UNREADABLE, f" (judging it raised {describe(error)})")
+        return _Judged(answer, [compared, given], f", leaving {now!r}") if entry.in_place else _Judged(answer, compared)
+
+    return call
+
+
+class Caller:
+    def __init__(
+        self, job: MakeCalls, names: dict[str, Any], modules: Collection[str], codec: AnswerCodec, journal: Journal
+    ) -> None:
+        """`names` are the candidate's own, from its `modules`."""
+        self._job, self._names, self._codec, self._journal = job, names, codec, journal
+        self._stalls: Counter[str] = Counter()
+        self._spent: defaultdict[str, float] = defaultdict(float)
+        self._owed = {value for value in names.values() if isinstance(value, type)}
+        self._modules = modules
+        self._seconds = job.seconds
+        self._budget = CpuBudget(job.seconds)
+        self._given_up: set[str] = set()
+        self._errors: dict[type, bytes] = {}
+        self._constants = {id(each): codec.encode(each) for each in (None, True, False)}
+
+    def _error_classes(self, error: BaseException) -> tuple[str, ...]:
+        """Without the candidate's private classes, which no other solution could raise."""
+        kinds = [kind for kind in type(error).__mro__ if issubclass(kind, BaseException)]
+        return tuple(kind.__name__ for kind in kinds if kind in self._owed or kind.__module__ not in self._modules)
+
+    def _shown(self, value: object, data: bytes) -> str:
+        remark = ""
+        if isinstance(value, _Judged):
+            remark, data = value.remark, self._codec.encode(value.answer)
+            value = value.answer
+        try:
+            text = repr(self._codec.decode(data) if self._codec.has_stood_in else value)
+        except Exception:
+            text = f"a {type(value).__name__} that cannot be shown"
+        return clip(printable(text + remark), _SHOWN_LENGTH)
+
+    def _stall(self, name: str) -> bytes:
+        self._stalls[name] += 1
+        if self._stalls[name] >= self._job.patience:
+            self._given_up.add(name)
+        if self._job.hurries:
+            self._seconds = min(self._seconds, timeouts.HURRIED_CALL)
+            self._budget = CpuBudget(self._seconds)
+        return self._codec.encode(Stalled("time"))
+
+    def _answer(self, call: Compiled, allowance: float) -> tuple[bytes, Detail | None]:
+        describes, is_early = self._job.describes, True
+        try:
+            with CpuBudget(allowance) if allowance > self._seconds else self._budget:
+                scope = self._names
+                if call.setup:
+                    exec(call.setup, scope := dict(scope))
+                is_early = False
+                value = eval(call.expression, scope)
+                if not describes and (data := self._constants.get(id(value))):
+                    return data, None
+                data = self._codec.encode(value.compared if type(value) is _Judged else value)
+                return data, Detail(self._shown(value, data)) if describes else None
+        except (OverBudget, MemoryError) as error:
+            shown = f"no answer within {max(allowance, self._seconds):.2g} s"
+            return self._stall(call.name), Detail("ran out of memory" if type(error) is MemoryError else shown)
+        except BaseException as error:
+            if type(error) not in self._errors:
+                self._errors[type(error)] = self._codec.encode(Raised(self._error_classes(error)))
+            if not describes:
+                return self._errors[type(error)], None
+            raised = Raised.of(error)
+            detail = Detail(printable(str(raised)), self._journal.own_line(error), is_early, not raised.on_purpose)
+            return self._errors[type(error)], detail
+
+    def observe(self, position: int, call: Compiled) -> Observed:
+        if call.name in self._given_up:
+            return Observed(msgspec.Raw(self._codec.encode(Mark.SKIPPED)))
+        start = perf_counter()
+        data, detail = self._answer(call, self._job.allowances.get(position, 0))
+        seconds = perf_counter() - start
+        if self._job.seconds_per_name is not None:
+            self._spent[call.name] += seconds
+            if self._spent[call.name] > self._job.seconds_per_name:
+                self._given_up.add(call.name)
+        return Observed(msgspec.Raw(data), seconds=seconds if seconds > _WORTH_TIMING else 0.0, detail=detail)
