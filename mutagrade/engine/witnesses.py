@@ -130,7 +130,8 @@ class Shrinker:
             for (start, case), failures in zip(tried.items(), results, strict=True):
                 if failures and failures[0].case.call == case.call:
                     confirmed[start] = failures[0]
-                    trying |= {start: smaller.case for smaller in failures[1:2]}
+                    if len(failures) > 1:
+                        trying[start] = failures[1].case
         return confirmed
 
     def _fallback(self, candidate: Candidate, failures: Sequence[Failure], seconds: float) -> Failure | None:
