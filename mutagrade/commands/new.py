@@ -31,6 +31,7 @@ def _template_files(name: str) -> Iterator[tuple[str, str | bytes]]:
 
 def _adopted_files(name: str, adopted: Adopted) -> Iterator[tuple[str, str | bytes]]:
     yield "impl/__init__.py", '"""The reference, and in solutions/ any other right solutions."""\n'
+    yield "strategies/__init__.py", '"""inputs.py goes here. The README shows how."""\n'
     for place, file in adopted.files.items():
         try:
             yield place, file.read_bytes()

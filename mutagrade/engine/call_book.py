@@ -123,7 +123,7 @@ class BookMaker:
         spare = [call for call in calls if call.origin == "spare"]
         traced = self._observe([*usual, *spare], timeouts.HURRIED_CALL, finds_branches=True) if spare else []
         kept = [call for call, seen in zip(spare, traced[len(usual) :], strict=True) if seen.is_new_branch]
-        return sorted([*usual, *kept], key=lambda call: call.size)
+        return [*usual, *kept]
 
     def _sightings(
         self, calls: Sequence[Call], rules: Mapping[str, Rule], seconds: float, **options: object
@@ -157,9 +157,12 @@ class BookMaker:
         calls = sorted(distinct.values(), key=lambda call: call.size)
 
         vouched = self._worth_keeping([call for call in calls if counts(call, rules)])
-        sure = self._sightings(vouched, rules, project.limits.cpu_seconds, patience=1)
+        seconds = project.limits.cpu_seconds
+        sure = self._sightings([call for call in vouched if call.origin != "test"], rules, seconds, patience=1)
         for name, rule in rules.items():
-            require_sound(str(inputs), name, rule, [seen for seen, _ in sure])
+            require_sound(str(inputs), rule, [seen for seen, _ in sure if seen.call.name == name])
+        sure += self._sightings([call for call in vouched if call.origin == "test"], rules, seconds)
+        sure.sort(key=lambda pair: pair[0].call.size)
         unsure = self._sightings(
             [call for call in calls if not counts(call, rules)],
             rules,

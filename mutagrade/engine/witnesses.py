@@ -1,6 +1,6 @@
 """Shrinks a call that a candidate gets wrong, and makes sure that it goes wrong alone too."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from .. import timeouts
 from ..calls.guesses import Guesser
 from ..calls.model import DEFAULT_TOLERANCE, Call
 from ..exercise.code import Candidate
+from ..grading.blame import is_blatant
 from ..grading.comparison import is_same
 from ..grading.vetting import counts, is_usable
 from ..probe import Stalled
@@ -29,6 +30,12 @@ class Failure(NamedTuple):
     case: Case
     observed: Observed
     needs_others: bool = False  # it went wrong only after other calls, and no short run of them was found
+
+    def is_telling(self, loose: Collection[str]) -> bool:
+        """`loose` are the functions and classes for which several answers seem to be right."""
+        return self.case.call.name not in loose or is_blatant(
+            decode(self.case.expected), decode(data_of(self.observed))
+        )
 
 
 class _Round(NamedTuple):
@@ -117,7 +124,9 @@ class Shrinker:
                     return failure
         return first._replace(needs_others=True)
 
-    def _shrunk(self, candidate: Candidate, starts: Sequence[Case], seconds: float) -> dict[Case, Failure]:
+    def _shrunk(
+        self, candidate: Candidate, starts: Sequence[Case], seconds: float, loose: Collection[str] = ()
+    ) -> dict[Case, Failure]:
         """For each start, the smallest call from it that goes wrong alone. One that is right alone is left out."""
         confirmed: dict[Case, Failure] = {}
         trying = {start: start for start in starts}
@@ -130,8 +139,8 @@ class Shrinker:
             for (start, case), failures in zip(tried.items(), results, strict=True):
                 if failures and failures[0].case.call == case.call:
                     confirmed[start] = failures[0]
-                    if len(failures) > 1:
-                        trying[start] = failures[1].case
+                    if smaller := [each for each in failures[1:] if each.is_telling(loose)]:
+                        trying[start] = smaller[0].case
         return confirmed
 
     def _fallback(self, candidate: Candidate, failures: Sequence[Failure], seconds: float) -> Failure | None:
@@ -143,14 +152,16 @@ class Shrinker:
                 return self._after_another_call(candidate, failure)
         return None
 
-    def smallest(self, candidate: Candidate, groups: Sequence[Sequence[Failure]], seconds: float) -> list[Failure]:
+    def smallest(
+        self, candidate: Candidate, groups: Sequence[Sequence[Failure]], seconds: float, loose: Collection[str]
+    ) -> list[Failure]:
         """A witness for each group of failures, in which the smallest comes first."""
         starts = []
         for failures in groups:
             # A test's call cannot shrink, so a drawn one is tried too.
             drawn = next((each for each in failures if each.case.call.choices), failures[0])
             starts.append([failures[0].case, drawn.case])
-        shrunk = self._shrunk(candidate, [case for cases in starts for case in cases], seconds)
+        shrunk = self._shrunk(candidate, [case for cases in starts for case in cases], seconds, loose)
         witnesses = []
         for failures, cases in zip(groups, starts, strict=True):
             found = [shrunk[case] for case in cases if case in shrunk]

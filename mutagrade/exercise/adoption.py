@@ -42,7 +42,7 @@ def _tested_module(reference: Path, suite: Suite) -> str:
     defined = bound_names(parse(read_text(reference)).body).keys()
     used: dict[str, set[str]] = {}
     for tree in suite_trees(suite):
-        for module, names in names_used_from(tree).items():
+        for module, names in names_used_from(tree, for_certain=False).items():
             used.setdefault(module, set()).update(names & defined)
     ranks = {
         module: (bool(names), module.rpartition(".")[2] == reference.stem, not _is_installed(module), len(names))

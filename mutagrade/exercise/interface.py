@@ -41,14 +41,15 @@ def bound_names(statements: Iterable[ast.stmt]) -> dict[str, ast.stmt]:
 def _certain_nodes(node: ast.AST) -> Iterator[ast.AST]:
     """All but the imports that a `try` makes optional."""
     yield node
-    is_optional = isinstance(node, ast.Try) and "ImportError" in "".join(map(ast.dump, node.handlers))
+    handlers = "".join(map(ast.dump, node.handlers)) if isinstance(node, ast.Try) else ""
+    is_optional = ("ImportError" in handlers or "ModuleNotFoundError" in handlers) and "Raise(" not in handlers
     for child in () if is_optional else ast.iter_child_nodes(node):
         yield from _certain_nodes(child)
 
 
-def names_used_from(tree: ast.Module) -> dict[str, set[str]]:
+def names_used_from(tree: ast.Module, *, for_certain: bool) -> dict[str, set[str]]:
     """For each module that `tree` imports, the names that it takes from it. After `import *`, that is any name."""
-    nodes = list(_certain_nodes(tree))
+    nodes = list(_certain_nodes(tree) if for_certain else ast.walk(tree))
     used: dict[str, set[str]] = {}
     modules: dict[str, str] = {}  # by the name that it has here
     for node in nodes:
@@ -81,7 +82,7 @@ def usage_of(trees: Sequence[ast.Module], module_names: Collection[str]) -> Usag
     # A package passes on the names of the units in it.
     places = {package for name in module_names for package in with_packages(name)}
     for tree in trees:
-        used = names_used_from(tree)
+        used = names_used_from(tree, for_certain=True)
         usage.names.update(name for module in places for name in used.get(module, ()))
         called = {node.func for node in ast.walk(tree) if isinstance(node, ast.Call)}
         for node in ast.walk(tree):

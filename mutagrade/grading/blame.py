@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from ..calls.model import MOST_STEPS, TestCall
+from ..probe import Raised, Stalled
 
 
 class Evidence(NamedTuple):
@@ -23,15 +24,19 @@ def call_that_went_wrong(calls: Sequence[TestCall], evidence: Evidence) -> str:
     return next(iter([*wrong, *untried, *reversed(texts)]), "")
 
 
-def telling_names(
-    tests: Mapping[str, Sequence[TestCall]], failed: Collection[str], evidence: Evidence, names: Collection[str]
-) -> set[str]:
-    """Those of `names` for which a difference on a guessed call is worth showing.
+def suspects(tests: Mapping[str, Sequence[TestCall]], failed: Collection[str], names: Collection[str]) -> set[str]:
+    """Those of `names` that a solution is told about. If it fails tests, these are the ones that they call."""
+    return {each.call.name for test in failed for each in tests.get(test, ())} or set(names)
 
-    A test that passes although an answer differs shows that several answers are right.
-    And a failing solution is told only about what its failed tests call.
-    """
+
+def loosely_tested(tests: Mapping[str, Sequence[TestCall]], failed: Collection[str], evidence: Evidence) -> set[str]:
+    """A test that passes although an answer differs shows that several answers are right."""
     passed = [each.call for test, calls in tests.items() if test not in failed for each in calls]
-    loose = {call.name for call in passed if call.text in evidence.wrong}
-    suspects = {each.call.name for test in failed for each in tests.get(test, ())}
-    return (suspects or set(names)) - loose
+    return {call.name for call in passed if call.text in evidence.wrong}
+
+
+def is_blatant(expected: object, got: object) -> bool:
+    """Whether a difference would matter even where several answers are right."""
+    if isinstance(got, Raised | Stalled):
+        return not isinstance(expected, Raised)
+    return isinstance(expected, bool) and expected != bool(got)

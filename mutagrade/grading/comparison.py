@@ -2,17 +2,21 @@
 
 import cmath
 from collections.abc import Mapping, Sequence
+from numbers import Complex
+from typing import TypeVar
 
 from ..calls.answers import Array, Mark, Thing, Yielded
 from ..probe import Raised, Stalled
 from ..probe.codec import Member
 
+Key = TypeVar("Key")
+
 NEAR_ZERO = 1e-3  # below this, the tolerance is no longer relative
 
 
 def _is_close(expected: complex, got: object, tolerance: float) -> bool:
-    if not isinstance(got, int | float | complex):
-        return expected == got
+    if not isinstance(got, Complex):
+        return expected == got  # a Decimal, say
     if cmath.isnan(expected):
         return cmath.isnan(got)
     return cmath.isclose(expected, got, rel_tol=tolerance, abs_tol=tolerance * NEAR_ZERO)
@@ -22,10 +26,8 @@ def _have_same_items(expected: Sequence[object], got: Sequence[object], toleranc
     return len(expected) == len(got) and all(is_same(expected[at], each, tolerance) for at, each in enumerate(got))
 
 
-def _has_values_of(expected: Mapping[object, object] | dict[str, object], got: object, tolerance: float) -> bool:
-    return isinstance(got, dict) and all(
-        key in got and is_same(each, got[key], tolerance) for key, each in expected.items()
-    )
+def _has_values_of(expected: Mapping[Key, object], got: Mapping[Key, object], tolerance: float) -> bool:
+    return all(key in got and is_same(each, got[key], tolerance) for key, each in expected.items())
 
 
 def _is_same_thing(expected: Thing, got: Thing, tolerance: float) -> bool:
@@ -55,6 +57,6 @@ def is_same(expected: object, got: object, tolerance: float) -> bool:
             return _is_close(expected, got, tolerance)
         case (list(items), list(others)) | (tuple(items), tuple(others)):
             return _have_same_items(items, others, tolerance)
-        case dict(), dict():
-            return len(expected) == len(got) and _has_values_of(expected, got, tolerance)
+        case dict(values), dict(other_values):
+            return len(values) == len(other_values) and _has_values_of(values, other_values, tolerance)
     return expected == got

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterable
 
+from msgspec import structs
+
 from ..outcomes import StepOutcome
 from ..text import one_line
 from .findings import FINISHES, by_mistake
-from .results import CheckReport, CheckResult, Doubt, Finding, StudentRow
+from .results import CheckReport, CheckResult, Doubt, StudentRow
 
 _CELL_LENGTH = 300
 
@@ -44,12 +46,10 @@ def student_row(student: str, report: CheckReport, *, late: bool, file: str, fee
 
 def doubts_of(reports: Iterable[tuple[str, CheckReport]]) -> tuple[Doubt, ...]:
     """From each student's name and report. The call on which most of them differ comes first."""
-    by_call: dict[str, list[tuple[str, Finding]]] = {}
+    doubts: dict[str, Doubt] = {}
     for student, report in reports:
         for finding in report.doubts:
-            by_call.setdefault(finding.witness.text, []).append((student, finding))
-    doubts = [
-        Doubt(call, found[0][1].expected, found[0][1].got, tuple(student for student, _ in found))
-        for call, found in by_call.items()
-    ]
-    return tuple(sorted(doubts, key=lambda doubt: len(doubt.students), reverse=True))
+            call = finding.witness.text
+            doubt = doubts.get(call) or Doubt(call, finding.expected, finding.got, ())
+            doubts[call] = structs.replace(doubt, students=(*doubt.students, student))
+    return tuple(sorted(doubts.values(), key=lambda doubt: len(doubt.students), reverse=True))

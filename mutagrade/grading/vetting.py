@@ -7,7 +7,7 @@ from ..calls.answers import Mark, Thing
 from ..calls.model import Call, Rule
 from ..errors import ExerciseError
 from ..probe import Raised, Stalled
-from ..text import clip
+from ..text import one_line
 
 _NEARLY_ALL = 0.95
 
@@ -56,23 +56,21 @@ def _objection(seen: Sighting, rule: Rule) -> str:
         return "gives another answer each time: it is random, or keeps state. Say which answers are right with `accept`"
     if seen.answer is Mark.CHANGED:
         return "changes its arguments. Mend it, or drop `unchanged`"
-    is_refused = (
-        rule.has_accept and not isinstance(seen.answer, Raised) and seen.answer not in (Mark.ACCEPTED, Mark.SKIPPED)
-    )
+    is_refused = rule.has_accept and not isinstance(seen.answer, Raised) and seen.answer is not Mark.ACCEPTED
     if is_refused or (rule.has_view and seen.answer is Mark.UNREADABLE):
         return f"gives {seen.shown}, which `accept` or `view` refuses. Mend one of them"
     return ""
 
 
-def require_sound(where: str, name: str, rule: Rule, sightings: Sequence[Sighting]) -> None:
-    """Raises ExerciseError if the inputs for `name` cannot tell right code from wrong. `where` is their file."""
-    drawn = [seen for seen in sightings if seen.call.name == name and seen.call.origin != "test"]
+def require_sound(where: str, rule: Rule, drawn: Sequence[Sighting]) -> None:
+    """Raises ExerciseError if one entry of the file `where` cannot tell right code from wrong."""
+    name = drawn[0].call.name
     for seen in drawn:
         if objection := _objection(seen, rule):
-            raise ExerciseError(f"{where}: on {clip(seen.call.text, 200)}, the reference {objection}.")
+            raise ExerciseError(f"{where}: on {one_line(seen.call.text)}, the reference {objection}.")
     raising = [seen for seen in drawn if isinstance(seen.answer, Raised)]
     if len(raising) >= _NEARLY_ALL * len(drawn):
-        example = f"{clip(raising[0].call.text, 200)} raises {raising[0].shown}"
+        example = f"{one_line(raising[0].call.text)} raises {raising[0].shown}"
         raise ExerciseError(
             f"{where}: the reference raises on {len(raising)} of {len(drawn)} inputs for {name}: {example}. "
             "Make the strategy give arguments that it accepts."

@@ -31,7 +31,16 @@ def row(verdict=CheckResult.FAIL, file="a.py", **fields):
 
 def test_a_row_holds_the_verdict_and_the_submission():
     assert row(tests=graded(FAILED), findings=(finding(pitfall="m", name="Off by one"),)) == StudentRow(
-        "ann", CheckResult.FAIL, 0.5, ("m",), "Off by one", assisted=True, late=True, file="a.py", feedback="ann.html"
+        "ann",
+        CheckResult.FAIL,
+        0.5,
+        ("m",),
+        "Off by one",
+        assisted=True,
+        late=True,
+        file="a.py",
+        feedback="ann.html",
+        counterexample="w",
     )
 
 

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import psutil
 
+import mutagrade
+
 ROOT = Path(__file__).parents[2]
 COMMAND = [sys.executable, "-P", "-m", "mutagrade"]
 TOPOSORT = (ROOT / "impl/solutions/enter_leave.py").read_text()
@@ -94,3 +96,16 @@ def small_exercise(folder, reference, tests, *, unit="calc.py", source=None, set
     for name, content in (files or {}).items():
         write(folder / name, content)
     return folder
+
+
+def adopted(folder, reference, tests, inputs=None):
+    """An exercise whose learners write calc.py. `inputs` is strategies/inputs.py without its imports."""
+    given = {
+        "reference": write(folder / "given/calc.py", reference),
+        "tests": write(folder / "given/test_calc.py", f"from calc import *\n{textwrap.dedent(tests)}"),
+    }
+    root = mutagrade.new(folder / "made", **given).root
+    if inputs is not None:
+        imports = "from hypothesis import strategies as st\nfrom mutagrade.inputs import *\n"
+        write(root / "strategies/inputs.py", imports + textwrap.dedent(inputs))
+    return root

@@ -1,0 +1,92 @@
+import pytest
+from builders import refusal
+
+from mutagrade.calls.answers import Mark, Thing
+from mutagrade.calls.model import Call, Rule
+from mutagrade.errors import ExerciseError
+from mutagrade.grading.vetting import Sighting, counts, is_usable, require_sound
+from mutagrade.probe import Raised, Stalled
+
+ERROR = Raised(("ValueError",))
+PLAIN, ACCEPTING, VIEWING = Rule(), Rule(has_accept=True), Rule(has_view=True)
+
+
+def seen(answer=1, origin="strategy", text="f(1)", **fields):
+    return Sighting(Call("f", text, origin), answer, "shown", **fields)
+
+
+def objection(rule, *sightings):
+    return refusal(ExerciseError, require_sound, "inputs.py", rule, sightings)
+
+
+def test_only_calls_of_a_name_with_inputs_count_and_never_a_guess():
+    assert counts(Call("f", "f()", "test"), ["f"])
+    assert not counts(Call("g", "g()", "test"), ["f"])
+    assert not counts(Call("f", "f()", "guess"), ["f"])
+
+
+@pytest.mark.parametrize(
+    ("sighting", "tested_errors", "usable"),
+    [
+        (seen(), {}, True),
+        (seen(ERROR, is_accident=True), {}, True),
+        (seen(ERROR, is_early=True), {}, False),
+        (seen(repeats=False), {}, False),
+        *((seen(each), {}, False) for each in (Stalled("time"), Mark.SKIPPED, Mark.OVERSIZED, Mark.UNREADABLE)),
+        (seen(1, "test"), {}, True),
+        (seen(1, "test"), {"f(1)": {"ValueError"}}, False),
+        (seen(ERROR, "test"), {}, False),
+        (seen(ERROR, "test"), {"f(1)": {"ValueError"}}, True),
+        (seen(1, "guess"), {}, True),
+        (seen(ERROR, "guess"), {}, False),
+        (seen(ERROR, "guess"), {"f": {"KeyError"}}, False),
+        (seen(ERROR, "guess"), {"f": {"ValueError"}}, True),
+        (seen(ERROR, "guess", is_accident=True), {"f": {"ValueError"}}, False),
+        (seen(ERROR, "remix"), {}, True),
+        (seen(ERROR, "remix", is_accident=True), {}, False),
+    ],
+)
+def test_which_calls_can_be_held_against_a_solution(sighting, tested_errors, usable):
+    assert is_usable(sighting, tested_errors) is usable
+
+
+@pytest.mark.parametrize(
+    ("rule", "sighting", "words"),
+    [
+        (PLAIN, seen(Stalled("time")), "gives shown. Narrow"),
+        (PLAIN, seen(repeats=False), "gives another answer each time"),
+        (PLAIN, seen(Mark.CHANGED), "changes its arguments"),
+        (ACCEPTING, seen(1), "gives shown, which `accept`"),
+        (VIEWING, seen(Mark.UNREADABLE), "gives shown, which `accept` or `view`"),
+    ],
+)
+def test_one_bad_answer_of_the_reference_is_reported(rule, sighting, words):
+    assert objection(rule, sighting).startswith(f"inputs.py: on f(1), the reference {words}")
+
+
+def test_a_reference_that_raises_on_nearly_all_inputs_is_reported():
+    first = Sighting(Call("f", "f(0)", "strategy"), ERROR, "the first")
+    message = objection(PLAIN, first, *[seen(ERROR)] * 18, seen())
+    assert "raises on 19 of 20 inputs for f: f(0) raises the first" in message
+    assert require_sound("", PLAIN, [*[seen(ERROR)] * 18, seen()]) is None
+
+
+def test_answers_with_nothing_to_compare_are_reported():
+    assert "f gives nothing that can be compared" in objection(PLAIN, seen(None), seen(Thing("A", {})))
+    assert "nothing" in objection(PLAIN, seen(Mark.UNREADABLE))
+
+
+@pytest.mark.parametrize(
+    ("rule", "answers"),
+    [
+        (PLAIN, [None, 0]),
+        (PLAIN, [None, ERROR]),
+        (PLAIN, [Thing("A", {"x": 1})]),
+        (PLAIN, [Thing("A", {}, [1])]),
+        (PLAIN, [1, Mark.UNREADABLE]),
+        (ACCEPTING, [Mark.ACCEPTED, ERROR]),
+        (VIEWING, [1]),
+    ],
+)
+def test_sound_inputs_pass(rule, answers):
+    assert require_sound("", rule, list(map(seen, answers))) is None
