@@ -59,6 +59,7 @@ class Unit(Struct, frozen=True):
     is_superseded: bool = False  # a later exercise upgrades it, and the contract describes that version
     own_lines: frozenset[int] | None = None  # where in `reference` to generate mutants; None for everywhere
     marker_lines: tuple[int, ...] = ()  # the lines of the file on disk that `reference` lacks
+    has_authors_stub: bool = False  # it may be any code, even a working solution
     has_derived_contract: bool = False  # its author wrote none, so only the names in it are owed
 
     @property

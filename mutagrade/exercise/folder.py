@@ -124,6 +124,7 @@ def _unit(root: Path, settings: Settings, suite: Suite) -> Unit:
         contract=None,
         aliases=tuple(sorted(aliases)),
         marker_lines=tuple(marked.marker_lines),
+        has_authors_stub=settings.stub is not None,
         has_derived_contract=not path.with_suffix(".pyi").exists(),
     )
     if unit.has_derived_contract:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ..errors import ExerciseError
+from .code import Unit
 from .syntax import parse, split_lines, try_parse
 
 _MARKER = re.compile(r"(?P<indent>\s*)#\s*SOLUTION-(?P<edge>BEGIN|END)\b[ \t]*(?P<owner>\S*).*")
@@ -141,9 +142,9 @@ def _skeleton(text: str) -> str | None:
         return None
 
 
-def is_untouched(text: str, stubs: tuple[str, ...]) -> bool:
-    """Whether `text` has the same code as one of `stubs`."""
-    if "NotImplementedError" not in text and all("NotImplementedError" in stub for stub in stubs):
-        return False
+def is_untouched(text: str, unit: Unit) -> bool:
+    """Whether `text` has the same code as one of the unit's stubs."""
+    if "NotImplementedError" not in text and not unit.has_authors_stub:
+        return False  # a reference with no markers is its own stub
     skeleton = _skeleton(text)
-    return skeleton is not None and any(skeleton == _skeleton(stub) for stub in stubs)
+    return skeleton is not None and any(skeleton == _skeleton(stub) for stub in unit.stubs)

@@ -32,7 +32,7 @@ def without_tests(exercise_id: str, result: CheckResult, message: str, needs: tu
 
 def not_started(exercise_id: str, files: Sequence[HandedIn], absence: str) -> CheckReport | None:
     """`absence` says why there is no file, where that is known."""
-    if any(text is not None and not is_untouched(text, unit.stubs) for unit, _, text in files):
+    if any(text is not None and not is_untouched(text, unit) for unit, _, text in files):
         return None
     if stubs := [file.unit for file in files if file.text is not None]:
         message = f"{PurePosixPath(stubs[0].path).name} is still the untouched stub"

@@ -91,7 +91,7 @@ class _Locator:
         return self._located[unit]
 
     def _is_started(self, unit: Unit, path: PurePosixPath) -> bool:
-        return not is_untouched(self._files.text(path), unit.stubs)
+        return not is_untouched(self._files.text(path), unit)
 
     def _distinct(self, paths: Sequence[PurePosixPath]) -> list[PurePosixPath]:
         """The first path of each text."""

@@ -20,6 +20,7 @@ def add_mutant(exercise, source, name="m03"):
     append(exercise / "mutants/manifest.toml", f'[[mutant]]\nid = "{name}"')
 
 
+@pytest.mark.slow
 def test_the_toposort_matrix_fits_80_columns_and_every_designated_test_kills():
     done = run("matrix", "M06.1")
     assert done.returncode == 0 and max(map(len, done.stdout.splitlines())) <= 80
@@ -103,6 +104,7 @@ def test_a_failure_while_loading_is_no_kill(plain_exercise, tmp_path):
     assert (result["exit"], statuses(result)) == (1, {"m01": "survived", "m02": "killed"})
 
 
+@pytest.mark.slow
 def test_threshold_and_required_mutants_give_the_exit_code(plain_exercise, tmp_path):
     def passes(text, threshold):
         suite = write(
@@ -198,6 +200,7 @@ def test_every_generated_mutant_of_a_bundled_exercise_agrees_with_mutmut(name, t
     assert theirs and theirs.items() <= killed_by_us(tmp_path).items()  # ours include decorated functions
 
 
+@pytest.mark.slow
 def test_verify_names_every_planted_fault(plain_exercise):
     add_mutant(plain_exercise, (plain_exercise / "impl/runs.py").read_text().replace("in text:", "in text.lower():"))
     add_mutant(plain_exercise, "import absent_library", "m04")
@@ -232,6 +235,7 @@ def test_verify_names_every_planted_fault(plain_exercise):
     )
 
 
+@pytest.mark.slow
 def test_seeds_expose_a_lucky_kill(plain_exercise):
     test = """
     import random

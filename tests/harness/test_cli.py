@@ -25,7 +25,7 @@ def test_a_learner_goes_from_nothing_to_a_pass(tmp_path):
     assert set(outcomes(result).values()) == {"passed"} and "3,116" in result["coverage"]
     assert "+class CycleError" in run("diff", "M06.1", cwd=tmp_path).stdout
     standings = {each["id"]: each["result"] for each in run_json("status", cwd=tmp_path)["exercises"]}
-    assert standings == {"M06.1": "pass", "opgraph": "not_started", "sweep": "not_started"}
+    assert standings == {"M06.1": "pass", "opgraph": "not_started", "sweep": "not_started", "value": "not_started"}
 
 
 @pytest.mark.parametrize(

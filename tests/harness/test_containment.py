@@ -81,6 +81,7 @@ def test_scratch_space_has_a_quota(body, plain_exercise, tmp_path, scratch):
     ],
     ids=["swells in explain", "large", "forged"],
 )
+@pytest.mark.slow
 def test_answers_cannot_swell_the_judge(body, plain_exercise, tmp_path):
     solution = write(tmp_path / "a.py", f"import os\ndef encode(text):\n    {body}\n")
     program = "import mutagrade, resource, sys\nreport = mutagrade.check(*sys.argv[1:])\n"

@@ -224,7 +224,8 @@ def test_inputs_that_cannot_judge_are_reported_to_the_author(tmp_path, body, inp
 
 @slow
 def test_a_loose_test_keeps_another_right_answer_from_being_shown_as_wrong(tmp_path):
-    tests = "def test_a():\n    assert sorted(unique([2, 1, 2])) == [1, 2]\ndef test_b():\n    assert unique([7] * 9) == [7]"
+    tests = "def test_a():\n    assert sorted(unique([2, 1, 2])) == [1, 2]\n"
+    tests += "def test_b():\n    assert unique([7] * 9) == [7]"
     solution = "def unique(xs):\n    return sorted(set(xs)) if len(xs) < 9 else xs[99]\n"
     report = mutagrade.check(adopted(tmp_path, UNIQUE, tests), write(tmp_path / "a.py", solution))
     assert [finding.summary for finding in report.findings] == ["unique raises IndexError"]

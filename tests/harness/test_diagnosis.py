@@ -103,8 +103,9 @@ def test_rewrites_in_another_style_are_named_too(examine):
     assert tally(examine, zip(FAULTS)) == (24, 24, {})
 
 
-@pytest.mark.parametrize("count", [20, pytest.param(150, marks=pytest.mark.slow)])
-def test_combined_faults_are_named_and_never_falsely(count, examine):
+@pytest.mark.slow
+def test_combined_faults_are_named_and_never_falsely(examine):
+    count = 150
     hits, planted, false = tally(examine, itertools.islice(mixes(), count))
     print(f"named {hits} of {planted} faults, {len(false)} false accusations")
     assert false == {} and hits >= 0.9 * planted
@@ -136,6 +137,7 @@ UNLISTED = {
 }
 
 
+@pytest.mark.slow
 def test_faults_of_unlisted_kinds_break_their_clause_and_get_no_name(examine):
     for name, findings in examine({name: text for name, (text, _) in UNLISTED.items()}).items():
         (finding,) = (each for each in findings if each.clause == UNLISTED[name][1])
@@ -184,6 +186,7 @@ def test_right_code_may_be_slow_per_node_and_test_itself_on_import(tmp_path):
     assert mutagrade.check("M06.1", write(tmp_path / "graph.py", slow + self_test)).exit == 0
 
 
+@pytest.mark.slow
 def test_slow_work_inside_the_limit_is_a_note_beside_a_pass():
     report = mutagrade.check("M06.1", ROOT / "examples/front_insert.py")
     assert (report.exit, report.verdict.score) == (0, 1) and "slow" in report.notes[0]

@@ -19,7 +19,7 @@ from support import ROOT
 from mutagrade.cli.commands import cli
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-TAKE_MINUTES = {"authors.md", "instructors.md", "courses.md", "commands.md"}
+TAKE_MINUTES = {"README.md", "inputs.md", "authors.md", "instructors.md", "courses.md", "commands.md"}
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 
 

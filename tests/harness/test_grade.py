@@ -156,6 +156,7 @@ def test_check_reads_single_files_as_tolerantly(plain_exercise, tmp_path):
     assert [mutagrade.check(plain_exercise, file).exit for file in files] == [0, 0]
 
 
+@pytest.mark.slow
 def test_a_regrade_is_byte_identical_and_drops_pages_of_students_who_left(plain_exercise, tmp_path):
     for name, source in {"a": RIGHT, "b": WRONG, "c": "def encode(text):\n    raise ValueError(object())"}.items():
         write(tmp_path / f"class/{name}.py", source)
@@ -187,6 +188,7 @@ def kill_half_way(exercise, submissions, out, students):
     assert not (out / "grades.csv").exists()
 
 
+@pytest.mark.slow
 def test_a_killed_run_carries_on_from_what_was_finished(plain_exercise, tmp_path):
     for number in range(24):
         write(tmp_path / f"class/sample{number:02}.py", f"{WRONG if number % 2 else RIGHT}N = {number}\n")

@@ -210,6 +210,7 @@ def under_grading(folder):
 
 
 @pytest.mark.parametrize("name", SUITES)
+@pytest.mark.slow
 def test_every_outcome_on_the_reference_is_plain_pytests(name, tmp_path):
     ours = under_grading(lay_out(tmp_path / "ours", SUITES[name]))
     assert ours == under_plain_pytest(lay_out(tmp_path / "theirs", SUITES[name]))

@@ -19,6 +19,7 @@ def snapshot(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
+@pytest.mark.slow
 def test_the_sample_course_passes_verify_and_nothing_is_written_in_it(course):
     before = snapshot(course.parent)
     result = run_json("verify", cwd=course, OL_COURSE_ROOT=str(course.parent))
@@ -27,6 +28,7 @@ def test_the_sample_course_passes_verify_and_nothing_is_written_in_it(course):
 
 
 @pytest.mark.parametrize("own_init", [False, True])
+@pytest.mark.slow
 def test_a_learner_goes_through_every_verdict(own_init, course, tmp_path):
     work = tmp_path / "work"
     if own_init:
@@ -94,6 +96,7 @@ def test_a_false_claim_a_stale_patch_and_a_broken_import_give_three_messages(cou
     assert "m02.patch does not apply: hunk 1" in problems[0].message and "does not import" in problems[1].message
 
 
+@pytest.mark.slow
 def test_one_broken_module_does_not_stop_the_others(course):
     write(course / "modules/B01.toml", "id = ")
     write(course / "modules/B02.toml", 'id = "B02"\nunits = ["python/tinyllm/gone.py"]')

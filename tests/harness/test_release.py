@@ -148,6 +148,7 @@ def test_a_loss_is_noticed_and_a_gain_is_not():
     assert losses({"a": [{"b": 1}], "c": 2}, {"a": [{"b": 0}]}) == ["/a/0/b: 1 became 0", "/c: 2 became '<missing>'"]
 
 
+@pytest.mark.slow
 def test_flags_functions_arguments_and_attributes_remain(folder):
     released, current = stored("interface.json"), interface(folder)
     assert losses(released, current) == []

@@ -157,6 +157,7 @@ def test_a_reference_that_crashes_excuses_no_test(no_probe, tmp_path):
 
 
 @pytest.mark.parametrize("victim", ["getpid", "getppid"])
+@pytest.mark.slow
 def test_one_kill_from_outside_of_the_child_or_its_server_changes_nothing(victim, no_probe, tmp_path):
     mark = str(tmp_path / "killed")
     once = f"import os\nif not os.path.exists({mark!r}):\n    os.mkdir({mark!r})\n    os.kill(os.{victim}(), 9)\n"
@@ -165,6 +166,7 @@ def test_one_kill_from_outside_of_the_child_or_its_server_changes_nothing(victim
 
 
 @pytest.mark.parametrize("source", [RIGHT, WRONG, "import os\ndef encode(text):\n    os._exit(3)\n"])
+@pytest.mark.slow
 def test_fork_and_spawn_agree(source, plain_exercise, tmp_path):
     solution = write(tmp_path / "a.py", source)
     fork, spawn = (
@@ -173,6 +175,7 @@ def test_fork_and_spawn_agree(source, plain_exercise, tmp_path):
     assert fork == spawn and not any(test.output for test in fork.tests)
 
 
+@pytest.mark.slow
 def test_the_seed_and_nothing_else_decides_the_examples(exercise, tmp_path):
     shows_its_inputs = """
 seen, right = [], encode

@@ -114,6 +114,7 @@ def test_only_what_the_author_skips_or_expects_to_fail_is_left_out_and_it_is_nam
     assert all(text in report.notes[0] for text in [*left_out, "skipped (later)", "expected to fail (a known gap)"])
 
 
+@pytest.mark.slow
 def test_a_hang_costs_its_own_test_wherever_it_stands(tmp_path):
     tests = "import pytest\nfrom calc import double\n@pytest.mark.parametrize('x', range(14))\n"
     tests += "def test_it(x):\n    assert double(x) == 2 * x"
@@ -133,6 +134,7 @@ def test_a_toposort_that_hangs_on_cycles_scores_about_as_one_that_raises_the_wro
     assert 0.75 < score("while True: __import__('time').sleep(1)") <= score("raise RuntimeError") < 0.9
 
 
+@pytest.mark.slow
 def test_a_lent_reference_earns_no_points(course, tmp_path):
     write(
         tmp_path / "python/tinyllm/nn/softmax.py", "def softmax(logits): pass\ndef smoothed_loss(losses, size): pass\n"
@@ -143,6 +145,7 @@ def test_a_lent_reference_earns_no_points(course, tmp_path):
 
 
 @pytest.mark.skipif(subprocess.run("setarch -R true", shell=True).returncode != 0, reason="addresses cannot be fixed")
+@pytest.mark.slow
 def test_a_regrade_repeats_the_row_of_code_that_iterates_over_ids(tmp_path):
     reference = "def order(items):\n    return list(items)\n"
     tests = "import pytest\nfrom calc import order\n@pytest.mark.parametrize('n', range(60))\n"
