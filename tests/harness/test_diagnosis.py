@@ -105,8 +105,7 @@ def test_rewrites_in_another_style_are_named_too(examine):
 
 @pytest.mark.slow
 def test_combined_faults_are_named_and_never_falsely(examine):
-    count = 150
-    hits, planted, false = tally(examine, itertools.islice(mixes(), count))
+    hits, planted, false = tally(examine, itertools.islice(mixes(), 150))
     print(f"named {hits} of {planted} faults, {len(false)} false accusations")
     assert false == {} and hits >= 0.9 * planted
 

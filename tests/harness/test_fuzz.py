@@ -173,7 +173,7 @@ def test_sources(fuzz, runs):
             assert try_parse(text)
         if try_parse(text):
             assert set(differences(CLASS_CONTRACT, text)) <= {"K", "K.__init__", "K.m"}
-        assert defines_any(text, ["encode"]) in (True, False) and is_untouched(text, unit.stubs) in (True, False)
+        assert defines_any(text, ["encode"]) in (True, False) and is_untouched(text, unit) in (True, False)
         with contextlib.suppress(mutagrade.ExerciseError):
             assert len(read_markers(text, "X", "runs.py").clean) <= len(text)
 

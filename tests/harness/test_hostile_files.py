@@ -13,6 +13,7 @@ import pytest
 from support import COMMAND, RIGHT, write, write_zip
 
 import mutagrade
+from mutagrade.exercise.code import Unit
 from mutagrade.exercise.headers import HeaderIndex
 from mutagrade.exercise.registry import expand, read_module
 from mutagrade.exercise.settings import read_toml
@@ -266,7 +267,7 @@ def test_nobody_takes_the_number_that_tells_namesakes_apart(plain_exercise, tmp_
 def test_code_that_cannot_be_printed_can_still_be_inspected(value, tmp_path):
     contract = "class K:\n    def __init__(self, a=...): ..."
     assert differences(contract, f"@dataclass\nclass K:\n    a: int = {value}") == {}
-    assert not is_untouched(f"x = NotImplementedError, {value}", ("",))
+    assert not is_untouched(f"x = NotImplementedError, {value}", Unit("a.py", "", "a.py", ("",), None))
     tests = write(tmp_path / "test_a.py", f"a[{value}] = 1\n# KIND: unit {'(' * 200_000}\ndef test_a(): pass")
     assert HeaderIndex().lookup(str(tests), "test_a").kind[0] == "unit"
 
