@@ -13,7 +13,7 @@ from ..exercise.code import Candidate, Edit
 from ..exercise.model import Exercise
 from ..exercise.statements import lines_that_run
 from ..outcomes import StepResult
-from ..probe import Stalled
+from ..probe import Raised, Stalled
 from ..runner import probes
 from ..runner.protocol import CallsSubject, Detail, DrawCalls, DrawnCalls, MakeCalls, Observed, ShrinkCall
 from .cache import cache_folder
@@ -27,8 +27,11 @@ _STALLED = _CODEC.encode(Stalled("time"))
 
 def decode(data: bytes) -> object:
     try:
-        return _CODEC.decode(data) if len(data) <= LONGEST_ANSWER else Mark.OVERSIZED
-    except ValueError:
+        answer = _CODEC.decode(data) if len(data) <= LONGEST_ANSWER else Mark.OVERSIZED
+        if isinstance(answer, Raised):  # a candidate can write anything in its fields
+            return Raised(msgspec.convert(answer.classes, tuple[str, ...]) or ("BaseException",))
+        return answer
+    except (ValueError, msgspec.ValidationError):
         return Mark.UNREADABLE
 
 

@@ -1,7 +1,7 @@
 """Lays a solution and its tests out as an exercise. Their text is never edited."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from importlib.machinery import PathFinder
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from ..files import files_under
 from .code import Unit, unit_source
 from .imports import helpers_of
 from .interface import bound_names, names_used_from, suite_trees
-from .named_files import files_named_by
+from .named_files import NamedFiles, files_named_by
 from .project import Project, Suite
 from .pytest_config import find_config
 from .settings import read_python
@@ -74,10 +74,17 @@ def _reference_files(reference: Path, unit: Unit) -> Iterator[tuple[str, Path]]:
         yield f"impl/{unit.path}i", reference.with_suffix(".pyi")
 
 
-def _suite_files(project: Project, top: Path, left_out: Iterable[Path]) -> list[Path]:
+def _top_folder(suite: Suite, named: NamedFiles) -> Path:
+    """The suite's root, or the working folder above it if the tests use files from there."""
+    root, home = Path(suite.root), Path(suite.home or suite.root)
+    reaches_out = any(not path.is_relative_to(root) for path in (*named.imported, *named.opened))
+    return home if reaches_out and root.is_relative_to(home) else root
+
+
+def _suite_files(project: Project, named: NamedFiles, top: Path, left_out: Collection[Path]) -> list[Path]:
     """The tests, and the conftests, helpers and data that they use."""
     suite = project.suite
-    paths, named = [Path(path) for path in suite.paths], files_named_by(project, suite, ())
+    paths = [Path(path) for path in suite.paths]
     conftests = [
         *conftests_above(paths, top),
         *(file for path in paths for file in files_under(path) if file.name == "conftest.py"),
@@ -128,43 +135,28 @@ def adopt(reference: Path, tests: Path, module: str | None, stub: Path | None) -
 
     unit_path = module.replace(".", "/") + ("/__init__.py" if reference.name == "__init__.py" else ".py")
     unit = Unit(unit_path, text, reference.name, (), None)
-    files = dict(_reference_files(reference, unit))
-    project = Project(reference.parent, (unit,), suite, private=(reference,))
+    project, tests = Project(reference.parent, (unit,), suite, private=(reference,)), tests.resolve()
     named = files_named_by(project, suite, ())
-    for path in map(Path, named.beside_units.get(module, ())):
-        places = (
-            PurePosixPath("impl", unit_path).parent / file.relative_to(reference.parent) for file in files_under(path)
-        )
-        files |= zip(map(str, places), files_under(path), strict=True)
+    files = dict(_reference_files(reference, unit))
+    for file in (file for path in named.beside_units.get(module, ()) for file in files_under(Path(path))):
+        files[Path("impl", unit_path).parent.joinpath(file.relative_to(reference.parent)).as_posix()] = file
 
-    tests = tests.resolve()
-    root, home = Path(suite.root), Path(suite.home or suite.root)
-    top = (
-        home
-        if root.is_relative_to(home)
-        and any(not path.is_relative_to(root) for path in named.paths[: len(named.imported) + len(named.opened)])
-        else root
-    )
-    taken = _suite_files(project, top, {reference, *([stub.resolve()] if stub else [])})
+    top = _top_folder(suite, named)
+    taken = _suite_files(project, named, top, {reference, *([stub.resolve()] if stub else [])})
     _refuse_too_much(taken, tests)
+    folder = tests.parent if tests.is_file() else tests
     # Relative paths in the tests stay true if their folders keep their places.
-    first_parts = {file.relative_to(top).parts[0] for file in taken}
-    is_flat = top in (tests, tests.parent if tests.is_file() else tests)
-    prefix = Path("tests") if is_flat or first_parts & _OWN_ENTRIES else Path()
-    files |= {(prefix / file.relative_to(top)).as_posix(): file for file in taken}
-    # A folder, so that tests which are added later count too.
-    place = prefix / (tests.parent if tests.is_file() and any(map(tests.match, suite.patterns)) else tests).relative_to(
-        top
-    )
+    must_move = top == folder or any(file.relative_to(top).parts[0] in _OWN_ENTRIES for file in taken)
 
+    def place(path: Path) -> str:
+        return Path("tests" if must_move else "", path.relative_to(top)).as_posix()
+
+    files |= {place(file): file for file in taken}
+    # The folder, so that tests which are added later count too; unless pytest would not find this file in it.
+    graded = place(folder if any(map(tests.match, suite.patterns)) else tests)
+    importable = [place(Path(path)) for path in suite.importable if Path(path).is_relative_to(top)]
     config = find_config(tests)
-    settings = dict(config.values) if config else {}
-    kept_paths = [prefix / Path(path).relative_to(top) for path in suite.importable if Path(path).is_relative_to(top)]
-    settings |= {
-        "testpaths": [place.as_posix()],
-        "pythonpath": list(dict.fromkeys([".", *map(Path.as_posix, kept_paths)])),
-    }
-    stub_place = f"impl/{PurePosixPath(unit_path).stem}.stub.py" if stub else None
-    if stub and stub_place:
-        files[stub_place] = stub
-    return Adopted(files, module, f"impl/{unit_path}", place.as_posix(), stub_place, settings)
+    settings = (config.values if config else {}) | {"testpaths": [graded], "pythonpath": sorted({".", *importable})}
+    stub_place = f"impl/{PurePosixPath(unit_path).stem}.stub.py"
+    files |= {stub_place: stub} if stub else {}
+    return Adopted(files, module, f"impl/{unit_path}", graded, stub_place if stub else None, settings)

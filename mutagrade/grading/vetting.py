@@ -29,6 +29,8 @@ def counts(call: Call, vouched: Collection[str]) -> bool:
 
 
 def has_answer(answer: object) -> bool:
+    if isinstance(answer, Raised):
+        return not answer.is_a("RecursionError")  # that is a limit of the reference, and no part of the task
     return not isinstance(answer, Stalled) and answer not in (Mark.SKIPPED, Mark.OVERSIZED, Mark.UNREADABLE)
 
 

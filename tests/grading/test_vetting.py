@@ -32,6 +32,7 @@ def test_only_calls_of_a_name_with_inputs_count_and_never_a_guess():
         (seen(ERROR, is_accident=True), {}, True),
         (seen(ERROR, is_early=True), {}, False),
         (seen(repeats=False), {}, False),
+        (seen(Raised(("RecursionError", "RuntimeError"))), {}, False),
         *((seen(each), {}, False) for each in (Stalled("time"), Mark.SKIPPED, Mark.OVERSIZED, Mark.UNREADABLE)),
         (seen(1, "test"), {}, True),
         (seen(1, "test"), {"f(1)": {"ValueError"}}, False),

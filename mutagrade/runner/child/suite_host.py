@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import structs
 
 from ...exercise.project import Suite
+from ...files import files_under
 from ...outcomes import IMPORT
 from ..protocol import CandidateJob, Job, RunTests, Setup
 from . import examples
@@ -38,7 +39,8 @@ class SuiteHost(Host):
         self._starter.warm_up()
         if examples.in_use():
             examples.warm_up()
-        if not any(Path(file).name == "conftest.py" for file in code.files):
+        files = [*map(Path, code.files), *(file for path in suite.paths for file in files_under(Path(path)))]
+        if not any(file.name == "conftest.py" for file in files):
             self._starter.start_early()
 
     def _bare_layout(self, job: CandidateJob, scratch: Path) -> tuple[Layout, Collection[str]]:
