@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from .calls.model import DEFAULT_TOLERANCE
 
-__all__ = ["calls", "earlier", "sequences"]
+__all__ = ["calls", "earlier", "keywords", "own", "sequences"]
 
 Arguments = st.SearchStrategy[tuple[Any, ...]]
 
@@ -35,6 +35,35 @@ class Sequences:
 @dataclass(frozen=True)
 class Earlier:
     back: int  # 0 for the latest object
+
+
+@dataclass(frozen=True)
+class Own:
+    name: str
+
+    def __call__(self, /, *arguments: object, **named: object) -> "Made":
+        return Made(self.name, (*arguments, Keywords(tuple(named.items()))))
+
+
+@dataclass(frozen=True)
+class Made:
+    maker: str
+    arguments: tuple[object, ...]
+
+
+@dataclass(frozen=True)
+class Keywords:
+    pairs: tuple[tuple[str, object], ...]
+
+
+def own(name: str) -> Own:
+    """Stands for that name in each solution's own module, such as a class: `st.builds(own("Item"), st.text())`."""
+    return Own(name)
+
+
+def keywords(**strategies: st.SearchStrategy[object]) -> st.SearchStrategy[Keywords]:
+    """As the last item of an argument tuple: arguments that are passed by name."""
+    return st.tuples(*strategies.values()).map(lambda values: Keywords(tuple(zip(strategies, values, strict=True))))
 
 
 # As an argument of a method in `sequences`: an object that an earlier step made, or a new one.

@@ -31,6 +31,7 @@ PROBE_JOB_SPARE = 300.0  # for a whole job of a probe's, on top of the limit for
 
 RECORDED_TEST = 3.0  # for a test on the reference, while its calls are recorded
 HURRIED_CALL = 0.1  # for a call, once the verdict is a fail; and for the reference on a guessed one
+SLOW_CALL = 0.02  # a solution that takes longer over a call, and does answer, is never hurried for a witness
 GUESSES = 1.0  # for the reference on all the guessed calls of one function
 CALL_SPARE = 1.0  # for a child to stop a call itself, before it is stopped from outside
 

@@ -41,7 +41,8 @@ class Thing(Struct, frozen=True):
         return 0
 
     def __repr__(self) -> str:
-        parts = [f"{name}={value!r}" for name, value in self.attributes.items()]
+        inner_last = sorted(self.attributes.items(), key=lambda pair: isinstance(pair[1], Thing))
+        parts = [f"{name}={value!r}" for name, value in inner_last]
         shown = parts if self.fields is None else map(repr, self.fields)
         return f"{self.kind}({', '.join(shown) or '...'})"
 

@@ -55,8 +55,10 @@ def is_sorted(value: Any) -> bool:
 
 
 def look_sorted(values: Sequence[Any]) -> bool:
-    """Whether all are sorted, and one is long enough for that to be no accident."""
-    return all(map(is_sorted, values)) and any(len(value) > 2 and value[0] != value[-1] for value in values)
+    """Whether all are sorted, and enough of them are long enough for that to be no accident."""
+    return (
+        all(map(is_sorted, values)) and sum(len(value) - 1 for value in values if value and value[0] != value[-1]) > 3
+    )
 
 
 def _with_item(sequence: Any, position: int, item: Any) -> Any:

@@ -107,3 +107,11 @@ def statements_of(line: str) -> list[str]:
         return [ast.unparse(statement) for statement in ast.parse(line).body]
     except SyntaxError:
         return [line]
+
+
+def last_method(line: str) -> str:
+    """The method whose result is the value of `line`, if there is one."""
+    match ast.parse(line).body[-1]:
+        case ast.Expr(ast.Call(ast.Attribute(attr=method))):
+            return method
+    return ""

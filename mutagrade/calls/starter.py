@@ -1,7 +1,6 @@
 """A first `strategies/inputs.py`, from the arguments that each function is known to get."""
 
 import ast
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -47,24 +46,40 @@ def _strategy(values: Sequence[Any], is_nested: bool = False) -> str:
     return " | ".join(options) or "st.integers()"
 
 
-def _arguments(name: str, text: str) -> tuple[Any, ...] | None:
-    """Of the first call of `name` in `text`, if they are plain literals."""
+def _arguments(name: str, text: str) -> dict[int | str, Any] | None:
+    """Of the first call of `name` in `text`, by position or by name, if they are plain literals."""
     for node in ast.walk(ast.parse(text)):
-        if isinstance(node, ast.Call) and ast.unparse(node.func) == name and not node.keywords:
+        if isinstance(node, ast.Call) and ast.unparse(node.func) == name:
+            given: list[tuple[int | str, ast.expr]] = [*enumerate(node.args)]
+            given += [(str(each.arg), each.value) for each in node.keywords]
             try:
-                return tuple(map(ast.literal_eval, node.args))
+                return {key: ast.literal_eval(value) for key, value in given}
             except (ValueError, TypeError):
                 return None
     return None
 
 
+def _tuples(rows: Sequence[dict[int | str, Any]]) -> str:
+    """For calls that all have the same form."""
+    strategies = {key: _strategy([row[key] for row in rows]) for key in rows[0]}
+    parts = [text for key, text in strategies.items() if isinstance(key, int)]
+    if named := [f"{key}={text}" for key, text in strategies.items() if isinstance(key, str)]:
+        parts.append(f"keywords({', '.join(named)})")
+    return f"st.tuples({', '.join(parts)})"
+
+
 def starting_inputs(examples: Mapping[str, Sequence[str]]) -> str:
-    """`examples` has calls by the name of their function or class. The text is empty if none is of use."""
+    """`examples` has calls by the name of their function or class."""
     lines = []
     for name, texts in examples.items():
-        rows = [row for text in texts if (row := _arguments(name, text)) is not None]
-        if rows:
-            [(usual_length, _)] = Counter(map(len, rows)).most_common(1)
-            columns = zip(*(row for row in rows if len(row) == usual_length), strict=True)
-            lines.append(f"{name} = st.tuples({', '.join(map(_strategy, columns))})")
-    return "\n".join(["from hypothesis import strategies as st", "", *lines, ""]) if lines else ""
+        forms: dict[object, list[dict[int | str, Any]]] = {}
+        for row in (row for text in texts if (row := _arguments(name, text)) is not None):
+            forms.setdefault(tuple(row), []).append(row)
+        strategy = " | ".join(map(_tuples, forms.values()))
+        lines.append(
+            f"{name} = {strategy}" if forms else f"# {name} = st.tuples(...)  Its arguments are not plain values."
+        )
+    imports = ["from hypothesis import strategies as st"]
+    if any("keywords(" in line for line in lines):
+        imports += ["", "from mutagrade.inputs import keywords"]
+    return "\n".join([*imports, "", *lines, ""])

@@ -12,6 +12,7 @@ from ..engine.session import Session
 from ..errors import ExerciseError, UsageError
 from ..exercise.catalog import Catalog
 from ..exercise.code import Candidate, Edit, Mutant
+from ..exercise.interface import names_in
 from ..exercise.model import Exercise
 from ..grading import audit
 from ..grading.baseline import Baseline, Test
@@ -103,9 +104,10 @@ class _Verifier:
         matrix = self._matrix.report(selection)
         tests = self._baseline.tests
         excused = audit.left_to_the_probe(matrix, is_derived=known.probe is None)
+        untried = audit.without_inputs(selection.mutants(), names_in(known.inputs)) if known.inputs else []
         problems = [
             *audit.contract_problems(project.units, known.solutions),
-            *audit.matrix_problems(matrix, known.mutants, excused),
+            *audit.matrix_problems(matrix, known.mutants, [*excused, *untried]),
             *audit.header_problems(tests, {mutant.id for mutant in known.mutants}),
             *audit.setting_problems("weights", exercise.assignment.weights, tests),
             *audit.setting_problems("limits.slow_tests", project.limits.slow_tests, tests),

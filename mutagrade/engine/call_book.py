@@ -9,6 +9,7 @@ from ..calls.answers import LONGEST_EXPECTED, AnswerCodec, Mark
 from ..calls.guesses import Guesser
 from ..calls.hints import hinted_calls
 from ..calls.model import DEFAULT_TOLERANCE, Call, Interface, Rule, TestCall
+from ..calls.scripts import last_method
 from ..errors import ExerciseError
 from ..exercise.imports import imported_names
 from ..exercise.interface import constants_of, hinted_functions
@@ -17,7 +18,7 @@ from ..exercise.project import Project
 from ..exercise.syntax import parse
 from ..grading.baseline import explain_load_failure
 from ..grading.comparison import is_same
-from ..grading.vetting import Sighting, counts, has_answer, is_usable, require_sound
+from ..grading.vetting import Sighting, commands_among, counts, has_answer, is_usable, require_sound
 from ..options import Options
 from ..outcomes import Layer
 from ..runner.protocol import DrawCalls, Observed, Usage
@@ -37,6 +38,7 @@ class Case(Struct, frozen=True):
     expected: bytes
     shown: str
     seconds: float = 0.0  # that the reference takes, if that is long
+    is_command: bool = False  # then a solution may return what it likes, such as `self`
 
 
 class CallBook(Struct, frozen=True):
@@ -44,6 +46,7 @@ class CallBook(Struct, frozen=True):
     rules: dict[str, Rule] = field(default_factory=dict)  # for the names in inputs.py
     tests: dict[str, tuple[TestCall, ...]] = field(default_factory=dict)  # by the id of the test
     examples: dict[str, list[str]] = field(default_factory=dict)  # by name: the calls that guesses start from
+    commands: tuple[str, ...] = ()  # the methods that never return anything
 
     @property
     def usage(self) -> Usage:
@@ -78,8 +81,9 @@ def sighting(call: Call, observed: Observed, *, repeats: bool = True) -> Sightin
     return Sighting(call, answer, detail.shown, repeats, detail.is_early, detail.is_accident)
 
 
-def case_of(call: Call, observed: Observed) -> Case:
-    return Case(call, data_of(observed), detail_of(observed).shown, observed.seconds)
+def case_of(call: Call, observed: Observed, commands: Collection[str]) -> Case:
+    is_command = bool(commands) and decode(data_of(observed)) is None and last_method(call.text) in commands
+    return Case(call, data_of(observed), detail_of(observed).shown, observed.seconds, is_command)
 
 
 class BookMaker:
@@ -174,4 +178,7 @@ class BookMaker:
         random = {seen.call.name for seen, _ in unsure if not seen.repeats}
         errors = tested_errors(tests)
         kept = [pair for pair in (*sure, *unsure) if pair[0].call.name not in random and is_usable(pair[0], errors)]
-        return CallBook(tuple(case_of(seen.call, observed) for seen, observed in kept), rules, tests, examples)
+        commands = commands_among([seen for seen, _ in kept])
+        return CallBook(
+            tuple(case_of(seen.call, each, commands) for seen, each in kept), rules, tests, examples, commands
+        )

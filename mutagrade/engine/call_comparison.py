@@ -4,12 +4,13 @@ import re
 import zlib
 from typing import NamedTuple, Self
 
+from .. import timeouts
 from ..calls.answers import Thing
 from ..grading.blame import Evidence
 from ..grading.findings import Behaviour
 from ..grading.vetting import counts
 from .call_book import CallBook
-from .call_runner import SKIPPED, Answers, Batch, data_of, decode
+from .call_runner import SKIPPED, STALLED, Answers, Batch, data_of, decode
 from .witnesses import Failure, batch_of, is_wrong
 
 _FLOAT = re.compile(rb"-?\d+\.\d+(?:e-?\d+)?")
@@ -49,6 +50,11 @@ class Comparison:
             if data != case.expected and is_wrong(opened.book, case, data)
         }
         self.behaviour = Behaviour(wrong, is_whole=SKIPPED not in given)
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether a call that ends takes long. Then one that is cut short may be no hang."""
+        return any(each.seconds > timeouts.SLOW_CALL and data_of(each) != STALLED for each in self._observed)
 
     def failures(self, *, counted: bool) -> list[Failure]:
         """On the cases that count, or on the others. The smallest comes first."""

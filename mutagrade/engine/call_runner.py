@@ -22,7 +22,7 @@ from .session import Session
 
 _CODEC = AnswerCodec()
 SKIPPED = _CODEC.encode(Mark.SKIPPED)
-_STALLED = _CODEC.encode(Stalled("time"))
+STALLED = _CODEC.encode(Stalled("time"))
 
 
 def decode(data: bytes) -> object:
@@ -37,7 +37,7 @@ def decode(data: bytes) -> object:
 
 def data_of(observed: Observed) -> bytes:
     """A call that ended its process counts as one that never answered."""
-    return _STALLED if observed.stopped else bytes(observed.data)
+    return STALLED if observed.stopped else bytes(observed.data)
 
 
 def detail_of(observed: Observed) -> Detail:

@@ -23,7 +23,7 @@ from .call_runner import Answers, CallRunner, data_of, decode, detail_of
 from .once import Once, OncePerKey
 from .session import Session
 from .suite_runner import SuiteRunner
-from .witnesses import Failure, Shrinker, batch_of
+from .witnesses import Failure, Pace, Shrinker, batch_of
 
 Record = Callable[[Interface], dict[str, tuple[TestCall, ...]]]
 
@@ -113,18 +113,26 @@ class DerivedProbe:
         return tuple(findings)
 
     def _witnesses(
-        self, candidate: Candidate, failures: Sequence[Failure], seconds: float, loose: Collection[str] = ()
+        self,
+        candidate: Candidate,
+        compared: Comparison,
+        failures: Sequence[Failure],
+        seconds: float,
+        loose: Collection[str] = (),
     ) -> list[Failure]:
         """The smallest for each function or class."""
         by_name: dict[str, list[Failure]] = {}
         for failure in failures:
             by_name.setdefault(failure.case.call.name, []).append(failure)
         groups = list(by_name.values())[:_MOST_FINDINGS]
-        return self._shrinker.get().smallest(candidate, groups, seconds, loose) if groups else []
+        if not groups:
+            return []
+        pace = Pace(self._exercise.project.limits.cpu_seconds, hurries=False) if compared.is_slow else Pace(seconds)
+        return self._shrinker.get().smallest(candidate, groups, pace, loose)
 
     def _certain_witnesses(self, candidate: Candidate, compared: Comparison, seconds: float) -> list[Failure]:
         failures = compared.failures(counted=True)
-        witnesses = self._witnesses(candidate, failures, seconds)
+        witnesses = self._witnesses(candidate, compared, failures, seconds)
         if failures and not witnesses and not compared.behaviour.is_whole:
             # Each call ends when it is made alone, yet together they were given up, so the rest went unjudged.
             return [failures[0]._replace(needs_others=True)]
@@ -139,7 +147,9 @@ class DerivedProbe:
         compared = self._compare(candidate, seconds)
         witnesses = self._certain_witnesses(candidate, compared, seconds)
         return Examination(
-            self._findings(witnesses or self._witnesses(candidate, compared.failures(counted=False), seconds)),
+            self._findings(
+                witnesses or self._witnesses(candidate, compared, compared.failures(counted=False), seconds)
+            ),
             self._opened.get().counted,
             load_failure=compared.load_failure,
             behaviour=compared.behaviour,
@@ -165,7 +175,7 @@ class DerivedProbe:
             names, loose = suspects(tests, failed, self._book.examples), loosely_tested(tests, failed, evidence)
             failures = compared.failures(counted=False)
             telling = [each for each in failures if each.case.call.name in names and each.is_telling(loose)]
-            guessed = self._witnesses(candidate, telling, timeouts.HURRIED_CALL, loose)
+            guessed = self._witnesses(candidate, compared, telling, timeouts.HURRIED_CALL, loose)
         sure = {each.call.text for test in failed for each in tests.get(test, ())}
         return Examination(
             self._findings([*certain, *guessed] if failed else certain, sure),

@@ -13,7 +13,7 @@ from ..exercise.code import Candidate
 from ..grading.blame import is_blatant
 from ..grading.comparison import is_same
 from ..grading.vetting import counts, is_usable
-from ..probe import Stalled
+from ..probe import Raised, Stalled
 from ..runner.protocol import Observed, ShrinkCall
 from .call_book import CallBook, Case, case_of, sighting, tested_errors
 from .call_runner import SKIPPED, Batch, CallRunner, data_of, decode, detail_of
@@ -24,6 +24,14 @@ _MOST_ROUNDS = 20
 _MOST_NEIGHBOURS = 200
 _MOST_PRELUDES = 4
 _MOST_SLOW_CALLS = 10
+
+
+class Pace(NamedTuple):
+    seconds: float  # for a call
+    hurries: bool = True  # after one hang, the next is taken for a hang sooner
+
+
+HURRIED = Pace(timeouts.HURRIED_CALL)
 
 
 class Failure(NamedTuple):
@@ -56,6 +64,8 @@ _differ_when_short = lru_cache(maxsize=20_000)(_differ)  # a class gives the sam
 def is_wrong(book: CallBook, case: Case, data: bytes) -> bool:
     if data in (case.expected, SKIPPED):
         return False
+    if case.is_command:
+        return isinstance(decode(data), Raised | Stalled)
     rule = book.rules.get(case.call.name)
     differ = _differ_when_short if len(data) <= _SHORT_ANSWER else _differ
     return differ(case.expected, data, rule.tolerance if rule else DEFAULT_TOLERANCE)
@@ -96,13 +106,19 @@ class Shrinker:
             options = {"describes": True, "seconds_per_name": timeouts.GUESSES}
             answers = self._runner.make(self._reference, Batch.of(calls), timeouts.HURRIED_CALL, **options)  # type: ignore[arg-type]
             pairs = zip(calls, answers.observed, strict=False)
-            cases += [case_of(call, seen) for call, seen in pairs if is_usable(sighting(call, seen), self._errors)]
+            cases += [
+                case_of(call, seen, self._book.commands)
+                for call, seen in pairs
+                if is_usable(sighting(call, seen), self._errors)
+            ]
         return _Round(cases, batch_of(cases))
 
-    def _failures(self, candidate: Candidate, rounds: Sequence[_Round], seconds: float) -> list[list[Failure]]:
+    def _failures(self, candidate: Candidate, rounds: Sequence[_Round], pace: Pace) -> list[list[Failure]]:
         """For each round. They share a process, in which each meets the candidate freshly imported."""
         batch = Batch.joined([each.batch for each in rounds])
-        observed = iter(self._runner.make(candidate, batch, seconds, describes=True, patience=2).observed)
+        observed = iter(
+            self._runner.make(candidate, batch, pace.seconds, describes=True, patience=2, hurries=pace.hurries).observed
+        )
         answered = [list(map(Failure, each.cases, observed)) for each in rounds]
         return [
             [each for each in tried if is_wrong(self._book, each.case, data_of(each.observed))] for tried in answered
@@ -119,13 +135,13 @@ class Shrinker:
         for prelude in self._preludes(first.case):
             call = Call(first.case.call.name, f"{prelude}; {first.case.call.text}", first.case.call.origin)
             case = structs.replace(first.case, call=call)
-            for failure in self._failures(candidate, [_Round([case], batch_of([case]))], timeouts.HURRIED_CALL)[0]:
+            for failure in self._failures(candidate, [_Round([case], batch_of([case]))], HURRIED)[0]:
                 if not detail_of(failure.observed).is_early:
                     return failure
         return first._replace(needs_others=True)
 
     def _shrunk(
-        self, candidate: Candidate, starts: Sequence[Case], seconds: float, loose: Collection[str] = ()
+        self, candidate: Candidate, starts: Sequence[Case], pace: Pace, loose: Collection[str] = ()
     ) -> dict[Case, Failure]:
         """For each start, the smallest call from it that goes wrong alone. One that is right alone is left out."""
         confirmed: dict[Case, Failure] = {}
@@ -134,7 +150,7 @@ class Shrinker:
             if not trying:
                 break
             rounds = [self._rounds.get(case.call, partial(self._round, case)) for case in trying.values()]
-            results = self._failures(candidate, rounds, timeouts.HURRIED_CALL if confirmed else seconds)
+            results = self._failures(candidate, rounds, HURRIED if confirmed and pace.hurries else pace)
             tried, trying = trying, {}
             for (start, case), failures in zip(tried.items(), results, strict=True):
                 if failures and failures[0].case.call == case.call:
@@ -143,17 +159,17 @@ class Shrinker:
                         trying[start] = smaller[0].case
         return confirmed
 
-    def _fallback(self, candidate: Candidate, failures: Sequence[Failure], seconds: float) -> Failure | None:
+    def _fallback(self, candidate: Candidate, failures: Sequence[Failure], pace: Pace) -> Failure | None:
         """The first of them is right when it is called alone. If it was a hang, that may have been a matter of time."""
         for failure in failures[:_MOST_SLOW_CALLS]:
-            if failure is not failures[0] and (shrunk := self._shrunk(candidate, [failure.case], seconds)):
+            if failure is not failures[0] and (shrunk := self._shrunk(candidate, [failure.case], pace)):
                 return shrunk[failure.case]
             if not isinstance(decode(data_of(failure.observed)), Stalled):
                 return self._after_another_call(candidate, failure)
         return None
 
     def smallest(
-        self, candidate: Candidate, groups: Sequence[Sequence[Failure]], seconds: float, loose: Collection[str]
+        self, candidate: Candidate, groups: Sequence[Sequence[Failure]], pace: Pace, loose: Collection[str]
     ) -> list[Failure]:
         """A witness for each group of failures, in which the smallest comes first."""
         starts = []
@@ -161,14 +177,12 @@ class Shrinker:
             # A test's call cannot shrink, so a drawn one is tried too.
             drawn = next((each for each in failures if each.case.call.choices), failures[0])
             starts.append([failures[0].case, drawn.case])
-        shrunk = self._shrunk(candidate, [case for cases in starts for case in cases], seconds, loose)
+        shrunk = self._shrunk(candidate, [case for cases in starts for case in cases], pace, loose)
         witnesses = []
         for failures, cases in zip(groups, starts, strict=True):
             found = [shrunk[case] for case in cases if case in shrunk]
             best = (
-                min(found, key=lambda each: each.case.call.size)
-                if found
-                else self._fallback(candidate, failures, seconds)
+                min(found, key=lambda each: each.case.call.size) if found else self._fallback(candidate, failures, pace)
             )
             witnesses += [best] if best else []
         return witnesses

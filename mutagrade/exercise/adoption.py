@@ -1,5 +1,6 @@
 """Lays a solution and its tests out as an exercise. Their text is never edited."""
 
+import ast
 import sys
 from collections.abc import Collection, Iterable, Iterator
 from importlib.machinery import PathFinder
@@ -132,6 +133,14 @@ def adopt(reference: Path, tests: Path, module: str | None, stub: Path | None) -
     module = (module or _tested_module(reference, suite)).removesuffix(".py")
     if not all(map(str.isidentifier, module.split("."))):
         raise UsageError(f"--module {module} is not a module's name. Give it as the tests import it, such as leap.")
+
+    imports_relatively = any(isinstance(node, ast.ImportFrom) and node.level for node in ast.walk(parse(text)))
+    if imports_relatively and "." not in module and reference.name != "__init__.py":
+        inside = f"{reference.parent.name}.{reference.stem}"
+        raise UsageError(
+            f"{reference.name} imports from its own package, but the tests take it for the whole of {module}. "
+            f"Have them import {inside}, and give --module {inside}."
+        )
 
     unit_path = module.replace(".", "/") + ("/__init__.py" if reference.name == "__init__.py" else ".py")
     unit = Unit(unit_path, text, reference.name, (), None)

@@ -13,7 +13,7 @@ from ..errors import ExerciseError
 from ..files import files_under
 from .code import Candidate, Edit, Mutant, Source, Unit, edits_from, module_name, unit_source
 from .imports import helpers_of, imported_names
-from .interface import bound_names, derived_contract, names_in, suite_trees, usage_of
+from .interface import bound_names, derived_contract, names_in, names_used_by, suite_trees, usage_of
 from .model import Assignment, Exercise, Knowledge, closure, references_of
 from .patches import PatchError, apply_patch
 from .project import Limits, Project, Suite
@@ -100,7 +100,8 @@ def _inputs(root: Path, reference: str, suite: Suite) -> Path | None:
 def _contract_from_tests(root: Path, unit: Unit, suite: Suite) -> tuple[str, str]:
     """The contract, and one to make a stub from. They differ if the tests' text shows no name of the reference."""
     usage = usage_of(suite_trees(suite), (unit.module, *unit.aliases))
-    usage.names.update(names_in(_inputs(root, unit.reference, suite)))
+    inputs = _inputs(root, unit.reference, suite)
+    usage.names.update(names_in(inputs), names_used_by(inputs))
     contract = derived_contract(unit.reference, usage)
     usage.names.update(public_names(unit))
     return contract, contract or derived_contract(unit.reference, usage)

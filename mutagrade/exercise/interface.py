@@ -155,6 +155,13 @@ def names_in(inputs: Path | None) -> list[str]:
     return list(bound_names(parse(read_python(inputs)).body)) if inputs else []
 
 
+def names_used_by(inputs: Path | None) -> list[str]:
+    """The reference's names that it gives to `own`."""
+    calls = [node for node in ast.walk(parse(read_python(inputs))) if isinstance(node, ast.Call)] if inputs else []
+    given = [each for call in calls if ast.unparse(call.func).endswith("own") for each in call.args]
+    return [str(each.value).partition(".")[0] for each in given if isinstance(each, ast.Constant)]
+
+
 def interface_for(project: Project, inputs: Path | None) -> Interface:
     further = names_in(inputs)
     attributes = usage_of(suite_trees(project.suite), ()).attributes
@@ -162,7 +169,7 @@ def interface_for(project: Project, inputs: Path | None) -> Interface:
     for unit in project.units:
         defined = bound_names(parse(unit.reference).body)
         declared = bound_names(parse(unit.contract or unit.reference).body)
-        for name in dict.fromkeys([*declared, *further]):
+        for name in dict.fromkeys([*declared, *further, *names_used_by(inputs)]):
             node = declared[name] if isinstance(declared.get(name), Function | ast.ClassDef) else defined.get(name)
             if name.startswith("_") or node is None:
                 continue

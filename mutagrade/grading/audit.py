@@ -33,6 +33,12 @@ def left_to_the_probe(matrix: MatrixReport, *, is_derived: bool) -> list[str]:
     ]
 
 
+def without_inputs(mutants: Sequence[Mutant], names: Collection[str]) -> list[str]:
+    """The generated mutants outside the functions and classes in `names`. Nothing can say whether they are bugs."""
+    generated = [mutant for mutant in mutants if mutant.origin == "generated"]
+    return [mutant.id for mutant in generated if mutant.edits[0].function.split(".")[0] not in names]
+
+
 def matrix_problems(
     matrix: MatrixReport, mutants: Sequence[Mutant], excused: Collection[str] = ()
 ) -> Iterator[Problem]:

@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 from ..calls.answers import Mark, Thing
 from ..calls.model import Call, Rule
+from ..calls.scripts import last_method
 from ..errors import ExerciseError
 from ..probe import Raised, Stalled
 from ..text import one_line
+from .comparison import is_same
 
 _NEARLY_ALL = 0.95
 
@@ -47,6 +49,17 @@ def is_usable(seen: Sighting, tested_errors: Mapping[str, Collection[str]]) -> b
     return not (call.origin == "remix" and seen.is_accident)
 
 
+def commands_among(sightings: Sequence[Sighting]) -> tuple[str, ...]:
+    """The methods that return nothing whenever they return."""
+    returned = [(last_method(seen.call.text), seen.answer) for seen in sightings if not isinstance(seen.answer, Raised)]
+    queries = {method for method, answer in returned if answer is not None}
+    return tuple(sorted({method for method, _ in returned if method} - queries))
+
+
+def _is_lost_in_tolerance(answer: object, rule: Rule) -> bool:
+    return isinstance(answer, float) and answer != 0 and is_same(0.0, answer, rule.tolerance)
+
+
 def _is_blank(answer: object) -> bool:
     return answer is None or (isinstance(answer, Thing) and not (answer.attributes or answer.fields))
 
@@ -81,4 +94,9 @@ def require_sound(where: str, rule: Rule, drawn: Sequence[Sighting]) -> None:
         raise ExerciseError(
             f"{where}: {name} gives nothing that can be compared. Use `in_place` if it changes its arguments, "
             "`view` to turn its answer into plain values, or `reads` for a class."
+        )
+    if 2 * sum(_is_lost_in_tolerance(seen.answer, rule) for seen in drawn) > len(drawn):
+        raise ExerciseError(
+            f"{where}: most answers of {name} are too close to 0 to be told apart. "
+            "Scale them up with `view`, or lower `tolerance`."
         )

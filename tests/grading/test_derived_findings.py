@@ -2,6 +2,7 @@
 
 from builders import FAILED, PASSED, SKIPPED, SURVIVED, cases, finding, graded, matrix, result, run, unit
 
+from mutagrade.exercise.code import Edit, Mutant
 from mutagrade.grading import audit
 from mutagrade.grading.findings import Examination
 from mutagrade.grading.kills import with_probe
@@ -82,3 +83,10 @@ def test_a_guess_rejects_no_right_solution():
 
 def test_a_derived_contract_is_not_held_against_its_reference():
     assert list(audit.contract_problems([unit(reference="", has_derived_contract=True)], [])) == []
+
+
+def test_generated_mutants_outside_the_names_with_inputs_are_not_judged():
+    def mutant(function, origin="generated"):
+        return Mutant(function, (Edit(unit(), 0, 1, "", function),), origin)
+
+    assert audit.without_inputs([mutant("f"), mutant("A.g"), mutant("g"), mutant("h", "named")], ["f", "A"]) == ["g"]

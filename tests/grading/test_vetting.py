@@ -4,7 +4,7 @@ from builders import refusal
 from mutagrade.calls.answers import Mark, Thing
 from mutagrade.calls.model import Call, Rule
 from mutagrade.errors import ExerciseError
-from mutagrade.grading.vetting import Sighting, counts, is_usable, require_sound
+from mutagrade.grading.vetting import Sighting, commands_among, counts, is_usable, require_sound
 from mutagrade.probe import Raised, Stalled
 
 ERROR = Raised(("ValueError",))
@@ -91,3 +91,14 @@ def test_answers_with_nothing_to_compare_are_reported():
 )
 def test_sound_inputs_pass(rule, answers):
     assert require_sound("", rule, list(map(seen, answers))) is None
+
+
+def test_answers_that_the_tolerance_swallows_are_reported():
+    assert "most answers of f are too close to 0" in objection(PLAIN, seen(1e-12), seen(-1e-12), seen(1.0))
+    for rule, answers in ((PLAIN, [1e-12, 1.0]), (PLAIN, [0.0]), (PLAIN, [1e-8]), (Rule(tolerance=1e-12), [1e-12])):
+        assert require_sound("", rule, list(map(seen, answers))) is None
+
+
+def test_a_command_is_a_method_that_never_returns_anything():
+    answers = {"a.push(1)": None, "a.push([])": ERROR, "a.get(1)": None, "a.get(2)": 0, "f(1)": None}
+    assert commands_among([seen(answer, text=text) for text, answer in answers.items()]) == ("push",)

@@ -140,3 +140,11 @@ def test_what_cannot_be_adopted_is_refused_and_nothing_is_written(tmp_path, test
     with pytest.raises(mutagrade.MutagradeError) as refused:
         mutagrade.new(tmp_path / "made", **given | options)
     assert words in str(refused.value) and not (tmp_path / "made").exists()
+
+
+def test_a_reference_that_needs_its_package_is_not_taken_for_the_package(tmp_path):
+    reference = write(tmp_path / "shop/cart.py", "from .tax import RATE\ndef total(): ...\n")
+    with pytest.raises(mutagrade.UsageError, match=r"give --module shop\.cart"):
+        mutagrade.new(
+            tmp_path / "made", reference=reference, tests=write(tmp_path / "test_a.py", "from shop import total")
+        )

@@ -101,7 +101,7 @@ def test_objects_travel_by_what_the_tests_read_and_iterators_by_what_they_yield(
 
 
 def test_guesses_keep_sorted_what_the_tests_keep_sorted_and_pairs_as_pairs():
-    guesser = Guesser("f", ["f([1, 5, 10], [('a', 3)])", "f([2, 2], [('b', 1), ('c', 0)])"])
+    guesser = Guesser("f", ["f([1, 5, 10], [('a', 3)])", "f([2, 2, 3], [('b', 1), ('c', 0)])"])
     guesses = guesser.guesses(100, seed=0)
     assert len(guesses) == 100 and guesses == guesser.guesses(100, seed=0)
     for call in guesses + guesser.smaller(Call("f", "f([1, 5, 10], [('a', 3)])")):
@@ -121,8 +121,18 @@ def test_hints_give_calls_only_if_every_required_parameter_has_a_usable_one():
 
 
 def test_the_starting_inputs_are_strategies_that_follow_the_tests():
-    text = starting_inputs({"f": ["f(3, [1, 5, 10], (('May', 1),))", "f(-2, [], ())"], "g": ["g(lambda: 1)"]})
-    assert text.splitlines()[-1] == (
+    text = starting_inputs(
+        {
+            "f": ["f(3, [1, 5, 10], (('May', 1),))", "f(-2, [2, 4, 4], ())"],
+            "g": ["g(lambda: 1)"],
+            "h": ["h(1)", "h(2, k=3)"],
+        }
+    )
+    assert text.splitlines()[-2:] == [
+        "# g = st.tuples(...)  Its arguments are not plain values.",
+        "h = st.tuples(st.integers(1, 1)) | st.tuples(st.integers(2, 2), keywords(k=st.integers(3, 3)))",
+    ]
+    assert text.splitlines()[-3] == (
         "f = st.tuples(st.integers(-2, 3), st.lists(st.integers(1, 10), max_size=8).map(sorted), "
         "st.lists(st.tuples(st.sampled_from(['May']), st.integers(1, 1)), max_size=8).map(tuple))"
     )

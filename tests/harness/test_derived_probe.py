@@ -195,7 +195,10 @@ STACK_TESTS = (
 def test_a_class_gets_sequences_of_method_calls(tmp_path, inputs, witness):
     exercise = adopted(tmp_path, STACK, STACK_TESTS, f"Stack = {inputs}")
     found = counterexamples(
-        exercise, tmp_path, right=STACK.replace("items", "kept"), queue=STACK.replace("s.pop()", "s.pop(0)")
+        exercise,
+        tmp_path,
+        right=STACK.replace("items", "kept").replace("(item)", "(item); return self"),
+        queue=STACK.replace("s.pop()", "s.pop(0)"),
     )
     assert found == {"right": None, "queue": "a = Stack(); a.push({}); a.push({}); a.pop()".format(*witness)}
 
@@ -212,6 +215,7 @@ def test_a_class_gets_sequences_of_method_calls(tmp_path, inputs, witness):
         ("n", "f = st.tuples(st.builds(object))", "Use built-in types"),
         ("n", "f = st.tuples(st.integers(5, 1))", "a strategy is not valid"),
         ("n", "f = st.tuples(st.integers().filter(lambda n: False))", "gives no arguments"),
+        ("n * 1.6e-19", "f = st.tuples(st.integers(0, 99))", "too close to 0"),
         ("None", "f = st.tuples(st.integers())", "nothing that can be compared"),
         ("sum(range(n))", "f = st.tuples(st.integers(10**12))", "Narrow the strategy"),
     ],
@@ -279,3 +283,49 @@ def test_each_mutant_of_value_is_named_from_inputs_alone_and_its_witness_pastes(
         assert pasted(solutions[name], row.counterexample) != pytest.approx(
             pasted(solutions["right"], row.counterexample)
         )
+
+
+@slow
+def test_arguments_may_be_keywords_and_objects_of_the_solutions_own_classes(tmp_path):
+    reference = """
+class Item:
+    def __init__(self, price):
+        self.price = price
+def total(items, *, tax=1):
+    return sum(item.price for item in items) + tax
+def other(n):
+    return n + 1
+"""
+    inputs = """
+        items = st.lists(st.builds(own("Item"), price=st.integers(0, 9)))
+        total = st.tuples(items) | st.tuples(items, keywords(tax=st.integers(0, 9)))
+    """
+    exercise = adopted(
+        tmp_path, reference, "def test_a():\n    assert total([Item(2)], tax=1) == 3 and other(1)", inputs
+    )
+    solutions = {
+        "right": reference.replace(".price", ".cost"),
+        "default": reference.replace("tax=1", "tax=2"),
+        "keyword": reference.replace("+ tax", "+ 1"),
+        "first": reference.replace("in items)", "in items[:1])"),
+    }
+    assert counterexamples(exercise, tmp_path, **solutions) == {
+        "right": None,
+        "default": "total([])",
+        "keyword": "total([], tax=0)",
+        "first": "total([Item(price=0), Item(price=1)])",
+    }
+    # The survivors in `other` are no problem, as it has no inputs to judge them by.
+    assert run_json("verify", exercise)["problems"] == []
+
+
+@slow
+def test_slow_code_is_shown_a_call_that_really_passes_the_limit_and_deep_recursion_is_no_answer(tmp_path):
+    reference = "def f(n):\n    return 0 if n == 0 else 1 + f(n - 1)\n"
+    inputs = "f = st.tuples(st.integers(0, 60) | st.just(5000))"
+    exercise = adopted(tmp_path, reference, "def test_a():\n    assert f(2) == 2", inputs)
+    with (exercise / "pyproject.toml").open("a") as settings:
+        settings.write("\n[tool.mutagrade.limits]\ncpu_seconds = 0.5\n")
+    assert mutagrade.check(exercise, write(tmp_path / "loop.py", "def f(n):\n    return n\n")).exit == 0
+    doubling = write(tmp_path / "slow.py", "def f(n):\n    return 0 if n == 0 else 1 + max(f(n - 1), f(n - 1))\n")
+    assert [finding.got for finding in mutagrade.check(exercise, doubling).findings] == ["no answer within 0.5 s"]

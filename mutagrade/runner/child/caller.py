@@ -4,7 +4,7 @@ import copy
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator
 from itertools import islice
-from time import perf_counter
+from time import perf_counter, process_time
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -121,11 +121,11 @@ class Caller:
     def observe(self, position: int, call: Compiled) -> Observed:
         if call.name in self._given_up:
             return Observed(msgspec.Raw(self._codec.encode(Mark.SKIPPED)))
-        start = perf_counter()
+        start, started_at = process_time(), perf_counter()
         data, detail = self._answer(call, self._job.allowances.get(position, 0))
-        seconds = perf_counter() - start
+        seconds = process_time() - start  # so that load makes no call look slow
         if self._job.seconds_per_name is not None:
-            self._spent[call.name] += seconds
+            self._spent[call.name] += perf_counter() - started_at
             if self._spent[call.name] > self._job.seconds_per_name:
                 self._given_up.add(call.name)
         return Observed(msgspec.Raw(data), seconds=seconds if seconds > _WORTH_TIMING else 0.0, detail=detail)

@@ -1,6 +1,6 @@
 """Turns an entry of `strategies/inputs.py` into calls."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from random import Random
@@ -13,7 +13,7 @@ from ...calls.model import LONGEST_CALL, Call, Interface, Origin, Step
 from ...calls.scripts import ASSIGNMENTS, method_text, script, variable, with_variables
 from ...calls.source import TooLong, Unwritable, Writer
 from ...errors import ExerciseError
-from ...inputs import Calls, Earlier, Sequences, earlier
+from ...inputs import Calls, Earlier, Keywords, Made, Own, Sequences, earlier
 from ...probe.codec import Codec
 from ...text import describe
 from ..protocol import Usage
@@ -29,29 +29,59 @@ _MOST_SIMPLER = 400
 Drawn = list[str]  # the calls that one draw gives
 
 
-def _written(writer: Writer, drawn: object, name: str) -> list[str]:
-    if type(drawn) is not tuple:
-        raise ExerciseError(f"{name} gives {drawn!r:.60}, not a tuple of arguments. Wrap it, as in {EXAMPLE}.")
-    try:
-        return list(map(writer.write, drawn))
-    except TooLong:
-        reject()
+class _ArgumentWriter:
+    """`objects` gives the text for an earlier object of a sequence."""
+
+    def __init__(self, interface: Interface, objects: Callable[[Earlier], str] | None = None) -> None:
+        self._interface, self._objects = interface, objects
+        self._writer = Writer(self._known)
+
+    def _name(self, name: str) -> str:
+        if name.partition(".")[0] not in self._interface.names:
+            raise ExerciseError(f"own({name!r}): the reference has no such public name.")
+        return name
+
+    def _known(self, value: object) -> str | None:
+        match value:
+            case Own():
+                return self._name(value.name)
+            case Made():
+                return f"{self._name(value.maker)}({', '.join(self._texts(value.arguments))})"
+            case Earlier() if self._objects:
+                return self._objects(value)
+        return None
+
+    def _texts(self, arguments: tuple[object, ...]) -> list[str]:
+        write = self._writer.write
+        if arguments and isinstance(last := arguments[-1], Keywords):
+            return [*map(write, arguments[:-1]), *(f"{name}={write(value)}" for name, value in last.pairs)]
+        return list(map(write, arguments))
+
+    def texts(self, drawn: object, name: str) -> list[str]:
+        if type(drawn) is not tuple:
+            raise ExerciseError(f"{name} gives {drawn!r:.60}, not a tuple of arguments. Wrap it, as in {EXAMPLE}.")
+        try:
+            return self._texts(drawn)
+        except TooLong:
+            reject()
+
+    def call(self, drawn: object, name: str) -> Step:
+        return Step(f"{name}({', '.join(self.texts(drawn, name))})", imports=self.imports)
+
+    @property
+    def imports(self) -> tuple[str, ...]:
+        return tuple(self._writer.imports)
 
 
-def _function_calls(name: str, entry: Calls) -> st.SearchStrategy[Drawn]:
-    def written(drawn: object) -> Drawn:
-        writer = Writer()
-        text = f"{name}({', '.join(_written(writer, drawn, name))})"
-        return [script([Step(text, imports=tuple(writer.imports))])]
-
-    return entry.arguments.map(written)
+def _function_calls(name: str, entry: Calls, interface: Interface) -> st.SearchStrategy[Drawn]:
+    return entry.arguments.map(lambda drawn: [script([_ArgumentWriter(interface).call(drawn, name)])])
 
 
 class _Sequence:
     """One draw of objects and method calls."""
 
-    def __init__(self, name: str, entry: Sequences, draw: st.DrawFn) -> None:
-        self._name, self._entry, self._draw = name, entry, draw
+    def __init__(self, name: str, entry: Sequences, interface: Interface, draw: st.DrawFn) -> None:
+        self._name, self._entry, self._interface, self._draw = name, entry, interface, draw
         self.steps: list[Step] = []
         self.objects = 0
 
@@ -60,13 +90,11 @@ class _Sequence:
         self.objects += makes_one
 
     def construct(self) -> None:
-        writer = Writer()
-        arguments = _written(writer, self._draw(self._entry.constructor), self._name)
-        self._add(Step(f"{self._name}({', '.join(arguments)})", imports=tuple(writer.imports)), makes_one=True)
+        self._add(
+            _ArgumentWriter(self._interface).call(self._draw(self._entry.constructor), self._name), makes_one=True
+        )
 
-    def _object(self, value: object) -> str | None:
-        if not isinstance(value, Earlier):
-            return None
+    def _object(self, value: Earlier) -> str:
         if value.back >= self.objects:
             self.construct()
             return variable(self.objects - 1)
@@ -78,15 +106,15 @@ class _Sequence:
         return variable(self.objects - 1 - max(back - 4, 0) % self.objects)
 
     def call(self, method: str, *, makes_one: bool) -> None:
-        target, writer = self._target(), Writer(self._object)
-        arguments = _written(writer, self._draw(self._entry.methods[method]), f"{self._name}.{method}")
+        target, writer = self._target(), _ArgumentWriter(self._interface, self._object)
+        arguments = writer.texts(self._draw(self._entry.methods[method]), f"{self._name}.{method}")
         text = method_text(target, method, arguments)
-        self._add(Step(text, imports=tuple(writer.imports), has_value=method not in ASSIGNMENTS), makes_one=makes_one)
+        self._add(Step(text, imports=writer.imports, has_value=method not in ASSIGNMENTS), makes_one=makes_one)
 
     def repeat(self, seen: Step) -> None:
         """A test's step, on objects of this sequence."""
         target = self._target()
-        text = with_variables(seen.text, lambda number: str(self._object(self._draw(earlier))) if number else target)
+        text = with_variables(seen.text, lambda number: self._object(self._draw(earlier)) if number else target)
         self._add(structs.replace(seen, text=text), makes_one=seen.makes is not None)
 
 
@@ -100,7 +128,7 @@ def _class_calls(name: str, entry: Sequences, interface: Interface, usage: Usage
 
     @st.composite
     def sequence(draw: st.DrawFn) -> Drawn:
-        drawn = _Sequence(name, entry, draw)
+        drawn = _Sequence(name, entry, interface, draw)
         drawn.construct()
         for _ in range(entry.steps if moves else 0):
             if draw(st.integers(0, entry.steps)) == 0:
@@ -124,7 +152,9 @@ class Drawer:
         self._is_remix = isinstance(entry, Sequences) and not entry.methods
         self._factor = _SEQUENCE_FACTOR if isinstance(entry, Sequences) else 1
         self._strategy = (
-            _function_calls(name, entry) if isinstance(entry, Calls) else _class_calls(name, entry, interface, usage)
+            _function_calls(name, entry, interface)
+            if isinstance(entry, Calls)
+            else _class_calls(name, entry, interface, usage)
         ).map(lambda texts: [text for text in texts if len(text) <= LONGEST_CALL])
         self._seen: set[str] = set()
 
@@ -140,7 +170,9 @@ class Drawer:
         except ExerciseError as error:
             raise ExerciseError(f"{self._path}: {error}") from error
         except Unwritable as error:
-            fix = "Use built-in types, dataclasses or named tuples, so that a learner can paste the call."
+            fix = (
+                "Use built-in types, or own('Name') for a class of the reference, so that a learner can paste the call."
+            )
             raise ExerciseError(f"{self._path}: {self._name} gives {error}. {fix}") from error
         except Exception as error:
             raise ExerciseError(f"{self._path}: drawing {self._name} raised {describe(error)}") from error

@@ -14,6 +14,8 @@ from ...inputs import Calls, Sequences, calls, sequences
 from ...text import describe
 from .probe_adapter import import_strategies
 
+_NO_SOLUTION = "It cannot import the reference. For one of its classes, use own('Name') from mutagrade.inputs."
+
 Entry = Calls | Sequences
 EXAMPLE = "st.tuples(st.integers(), st.text())"
 
@@ -38,7 +40,7 @@ def load_inputs(path: Path, interface: Interface, storage: str | None) -> dict[s
         set_hypothesis_home_dir(storage)
     # Hypothesis would mix in constants from local files, which differ between installations.
     providers._get_local_constants = lambda: providers._local_constants
-    given = vars(import_strategies(path, "strategies"))
+    given = vars(import_strategies(path, "strategies", _NO_SOLUTION))
     owed = [*interface.functions, *interface.classes]
     try:
         entries = {name: _entry(path, name, given[name], name in interface.classes) for name in owed if name in given}

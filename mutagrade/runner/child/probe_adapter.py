@@ -122,13 +122,13 @@ def load_probe(path: Path) -> AnyProbe:
     return ModuleProbe(module)
 
 
-def import_strategies(path: Path, package: str) -> ModuleType:
+def import_strategies(path: Path, package: str, advice: str = "Imports there must be relative.") -> ModuleType:
     """Import a file of an exercise's `strategies` folder, which is on no import path."""
     try:
         _import_package(package, path.parent)
         return importlib.import_module(f"{package}.{path.stem}")
     except Exception as error:
-        raise ExerciseError(f"{path} does not import ({describe(error)}). Imports there must be relative.") from error
+        raise ExerciseError(f"{path} does not import ({describe(error)}). {advice}") from error
 
 
 def _import_package(name: str, folder: Path) -> None:
