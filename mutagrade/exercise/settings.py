@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar
 
@@ -13,9 +14,13 @@ from .syntax import explain_syntax_error, parse, read_text
 T = TypeVar("T")
 
 
+_parse_toml = lru_cache(maxsize=8)(tomllib.loads)  # one file holds the settings of several tools
+
+
 def read_toml(path: Path) -> dict[str, Any]:
+    """The result is shared, so it must not be changed."""
     try:
-        return tomllib.loads(read_text(path))
+        return _parse_toml(read_text(path))
     except ValueError as error:  # a TOMLDecodeError, or an integer with too many digits
         raise ExerciseError(f"{path} is not valid TOML: {error}") from error
     except RecursionError:
