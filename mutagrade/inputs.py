@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from .calls.model import DEFAULT_TOLERANCE
 
-__all__ = ["calls", "earlier", "keywords", "own", "sequences"]
+__all__ = ["Arguments", "calls", "earlier", "keywords", "own", "sequences"]
 
 Arguments = st.SearchStrategy[tuple[Any, ...]]
 

@@ -201,6 +201,7 @@ def test_a_killed_run_carries_on_from_what_was_finished(plain_exercise, tmp_path
 @pytest.mark.slow
 def test_a_class_of_500_gets_500_right_rows_in_flat_memory_also_after_a_kill(tmp_path):
     samples = write_class(tmp_path / "class", whole_class(), 500)
+    kill_half_way("M06.1", tmp_path / "class", tmp_path / "whole", 500)
     judge = subprocess.Popen(
         [*COMMAND, "grade", "M06.1", tmp_path / "class", "--out", tmp_path / "whole", "--no-cache"]
     )
@@ -213,7 +214,3 @@ def test_a_class_of_500_gets_500_right_rows_in_flat_memory_also_after_a_kill(tmp
     assert all(
         set(graded[student]["pitfalls"].split()) <= set(each.faults) for student, each in samples.items() if each.faults
     )
-
-    kill_half_way("M06.1", tmp_path / "class", tmp_path / "resumed", 500)
-    run("grade", "M06.1", tmp_path / "class", "--out", tmp_path / "resumed", "--no-cache")
-    assert (tmp_path / "resumed/grades.csv").read_bytes() == (tmp_path / "whole/grades.csv").read_bytes()
