@@ -83,6 +83,7 @@ def test_the_catalogue_gives_each_tests_kind_and_reason():
     assert "test_single_node  boundary, smoke" in run("tests", "M06.1").stdout
 
 
+@pytest.mark.slow
 def test_the_textbook_version_is_told_all_three_mistakes_on_about_a_screen():
     lines = run("check", "M06.1", ROOT / "examples/textbook.py").stdout.splitlines()
     text = "\n".join(lines)
@@ -91,6 +92,7 @@ def test_the_textbook_version_is_told_all_three_mistakes_on_about_a_screen():
     assert len(lines) <= 45 and max(map(len, lines)) <= 80
 
 
+@pytest.mark.slow
 def test_an_invalid_order_is_drawn_with_its_backward_edge_and_its_gradient():
     text = run("check", "M06.1", ROOT / "examples/preorder.py").stdout
     assert "|     |<====o     b -> a points backward" in text and "holds 3 of 4" in " ".join(text.split())
@@ -187,6 +189,7 @@ def test_junit_shows_a_verdict_without_tests_as_an_error_and_spares_other_files(
     assert solution.read_text() == TOPOSORT
 
 
+@pytest.mark.slow
 def test_opgraph_is_blocked_without_a_toposort_and_assisted_with_ref_deps(tmp_path):
     (unit,) = mutagrade.load("opgraph").units
     write(tmp_path / unit.path, unit.reference)

@@ -46,6 +46,7 @@ def test_a_full_disk_is_an_error_and_is_not_remembered(size, plain_exercise, tmp
     assert run("check", plain_exercise, solution).returncode == 0
 
 
+@pytest.mark.slow
 def test_a_student_who_fills_the_disk_fails_alone(plain_exercise, tmp_path, small_disk):
     write(tmp_path / "class/a.py", FILLS_THE_DISK)
     for name in "bcd":

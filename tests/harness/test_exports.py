@@ -34,6 +34,7 @@ def autograde(root, files):
     return results
 
 
+@pytest.mark.slow
 def test_the_autograder_always_writes_valid_results(plain_exercise, tmp_path):
     root = tmp_path / "autograder"
     assert run("gradescope", plain_exercise, "--out", tmp_path / "bundle.zip", "--points", "10").returncode == 0

@@ -112,6 +112,7 @@ def test_by_runpy():
 
 
 @pytest.mark.parametrize("flags", [(), ("--no-sandbox", "--isolation", "spawn")], ids=["sandbox", "spawn"])
+@pytest.mark.slow
 def test_new_processes_and_the_references_path_lead_to_the_candidate(flags, tmp_path):
     main = "if __name__ == '__main__':\n    print(double(4))\n"
     exercise = small_exercise(tmp_path / "ex", DOUBLE + main, WAYS_TO_REACH_IT, unit="python/pkg/calc.py")

@@ -95,7 +95,7 @@ def test_the_matrix_shows_marks_diffs_and_witnesses(out, visit):
     page = visit(out / "matrix.html")
     assert page.locator(".matrix tr", has_text="m01").locator("td").all_inner_texts() == [".", "D", "x", "killed"]
     card = page.locator("section#m0").text_content()
-    assert "+    return list(Counter(text).items())" in card and "'aba'" in card
+    assert "+    return list(Counter(text).items())" in card and "encode('AaA')" in card
 
 
 @pytest.mark.parametrize("name", ["report.html", "feedback/sample_preorder.html", "matrix.html"])

@@ -40,6 +40,7 @@ def no_probe(plain_exercise):
 
 
 @pytest.mark.parametrize("name", BODIES)
+@pytest.mark.slow
 def test_misbehaviour_costs_its_own_test_and_leaves_nothing(name, no_probe, tmp_path, scratch):
     only_on_one_input = "right = encode\ndef encode(text):\n    if text != 'aaab':\n        return right(text)\n    "
     source = RIGHT + only_on_one_input + BODIES[name]
@@ -65,6 +66,7 @@ def test_leaving_during_the_import_is_a_failure(statement, plain_exercise, tmp_p
     assert {test.outcome for test in report.tests} == {"not_run"}
 
 
+@pytest.mark.slow
 def test_every_hanging_test_times_out_and_the_probe_names_the_smallest_case(plain_exercise, tmp_path):
     append(plain_exercise / "tests/contract/test_runs.py", "def test_3(): encode('a')\ndef test_4(): encode('a')")
     source = "def encode(text):\n    while text:\n        pass\n    return []\n"
@@ -86,6 +88,7 @@ if __name__ == '__main__':
     assert mutagrade.check(plain_exercise, write(tmp_path / "a.py", RIGHT + extras)).exit == 0
 
 
+@pytest.mark.slow
 def test_a_test_that_is_slow_on_the_reference_gets_the_time_it_needs(no_probe, tmp_path):
     slow = """
     import time

@@ -27,6 +27,7 @@ def test_dial():
 
 
 @needs_sandbox
+@pytest.mark.slow
 def test_a_test_that_the_sandbox_stops_ends_check_and_grade_until_its_setting_is_on(tmp_path):
     exercise = small_exercise(tmp_path / "ex", DIALS, SERVES)
     stub = write(tmp_path / "class/stub.py", "def dial(port):\n    raise NotImplementedError('later')\n")
@@ -41,6 +42,7 @@ def test_a_test_that_the_sandbox_stops_ends_check_and_grade_until_its_setting_is
 
 @needs_sandbox
 @pytest.mark.skipif(not can_isolate_network(), reason="needs network namespaces")
+@pytest.mark.slow
 def test_loopback_reaches_no_server_but_the_tests_own(tmp_path):
     import socket
 
