@@ -196,6 +196,8 @@ def test_a_killed_run_carries_on_from_what_was_finished(plain_exercise, tmp_path
     result = run_json("grade", plain_exercise, tmp_path / "class", "--out", tmp_path / "out", "--no-cache")
     assert 12 <= result["resumed"] < result["programs"] == 24
     assert [row["result"] for row in rows(tmp_path / "out").values()] == ["pass", "fail"] * 12
+    run("grade", plain_exercise, tmp_path / "class", "--out", tmp_path / "whole", "--no-cache")
+    assert (tmp_path / "out/grades.csv").read_bytes() == (tmp_path / "whole/grades.csv").read_bytes()
 
 
 @pytest.mark.slow
