@@ -180,7 +180,8 @@ def test_a_padded_stream_counts_at_its_packed_size(read):
 
 
 def test_overlapping_entries_share_one_limit(read):
-    with pytest.raises(Unusable, match="limit of 32 MB"):
+    # Newer versions of zipfile refuse overlapping entries themselves.
+    with pytest.raises(Unusable, match=r"limit of 32 MB|the zip is corrupt"):
         read(with_repeated_record(zipped([("runs.py", RIGHT + "#" * 500_000)]), 1000))
 
 
@@ -209,10 +210,10 @@ def test_imports_and_compile_time_are_limited_for_all_files_together(read, monke
     imports = f"import a{'.a' * 99}\n" * 300
     files = [("runs.py", f"{RIGHT}import util\n{imports}"), ("util.py", imports)]
     with pytest.raises(Unusable, match="limit of 50,000 imported names"):
-        read(zipped(files))
+        read(zipped(files), max_mb=16)  # it takes 9 to 11 MB on Python 3.13
     monkeypatch.setattr(screening, "COMPILING_SUBMISSION", 0)
     with pytest.raises(Unusable, match="limit of 0 s to compile"):
-        read(zipped(files))
+        read(zipped(files), max_mb=16)
 
 
 def test_a_renamed_file_stands_in_for_a_helper_but_not_for_the_standard_library(exercise, tmp_path):

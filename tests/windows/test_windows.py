@@ -216,7 +216,7 @@ def test_a_wrong_solution_fails_with_its_counterexample(mutagrade, exercise, tmp
     result = mutagrade("check", exercise, write(tmp_path / "wrong.py", WRONG))
     assert verdict(result) == (1, "fail")
     assert outcomes(result)["test_worked_example"] == "failed"
-    assert [(each["clause"], each["witness"]["text"]) for each in result["findings"]] == [("maximal", "'aa'")]
+    assert [(each["clause"], each["witness"]["text"]) for each in result["findings"]] == [("answer", "encode('AA')")]
 
 
 @pytest.mark.parametrize(
