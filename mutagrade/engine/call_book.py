@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from .. import timeouts
 from ..calls.answers import LONGEST_EXPECTED, AnswerCodec, Mark
 from ..calls.guesses import Guesser
 from ..calls.hints import hinted_calls
-from ..calls.model import DEFAULT_TOLERANCE, Call, Interface, Rule, TestCall
+from ..calls.model import Call, Interface, Rule, TestCall
 from ..calls.scripts import last_method
 from ..errors import ExerciseError
 from ..exercise.imports import imported_names
@@ -18,10 +18,10 @@ from ..exercise.project import Project
 from ..exercise.syntax import parse
 from ..grading.baseline import explain_load_failure
 from ..grading.comparison import is_same
-from ..grading.vetting import Sighting, commands_among, counts, has_answer, is_usable, require_sound
+from ..grading.vetting import KnownErrors, Sighting, commands_among, counts, has_answer, is_usable, require_sound
 from ..options import Options
 from ..outcomes import Layer
-from ..runner.protocol import DrawCalls, Observed, Usage
+from ..runner.protocol import DrawCalls, Observed, Pace, Usage
 from ..runner.sandbox import available_layers
 from .call_runner import Batch, CallRunner, data_of, decode, detail_of
 from .session import Session
@@ -29,7 +29,8 @@ from .session import Session
 _GUESSES, _MOST_GUESSES_EACH = 1200, 400
 _HINTED = 100
 _MOST_TEST_CALLS = 2000
-_PATIENCE_WITH_GUESSES = 5
+_NO_RULE = Rule()
+_PACE_OF_GUESSES = Pace(timeouts.HURRIED_CALL, hurries=False, patience=5, seconds_per_name=timeouts.GUESSES)
 _REACH_OUTSIDE = {"glob", "io", "os", "pathlib", "shutil", "socket", "sqlite3", "subprocess", "tempfile", "urllib"}
 
 
@@ -48,22 +49,33 @@ class CallBook(Struct, frozen=True):
     examples: dict[str, list[str]] = field(default_factory=dict)  # by name: the calls that guesses start from
     commands: tuple[str, ...] = ()  # the methods that never return anything
 
-    @property
-    def usage(self) -> Usage:
-        return _usage(self.tests)
+    def rule_for(self, call: Call) -> Rule:
+        return _rule_for(call, self.rules)
 
 
-def _usage(tests: Mapping[str, Sequence[TestCall]]) -> Usage:
+def _rule_for(call: Call, rules: Mapping[str, Rule]) -> Rule:
+    return rules.get(call.name, _NO_RULE)
+
+
+def usage_in(tests: Mapping[str, Sequence[TestCall]]) -> Usage:
     steps = {(each.call.name, each.step): None for calls in tests.values() for each in calls}
     return {name: tuple(step for owner, step in steps if owner == name and step) for name, step in steps if step}
 
 
-def tested_errors(tests: Mapping[str, Sequence[TestCall]]) -> dict[str, set[str]]:
-    errors: dict[str, set[str]] = {}
-    for each in (each for calls in tests.values() for each in calls if each.raised):
-        errors.setdefault(each.call.name, set()).add(each.raised)
-        errors.setdefault(each.call.text, set()).add(each.raised)
-    return errors
+def errors_in(tests: Mapping[str, Sequence[TestCall]]) -> KnownErrors:
+    raising = [each for calls in tests.values() for each in calls if each.raised]
+    return KnownErrors({each.call.text for each in raising}, {(each.call.name, each.raised) for each in raising})
+
+
+def distinct_calls(calls: Sequence[Call]) -> list[Call]:
+    """The smallest first. Of equal ones, one that a strategy drew stays, since it can be shrunk."""
+    needed = {call.text for call in calls if call.origin in ("test", "strategy")}
+    distinct: dict[str, Call] = {}
+    for call in calls:
+        if call.text not in distinct or call.choices:
+            is_needed_spare = call.origin == "spare" and call.text in needed
+            distinct[call.text] = structs.replace(call, origin="strategy") if is_needed_spare else call
+    return sorted(distinct.values(), key=lambda call: call.size)
 
 
 def may_guess(project: Project, options: Options) -> bool:
@@ -114,8 +126,8 @@ class BookMaker:
             guesses += Guesser(name, texts).guesses(each, self._options.seed)
         return guesses
 
-    def _observe(self, calls: Sequence[Call], seconds: float, **options: object) -> list[Observed]:
-        answers = self._runner.make(self._reference, Batch.of(calls), seconds, hurries=False, **options)  # type: ignore[arg-type]
+    def _observe(self, calls: Sequence[Call], pace: Pace, **options: bool) -> list[Observed]:
+        answers = self._runner.make(self._reference, Batch.of(calls), pace, **options)
         if answers.load_failure and self._exercise.known.inputs:
             why = explain_load_failure(answers.load_failure, "the reference")
             raise ExerciseError(f"{self._exercise.project.root}: {why}. Without the tests' conftest.py, it must too.")
@@ -125,21 +137,22 @@ class BookMaker:
         """Without the spare ones that reach no new branch."""
         usual = [call for call in calls if call.origin != "spare"]
         spare = [call for call in calls if call.origin == "spare"]
-        traced = self._observe([*usual, *spare], timeouts.HURRIED_CALL, finds_branches=True) if spare else []
+        pace = Pace(timeouts.HURRIED_CALL, hurries=False)
+        traced = self._observe([*usual, *spare], pace, finds_branches=True) if spare else []
         kept = [call for call, seen in zip(spare, traced[len(usual) :], strict=True) if seen.is_new_branch]
         return [*usual, *kept]
 
     def _sightings(
-        self, calls: Sequence[Call], rules: Mapping[str, Rule], seconds: float, **options: object
+        self, calls: Sequence[Call], rules: Mapping[str, Rule], pace: Pace
     ) -> list[tuple[Sighting, Observed]]:
-        first = self._observe(calls, seconds, describes=True, **options) if calls else []
+        first = self._observe(calls, pace, describes=True) if calls else []
         answered = [at for at, seen in enumerate(first) if has_answer(decode(data_of(seen)))][::-1]
-        again = self._observe([calls[at] for at in answered], 2 * seconds, reseeds=True) if answered else []
+        slower = Pace(2 * pace.seconds, hurries=False)
+        again = self._observe([calls[at] for at in answered], slower, reseeds=True) if answered else []
         varying = set()
         for at, second in zip(answered, again, strict=False):
-            tolerance = rules[calls[at].name].tolerance if calls[at].name in rules else DEFAULT_TOLERANCE
             one, other = decode(data_of(first[at])), decode(data_of(second))
-            if has_answer(other) and not is_same(one, other, tolerance):
+            if has_answer(other) and not is_same(one, other, _rule_for(calls[at], rules).tolerance):
                 varying.add(at)
         return [(sighting(calls[at], seen, repeats=at not in varying), seen) for at, seen in enumerate(first)]
 
@@ -150,33 +163,26 @@ class BookMaker:
         if inputs:
             constants = AnswerCodec().encode(constants_of(project.units))
             shares = max(1, min(len(self._interface.functions + self._interface.classes), self._options.workers + 1))
-            jobs = [DrawCalls(self._options.seed, _usage(tests), constants, share, shares) for share in range(shares)]
+            usage = usage_in(tests)
+            jobs = [DrawCalls(self._options.seed, usage, constants, share, shares) for share in range(shares)]
             for drawn in self._session.map(self._runner.draw, jobs):
                 calls, rules = [*calls, *drawn.calls], drawn.rules
         examples = self._examples([call for call in calls if call.origin == "test"], rules)
-        distinct: dict[str, Call] = {}
-        for call in (*calls, *self._guesses(examples)):
-            if call.text not in distinct or call.choices:  # one that a strategy drew can be shrunk
-                distinct[call.text] = call
-        calls = sorted(distinct.values(), key=lambda call: call.size)
+        calls = distinct_calls([*calls, *self._guesses(examples)])
 
         vouched = self._worth_keeping([call for call in calls if counts(call, rules)])
-        seconds = project.limits.cpu_seconds
-        sure = self._sightings([call for call in vouched if call.origin != "test"], rules, seconds, patience=1)
+        pace = Pace(project.limits.cpu_seconds, hurries=False)
+        sure = self._sightings(
+            [call for call in vouched if call.origin != "test"], rules, structs.replace(pace, patience=1)
+        )
         for name, rule in rules.items():
             require_sound(str(inputs), rule, [seen for seen, _ in sure if seen.call.name == name])
-        sure += self._sightings([call for call in vouched if call.origin == "test"], rules, seconds)
+        sure += self._sightings([call for call in vouched if call.origin == "test"], rules, pace)
         sure.sort(key=lambda pair: pair[0].call.size)
-        unsure = self._sightings(
-            [call for call in calls if not counts(call, rules)],
-            rules,
-            timeouts.HURRIED_CALL,
-            patience=_PATIENCE_WITH_GUESSES,
-            seconds_per_name=timeouts.GUESSES,
-        )
+        unsure = self._sightings([call for call in calls if not counts(call, rules)], rules, _PACE_OF_GUESSES)
         # A random function may well repeat some of its answers, so one that varies discredits the rest.
         random = {seen.call.name for seen, _ in unsure if not seen.repeats}
-        errors = tested_errors(tests)
+        errors = errors_in(tests)
         kept = [pair for pair in (*sure, *unsure) if pair[0].call.name not in random and is_usable(pair[0], errors)]
         commands = commands_among([seen for seen, _ in kept])
         return CallBook(

@@ -1,7 +1,7 @@
 """Has a candidate make calls, and reads its answers."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
@@ -15,7 +15,7 @@ from ..exercise.statements import lines_that_run
 from ..outcomes import StepResult
 from ..probe import Raised, Stalled
 from ..runner import probes
-from ..runner.protocol import CallsSubject, Detail, DrawCalls, DrawnCalls, MakeCalls, Observed, ShrinkCall
+from ..runner.protocol import CallsSubject, Detail, DrawCalls, DrawnCalls, MakeCalls, Observed, Pace, ShrinkCall
 from .cache import cache_folder
 from .servers import start_runner
 from .session import Session
@@ -84,12 +84,26 @@ class CallRunner:
         return probes.draw_calls(self._runner, job)
 
     def make(
-        self, candidate: Candidate, batch: Batch, seconds: float, *, reseeds: bool = False, **options: Any
+        self,
+        candidate: Candidate,
+        batch: Batch,
+        pace: Pace,
+        *,
+        describes: bool = False,
+        finds_branches: bool = False,
+        reseeds: bool = False,
     ) -> Answers:
-        """`options` are those of MakeCalls."""
-        job = MakeCalls(candidate.sources, self._seed + reseeds, batch.packed, seconds, 0, batch.allowances, **options)
+        job = MakeCalls(
+            candidate.sources,
+            self._seed + 1 if reseeds else self._seed,
+            batch.packed,
+            pace,
+            allowances=batch.allowances,
+            describes=describes,
+            finds_branches=finds_branches,
+        )
         outer = {position: allowed + timeouts.CALL_SPARE for position, allowed in batch.allowances.items()}
-        budgets = timeouts.ProbeBudgets(seconds + timeouts.CALL_SPARE, outer, {}, self._project.limits.cpu_seconds)
+        budgets = timeouts.ProbeBudgets(pace.seconds + timeouts.CALL_SPARE, outer, {}, self._project.limits.cpu_seconds)
         seen = probes.observe(self._runner, job, batch.size, budgets, candidate.name)
         if seen.load_failure:
             return Answers([], seen.load_failure)
@@ -102,7 +116,7 @@ class CallRunner:
             self._project.candidate().sources,
             self._seed,
             batch.packed,
-            limits.reference_seconds,
+            Pace(limits.reference_seconds),
             sought_module=module,
             sought_lines=tuple(lines_that_run(edit)),
         )

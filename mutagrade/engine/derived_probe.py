@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from .. import timeouts
-from ..calls.model import Interface, Rule, TestCall
+from ..calls.model import Interface, TestCall
 from ..calls.starter import starting_inputs
 from ..errors import UsageError
 from ..exercise.code import Candidate, Edit
@@ -16,6 +16,7 @@ from ..grading.results import Finding
 from ..grading.vetting import counts
 from ..outcomes import SuiteRun
 from ..report.call_findings import Shown, call_finding
+from ..runner.protocol import Pace
 from ..text import count
 from .call_book import BookMaker, CallBook, Case, may_guess
 from .call_comparison import Comparison, OpenBook
@@ -23,7 +24,7 @@ from .call_runner import Answers, CallRunner, data_of, decode, detail_of
 from .once import Once, OncePerKey
 from .session import Session
 from .suite_runner import SuiteRunner
-from .witnesses import Failure, Pace, Shrinker, batch_of
+from .witnesses import Failure, Shrinker, batch_of
 
 Record = Callable[[Interface], dict[str, tuple[TestCall, ...]]]
 
@@ -90,7 +91,9 @@ class DerivedProbe:
 
     def _compare(self, candidate: Candidate, seconds: float) -> Comparison:
         opened = self._opened.get()
-        answers = self._runner.get().make(candidate, opened.batch, seconds) if opened.book.cases else Answers([], None)
+        answers = (
+            self._runner.get().make(candidate, opened.batch, Pace(seconds)) if opened.book.cases else Answers([], None)
+        )
         return Comparison(opened, answers)
 
     def behaviour(self, candidate: Candidate) -> Behaviour:
@@ -100,7 +103,7 @@ class DerivedProbe:
     def _finding(self, case: Case, got: Shown, sure: Collection[str] = (), *, needs_others: bool = False) -> Finding:
         """`sure` are the calls of the tests that the candidate fails, which are no guesses."""
         call, rules = case.call, self._book.rules
-        expected, rule = Shown(decode(case.expected), case.shown), rules.get(call.name, Rule())
+        expected, rule = Shown(decode(case.expected), case.shown), self._book.rule_for(call)
         is_guess = not (counts(call, rules) or call.text in sure)
         return call_finding(call, expected, got, rule, is_guess=is_guess, needs_others=needs_others)
 

@@ -8,14 +8,14 @@ from msgspec import structs
 
 from .. import timeouts
 from ..calls.guesses import Guesser
-from ..calls.model import DEFAULT_TOLERANCE, Call
+from ..calls.model import Call
 from ..exercise.code import Candidate
 from ..grading.blame import is_blatant
 from ..grading.comparison import is_same
 from ..grading.vetting import counts, is_usable
 from ..probe import Raised, Stalled
-from ..runner.protocol import Observed, ShrinkCall
-from .call_book import CallBook, Case, case_of, sighting, tested_errors
+from ..runner.protocol import Observed, Pace, ShrinkCall
+from .call_book import CallBook, Case, case_of, errors_in, sighting, usage_in
 from .call_runner import SKIPPED, Batch, CallRunner, data_of, decode, detail_of
 from .once import OncePerKey
 
@@ -24,13 +24,7 @@ _MOST_ROUNDS = 20
 _MOST_NEIGHBOURS = 200
 _MOST_PRELUDES = 4
 _MOST_SLOW_CALLS = 10
-
-
-class Pace(NamedTuple):
-    seconds: float  # for a call
-    hurries: bool = True  # after one hang, the next is taken for a hang sooner
-
-
+_PATIENCE = 2  # a round is one call and its neighbours, which tend to hang alike
 HURRIED = Pace(timeouts.HURRIED_CALL)
 
 
@@ -66,9 +60,8 @@ def is_wrong(book: CallBook, case: Case, data: bytes) -> bool:
         return False
     if case.is_command:
         return isinstance(decode(data), Raised | Stalled)
-    rule = book.rules.get(case.call.name)
     differ = _differ_when_short if len(data) <= _SHORT_ANSWER else _differ
-    return differ(case.expected, data, rule.tolerance if rule else DEFAULT_TOLERANCE)
+    return differ(case.expected, data, book.rule_for(case.call).tolerance)
 
 
 def batch_of(cases: Sequence[Case]) -> Batch:
@@ -81,13 +74,13 @@ class Shrinker:
     def __init__(self, book: CallBook, runner: CallRunner, reference: Candidate, *, may_guess: bool) -> None:
         self._book, self._runner, self._reference = book, runner, reference
         self._known = {case.call.text for case in book.cases}
-        self._errors = tested_errors(book.tests)
+        self._errors, self._usage = errors_in(book.tests), usage_in(book.tests)
         self._guessers = {name: Guesser(name, texts) for name, texts in book.examples.items()} if may_guess else {}
         self._rounds: OncePerKey[Call, _Round] = OncePerKey()
 
     def _smaller_calls(self, call: Call) -> Sequence[Call]:
         if call.choices:
-            return self._runner.draw(ShrinkCall(call, self._book.usage)).calls
+            return self._runner.draw(ShrinkCall(call, self._usage)).calls
         if counts(call, self._book.rules) or call.name not in self._guessers:
             return ()  # a test's call, whose variants nobody has vouched for
         return self._guessers[call.name].smaller(call)
@@ -103,8 +96,8 @@ class Shrinker:
             calls = calls[:half] + calls[half :: len(calls) // half]
         cases = [case]
         if calls:
-            options = {"describes": True, "seconds_per_name": timeouts.GUESSES}
-            answers = self._runner.make(self._reference, Batch.of(calls), timeouts.HURRIED_CALL, **options)  # type: ignore[arg-type]
+            pace = Pace(timeouts.HURRIED_CALL, seconds_per_name=timeouts.GUESSES)
+            answers = self._runner.make(self._reference, Batch.of(calls), pace, describes=True)
             pairs = zip(calls, answers.observed, strict=False)
             cases += [
                 case_of(call, seen, self._book.commands)
@@ -117,7 +110,7 @@ class Shrinker:
         """For each round. They share a process, in which each meets the candidate freshly imported."""
         batch = Batch.joined([each.batch for each in rounds])
         observed = iter(
-            self._runner.make(candidate, batch, pace.seconds, describes=True, patience=2, hurries=pace.hurries).observed
+            self._runner.make(candidate, batch, structs.replace(pace, patience=_PATIENCE), describes=True).observed
         )
         answered = [list(map(Failure, each.cases, observed)) for each in rounds]
         return [

@@ -1,6 +1,6 @@
 """Which calls can be held against a solution, given what the reference does on them."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from ..calls.answers import Mark, Thing
@@ -25,6 +25,13 @@ class Sighting(NamedTuple):
     is_accident: bool = False  # it raised, but not by a `raise` statement
 
 
+class KnownErrors(NamedTuple):
+    """The exceptions that the tests meet."""
+
+    calls: Collection[str] = ()  # the text of each call that raises
+    kinds: Collection[tuple[str, str]] = ()  # a function or class, and an exception that it raises
+
+
 def counts(call: Call, vouched: Collection[str]) -> bool:
     """Whether it can change a grade. `vouched` are the names that inputs.py has."""
     return call.name in vouched and call.origin != "guess"
@@ -36,16 +43,15 @@ def has_answer(answer: object) -> bool:
     return not isinstance(answer, Stalled) and answer not in (Mark.SKIPPED, Mark.OVERSIZED, Mark.UNREADABLE)
 
 
-def is_usable(seen: Sighting, tested_errors: Mapping[str, Collection[str]]) -> bool:
-    """`tested_errors` has the exceptions that the tests meet, by function or class and by the text of the call."""
+def is_usable(seen: Sighting, errors: KnownErrors) -> bool:
     call = seen.call
     if seen.is_early or not has_answer(seen.answer) or not seen.repeats:
         return False
     if call.origin == "test":
         # If not, the test had prepared something that the call alone lacks, such as a file or a mock.
-        return isinstance(seen.answer, Raised) == (call.text in tested_errors)
+        return isinstance(seen.answer, Raised) == (call.text in errors.calls)
     if call.origin == "guess" and isinstance(seen.answer, Raised):
-        return not seen.is_accident and seen.answer.name in tested_errors.get(call.name, ())
+        return not seen.is_accident and (call.name, seen.answer.name) in errors.kinds
     return not (call.origin == "remix" and seen.is_accident)
 
 

@@ -96,16 +96,22 @@ class Trace(Struct, frozen=True, tag=True):
     lines: tuple[int, ...]
 
 
+class Pace(Struct, frozen=True):
+    """How long a candidate's calls may take."""
+
+    seconds: float  # for one call
+    hurries: bool = True  # after one hang, that limit shrinks
+    patience: int = 3  # after so many hangs, the other calls of that function or class are skipped
+    seconds_per_name: float | None = None  # and so they are after this much time
+
+
 class MakeCalls(Struct, frozen=True, tag=True):
     sources: tuple[Source, ...]
     seed: int
     calls: tuple[bytes, ...]  # from `calls.compiled.pack`. Each part meets the candidate freshly imported.
-    seconds: float  # for one call
+    pace: Pace
     start: int = 0
     allowances: dict[int, float] = field(default_factory=dict)  # by position, for the calls that need longer
-    patience: int = 3  # after so many hangs, the other calls of that function or class are skipped
-    hurries: bool = True  # after one hang, the limit shrinks
-    seconds_per_name: float | None = None  # and so they are after this much time
     describes: bool = False
     finds_branches: bool = False
     sought_module: str = ""  # report no answers, but only whether these lines of it run

@@ -50,7 +50,8 @@ def _read_file(screen: Screen, path: PurePosixPath) -> str | None:
 
 def _in_folder(folder: Path, given: Mapping[str, Path], absence: str = "") -> Work:
     def locate(unit: Unit) -> PurePosixPath | None:
-        places = [unit.path, unit.path.removeprefix("python/"), PurePosixPath(unit.path).name]
+        in_package = unit.path.removeprefix("python/")
+        places = [unit.path, in_package, f"src/{in_package}", PurePosixPath(unit.path).name]
         paths = [given[unit.path]] if unit.path in given else [folder / place for place in places]
         return next((PurePosixPath(path.as_posix()) for path in paths if path.is_file()), None)
 
@@ -58,7 +59,7 @@ def _in_folder(folder: Path, given: Mapping[str, Path], absence: str = "") -> Wo
 
 
 def folder_work(folder: Path) -> Work:
-    """Each unit is at its path in `folder`, with or without python/, or directly in it."""
+    """Each unit is at its path in `folder`, under python/, src/ or neither, or directly in it."""
     return _in_folder(folder.absolute(), {})
 
 

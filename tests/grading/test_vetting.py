@@ -4,7 +4,7 @@ from builders import refusal
 from mutagrade.calls.answers import Mark, Thing
 from mutagrade.calls.model import Call, Rule
 from mutagrade.errors import ExerciseError
-from mutagrade.grading.vetting import Sighting, commands_among, counts, is_usable, require_sound
+from mutagrade.grading.vetting import KnownErrors, Sighting, commands_among, counts, is_usable, require_sound
 from mutagrade.probe import Raised, Stalled
 
 ERROR = Raised(("ValueError",))
@@ -26,29 +26,32 @@ def test_only_calls_of_a_name_with_inputs_count_and_never_a_guess():
 
 
 @pytest.mark.parametrize(
-    ("sighting", "tested_errors", "usable"),
+    ("sighting", "errors", "usable"),
     [
-        (seen(), {}, True),
-        (seen(ERROR, is_accident=True), {}, True),
-        (seen(ERROR, is_early=True), {}, False),
-        (seen(repeats=False), {}, False),
-        (seen(Raised(("RecursionError", "RuntimeError"))), {}, False),
-        *((seen(each), {}, False) for each in (Stalled("time"), Mark.SKIPPED, Mark.OVERSIZED, Mark.UNREADABLE)),
-        (seen(1, "test"), {}, True),
-        (seen(1, "test"), {"f(1)": {"ValueError"}}, False),
-        (seen(ERROR, "test"), {}, False),
-        (seen(ERROR, "test"), {"f(1)": {"ValueError"}}, True),
-        (seen(1, "guess"), {}, True),
-        (seen(ERROR, "guess"), {}, False),
-        (seen(ERROR, "guess"), {"f": {"KeyError"}}, False),
-        (seen(ERROR, "guess"), {"f": {"ValueError"}}, True),
-        (seen(ERROR, "guess", is_accident=True), {"f": {"ValueError"}}, False),
-        (seen(ERROR, "remix"), {}, True),
-        (seen(ERROR, "remix", is_accident=True), {}, False),
+        (seen(), KnownErrors(), True),
+        (seen(ERROR, is_accident=True), KnownErrors(), True),
+        (seen(ERROR, is_early=True), KnownErrors(), False),
+        (seen(repeats=False), KnownErrors(), False),
+        (seen(Raised(("RecursionError", "RuntimeError"))), KnownErrors(), False),
+        *(
+            (seen(each), KnownErrors(), False)
+            for each in (Stalled("time"), Mark.SKIPPED, Mark.OVERSIZED, Mark.UNREADABLE)
+        ),
+        (seen(1, "test"), KnownErrors(), True),
+        (seen(1, "test"), KnownErrors(calls={"f(1)"}), False),
+        (seen(ERROR, "test"), KnownErrors(), False),
+        (seen(ERROR, "test"), KnownErrors(calls={"f(1)"}), True),
+        (seen(1, "guess"), KnownErrors(), True),
+        (seen(ERROR, "guess"), KnownErrors(), False),
+        (seen(ERROR, "guess"), KnownErrors(kinds={("f", "KeyError"), ("g", "ValueError")}), False),
+        (seen(ERROR, "guess"), KnownErrors(kinds={("f", "ValueError")}), True),
+        (seen(ERROR, "guess", is_accident=True), KnownErrors(kinds={("f", "ValueError")}), False),
+        (seen(ERROR, "remix"), KnownErrors(), True),
+        (seen(ERROR, "remix", is_accident=True), KnownErrors(), False),
     ],
 )
-def test_which_calls_can_be_held_against_a_solution(sighting, tested_errors, usable):
-    assert is_usable(sighting, tested_errors) is usable
+def test_which_calls_can_be_held_against_a_solution(sighting, errors, usable):
+    assert is_usable(sighting, errors) is usable
 
 
 @pytest.mark.parametrize(
@@ -83,7 +86,7 @@ def test_answers_with_nothing_to_compare_are_reported():
         (PLAIN, [None, 0]),
         (PLAIN, [None, ERROR]),
         (PLAIN, [Thing("A", {"x": 1})]),
-        (PLAIN, [Thing("A", {}, [1])]),
+        (PLAIN, [Thing("A", KnownErrors(), [1])]),
         (PLAIN, [1, Mark.UNREADABLE]),
         (ACCEPTING, [Mark.ACCEPTED, ERROR]),
         (VIEWING, [1]),

@@ -7,6 +7,8 @@ import pytest
 from support import ROOT, adopted, run, run_json, statuses, write
 
 import mutagrade
+from mutagrade.calls.model import Call
+from mutagrade.engine.call_book import distinct_calls
 
 slow = pytest.mark.slow
 
@@ -102,6 +104,17 @@ def test_inputs_reach_the_branches_that_the_references_constants_decide(tmp_path
     exercise = adopted(tmp_path, reference, "def test_a():\n    assert fee(1, '') == 2", inputs)
     solutions = {"number": reference.replace("4711", "-1"), "text": reference.replace("'VIP' in code", "False")}
     assert counterexamples(exercise, tmp_path, **solutions) == {"number": "fee(4711, '')", "text": "fee(0, 'VIP')"}
+
+
+def test_a_call_that_a_test_makes_is_no_spare_even_if_it_is_drawn_as_one():
+    spares = [Call("f", text, "spare", b"[0]") for text in ("f(10)", "f(2)")]
+    calls = distinct_calls([Call("f", "f(10)", "test"), *spares, Call("f", "f(2)", "guess")])
+    assert calls == [spares[1], Call("f", "f(10)", "strategy", b"[0]")]
+
+
+def test_a_solution_is_found_in_a_src_folder(tmp_path):
+    write(tmp_path / "project/src/calc.py", SOLUTIONS["right"])
+    assert mutagrade.check(adopted(tmp_path, UNIQUE, UNIQUE_TESTS), tmp_path / "project").verdict.result == "pass"
 
 
 ANSWERS = """

@@ -62,8 +62,8 @@ class Caller:
         self._spent: defaultdict[str, float] = defaultdict(float)
         self._owed = {value for value in names.values() if isinstance(value, type)}
         self._modules = modules
-        self._seconds = job.seconds
-        self._budget = CpuBudget(job.seconds)
+        self._seconds = job.pace.seconds
+        self._budget = CpuBudget(job.pace.seconds)
         self._given_up: set[str] = set()
         self._errors: dict[type, bytes] = {}
         self._constants = {id(each): codec.encode(each) for each in (None, True, False)}
@@ -86,9 +86,9 @@ class Caller:
 
     def _stall(self, name: str) -> bytes:
         self._stalls[name] += 1
-        if self._stalls[name] >= self._job.patience:
+        if self._stalls[name] >= self._job.pace.patience:
             self._given_up.add(name)
-        if self._job.hurries:
+        if self._job.pace.hurries:
             self._seconds = min(self._seconds, timeouts.HURRIED_CALL)
             self._budget = CpuBudget(self._seconds)
         return self._codec.encode(Stalled("time"))
@@ -124,8 +124,8 @@ class Caller:
         start, started_at = process_time(), perf_counter()
         data, detail = self._answer(call, self._job.allowances.get(position, 0))
         seconds = process_time() - start  # so that load makes no call look slow
-        if self._job.seconds_per_name is not None:
+        if self._job.pace.seconds_per_name is not None:
             self._spent[call.name] += perf_counter() - started_at
-            if self._spent[call.name] > self._job.seconds_per_name:
+            if self._spent[call.name] > self._job.pace.seconds_per_name:
                 self._given_up.add(call.name)
         return Observed(msgspec.Raw(data), seconds=seconds if seconds > _WORTH_TIMING else 0.0, detail=detail)

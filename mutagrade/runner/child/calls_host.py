@@ -1,7 +1,6 @@
 """Makes calls of a candidate and reports what they gave. It holds no answer of the reference."""
 
 import importlib
-import os
 import sys
 from collections.abc import Collection
 from pathlib import Path
@@ -10,33 +9,32 @@ from typing import TYPE_CHECKING, Any
 from ...calls.answers import AnswerCodec
 from ...calls.compiled import unpack
 from ...errors import MutagradeError
-from ...outcomes import IMPORT, StepOutcome
+from ...outcomes import IMPORT
 from ...probe import CpuBudget
 from ..protocol import (
-    REACH,
     CallsSubject,
     DrawCalls,
     DrawnCalls,
     Job,
     MakeCalls,
-    Refused,
     Setup,
     ShrinkCall,
 )
 from .caller import Caller, with_rules
-from .host import Host
+from .host import AuthorsHost
 from .journal import Journal
-from .reach_tracer import BranchTracer, on_reaching
+from .reach_tracer import BranchTracer
 
 if TYPE_CHECKING:
     from .drawing import Drawer
     from .input_file import Entry
 
 
-class CallsHost(Host):
+class CallsHost(AuthorsHost):
+    subject = "inputs.py"
+
     def __init__(self, setup: Setup, subject: CallsSubject) -> None:
         self._interface, self._path = subject.interface, Path(subject.inputs or "")
-        self._refusal: MutagradeError | None = None
         self._entries: dict[str, Entry] = {}
         if subject.inputs:
             from . import drawing, input_file  # noqa: F401 - Hypothesis, only where there are strategies
@@ -44,26 +42,20 @@ class CallsHost(Host):
             try:
                 self._entries = input_file.load_inputs(self._path, subject.interface, subject.storage)
             except MutagradeError as error:
-                self._refusal = error
+                self.refusal = error
         super().__init__(setup, readable=[str(self._path.parent)] if subject.inputs else [])
         reads = [read for entry in self._entries.values() for read in getattr(entry, "reads", None) or ()]
         self._codec = AnswerCodec(dict.fromkeys((*subject.interface.attributes, *reads)))
         CpuBudget(1)  # it measures the machine, once for all children
 
-    def run(self, job: Job, journal: Journal) -> None:
-        try:
-            if self._refusal:
-                raise self._refusal
-            match job:
-                case MakeCalls():
-                    self._make_calls(job, journal)
-                case DrawCalls():
-                    journal.write(self._draw(job))
-                case ShrinkCall():
-                    journal.write(DrawnCalls(tuple(self._drawer(job.call.name, job).smaller(job.call))))
-        except MutagradeError as error:
-            journal.log_exception("inputs.py", error)
-            journal.write(Refused(str(error)))
+    def do(self, job: Job, journal: Journal) -> None:
+        match job:
+            case MakeCalls():
+                self._make_calls(job, journal)
+            case DrawCalls():
+                journal.write(self._draw(job))
+            case ShrinkCall():
+                journal.write(DrawnCalls(tuple(self._drawer(job.call.name, job).smaller(job.call))))
 
     def _drawer(self, name: str, job: DrawCalls | ShrinkCall) -> "Drawer":
         from .drawing import Drawer
@@ -89,14 +81,6 @@ class CallsHost(Host):
                     names[name] = with_rules(names[name], given, self._codec)
         return names
 
-    def _watch_lines(self, job: MakeCalls, journal: Journal) -> None:
-        def reached() -> None:
-            journal.end(REACH, StepOutcome.PASSED)
-            os._exit(0)
-
-        source = next(source for source in job.sources if source.module == job.sought_module)
-        on_reaching(str(self.layout.path_of(source)), set(job.sought_lines), reached)
-
     def _reimport(self, modules: Collection[str]) -> None:
         for name in modules:
             sys.modules.pop(name, None)
@@ -105,7 +89,7 @@ class CallsHost(Host):
 
     def _make_calls(self, job: MakeCalls, journal: Journal) -> None:
         if job.sought_module:
-            self._watch_lines(job, journal)
+            self.end_on_reaching(job, job.sought_module, job.sought_lines, journal)
         journal.begin(IMPORT)
         if not self.import_units(journal):
             return

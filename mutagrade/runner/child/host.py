@@ -10,13 +10,15 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from ... import bundled
+from ...errors import MutagradeError, UsageError
 from ...outcomes import IMPORT, StepOutcome
-from ..protocol import CandidateJob, Job, Setup
+from ..protocol import REACH, CandidateJob, Job, Refused, Setup
 from ..sandbox import Policy, available_layers, can_isolate_network, installed_software
 from .hidden_paths import hidden_among
 from .journal import Journal
 from .names import install, with_clashes_settled
 from .overlay import Layout, Overlay, top_name
+from .reach_tracer import on_reaching
 from .thread_locks import keep_locks_in_process
 from .working_folder import WorkingFolder
 
@@ -121,3 +123,30 @@ class Host(ABC):
         sys.meta_path.remove(guard)
         if "numpy" in sys.modules:
             importlib.import_module("numpy.random")  # it loads on first use, which would be too late to seed it
+
+
+class AuthorsHost(Host):
+    """For a probe or an inputs.py. A fault in that file stops the command, and not the server."""
+
+    subject = ""  # what the debug log calls the file
+    refusal: MutagradeError | None = None  # why it did not load
+
+    @abstractmethod
+    def do(self, job: Job, journal: Journal) -> None: ...
+
+    def run(self, job: Job, journal: Journal) -> None:
+        try:
+            if self.refusal:
+                raise self.refusal
+            self.do(job, journal)
+        except MutagradeError as error:
+            journal.log_exception(self.subject, error)
+            journal.write(Refused(str(error), isinstance(error, UsageError)))
+
+    def end_on_reaching(self, job: CandidateJob, module: str, lines: Iterable[int], journal: Journal) -> None:
+        def reached() -> None:
+            journal.end(REACH, StepOutcome.PASSED)
+            os._exit(0)
+
+        source = next(source for source in job.sources if source.module == module)
+        on_reaching(str(self.layout.path_of(source)), set(lines), reached)

@@ -1,6 +1,5 @@
 """A probe with its cases. `observe` runs beside a candidate, and the probe's other parts never do."""
 
-import os
 import random
 import sys
 from functools import cache
@@ -10,15 +9,14 @@ from types import ModuleType
 
 import msgspec
 
-from ...errors import ExerciseError, MutagradeError, UsageError
+from ...errors import ExerciseError, MutagradeError
 from ...grading.findings import UNREADABLE, explained_trial, findings_of, plain_findings, stopped_trial
-from ...outcomes import IMPORT, StepOutcome
+from ...outcomes import IMPORT
 from ...probe import Trial
 from ...probe.codec import Codec, Unencodable
 from ...text import describe, one_line
 from ..protocol import (
     DESCRIBE,
-    REACH,
     Begin,
     CaseList,
     CheckReference,
@@ -29,15 +27,13 @@ from ..protocol import (
     Observe,
     Observed,
     ProbeSubject,
-    Refused,
     Setup,
     Trace,
 )
 from .case_list import fingerprint, list_cases, own_copy
-from .host import Host
+from .host import AuthorsHost
 from .journal import Journal
 from .probe_adapter import AnyProbe, AnyTrial, load_probe
-from .reach_tracer import on_reaching
 
 _WORTH_TIMING = 0.01
 _NAN = Codec().encode(float("nan"))
@@ -50,10 +46,11 @@ def _codec_of(probe: AnyProbe, path: Path) -> Codec:
         raise ExerciseError(f"{path}: {error}") from error
 
 
-class ProbeHost(Host):
+class ProbeHost(AuthorsHost):
+    subject = "the probe"
+
     def __init__(self, setup: Setup, subject: ProbeSubject) -> None:
         self._path = Path(subject.path)
-        self._refusal: MutagradeError | None = None
         self._cases: list[object] = []
         random.seed(0)  # a probe may draw its cases as it is imported
         try:
@@ -61,29 +58,23 @@ class ProbeHost(Host):
             self._codec = _codec_of(self._probe, self._path)
             self._cases, self._usual = list_cases(self._probe, self._path, subject.bound)
         except MutagradeError as error:
-            self._refusal = error
+            self.refusal = error
         super().__init__(setup, readable=[str(self._path.parent)])
         self.fingerprint = fingerprint(self._cases)
 
-    def run(self, job: Job, journal: Journal) -> None:
-        try:
-            if self._refusal:
-                raise self._refusal
-            match job:
-                case Observe():
-                    self._observe(job, journal)
-                case Trace():
-                    self._trace(job, journal)
-                case ListCases():
-                    journal.write(self._case_list())
-                case CheckReference():
-                    self._check_reference(job)
-                    journal.write(Explained())
-                case Explain():
-                    journal.write(self._explain(job, journal))
-        except MutagradeError as error:
-            journal.log_exception("the probe", error)
-            journal.write(Refused(str(error), isinstance(error, UsageError)))
+    def do(self, job: Job, journal: Journal) -> None:
+        match job:
+            case Observe():
+                self._observe(job, journal)
+            case Trace():
+                self._trace(job, journal)
+            case ListCases():
+                journal.write(self._case_list())
+            case CheckReference():
+                self._check_reference(job)
+                journal.write(Explained())
+            case Explain():
+                journal.write(self._explain(job, journal))
 
     def _import_candidate(self, journal: Journal) -> ModuleType | None:
         journal.begin(IMPORT)
@@ -111,12 +102,7 @@ class ProbeHost(Host):
                 journal.write(self._observation(module, case, journal))
 
     def _trace(self, job: Trace, journal: Journal) -> None:
-        def reached() -> None:
-            journal.end(REACH, StepOutcome.PASSED)
-            os._exit(0)
-
-        source = next(source for source in job.sources if source.module == job.module)
-        on_reaching(str(self.layout.path_of(source)), set(job.lines), reached)
+        self.end_on_reaching(job, job.module, job.lines, journal)
         if module := self._import_candidate(journal):
             for case in self._cases:
                 self._observation(module, case, journal)
