@@ -39,7 +39,7 @@ SEEKING_FLAKES = 4.0  # for all the repeats of the tests that may be flaky
 
 # Once a solution has hung or crashed this many times, its verdict is a fail. Its other tests then get at least
 # so many seconds, and so many times what they take on the reference.
-_AFTER_HANGS = {3: (0.25, 10), 8: (0.05, 4)}
+_AFTER_HANGS = {1: (0.5, 10), 3: (0.2, 10), 6: (0.05, 4)}
 
 SERVER_START = 300.0  # importing the suite's libraries
 PROCESS_EXIT = 5.0  # for a process to go, once it is told to

@@ -43,7 +43,7 @@ class OpenBook(NamedTuple):
 class Comparison:
     def __init__(self, opened: OpenBook, answers: Answers) -> None:
         self._opened, self._observed, self.load_failure = opened, answers.observed, answers.load_failure
-        given = list(map(data_of, answers.observed))
+        given = self._given = list(map(data_of, answers.observed))
         wrong = {
             position: _checksum(data)
             for position, (case, data) in enumerate(zip(opened.book.cases, given, strict=False))
@@ -54,7 +54,8 @@ class Comparison:
     @property
     def is_slow(self) -> bool:
         """Whether a call that ends takes long. Then one that is cut short may be no hang."""
-        return any(each.seconds > timeouts.SLOW_CALL and data_of(each) != STALLED for each in self._observed)
+        slow = [each for each in self._observed if each.seconds > timeouts.SLOW_CALL]
+        return any(data_of(each) != STALLED for each in slow)
 
     def failures(self, *, counted: bool) -> list[Failure]:
         """On the cases that count, or on the others. The smallest comes first."""
@@ -65,12 +66,12 @@ class Comparison:
         """An object differs if any attribute does, which need not be one that the test reads."""
         if position not in self.behaviour.wrong:
             return False
-        answers = (self._opened.book.cases[position].expected, data_of(self._observed[position]))
+        answers = (self._opened.book.cases[position].expected, self._given[position])
         return not all(isinstance(decode(data), Thing) for data in answers)
 
     def evidence(self) -> Evidence:
         tested = self._opened.tested
         return Evidence(
             wrong={text for text, position in tested.items() if self._differs_for_a_test(position)},
-            tried={text for text, position in tested.items() if data_of(self._observed[position]) != SKIPPED},
+            tried={text for text, position in tested.items() if self._given[position] != SKIPPED},
         )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import PurePosixPath
 
 from .code import Source
-from .syntax import try_parse
+from .syntax import statements_in, try_parse
 
 ReadText = Callable[[PurePosixPath], str | None]
 
@@ -21,7 +21,7 @@ _NEVER_HELPERS_OF_A_REFERENCE = {*sys.stdlib_module_names, "mutants", "strategie
 
 def imported_names(tree: ast.Module, package: str = "") -> Iterator[str]:
     """Every dotted name that `tree` imports. `from a import b` gives a and a.b, as b may be a module."""
-    for node in ast.walk(tree):
+    for node in statements_in(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):

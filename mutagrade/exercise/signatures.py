@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import TypeGuard
 
 from .code import Unit
-from .syntax import explain_syntax_error, parse, try_parse
+from .syntax import explain_syntax_error, parse, statements_in, try_parse
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
@@ -57,7 +57,7 @@ def _scope_of(body: Iterable[ast.AST]) -> Scope:
         if isinstance(node, Definition):
             if "overload" not in _decorators(node):
                 bind(_ANY_NAME if node.name == "__getattr__" else node.name, node)
-            for inner in ast.walk(node):
+            for inner in statements_in(node):
                 if isinstance(inner, ast.Global):
                     for name in inner.names:
                         bind(name, inner)

@@ -7,6 +7,8 @@ import threading
 import tokenize
 import unicodedata
 import warnings
+from collections import deque
+from collections.abc import Iterator
 from pathlib import Path
 
 from ..errors import ExerciseError
@@ -93,6 +95,16 @@ def parse(text: str) -> ast.Module:
         except ValueError as error:
             raise SyntaxError(str(error)) from None
     return tree
+
+
+def statements_in(node: ast.AST) -> Iterator[ast.AST]:
+    """Like ast.walk, but far quicker, as it enters no expression."""
+    pending = deque([node])
+    while pending:
+        node = pending.popleft()
+        yield node
+        for field in ("body", "handlers", "orelse", "finalbody", "cases"):
+            pending += getattr(node, field, ())
 
 
 def try_parse(text: str) -> ast.Module | None:

@@ -79,10 +79,13 @@ def hung(times):
 
 def test_hangs_in_tests_that_do_not_count_shorten_nothing():
     usual = SuiteBudgets({"id:a": Budget.of(9)}, Budget.of(9))
-    assert budgets_after_hangs(usual, run(a=timed(0, 0), h0=SKIPPED), hung(3)) == usual
+    assert budgets_after_hangs(usual, run(a=timed(0, 0), h0=SKIPPED), hung(1)) == usual
 
 
-@pytest.mark.parametrize(("hangs", "expected"), [(2, (2, 2)), (3, (1.25, 0.25)), (7, (1.25, 0.25)), (8, (0.5, 0.05))])
+@pytest.mark.parametrize(
+    ("hangs", "expected"),
+    [(0, (2, 2)), (1, (1.25, 0.5)), (2, (1.25, 0.5)), (3, (1.25, 0.2)), (5, (1.25, 0.2)), (6, (0.5, 0.05))],
+)
 def test_hangs_shorten_the_limits_of_tests_but_never_lengthen_them_or_touch_loading(hangs, expected):
     usual = SuiteBudgets(dict.fromkeys(("id:a", "id:b", "id:c", COLLECT), Budget.of(2)), Budget.of(5))
     reference = run(a=timed(0.125, 0.125), b=timed(9, 18), collect=PASSED, other=PASSED)
@@ -93,9 +96,9 @@ def test_hangs_shorten_the_limits_of_tests_but_never_lengthen_them_or_touch_load
 
 def test_after_hangs_each_test_has_time_to_set_up_slow_fixtures_again():
     reference = run(a=timed(0, 0, setup=0.01), b=timed(1, 1, setup=1))
-    assert budgets_after_hangs(SuiteBudgets({"id:a": Budget.of(9)}, Budget.of(9)), reference, hung(3)).for_step(
+    assert budgets_after_hangs(SuiteBudgets({"id:a": Budget.of(9)}, Budget.of(9)), reference, hung(1)).for_step(
         "id:a"
-    ) == Budget.of(3.25)
+    ) == Budget.of(3.5)
 
 
 def test_the_backstop_is_further_off_where_the_clock_is_exact():

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ...inputs import Calls
 
 _WORTH_TIMING = 0.005
+_CLOCK_STAYS_FRESH = 0.001
 _SHOWN_LENGTH = 400
 
 
@@ -64,6 +65,7 @@ class Caller:
         self._modules = modules
         self._seconds = job.pace.seconds
         self._budget = CpuBudget(job.pace.seconds)
+        self._clock, self._clock_read_at = process_time(), perf_counter()
         self._given_up: set[str] = set()
         self._errors: dict[type, bytes] = {}
         self._constants = {id(each): codec.encode(each) for each in (None, True, False)}
@@ -121,11 +123,14 @@ class Caller:
     def observe(self, position: int, call: Compiled) -> Observed:
         if call.name in self._given_up:
             return Observed(msgspec.Raw(self._codec.encode(Mark.SKIPPED)))
-        start, started_at = process_time(), perf_counter()
+        started_at = perf_counter()
+        if started_at - self._clock_read_at > _CLOCK_STAYS_FRESH:  # reading it takes longer than most calls
+            self._clock, self._clock_read_at = process_time(), started_at
         data, detail = self._answer(call, self._job.allowances.get(position, 0))
-        seconds = process_time() - start  # so that load makes no call look slow
+        wall = perf_counter() - started_at
+        seconds = process_time() - self._clock if wall > _WORTH_TIMING else 0.0  # so that load makes no call look slow
         if self._job.pace.seconds_per_name is not None:
-            self._spent[call.name] += perf_counter() - started_at
+            self._spent[call.name] += wall
             if self._spent[call.name] > self._job.pace.seconds_per_name:
                 self._given_up.add(call.name)
         return Observed(msgspec.Raw(data), seconds=seconds if seconds > _WORTH_TIMING else 0.0, detail=detail)

@@ -13,7 +13,7 @@ from ... import bundled
 from ...errors import MutagradeError, UsageError
 from ...outcomes import IMPORT, StepOutcome
 from ..protocol import REACH, CandidateJob, Job, Refused, Setup
-from ..sandbox import Policy, available_layers, can_isolate_network, installed_software
+from ..sandbox import Policy, available_layers, installed_software, prepare_to_confine
 from .hidden_paths import hidden_among
 from .journal import Journal
 from .names import install, with_clashes_settled
@@ -63,8 +63,7 @@ class Host(ABC):
         if setup.sandbox and available_layers():
             listable = [str(bundled.ROOT), *listable]
             self.policy = Policy(readable, listable, hidden, self.allows_processes, setup.limits.loopback)
-            if setup.limits.loopback:
-                can_isolate_network()  # tried here, once for all children
+            prepare_to_confine(self.policy)
             if not self.allows_processes:
                 keep_locks_in_process()
         sys.path[:0] = self.folders

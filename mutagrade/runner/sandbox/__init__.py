@@ -25,6 +25,7 @@ __all__ = [
     "is_running",
     "kill_group",
     "limit_resources",
+    "prepare_to_confine",
     "start_group",
 ]
 
@@ -38,6 +39,11 @@ def available_layers() -> tuple[Layer, ...]:
 def can_isolate_network() -> bool:
     """Whether a child that may use sockets can be kept to a loopback interface of its own."""
     return sys.platform == "linux" and linux.can_isolate_network()
+
+
+def prepare_to_confine(policy: Policy) -> None:
+    if sys.platform == "linux":
+        linux.prepare(policy)
 
 
 def confine(policy: Policy, scratch: Path) -> None:

@@ -29,6 +29,8 @@ setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr setsid setpgi
 _UNKNOWN_TO_OLD_LIBSECCOMP = {"fchmodat2": 452, "setxattrat": 463, "removexattrat": 466, "file_setattr": 469}
 
 _PR_SET_PDEATHSIG, _PR_SET_NO_NEW_PRIVS = 1, 38
+_PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, _BPF_INSTRUCTION_BYTES = 22, 2, 8
+_ANY_PID = 0x5A3C_A5C3  # above every real one, and unlike any other part of the filter
 _CLONE_THREAD, _CLONE_NEWUSER, _CLONE_NEWNET = 0x10000, 0x10000000, 0x40000000
 _QUERY_PERSONALITY, _ADDR_NO_RANDOMIZE = 0xFFFFFFFF, 0x40000
 _SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
@@ -167,11 +169,13 @@ def _restrict_files(readable: Iterable[str], listable: Iterable[str], writable: 
     rules.apply()
 
 
-def _restrict_calls(*, processes: bool, loopback: bool, signals_are_scoped: bool = False) -> None:
+@cache
+def _call_filter(processes: bool, loopback: bool, signals_are_scoped: bool) -> bytes:
+    """The BPF program for a process whose id is _ANY_PID. Compiling it takes far longer than loading it."""
     import pyseccomp as seccomp
 
     rules = seccomp.SyscallFilter(seccomp.ALLOW)
-    refuse, me = seccomp.ERRNO(errno.EPERM), os.getpid()
+    refuse, me = seccomp.ERRNO(errno.EPERM), _ANY_PID
 
     def add(action: int, name: str, *conditions: object) -> None:
         with contextlib.suppress(OSError, ValueError):  # this architecture has no such call
@@ -205,7 +209,30 @@ def _restrict_calls(*, processes: bool, loopback: bool, signals_are_scoped: bool
         add(refuse, "fork")
         add(refuse, "vfork")
         add(refuse, "clone", seccomp.Arg(0, seccomp.MASKED_EQ, _CLONE_THREAD, 0))
-    rules.load()
+    reading, writing = os.pipe()  # which holds many times such a program
+    with os.fdopen(writing, "wb") as file:
+        rules.export_bpf(file)
+    with os.fdopen(reading, "rb") as file:
+        return file.read()
+
+
+def _restrict_calls(*, processes: bool, loopback: bool, signals_are_scoped: bool = False) -> None:
+    program = _call_filter(processes, loopback, signals_are_scoped)
+    program = program.replace(struct.pack("I", _ANY_PID), struct.pack("I", os.getpid()))
+    instructions = ctypes.create_string_buffer(program)
+    described = struct.pack("HP", len(program) // _BPF_INSTRUCTION_BYTES, ctypes.addressof(instructions))
+    _forbid_new_privileges()
+    if _libc().prctl(_PR_SET_SECCOMP, ctypes.c_ulong(_SECCOMP_MODE_FILTER), described, 0, 0):
+        raise OSError(ctypes.get_errno(), "cannot load the seccomp filter")
+
+
+def prepare(policy: Policy) -> None:
+    """In a server: what all its children would otherwise each work out."""
+    if Layer.SECCOMP in available_layers():
+        for signals_are_scoped in {False, policy.processes}:
+            _call_filter(policy.processes, policy.loopback, signals_are_scoped)
+    if policy.loopback:
+        can_isolate_network()
 
 
 def _scope_signals() -> bool:
