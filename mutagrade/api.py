@@ -7,6 +7,7 @@ result of `load`. Each function imports its command when it is called, to keep s
 from collections.abc import Callable
 from pathlib import Path
 
+from .errors import UsageError
 from .exercise.catalog import Catalog, Listing, StrPath, borrow
 from .exercise.code import Which
 from .exercise.headers import Header, catalogue
@@ -26,6 +27,10 @@ Target = Exercise | StrPath
 
 def _optional_path(path: StrPath | None) -> Path | None:
     return None if path is None else Path(path)
+
+
+def _no_progress(done: int, total: int) -> None:
+    pass
 
 
 def load(exercise: Target, *, course: StrPath | None = None) -> Exercise:
@@ -103,37 +108,55 @@ def _with_lender(exercise: Exercise, lender: Target | None) -> Exercise:
     return exercise if lender is None else borrow(exercise, load(lender))
 
 
+def _load_source(source: Target | None, tests: StrPath | None, since: str | None, course: StrPath | None) -> Exercise:
+    from .engine.mutation import changed_since
+
+    loaded = source if isinstance(source, Exercise) else Catalog(course).load_source(source, _optional_path(tests))
+    return changed_since(loaded, since)
+
+
 def matrix(
-    exercise: Target,
+    exercise: Target | None = None,
     *,
     tests: StrPath | None = None,
     mutants: Which = "named",
     first_kill: bool = False,
     bound: int | None = None,
     borrow_from: Target | None = None,
+    since: str | None = None,
+    import_time: bool = True,
     html: StrPath | None = None,
     stryker: StrPath | None = None,
+    progress: Callable[[int, int], None] | None = None,
     course: StrPath | None = None,
     options: Options | None = None,
 ) -> MatrixReport:
-    """Which test kills which mutant. `html` and `stryker` are report files to write."""
-    from .commands.matrix import matrix
+    """Which test kills which mutant. `html` and `stryker` are report files to write. The rest is as for `mutate`."""
+    from .commands.matrix import matrix, matrix_of_project
+    from .engine.mutation import ReportFiles, refuse_for_project
 
+    loaded = _load_source(exercise, tests, since, course)
+    files, progress = ReportFiles(_optional_path(html), _optional_path(stryker)), progress or _no_progress
+    refuse_for_project(loaded, {"--bound": bound, "--with": borrow_from})
+    if loaded.project.is_ordinary:
+        return matrix_of_project(
+            loaded, first_kill=first_kill, import_time=import_time, files=files, progress=progress, options=options
+        )
     return matrix(
-        _with_lender(load(exercise, course=course), borrow_from),
+        _with_lender(loaded, borrow_from),
         tests=_optional_path(tests),
         which=mutants,
         first_kill=first_kill,
         bound=bound,
         right_solutions=borrow_from is not None,
-        html=_optional_path(html),
-        stryker=_optional_path(stryker),
+        files=files,
+        progress=progress,
         options=options,
     )
 
 
 def mutate(
-    exercise: Target,
+    exercise: Target | None = None,
     tests: StrPath | None = None,
     *,
     mutants: Which | None = None,
@@ -142,23 +165,49 @@ def mutate(
     bound: int | None = None,
     suggest: StrPath | None = None,
     borrow_from: Target | None = None,
+    since: str | None = None,
+    import_time: bool = True,
+    html: StrPath | None = None,
+    stryker: StrPath | None = None,
+    progress: Callable[[int, int], None] | None = None,
     course: StrPath | None = None,
     options: Options | None = None,
 ) -> MatrixReport:
     """Grade the suite at `tests`. `suggest` is a new file for tests that kill the survivors.
 
-    Generated mutants count by default where a probe can tell the harmless ones from the rest.
+    `exercise` may also be a file or a package of an ordinary project, or None for the one here. `since` is a git
+    revision, and keeps generated mutants to the lines that differ from it. In an exercise, those count by default
+    where a probe can tell the harmless ones from the rest.
     """
-    from .commands.mutate import mutate
+    from .commands.mutate import mutate, mutate_project
+    from .engine.mutation import ReportFiles, refuse_for_project
 
+    loaded = _load_source(exercise, tests, since, course)
+    files, progress = ReportFiles(_optional_path(html), _optional_path(stryker)), progress or _no_progress
+    refuse_for_project(loaded, {"--bound": bound, "--with": borrow_from})
+    if loaded.project.is_ordinary:
+        return mutate_project(
+            loaded,
+            threshold=threshold,
+            import_time=import_time,
+            suggest=_optional_path(suggest),
+            files=files,
+            progress=progress,
+            options=options,
+        )
+    if any(files):
+        raise UsageError(
+            f"--html and --stryker would show the reference of {loaded.id}. Use `matrix --tests` for that."
+        )
     return mutate(
-        _with_lender(load(exercise, course=course), borrow_from),
+        _with_lender(loaded, borrow_from),
         _optional_path(tests),
         which=mutants,
         threshold=threshold,
         first_kill=first_kill,
         bound=bound,
         suggest=_optional_path(suggest),
+        progress=progress,
         options=options,
     )
 
@@ -218,7 +267,7 @@ def grade(
         ref_deps=ref_deps,
         require_sandbox=require_sandbox,
         options=options or Options(),
-        progress=progress or (lambda done, total: None),
+        progress=progress or _no_progress,
     )
 
 
@@ -243,7 +292,7 @@ def learn(
         suggest=_optional_path(suggest),
         ref_deps=ref_deps,
         options=options,
-        progress=progress or (lambda done, total: None),
+        progress=progress or _no_progress,
     )
 
 

@@ -7,6 +7,8 @@ from msgspec import Struct, field, structs
 # A step is a test, named by its id, or one of these.
 IMPORT, COLLECT = "import", "collect"
 CANARY = "canary"  # runs last and always fails, unless a candidate has patched pytest
+ON_IMPORT = ""  # stands for every test file, as the cause of a line's running
+LINES_PER_FILE = 1 << 20  # a place is a line's number, plus this much for each file before its own
 
 
 class StepOutcome(StrEnum):
@@ -90,3 +92,11 @@ class SuiteRun(Struct, frozen=True):
         failures = {step: result for step, result in self.steps.items() if result.outcome.is_failure}
         steps = self.steps | later.steps | failures
         return structs.replace(self, steps=steps, collected=self.collected or later.collected)
+
+
+class Traced(Struct, frozen=True):
+    """The places that ran. A set of tests is a hexadecimal number, with a bit for each in the usual order."""
+
+    by_tests: dict[str, list[int]] = field(default_factory=dict)
+    by_loader: dict[str, list[int]] = field(default_factory=dict)  # a test file that was collected, or ON_IMPORT
+    untraced: str = "0"  # the tests that may have run any place

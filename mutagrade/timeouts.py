@@ -14,12 +14,16 @@ TEST = 2.0
 REFERENCE_TEST = 120.0
 COURSE_TEST = 10.0  # `ol` allows a whole suite two minutes, and a learner's loops may be far slower than numpy
 SHORTEST_COURSE_TEST = 1.0
+PROJECT_TEST = 600.0  # for a test of an ordinary project, on the code as it is
 
 # The least time for a test, by candidate. A generated mutant differs from the reference by one token,
 # so it can be held close. A right solution is someone else's algorithm, on sizes that a user chose.
 MUTANT_TEST = {"generated": 0.4, "named": 1.0}
 RIGHT_SOLUTION_TEST = 10.0
 USER_TEST_ON_REFERENCE = 20.0  # a longer one would take hours over all the mutants
+MUTANT_ASLEEP = 2.0  # in an ordinary project. A mutant may add a second to a sleep, and others run meanwhile.
+PROJECT_SUITE = 86_400.0
+PROJECT_LOADING = 1.5  # the least time to import a mutant and collect the tests
 LOADING = 5.0  # importing the candidate, and again collecting the tests
 SUITE_SPARE = 300.0  # for a whole suite, on top of the sum of its tests' limits
 
@@ -36,6 +40,8 @@ GUESSES = 1.0  # for the reference on all the guessed calls of one function
 CALL_SPARE = 1.0  # for a child to stop a call itself, before it is stopped from outside
 
 SEEKING_FLAKES = 4.0  # for all the repeats of the tests that may be flaky
+SEEKING_ONE_FLAKE = 0.2  # in an ordinary project, for those of one such test, once it has killed
+YIELDING_CORE = 0.03  # after so long asleep, a mutant of an ordinary project lets another start
 
 # Once a solution has hung or crashed this many times, its verdict is a fail. Its other tests then get at least
 # so many seconds, and so many times what they take on the reference.
@@ -46,6 +52,7 @@ PROCESS_EXIT = 5.0  # for a process to go, once it is told to
 REMOVING_FILES = 120.0
 COMPILING_SOURCE, COMPILING_SUBMISSION = 2, 10  # a trial compilation of one file, and of all
 GENERATING_MUTANTS = 1800.0
+ASKING_GIT = 60.0
 GRADESCOPE_RUN = 570  # Gradescope's default is ten minutes
 
 # A step may take this many times what it takes on the reference.
@@ -124,6 +131,16 @@ def candidate_budgets(reference: SuiteRun, floors: Mapping[str, float]) -> Suite
             at_least(floor, MARGIN * cpu, any_test_cpu), at_least(floor, MARGIN * asleep, any_test_asleep)
         )
     return SuiteBudgets(by_step, by_step[COLLECT])
+
+
+def project_budgets(original: SuiteRun, floors: Mapping[str, float]) -> SuiteBudgets:
+    usual = candidate_budgets(original, floors)
+    by_step = {step: Budget(cpu, max(asleep, MUTANT_ASLEEP)) for step, (cpu, asleep) in usual.by_step.items()}
+    # That step's usual time is mostly pytest's own start, which no mutant can slow down.
+    loading = original.steps[COLLECT]
+    needs = (_SLOWEST_TEST_MARGIN * taken for taken in (loading.cpu, loading.wall))
+    by_step[COLLECT] = Budget(*(max(PROJECT_LOADING, min(floors.values()), need) for need in needs))
+    return SuiteBudgets(by_step, usual.default)
 
 
 def budgets_after_hangs(usual: SuiteBudgets, reference: SuiteRun, so_far: SuiteRun) -> SuiteBudgets:

@@ -54,10 +54,14 @@ class Interface(Struct, frozen=True):
     constants: tuple[str, ...] = ()
     attributes: tuple[str, ...] = ()  # what the tests read from objects
     makers: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by class: the methods hinted to return one
+    homes: dict[str, str] = field(default_factory=dict)  # by name: its module, where others may have that name too
 
     @property
     def names(self) -> tuple[str, ...]:
         return (*self.functions, *self.classes, *self.constants)
+
+    def names_in(self, module: str) -> list[str]:
+        return [name for name in self.names if self.homes.get(name, module) == module]
 
 
 class Rule(Struct, frozen=True):

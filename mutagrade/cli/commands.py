@@ -1,7 +1,7 @@
 """Each command's arguments and output. Each imports its report when it runs, so that `--help` loads next to nothing."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import click
@@ -45,7 +45,8 @@ def status(run: Invocation, /, **arguments: Any) -> int:
     """Show where a learner stands in each exercise."""
     from ..report.summaries import status_lines
 
-    standings = mutagrade.status(**arguments)
+    with progress_bar("checking"):
+        standings = mutagrade.status(**arguments)
     return run.finish({"exercises": standings}, lambda: status_lines(standings))
 
 
@@ -108,31 +109,49 @@ def diff(run: Invocation, /, **arguments: Any) -> int:
     return run.finish(report, lambda: diff_lines(report), report.exit)
 
 
+def _with_partial_results(
+    command: Callable[..., "mutagrade.MatrixReport"], arguments: dict[str, Any]
+) -> "mutagrade.MatrixReport":
+    from ..grading.results import Interrupted
+
+    try:
+        with progress_bar("mutants") as progress:
+            return command(progress=progress, **arguments)
+    except Interrupted as interruption:
+        return interruption.report
+
+
 @cli.command()
-@shared.exercise
-@click.option("--tests", metavar="PATH", help="Use these tests in place of the course tests.")
-@click.option("--mutants", type=shared.WHICH, default="named", show_default=True)
+@shared.source
+@click.option("--tests", metavar="PATH", help="Use these tests in place of the course's or the project's.")
+@click.option("--mutants", type=shared.WHICH, default="named", help="For an exercise (default: named).")
 @shared.first_kill
+@shared.since
+@shared.import_time
 @shared.bound
 @shared.borrow_from
-@click.option("--html", metavar="F", help="Also draw the matrix as a web page.")
-@click.option("--stryker", metavar="F", help="Also write a Stryker mutation report.")
+@shared.html
+@shared.stryker
 @shared.runs_code
 @click.pass_obj
 def matrix(run: Invocation, /, **arguments: Any) -> int:
     """Show which test kills which mutant."""
     from ..report.matrix_text import matrix_lines
 
-    report = mutagrade.matrix(**arguments)
+    report = _with_partial_results(mutagrade.matrix, arguments)
     return run.finish(report, lambda: matrix_lines(report), report.exit)
 
 
 @cli.command()
-@shared.exercise
+@shared.source
 @click.argument("tests", required=False)
 @click.option("--suggest", metavar="F", help="Write tests that kill the survivors to this new file.")
+@click.option("--threshold", type=float, metavar="0..1", help="The score to reach (default: the exercise's, or 0.8).")
+@shared.since
+@shared.import_time
+@shared.html
+@shared.stryker
 @click.option("--mutants", type=shared.WHICH, help="Default: all if there are inputs or a probe, else named.")
-@click.option("--threshold", type=float, metavar="0..1", help="The score to reach, in place of the exercise's.")
 @shared.first_kill
 @shared.bound
 @shared.borrow_from
@@ -140,14 +159,17 @@ def matrix(run: Invocation, /, **arguments: Any) -> int:
 @shared.runs_code
 @click.pass_obj
 def mutate(run: Invocation, /, verbose: bool, **arguments: Any) -> int:
-    """Grade a test suite by the mutants that it kills."""
+    """Grade a test suite by the mutants that it kills.
+
+    SOURCE is a file or a package of any pytest project. With no arguments, it is the project in this folder.
+    """
     from ..report.matrix_text import mutate_lines, suggestion_lines
 
-    report = mutagrade.mutate(**arguments)
+    report = _with_partial_results(mutagrade.mutate, arguments)
 
     def lines() -> Iterator[str]:
         yield from mutate_lines(report, verbose)
-        if arguments["suggest"]:
+        if arguments["suggest"] and not report.is_unfinished:
             yield from suggestion_lines(report, arguments["suggest"])
 
     return run.finish(report, lines, report.exit)
@@ -162,7 +184,8 @@ def verify(run: Invocation, /, **arguments: Any) -> int:
     """Run every claim of an exercise, or of them all."""
     from ..report.summaries import verify_lines
 
-    report = mutagrade.verify(**arguments)
+    with progress_bar("verifying"):
+        report = mutagrade.verify(**arguments)
     return run.finish(report, lambda: verify_lines(report), report.exit)
 
 
@@ -197,7 +220,7 @@ def grade(run: Invocation, /, **arguments: Any) -> int:
     from ..report.summaries import class_lines, sandbox_line
 
     echo(sandbox_line(active_layers(arguments["options"], required=arguments["require_sandbox"])), sys.stderr)
-    with progress_bar() as progress:
+    with progress_bar("submissions") as progress:
         report = mutagrade.grade(progress=progress, **arguments)
     return run.finish(report, lambda: class_lines(report), report.exit)
 
@@ -214,7 +237,7 @@ def learn(run: Invocation, /, course: str | None, **arguments: Any) -> int:
     from ..report.summaries import learn_lines
 
     arguments["exercise"] = mutagrade.load(arguments["exercise"], course=course)
-    with progress_bar() as progress:
+    with progress_bar("submissions") as progress:
         report = mutagrade.learn(progress=progress, **arguments)
     return run.finish(report, lambda: learn_lines(report, arguments["suggest"]))
 

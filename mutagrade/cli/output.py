@@ -2,11 +2,14 @@
 
 import os
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO
 
 import click
+
+_SECONDS_BETWEEN_LINES = 10
 
 
 def echo(text: str, stream: IO[str] | None = None) -> None:
@@ -44,21 +47,25 @@ class Invocation:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[int, int], None]]:
-    """A bar on a terminal; in a log, a line for each tenth."""
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal, which pulses until it is given a total. A log gets a line now and then."""
     if not sys.stderr.isatty():
+        last_line = time.monotonic()
 
         def log(done: int, total: int) -> None:
-            if total >= 20 and done and done * 10 // total > (done - 1) * 10 // total:
-                echo(f"graded {done} of {total}", sys.stderr)
+            nonlocal last_line
+            if time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
+                last_line = time.monotonic()
+                echo(f"{done} of {total} {label}", sys.stderr)
 
         yield log
         return
 
     from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn, TimeRemainingColumn
 
-    columns = ("grading", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+    done = TaskProgressColumn("{task.completed:,.0f} of {task.total:,.0f}")
+    columns = (label, BarColumn(), done, TimeElapsedColumn(), TimeRemainingColumn(compact=True))
     with Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
         task = bar.add_task("", total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)

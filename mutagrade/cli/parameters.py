@@ -38,6 +38,18 @@ bound = click.option("--bound", type=click.IntRange(0), metavar="N", help="How f
 borrow_from = click.option(
     "--with", "borrow_from", metavar="ID", help="Borrow that exercise's probe, solutions and mutants."
 )
+source = click.argument("exercise", metavar="[ID|SOURCE]", required=False, callback=_note_exercise)
+since = click.option("--since", metavar="REF", help="Mutate only the lines that differ from this git revision.")
+import_time = click.option(
+    "--skip-import-time",
+    "import_time",
+    flag_value=False,
+    default=True,
+    type=bool,
+    help="In a project, leave out code that runs only on import.",
+)
+html = click.option("--html", metavar="F", help="Also write the results as a web page.")
+stryker = click.option("--stryker", metavar="F", help="Also write a Stryker mutation report.")
 WHICH = click.Choice(["named", "generated", "all"])
 
 

@@ -2,16 +2,32 @@
 
 from pathlib import Path
 
-from ..engine.mutant_runner import MatrixRequest, run_matrix
-from ..engine.mutants import MutantSelection
-from ..engine.probers import prober_for
+from ..engine.mutation import Progress, ReportFiles, run_project
 from ..engine.session import Session
 from ..exercise.code import Which
 from ..exercise.model import Exercise
 from ..exercise.suites import user_suite
-from ..files import refuse_foreign, write_atomically
 from ..grading.results import MatrixReport
 from ..options import Options
+from ..report.changes import located
+
+
+def matrix_of_project(
+    exercise: Exercise,
+    *,
+    first_kill: bool,
+    import_time: bool,
+    files: ReportFiles,
+    progress: Progress,
+    options: Options | None,
+) -> MatrixReport:
+    files.refuse_foreign()
+    with Session(options) as session:
+        report, run = run_project(
+            session, exercise, progress, first_kill=first_kill, threshold=None, import_time=import_time
+        )
+    files.write(exercise, report, run.mutants)
+    return report
 
 
 def matrix(
@@ -22,27 +38,23 @@ def matrix(
     first_kill: bool,
     bound: int | None,
     right_solutions: bool,
-    html: Path | None,
-    stryker: Path | None,
+    files: ReportFiles,
+    progress: Progress,
     options: Options | None,
 ) -> MatrixReport:
-    if html:
-        refuse_foreign(html, ".html")
-    if stryker:
-        refuse_foreign(stryker, ".json")
+    # Only now, since a project does without the probes, and its rerun must be quick.
+    from ..engine.mutant_runner import MatrixRequest, run_matrix
+    from ..engine.mutants import MutantSelection
+    from ..engine.probers import prober_for
+
+    files.refuse_foreign()
     suite = user_suite(exercise.project, tests) if tests else exercise.project.suite
     request = MatrixRequest(
-        suite, first_kill, bound, right_solutions, witnesses=html is not None, confirms_kills=tests is not None
+        suite, first_kill, bound, right_solutions, witnesses=files.html is not None, confirms_kills=tests is not None
     )
     with Session(options) as session:
         selection = MutantSelection(session.cache, exercise.project, exercise.known.mutants, which)
-        report = run_matrix(session, exercise, request, selection, prober_for(session, exercise))
-    if html:
-        from ..report.pages import matrix_page
-
-        write_atomically(html, matrix_page(exercise, report, selection.mutants()))
-    if stryker:
-        from ..report.stryker import stryker_json
-
-        write_atomically(stryker, stryker_json(exercise, report, selection.mutants()))
+        report = run_matrix(session, exercise, request, selection, prober_for(session, exercise), progress)
+        report = located(exercise.project, report, selection.mutants(), with_diffs=True)
+    files.write(exercise, report, selection.mutants())
     return report

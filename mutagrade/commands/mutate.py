@@ -4,11 +4,8 @@ from pathlib import Path
 
 from msgspec import structs
 
-from ..engine.mutant_runner import MatrixRequest, run_matrix
-from ..engine.mutants import MutantSelection
-from ..engine.probers import prober_for
+from ..engine.mutation import Progress, ReportFiles, run_project
 from ..engine.session import Session
-from ..engine.suggestions import suggest_tests
 from ..errors import UsageError
 from ..exercise.code import Which
 from ..exercise.model import Exercise
@@ -16,6 +13,40 @@ from ..exercise.suites import user_suite
 from ..files import refuse_existing, write_new
 from ..grading.results import MatrixReport, MutantStatus
 from ..options import Options
+from ..report.changes import located
+
+
+def _threshold(exercise: Exercise, given: float | None) -> float:
+    if given is not None and not 0 <= given <= 1:
+        raise UsageError(f"threshold={given} must be from 0 to 1.")
+    return exercise.assignment.threshold if given is None else given
+
+
+def mutate_project(
+    exercise: Exercise,
+    *,
+    threshold: float | None,
+    import_time: bool,
+    suggest: Path | None,
+    files: ReportFiles,
+    progress: Progress,
+    options: Options | None,
+) -> MatrixReport:
+    threshold = _threshold(exercise, threshold)
+    files.refuse_foreign()
+    if suggest:
+        from ..engine.project_suggestions import require_sandbox, with_suggestions
+
+        refuse_existing(suggest)
+        require_sandbox(options or Options())
+    with Session(options) as session:
+        report, run = run_project(
+            session, exercise, progress, first_kill=True, threshold=threshold, import_time=import_time
+        )
+        if suggest:
+            report = with_suggestions(session, exercise, run, report, suggest, progress)
+    files.write(exercise, report, run.mutants)
+    return report
 
 
 def mutate(
@@ -27,17 +58,21 @@ def mutate(
     first_kill: bool,
     bound: int | None,
     suggest: Path | None,
+    progress: Progress,
     options: Options | None,
 ) -> MatrixReport:
+    # Only now, since a project does without the probes, and its rerun must be quick.
+    from ..engine.mutant_runner import MatrixRequest, run_matrix
+    from ..engine.mutants import MutantSelection
+    from ..engine.probers import prober_for
+    from ..engine.suggestions import suggest_tests
+
     assignment, known = exercise.assignment, exercise.known
     if tests is None:
         if assignment.learner_tests is None:
             raise UsageError(f"give the tests to grade: mutagrade mutate {exercise.id} TESTS")
         tests = Path(assignment.learner_tests)
-    if threshold is None:
-        threshold = assignment.threshold
-    elif not 0 <= threshold <= 1:
-        raise UsageError(f"threshold={threshold} must be from 0 to 1.")
+    threshold = _threshold(exercise, threshold)
     if which is None:
         which = "all" if known.can_triage or not known.mutants else "named"
     suite = user_suite(exercise.project, tests)
@@ -46,14 +81,16 @@ def mutate(
     with Session(options) as session:
         selection = MutantSelection(session.cache, exercise.project, known.mutants, which)
         probe = prober_for(session, exercise)
-        if suggest is None:
-            return run_matrix(session, exercise, request, selection, probe)
-        refuse_existing(suggest)
-        if not probe.writes_tests:
+        if suggest:
+            refuse_existing(suggest)
+        if suggest and not probe.writes_tests:
             raise UsageError(
                 f"--suggest needs a probe with as_test(), and {exercise.id} has none. Add one, or use --with."
             )
-        report = run_matrix(session, exercise, request, selection, probe)
+        report = run_matrix(session, exercise, request, selection, probe, progress)
+        report = located(exercise.project, report, selection.mutants(), with_diffs=False)
+        if suggest is None:
+            return report
         results = zip(selection.mutants(), report.mutants, strict=True)
         survivors = {mutant: result for mutant, result in results if result.status is MutantStatus.SURVIVED}
         suggestions = suggest_tests(session, exercise, suite, survivors)

@@ -42,7 +42,7 @@ class ResultCache:
         self._exercise_keys: OncePerKey[str, str] = OncePerKey()
         self._folder_keys: OncePerKey[tuple[Path, ...], str] = OncePerKey()
 
-    def _digest_files(self, paths: Sequence[Path], *, reads_code: bool) -> str:
+    def digest_files(self, paths: Sequence[Path], *, reads_code: bool) -> str:
         try:
             return digest_files(paths, self._hidden, reads_code=reads_code)
         except TooManyFiles:
@@ -56,7 +56,7 @@ class ResultCache:
         inputs += [
             each.parent for each in (exercise.known.probe, exercise.known.inputs) if each
         ]  # they may be borrowed
-        files = self._digest_files([*inputs, *self._named_files(exercise.project, suite).paths], reads_code=True)
+        files = self.digest_files([*inputs, *self._named_files(exercise.project, suite).paths], reads_code=True)
         return digest(digest_installation(), files, exercise, options.seed, options.forks, options.sandbox)
 
     def key(self, exercise: Exercise, *request: object) -> str:
@@ -69,17 +69,28 @@ class ResultCache:
             return compute()  # with --no-sandbox, tests may depend on any file, or on the network
         loose = [folder for folder in loose_import_folders() if folder not in self._hidden]
         folders = (exercise.project.root, *loose)
-        surroundings = self._folder_keys.get(folders, lambda: self._digest_files(folders, reads_code=False))
+        surroundings = self._folder_keys.get(folders, lambda: self.digest_files(folders, reads_code=False))
         return self.fetch(self.key(exercise, request, surroundings), kind, compute)
 
-    def fetch(self, key: str, kind: type[T], compute: Callable[[], T]) -> T:
+    @property
+    def is_on(self) -> bool:
+        return self._store is not None
+
+    def get(self, key: str, kind: type[T]) -> T | None:
         if self._store is None:
-            return compute()
+            return None
         value = self._store.get(key, kind)
         debug.log(f"cache {'miss' if value is None else 'hit'}: {key}")
+        return value
+
+    def put(self, key: str, value: object) -> None:
+        if self._store is not None and not self._doubts():
+            with contextlib.suppress(UsageError, UnicodeError):  # a cache that cannot be written costs only time
+                self._store.put(key, value)
+
+    def fetch(self, key: str, kind: type[T], compute: Callable[[], T]) -> T:
+        value = self.get(key, kind)
         if value is None:
             value = compute()
-            if not self._doubts():
-                with contextlib.suppress(UsageError, UnicodeError):  # a cache that cannot be written costs only time
-                    self._store.put(key, value)
+            self.put(key, value)
         return value

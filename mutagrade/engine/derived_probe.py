@@ -38,10 +38,12 @@ class DerivedProbe:
     writes_tests = True
     diagnoses = False
 
-    def __init__(self, session: Session, exercise: Exercise, record: Record | None = None) -> None:
+    def __init__(
+        self, session: Session, exercise: Exercise, record: Record | None = None, interface: Interface | None = None
+    ) -> None:
         self._session, self._exercise, self._record = session, exercise, record or self._record_afresh
         self._has_inputs = exercise.known.inputs is not None
-        self._interface = Once(lambda: interface_for(exercise.project, exercise.known.inputs))
+        self._interface = Once(lambda: interface or interface_for(exercise.project, exercise.known.inputs))
         self._runner = Once(lambda: CallRunner(session, exercise, self._interface.get()))
         self._opened = Once(self._open_book)
         self._shrinker = Once(self._new_shrinker)
@@ -69,6 +71,8 @@ class DerivedProbe:
     def _open_book(self) -> OpenBook:
         interface = self._interface.get()
         maker = BookMaker(self._exercise, interface, self._runner.get(), self._session)
+        if interface.homes:  # the calls are then those of a project's tests, which may read anything
+            return OpenBook.of(maker.make(self._record(interface)))
         book = self._session.cache.fetch_result(
             self._exercise, "calls", CallBook, lambda: maker.make(self._record(interface))
         )

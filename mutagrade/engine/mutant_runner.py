@@ -1,6 +1,6 @@
 """Runs mutants against a suite, the exercise's own or a user's, and probes those that survive."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from ..errors import UsageError
@@ -44,7 +44,15 @@ def _likely_killers_first(mutant: Mutant, baseline: Baseline, tests: Sequence[Te
 
 
 class MutantRunner:
-    def __init__(self, session: Session, exercise: Exercise, request: MatrixRequest, probe: Prober | None) -> None:
+    def __init__(
+        self,
+        session: Session,
+        exercise: Exercise,
+        request: MatrixRequest,
+        probe: Prober | None,
+        progress: Callable[[int, int], None] = lambda done, total: None,
+    ) -> None:
+        self._progress = progress
         self._session, self._exercise, self._request, self._probe = session, exercise, request, probe
         self._is_own = request.suite == exercise.project.suite
         if self._is_own:
@@ -115,8 +123,11 @@ class MutantRunner:
         if why_ungradable(self._exercise.id, vetted):
             return {mutant: kills.mutant_result(mutant, SuiteRun(), ()) for mutant in mutants}
         usable = vetted.usable
-        results = self._session.map(lambda mutant: self._result(mutant, vetted.baseline, usable), mutants)
-        return dict(zip(mutants, results, strict=True))
+        results: dict[Mutant, MutantResult] = {}
+        for result in self._session.map(lambda mutant: self._result(mutant, vetted.baseline, usable), mutants):
+            results[mutants[len(results)]] = result
+            self._progress(len(results), len(mutants))
+        return results
 
     def report(self, selection: MutantSelection) -> MatrixReport:
         exercise, request = self._exercise, self._request
@@ -133,12 +144,17 @@ class MutantRunner:
 
 
 def run_matrix(
-    session: Session, exercise: Exercise, request: MatrixRequest, selection: MutantSelection, probe: Prober
+    session: Session,
+    exercise: Exercise,
+    request: MatrixRequest,
+    selection: MutantSelection,
+    probe: Prober,
+    progress: Callable[[int, int], None],
 ) -> MatrixReport:
     """From the cache where it can be. Raises UsageError if there is no mutant to run."""
 
     def compute() -> MatrixReport:
-        report = MutantRunner(session, exercise, request, probe).report(selection)
+        report = MutantRunner(session, exercise, request, probe, progress).report(selection)
         if report.mutants or report.message:
             return report
         if selection.which == "named":

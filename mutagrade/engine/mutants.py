@@ -1,15 +1,42 @@
 """The mutants of a run: the named ones, the generated ones, or both."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from typing import get_args
 
 from ..errors import UsageError
-from ..exercise.code import Mutant, Which
-from ..exercise.generated import Mutation, as_mutants, generate_mutations
+from ..exercise.code import Mutant, Unit, Which
+from ..exercise.generated import Generator, Mutation, as_mutants
 from ..exercise.project import Project
 from .cache import ResultCache
 from .digests import digest, digest_installation
 from .once import Once
+
+
+class GeneratedMutants:
+    """Those that are not in the cache start to be made at once."""
+
+    def __init__(self, cache: ResultCache, project: Project) -> None:
+        self._cache, self._options = cache, project.mutmut_options
+        self._units = [unit for unit in project.units if unit.own_lines != frozenset() and "def" in unit.reference]
+        self._stored = [cache.get(self._key(unit), list[Mutation]) for unit in self._units]
+        missing = [unit for unit, stored in zip(self._units, self._stored, strict=True) if stored is None]
+        self._generator = Generator(missing, self._options) if missing else None
+
+    def _key(self, unit: Unit) -> str:
+        return digest(digest_installation(), "mutations", unit.reference, self._options)
+
+    def by_unit(self) -> Iterator[list[Mutant]]:
+        for unit, mutations in zip(self._units, self._stored, strict=True):
+            if mutations is None:
+                assert self._generator is not None
+                mutations = self._generator.next(unit)
+                self._cache.put(self._key(unit), mutations)
+            yield list(as_mutants(unit, mutations))
+
+    def close(self) -> None:
+        if self._generator:
+            self._generator.close()
 
 
 class MutantSelection:
@@ -23,11 +50,11 @@ class MutantSelection:
         self._generated = Once(self._generate)
 
     def _generate(self) -> list[Mutant]:
-        project = self._project
-        key = digest(digest_installation(), project.units, project.mutmut_options)
-        mutations = self._cache.fetch(key, dict[str, list[Mutation]], lambda: generate_mutations(project))
-        return list(as_mutants(project, mutations))
+        with closing(GeneratedMutants(self._cache, self._project)) as generated:
+            return [mutant for mutants in generated.by_unit() for mutant in mutants]
+
+    def named(self) -> list[Mutant]:
+        return [] if self.which == "generated" else list(self._named)
 
     def mutants(self) -> list[Mutant]:
-        named = [] if self.which == "generated" else list(self._named)
-        return named if self.which == "named" else named + self._generated.get()
+        return self.named() if self.which == "named" else self.named() + self._generated.get()

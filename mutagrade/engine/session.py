@@ -63,11 +63,11 @@ class Session:
             (project.root, project.units, suite.paths), lambda: files_named_by(project, suite, self.hidden)
         )
 
-    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    def map(self, function: Callable[[T], R], items: Iterable[T], threads: int = 0) -> Iterator[R]:
         """Like map, in threads. The workspace decides how many children really run at once."""
         from concurrent.futures import ThreadPoolExecutor
 
-        pool = ThreadPoolExecutor(self.options.workers + 1)
+        pool = ThreadPoolExecutor(threads or self.options.workers + 1)
         try:
             yield from pool.map(function, items)
         finally:

@@ -83,6 +83,19 @@ class Catalog:
             raise UsageError(f"{name} is unsupported: {reason}. Check it with ol.")
         return course.exercise(name)
 
+    def load_source(self, name: StrPath | None, tests: Path | None) -> Exercise:
+        """Like `load`, but a file or a folder that is no exercise is read as part of an ordinary project."""
+        from .ordinary import is_exercise_folder, read_project
+
+        if name is None:
+            return self.load(Path()) if is_exercise_folder(Path()) else read_project(None, tests)
+        if name in (self._course.ids if self._course else bundled_folders()):
+            return self.load(name)
+        is_a_path = os.path.exists(name) or str(name).endswith(".py")  # noqa: PTH110
+        if is_a_path and not is_exercise_folder(Path(name)):
+            return read_project(Path(name), tests)
+        return self.load(name)
+
     def entries(self) -> Iterator[tuple[Listing, Exercise | None]]:
         """Every exercise, or why it cannot be used. One that is broken does not stop the rest."""
         for name in self._course.ids if self._course else bundled_folders():

@@ -27,6 +27,7 @@ class Suite(Struct, frozen=True):
     options: tuple[str, ...] = ()  # pytest's `addopts`
     settings: tuple[str, ...] = ()  # the keys in `config`
     home: str | None = None  # where relative paths start; None for `root`
+    further_paths: tuple[str, ...] = ()  # in an ordinary project, on top of what pytest would collect
 
 
 class Limits(Struct, frozen=True, forbid_unknown_fields=True):
@@ -54,6 +55,8 @@ class Project(Struct, frozen=True):
     limits_table: str = "[tool.mutagrade.limits]"  # where an author sets `limits`
     replay_examples: bool = False
     mutmut_options: dict[str, list[str]] = field(default_factory=dict)
+    is_ordinary: bool = False  # no exercise: its tests are trusted, and run where they lie
+    notes: tuple[str, ...] = ()  # from reading it
 
     @property
     def reference_sources(self) -> tuple[Source, ...]:

@@ -61,7 +61,7 @@ def best_killers(result: MutantResult) -> tuple[str, ...]:
 
 def mutation_score(results: Sequence[MutantResult]) -> float:
     killed = sum(result.status is MutantStatus.KILLED for result in results)
-    return share(killed, killed + sum(result.status is MutantStatus.SURVIVED for result in results))
+    return share(killed, killed + sum(result.status.is_gap for result in results))
 
 
 def _refutation(result: MutantResult, claimants: Sequence[Test], usable: Collection[str]) -> str:
@@ -132,5 +132,9 @@ def cover(kills: Mapping[str, Collection[str]]) -> list[str]:
 
 def redundant_tests(results: Sequence[MutantResult], tests: Sequence[str]) -> tuple[str, ...]:
     """Tests that add no kill: all of them together could go, and the same mutants would die."""
-    needed = cover({test: [result.id for result in results if test in result.killed_by] for test in tests})
+    kills: dict[str, list[str]] = {test: [] for test in tests}
+    for result in results:
+        for test in result.killed_by:
+            kills[test].append(result.id)
+    needed = cover(kills)
     return tuple(test for test in tests if test not in needed)

@@ -24,6 +24,11 @@ class MutantStatus(StrEnum):
     SURVIVED = "survived"
     NO_DIFFERENCE = "no_difference"
     INVALID = "invalid"
+    UNCOVERED = "uncovered"  # in an ordinary project: no test runs its line
+
+    @property
+    def is_gap(self) -> bool:
+        return self in (MutantStatus.SURVIVED, MutantStatus.UNCOVERED)
 
 
 class Verdict(Struct, frozen=True):
@@ -127,6 +132,10 @@ class MutantResult(Struct, frozen=True):
     findings: tuple[Finding, ...] = ()
     cases_tried: int = 0
     unreached: bool = False  # the probe never runs the changed line, so it cannot call the change harmless
+    file: str = ""
+    line: int = 0  # in the file on disk
+    function: str = ""  # for a generated mutant
+    diff: str = ""  # empty where it would show an exercise's reference to a learner
 
     @property
     def label(self) -> str:
@@ -162,10 +171,23 @@ class MatrixReport(Struct, frozen=True):
     threshold: float | None = None
     suggested: dict[str, tuple[str, ...]] = {}  # each written test, with the survivors that it kills
     flaky: tuple[str, ...] = ()  # tests whose outcome varies on the same code
+    is_project: bool = False  # an ordinary one, and no exercise
+    is_unfinished: bool = False
+    reused: int = 0  # results from an earlier run that no change could affect
+    notes: tuple[str, ...] = ()
 
     @property
     def exit(self) -> Exit:
+        if self.is_unfinished:
+            return Exit.INTERRUPTED
         return Exit.PASS if self.passed else Exit.FAIL
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C, with the results so far."""
+
+    def __init__(self, report: MatrixReport) -> None:
+        self.report = report
 
 
 class Problem(Struct, frozen=True):

@@ -68,7 +68,7 @@ def why_ungradable(exercise_id: str, suite: VettedSuite) -> str:
 
 def suite_passes(report: MatrixReport) -> bool:
     """With a threshold, as `mutate` judges; without one, as `matrix` does."""
-    survivors = [mutant for mutant in report.mutants if mutant.status is MutantStatus.SURVIVED]
+    survivors = [mutant for mutant in report.mutants if mutant.status.is_gap]
     if report.message:
         return False
     if report.threshold is None:

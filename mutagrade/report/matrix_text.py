@@ -6,6 +6,7 @@ from ..exercise.headers import without_parameters
 from ..grading.results import MatrixReport, MutantResult, MutantStatus
 from ..outcomes import StepOutcome
 from ..text import clip, count
+from .gaps_text import diff_lines, gap_lines
 from .style import Tone, paint, width, wrapped
 
 MARKS: dict[str, tuple[str, Tone]] = {
@@ -20,6 +21,7 @@ MARKS: dict[str, tuple[str, Tone]] = {
 _OUTCOME_MARKS = {StepOutcome.FAILED: "x", StepOutcome.TIMEOUT: "t", StepOutcome.CRASHED: "c", StepOutcome.NOT_RUN: "-"}
 _STATUS_TONES: dict[MutantStatus, Tone] = {MutantStatus.KILLED: "plain", MutantStatus.NO_DIFFERENCE: "warn"}
 _SHOWN_SURVIVORS = 8
+_MOST_CELLS_FOR_A_PROJECT = 3000
 
 
 def mark(report: MatrixReport, mutant: MutantResult, test: str) -> str:
@@ -99,14 +101,18 @@ def _legend(report: MatrixReport) -> Iterator[str]:
 
 
 def _unkilled(report: MatrixReport, verbose: bool) -> Iterator[str]:
-    """Never a diff or a line of the reference: learners read this."""
+    """Learners read this too, and their report holds no diff."""
     survivors = [mutant for mutant in report.mutants if mutant.status is MutantStatus.SURVIVED and not report.message]
     survivors.sort(key=lambda mutant: not mutant.required)
     for mutant in survivors if verbose else survivors[:_SHOWN_SURVIVORS]:
         name = f" {mutant.name}" if mutant.name != mutant.label else ""
         required = " (required)" if mutant.required else ""
         yield f"{paint('survived', 'bad')} {paint(mutant.label + name + required, 'bold')}"
-        yield from wrapped(mutant.symptom, 3)
+        if mutant.origin == "named" or not mutant.diff:
+            yield from wrapped(mutant.symptom, 3)
+        if mutant.diff:
+            yield f"   {paint(f'{mutant.file}:{mutant.line}')}"
+            yield from diff_lines(mutant.diff, 3)
         if len(mutant.outcomes) == len(report.tests):
             yield from wrapped("No test ran on it. A skip, or a check outside a test function, is not a kill.", 3)
         if mutant.unreached:
@@ -142,7 +148,7 @@ def _objections(report: MatrixReport) -> Iterator[str]:
 
 
 def group_tally(group: Sequence[MutantResult]) -> str:
-    scored = [mutant for mutant in group if mutant.status in (MutantStatus.KILLED, MutantStatus.SURVIVED)]
+    scored = [mutant for mutant in group if mutant.status is MutantStatus.KILLED or mutant.status.is_gap]
     killed = sum(mutant.status is MutantStatus.KILLED for mutant in scored)
     designated = sum(mutant.killed_by_designated for mutant in scored)
     tally = f"{killed} of {len(scored)} killed"
@@ -174,6 +180,9 @@ def _verdict(report: MatrixReport) -> Iterator[str]:
 
 
 def mutate_lines(report: MatrixReport, verbose: bool = False) -> Iterator[str]:
+    if report.is_project:
+        yield from gap_lines(report, verbose)
+        return
     details = [*_objections(report), *_unkilled(report, verbose)]
     if details:
         yield from details
@@ -181,21 +190,32 @@ def mutate_lines(report: MatrixReport, verbose: bool = False) -> Iterator[str]:
     yield from _verdict(report)
 
 
+def has_grid(report: MatrixReport) -> bool:
+    cells = len(report.mutants) * len(report.tests)
+    return not report.message and not (report.is_project and not 0 < cells <= _MOST_CELLS_FOR_A_PROJECT)
+
+
 def matrix_lines(report: MatrixReport) -> Iterator[str]:
-    if not report.message:
+    if has_grid(report):
         yield from _grid(report)
         yield from _legend(report)
         yield ""
-    yield from mutate_lines(report, verbose=True)
+    elif report.is_project and report.mutants:
+        yield from wrapped("The table is too large for a terminal. --html and --json name each mutant's killers.")
+        yield ""
+    yield from mutate_lines(report, verbose=not report.is_project)
 
 
 def suggestion_lines(report: MatrixReport, path: str) -> Iterator[str]:
-    survivors = [mutant for mutant in report.mutants if mutant.status is MutantStatus.SURVIVED]
+    survivors = [mutant for mutant in report.mutants if mutant.status.is_gap]
     killed = {name for names in report.suggested.values() for name in names}
     if report.suggested:
         effect = f"killing {len(killed)} of {count(len(survivors), 'survivor')}"
         yield paint(f"Wrote {count(len(report.suggested), 'test')} to {path}, {effect}.")
     else:
         yield paint(f"Nothing to suggest, so {path} was not written.")
-    if not report.message and (left := [mutant.label for mutant in survivors if mutant.id not in killed]):
+    left = [mutant.label for mutant in survivors if mutant.id not in killed]
+    if left and report.is_project:
+        yield from wrapped(f"No test was found for {count(len(left), 'survivor')}, which does not make them harmless.")
+    elif left and not report.message:
         yield from wrapped(f"The probe has no test for {', '.join(left)}.")

@@ -1,23 +1,23 @@
 """Self-contained HTML pages. The templates escape everything, and the pages load nothing."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import jinja2
 
-from ..exercise.code import Mutant
 from ..exercise.model import Exercise
 from ..grading.findings import by_mistake
-from ..grading.results import CheckReport, CheckResult, ClassReport, MatrixReport, StudentRow
+from ..grading.results import CheckReport, CheckResult, ClassReport, MatrixReport, MutantResult, StudentRow
 from ..text import count, printable
-from .changes import diff_of
 from .check_text import GUESS_CAVEAT, distinct_witnesses, needs_script, resemblance, title_of
 from .diagram import as_drawing
 from .matrix_text import MARKS, group_tally, groups_of, mark, status_label
 
 _BINS = 10
+_MOST_CELLS = 40_000
 
 
 @cache
@@ -101,8 +101,49 @@ def class_page(exercise: Exercise, report: ClassReport, reports: Callable[[], It
     )
 
 
-def matrix_page(exercise: Exercise, report: MatrixReport, mutants: Sequence[Mutant]) -> str:
-    diffs = {mutant.id: diff_of(exercise.project, mutant) for mutant in mutants}
-    anchors = {mutant.id: f"m{number}" for number, mutant in enumerate(mutants)}
-    template = _environment().get_template("matrix.html")
-    return template.render(exercise=exercise, report=report, diffs=diffs, anchors=anchors, marks=MARKS)
+class _File(NamedTuple):
+    path: str
+    lines: list[str]
+    mutants: list[MutantResult]  # by line
+    gaps: dict[int, list[MutantResult]]
+
+
+def _files(exercise: Exercise, report: MatrixReport) -> list[_File]:
+    """Those with the most gaps first."""
+    files = {}
+    for unit in exercise.project.units:
+        lines = unit.reference.removesuffix("\n").split("\n")
+        for marker in unit.marker_lines:
+            lines.insert(marker - 1, "")
+        files[unit.reference_path] = _File(unit.reference_path, lines, [], {})
+    for mutant in sorted(report.mutants, key=lambda each: each.line):
+        if file := files.get(mutant.file):
+            file.mutants.append(mutant)
+            if mutant.status.is_gap:
+                file.gaps.setdefault(mutant.line, []).append(mutant)
+    return sorted(
+        (file for file in files.values() if file.mutants), key=lambda file: -sum(map(len, file.gaps.values()))
+    )
+
+
+def _first_added_line(diff: str) -> str:
+    return next((line[1:] for line in diff.split("\n") if line.startswith("+")), "(removed)")
+
+
+def matrix_page(exercise: Exercise, report: MatrixReport) -> str:
+    is_small = len(report.mutants) * len(report.tests) <= _MOST_CELLS
+    return (
+        _environment()
+        .get_template("matrix.html")
+        .render(
+            exercise=exercise,
+            report=report,
+            files=_files(exercise, report),
+            gaps=sum(mutant.status.is_gap for mutant in report.mutants),
+            statuses=Counter(mutant.status for mutant in report.mutants),
+            has_table=is_small and not (report.is_project and report.first_kill),
+            anchors={mutant.id: f"m{number}" for number, mutant in enumerate(report.mutants)},
+            marks=MARKS,
+            first_added_line=_first_added_line,
+        )
+    )

@@ -16,6 +16,7 @@ _STATUSES = {
     MutantStatus.KILLED: "Killed",
     MutantStatus.SURVIVED: "Survived",
     MutantStatus.NO_DIFFERENCE: "Ignored",
+    MutantStatus.UNCOVERED: "NoCoverage",
     MutantStatus.INVALID: "CompileError",
 }
 
@@ -32,8 +33,9 @@ def _reason(result: MutantResult) -> str:
 
 def stryker_json(exercise: Exercise, report: MatrixReport, mutants: Sequence[Mutant]) -> str:
     files: dict[str, Any] = {}
-    for mutant, result in zip(mutants, report.mutants, strict=True):
-        change = main_edit(exercise.project, mutant)
+    by_id = {mutant.id: mutant for mutant in mutants}
+    for result in report.mutants:
+        change = main_edit(exercise.project, by_id[result.id])
         unit = change.unit
         only_hung = result.killed_by and all(result.outcomes[test] is StepOutcome.TIMEOUT for test in result.killed_by)
         entry = {

@@ -7,13 +7,16 @@ import textwrap
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ..exercise.code import Unit
+from ..exercise.code import Edit, Unit
 from ..exercise.interface import bound_names
 from ..exercise.model import Exercise
 from ..exercise.syntax import parse, try_parse
 from ..grading.results import Finding
+from ..text import count, printable
 
 SIGNATURE = '"""Tests that close gaps in a suite for'
+_PINS = """They pin today's behaviour, right or wrong: each expected value is what the code gave when they were written.
+Keep those that say what you mean."""
 _COMMENT_WIDTH = 96
 _WORDS_IN_A_NAME = 9
 
@@ -59,15 +62,32 @@ def _why(finding: Finding) -> str:
     return f"{why} The input is a guess, so check that the task allows it." if finding.is_guess else why
 
 
-def _function(proposal: Proposal, catches: Sequence[str], body: Sequence[str], with_headers: bool) -> str:
+def _comments(why: str, catches: Sequence[str], with_headers: bool) -> list[str]:
     wrapper = textwrap.TextWrapper(
         _COMMENT_WIDTH, subsequent_indent="  " if with_headers else "", break_long_words=False, break_on_hyphens=False
     )
-    entries = [_why(proposal.finding)]
+    entries = [why]
     if with_headers:
-        entries = [f"WHY: {entries[0]}", "KIND: regression", *([f"CATCHES: {', '.join(catches)}"] if catches else [])]
-    comments = [f"# {line}" for entry in entries for line in wrapper.wrap(entry)]
-    return f"def {proposal.name}():\n" + textwrap.indent("\n".join([*comments, *body]), "    ").rstrip()
+        entries = [f"WHY: {why}", "KIND: regression", *([f"CATCHES: {', '.join(catches)}"] if catches else [])]
+    return [f"# {line}" for entry in entries for line in wrapper.wrap(entry)]
+
+
+def _file(docstring: str, comments: Mapping[Proposal, Sequence[str]], homes: Mapping[str, str]) -> str:
+    library_imports: set[str] = set()
+    functions = []
+    for proposal, heading in comments.items():
+        lines = proposal.finding.reproduce.split("\n")
+        library_imports.update(line for line in lines if line.startswith("import "))
+        body = [*heading, *(line for line in lines if not line.startswith("import "))]
+        functions.append(f"def {proposal.name}():\n" + textwrap.indent("\n".join(body), "    ").rstrip())
+    used = {node.id for text in functions for node in ast.walk(parse(text)) if isinstance(node, ast.Name)}
+    by_module: dict[str, list[str]] = {}
+    for name in sorted(used.intersection(homes)):
+        by_module.setdefault(homes[name], []).append(name)
+    own_imports = [f"from {module} import {', '.join(names)}" for module, names in sorted(by_module.items())]
+    blocks = [docstring, "\n".join(sorted(library_imports)), "\n".join(own_imports)]
+    head = "\n\n".join(block for block in blocks if block)
+    return "\n\n\n".join([head, *functions]) + "\n"
 
 
 def _importable(unit: Unit) -> set[str]:
@@ -87,20 +107,27 @@ def render_tests(
     with_headers: bool,
 ) -> str:
     """A unit is imported by its name among `imported`, so that the tests run wherever the user's suite does."""
-    library_imports: set[str] = set()
-    functions = []
-    for proposal in proposals:
-        lines = proposal.finding.reproduce.split("\n")
-        library_imports.update(line for line in lines if line.startswith("import "))
-        body = [line for line in lines if not line.startswith("import ")]
-        functions.append(_function(proposal, catches.get(proposal.name, ()), body, with_headers))
-    used = {node.id for text in functions for node in ast.walk(parse(text)) if isinstance(node, ast.Name)}
-    unit_imports = [
-        f"from {_import_name(unit, imported)} import {', '.join(sorted(names))}"
-        for unit in exercise.project.units
-        if (names := used.intersection(_importable(unit)))
-    ]
-    docstring = f'{SIGNATURE} {exercise.id}. Each passes on every known right solution."""'
-    blocks = [docstring, "\n".join(sorted(library_imports)), "\n".join(unit_imports)]
-    head = "\n\n".join(block for block in blocks if block)
-    return "\n\n\n".join([head, *functions]) + "\n"
+    bodies = {
+        proposal: _comments(_why(proposal.finding), catches.get(proposal.name, ()), with_headers)
+        for proposal in proposals
+    }
+    homes = {name: _import_name(unit, imported) for unit in exercise.project.units for name in _importable(unit)}
+    return _file(f'{SIGNATURE} {exercise.id}. Each passes on every known right solution."""', bodies, homes)
+
+
+def _catches(edits: Sequence[Edit]) -> str:
+    lines: dict[str, set[int]] = {}
+    for edit in edits:
+        lines.setdefault(edit.unit.reference_path, set()).add(edit.line)
+    places = "; ".join(f"{file}:{', '.join(map(str, sorted(numbers)))}" for file, numbers in lines.items())
+    return printable(f"Kills {count(len(edits), 'mutant')} at {places}.")
+
+
+def render_pins(
+    name: str, tests: Mapping[Proposal, Sequence[Edit]], homes: Mapping[str, str], *, is_proved: bool
+) -> str:
+    """For an ordinary project. Each test comes with the changes that it catches, and `homes` has each name's module."""
+    about = _PINS if is_proved else "They are still being tried. If mutagrade is no longer running, delete this file."
+    title = name if re.fullmatch(r"[\w./, -]{1,50}", name) else "this project"
+    comments = {proposal: _comments(_catches(edits), (), False) for proposal, edits in tests.items()}
+    return _file(f'{SIGNATURE} {title}.\n\n{about}\n"""', comments, homes)

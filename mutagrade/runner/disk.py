@@ -61,6 +61,14 @@ def takes_a_write(folder: Path) -> bool:
     return True
 
 
+def remove(path: Path) -> None:
+    with contextlib.suppress(OSError):
+        if path.is_dir() and not path.is_symlink():
+            remove_tree(path)
+        else:
+            path.unlink()
+
+
 def remove_tree(folder: Path) -> None:
     """Whatever a candidate has made of it."""
     with contextlib.suppress(RecursionError):

@@ -32,14 +32,20 @@ from mutagrade.runner.child.server import main
 main()"""
 
 
-def _start(mode: str, folder: Path, pipe: int) -> "subprocess.Popen[bytes]":
+def _environment(is_trusted: bool) -> dict[str, str]:
     environment = {name: os.environ[name] for name in _INHERITED if name in os.environ} | _FIXED
     environment |= {"PYTHONUSERBASE": site.getuserbase(), "HYPOTHESIS_STORAGE_DIRECTORY": ".hypothesis"}
+    if is_trusted:
+        environment = {"PYTHONHASHSEED": "0", **os.environ}
     if extra := os.environ.get("PYTHONPATH"):
         environment["PYTHONPATH"] = os.pathsep.join(str(Path(path).resolve()) for path in extra.split(os.pathsep))
+    return environment
+
+
+def _start(mode: str, folder: Path, pipe: int, is_trusted: bool) -> "subprocess.Popen[bytes]":
     command = [sys.executable, "-P", "-c", _BOOT, mode, str(folder)]
     with (folder / ERRORS_FILE).open("ab") as errors:
-        return start_group(command, stdin=pipe, stdout=pipe, stderr=errors, cwd=folder, env=environment)
+        return start_group(command, stdin=pipe, stdout=pipe, stderr=errors, cwd=folder, env=_environment(is_trusted))
 
 
 class Child:
@@ -73,9 +79,9 @@ class Launcher(Protocol):
 class ForkLauncher:
     """Talks to `child/server.py`."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, is_trusted: bool) -> None:
         self.folder = folder
-        self._server = _start("serve", folder, subprocess.PIPE)
+        self._server = _start("serve", folder, subprocess.PIPE, is_trusted)
         assert self._server.stdin is not None
         self._requests = self._server.stdin
         self._children: dict[str, Child] = {}
@@ -129,15 +135,15 @@ class ForkLauncher:
 
 
 class SpawnLauncher:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, is_trusted: bool) -> None:
+        self.folder, self._is_trusted = folder, is_trusted
         self._running: set[Child] = set()
 
     def wait_until_warm(self) -> bool:
         return True
 
     def launch(self, job: Path) -> Child:
-        process = _start("once", job, subprocess.DEVNULL)
+        process = _start("once", job, subprocess.DEVNULL, self._is_trusted)
         child = Child()
         child.pid = process.pid
 

@@ -1,5 +1,7 @@
 """What the judge tells a child, and the events that the child writes back, one JSON line each."""
 
+from enum import IntEnum
+
 from msgspec import Raw, Struct, field
 
 from ..calls.model import Call, Interface, Rule, Step, TestCall
@@ -7,11 +9,12 @@ from ..exercise.code import Source
 from ..exercise.project import Limits, Suite
 from ..grading.findings import Pitfall
 from ..grading.results import Finding
-from ..outcomes import CollectedTest, StepResult
+from ..outcomes import CollectedTest, StepResult, Traced
 
 # In a server's folder:
 SETUP_FILE = "setup.json"
 ERRORS_FILE = "errors"
+PRIMER_FILE = "primer.json"
 # In a job's folder, which has an ERRORS_FILE too:
 JOB_FILE = "job.json"
 EVENTS_FILE = "events"
@@ -41,26 +44,54 @@ class CallsSubject(Struct, frozen=True, tag=True):
     storage: str | None  # a folder for Hypothesis's tables
 
 
-class Setup(Struct, frozen=True):
-    """What all the children of one server share. It holds no solution, since a fork inherits it."""
+class Start(IntEnum):
+    """How far an ordinary project's pytest has come when it takes a job."""
 
-    subject: SuiteSubject | ProbeSubject | CallsSubject
-    units: tuple[str, ...]  # the modules under test
-    aliases: dict[str, str]
-    libraries: tuple[str, ...]  # what the reference imports
-    supplied: tuple[str, ...]  # the modules that candidates supply, aliases included
-    provided: tuple[str, ...]  # their top-level names
-    reference_files: dict[str, str]  # the real path of each unit's reference, with its module
-    hidden: tuple[str, ...]
-    readable: tuple[str, ...]  # besides the suite's own files
-    home: str  # the folder that the working folder stands for
-    working_files: tuple[str, ...]
-    found_files: tuple[str, ...]  # keep their place below `home`
-    beside_units: dict[str, tuple[str, ...]]
+    AFRESH = 0  # in a new interpreter
+    BEFORE_IMPORT = 1  # of the project's code
+    COLLECTED = 2
+
+
+class ProjectSubject(Struct, frozen=True, tag=True):
+    suite: Suite
+    texts: dict[str, str]  # of the units, by their real paths
+    places: dict[str, int]  # likewise: the place of line 0
+    start: Start
+    seed: int
+    uses_hypothesis: bool
+    is_confined: bool  # for tests that nobody has checked
+
+
+class Primer(Struct, frozen=True):
+    """Work that each child of a project's server would repeat."""
+
+    own_files: tuple[str, ...] = ()  # to compile
+    libraries: tuple[str, ...] = ()  # to import
+    patterns: tuple[tuple[str, int], ...] = ()  # regular expressions, with their flags
+
+
+class Setup(Struct, frozen=True):
+    """What all the children of one server share. It holds no learner's solution, since a fork inherits it."""
+
+    subject: SuiteSubject | ProbeSubject | CallsSubject | ProjectSubject
     limits: Limits
     limits_table: str
     sandbox: bool
     debug: bool
+    units: tuple[str, ...] = ()  # the modules under test
+    aliases: dict[str, str] = field(default_factory=dict)
+    libraries: tuple[str, ...] = ()  # what the reference imports
+    supplied: tuple[str, ...] = ()  # the modules that candidates supply, aliases included
+    provided: tuple[str, ...] = ()  # their top-level names
+    reference_files: dict[str, str] = field(
+        default_factory=dict
+    )  # the real path of each unit's reference, with its module
+    hidden: tuple[str, ...] = ()
+    readable: tuple[str, ...] = ()  # besides the suite's own files
+    home: str = ""  # the folder that the working folder stands for
+    working_files: tuple[str, ...] = ()
+    found_files: tuple[str, ...] = ()  # keep their place below `home`
+    beside_units: dict[str, tuple[str, ...]] = field(default_factory=dict)
     hidden_file: str = ""  # `hidden` reaches a server in this file alone
 
 
@@ -118,6 +149,33 @@ class MakeCalls(Struct, frozen=True, tag=True):
     sought_lines: tuple[int, ...] = ()
 
 
+# Jobs of an ordinary project.
+
+
+class Survey(Struct, frozen=True, tag=True):
+    """Run every test on the code as it is, and trace it."""
+
+    backwards: bool
+
+
+class Change(Struct, frozen=True):
+    file: str
+    start: int
+    end: int
+    replacement: str
+    definition: tuple[str, str, int, int] | None  # around it: the class, the function, and its first and last lines
+
+
+class RunChanged(Struct, frozen=True, tag=True):
+    change: Change | None  # None for the code as it is
+    tests: tuple[str, ...]
+    first_failure: bool = True
+    # For a child that collects:
+    sizes: dict[str, int] = field(default_factory=dict)  # as in RunTests
+    skipped_files: tuple[str, ...] | None = None  # None to collect everything, and not just `tests`
+    records: Interface | None = None
+
+
 # Jobs that run only the probe.
 
 Usage = dict[str, tuple[Step, ...]]  # by class: what the tests do with its objects
@@ -155,7 +213,7 @@ class Explain(Struct, frozen=True, tag=True):
 
 CandidateJob = RunTests | Observe | Trace | MakeCalls
 ProbeJob = ListCases | CheckReference | Explain | DrawCalls | ShrinkCall
-Job = CandidateJob | ProbeJob
+Job = CandidateJob | ProbeJob | Survey | RunChanged
 
 
 # Events, besides StepResult.
@@ -176,6 +234,21 @@ class Collected(Struct, tag=True):
 class Recorded(Struct, tag=True):
     test: str
     calls: tuple[TestCall, ...]
+
+
+class Surveyed(Struct, tag=True):
+    traced: Traced
+    sharing: tuple[str, ...]  # the tests that use a file or a port which another process would use too
+    read: tuple[str, ...]  # files and folders, without libraries
+    variables: tuple[str, ...]  # of the environment
+    starts_programs: bool
+    primer: Primer
+
+
+class Created(Struct, tag=True):
+    """A test is about to make this inside the project."""
+
+    path: str
 
 
 class Detail(Struct, frozen=True, array_like=True):
@@ -232,5 +305,17 @@ class Logged(Struct, tag=True):
 
 
 Event = (
-    Ready | Begin | StepResult | Collected | Recorded | Observed | DrawnCalls | CaseList | Explained | Refused | Logged
+    Ready
+    | Begin
+    | StepResult
+    | Collected
+    | Recorded
+    | Observed
+    | DrawnCalls
+    | CaseList
+    | Explained
+    | Refused
+    | Logged
+    | Surveyed
+    | Created
 )

@@ -4,6 +4,7 @@ import errno
 import itertools
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,10 +12,24 @@ import msgspec
 
 from .. import debug
 from ..errors import ExerciseError, HarnessError
+from ..files import write_atomically
 from ..text import one_line
 from . import disk
 from .launch import Launcher
-from .protocol import ERRORS_FILE, EVENTS_FILE, FINGERPRINT_FILE, JOB_FILE, JOB_NAME_LENGTH, SCRATCH, Job, Setup
+from .protocol import (
+    ERRORS_FILE,
+    EVENTS_FILE,
+    FINGERPRINT_FILE,
+    JOB_FILE,
+    JOB_NAME_LENGTH,
+    PRIMER_FILE,
+    SCRATCH,
+    Created,
+    Job,
+    Primer,
+    ProjectSubject,
+    Setup,
+)
 from .transcript import Stop, Transcript
 from .watch import SLOW_START, JobBudgets, watch
 from .workspace import Workspace
@@ -58,13 +73,20 @@ class Runner:
         self._fingerprint = ""
         self._is_closed = False
         self._replacing = threading.Lock()
-        debug.log(f"server {self._launcher.folder.name}: {setup.subject}\n  {setup.limits}, sandbox={setup.sandbox}")
+        debug.log(
+            f"server {self._launcher.folder.name}: {setup.subject!s:.2000}\n  {setup.limits}, sandbox={setup.sandbox}"
+        )
 
     def close(self) -> None:
         self._is_closed = True
         self._launcher.dismiss()
 
-    def _launch_and_watch(self, launcher: Launcher, folder: Path, job: Job, budgets: JobBudgets) -> _Attempt:
+    def prime(self, primer: Primer) -> None:
+        write_atomically(self._launcher.folder / PRIMER_FILE, msgspec.json.encode(primer))
+
+    def _launch_and_watch(
+        self, launcher: Launcher, folder: Path, job: Job, budgets: JobBudgets, on_sleep: Callable[[], None]
+    ) -> _Attempt:
         workspace, started = self._workspace, time.monotonic()
         (folder / SCRATCH).mkdir(parents=True)
         (folder / JOB_FILE).write_bytes(msgspec.json.encode(job))
@@ -72,7 +94,10 @@ class Runner:
         child = launcher.launch(folder)
         if workspace.is_closed:
             child.kill()
-        transcript = watch(child, folder, budgets, self._setup, workspace.note_full_disk)
+        transcript = watch(child, folder, budgets, self._setup, workspace.note_full_disk, on_sleep)
+        if isinstance(self._setup.subject, ProjectSubject):  # no other child is trusted to name a path
+            for created in transcript.of_kind(Created):  # a test that failed may not have tidied up
+                disk.remove(Path(created.path))
         if disk.is_full(folder) or not disk.takes_a_write(folder):
             workspace.note_full_disk()
             transcript.space_used = max(transcript.space_used, disk.space_used(folder / SCRATCH, 0, _DISK_HOG_BYTES))
@@ -80,12 +105,12 @@ class Runner:
         fingerprint = (folder / FINGERPRINT_FILE).read_text() if (folder / FINGERPRINT_FILE).exists() else ""
         return _Attempt(transcript, child.code, logged, workspace.disk_last_full >= started, fingerprint)
 
-    def _attempt(self, job: Job, budgets: JobBudgets) -> _Attempt:
+    def _attempt(self, job: Job, budgets: JobBudgets, on_sleep: Callable[[], None]) -> _Attempt:
         self._workspace.raise_if_closed()
         launcher = self._launcher
         folder = launcher.folder / str(next(self._numbers)).zfill(JOB_NAME_LENGTH)
         try:
-            attempt = self._launch_and_watch(launcher, folder, job, budgets)
+            attempt = self._launch_and_watch(launcher, folder, job, budgets, on_sleep)
         except OSError as error:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT):
                 raise HarnessError(f"the runner cannot work in {launcher.folder}: {error}") from error
@@ -106,9 +131,9 @@ class Runner:
         for _ in range(_ATTEMPTS):
             if not self._launcher.wait_until_warm():  # without a slot, which another server's job can use
                 raise HarnessError(f"the runner stopped: {SLOW_START}")
-            with self._workspace.slot(alone=alone):
+            with self._workspace.slot(alone=alone or budgets.alone) as give_up_slot:
                 debug.log(f"{label}: starts")
-                attempt = self._attempt(job, budgets)
+                attempt = self._attempt(job, budgets, give_up_slot)
             if attempt.met_full_disk and not alone:
                 debug.log(f"{label}: met a full disk")
                 alone = True

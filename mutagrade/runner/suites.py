@@ -12,6 +12,7 @@ from ..outcomes import COLLECT, StepOutcome, StepResult, SuiteRun
 from ..timeouts import SuiteBudgets
 from .protocol import Collected, Recorded, RunTests
 from .runner import Runner
+from .transcript import Stop, Transcript
 from .watch import JobBudgets
 
 _MOST_CRASHES = 40
@@ -29,9 +30,12 @@ ENDLESS = Patience(math.inf, math.inf)
 
 
 def _in_one_child(runner: Runner, job: RunTests, budgets: SuiteBudgets, label: str) -> tuple[SuiteRun, bool]:
-    """The results, and whether the child ended by using up its time or memory."""
     job_budgets = JobBudgets(lambda seen: budgets.for_step(seen.open_step or COLLECT), budgets.total)
-    transcript, stop = runner.run(job, job_budgets, label)
+    return suite_run(*runner.run(job, job_budgets, label), budgets, label)
+
+
+def suite_run(transcript: Transcript, stop: Stop, budgets: SuiteBudgets, label: str) -> tuple[SuiteRun, bool]:
+    """The results, and whether the child ended by using up its time or memory."""
     results = transcript.of_kind(StepResult)
     was_costly = bool(results) and results[-1].outcome is StepOutcome.CRASHED
     if transcript.open_step is not None:

@@ -33,6 +33,8 @@ class JobBudgets(NamedTuple):
     step: Callable[[Transcript], Budget]  # for the step that follows what the child has written so far
     total: Budget
     answers: int = 0  # how many observations the child owes
+    alone: bool = False  # no other child may run meanwhile
+    yields_core: bool = False  # once it sleeps, another child may start
 
 
 def _clock_for(pid: int) -> "Clock":
@@ -52,6 +54,10 @@ class _Meter:
         self._clock.sample()
         self._job_start = self._step_start = self._clock.now
         self._next_scan = 0.0
+
+    @property
+    def has_slept(self) -> bool:
+        return self._clock.now.asleep - self._step_start.asleep > timeouts.YIELDING_CORE
 
     def _overrun(self, since: "Reading", budget: Budget) -> Stop | None:
         now, is_exact = self._clock.now, self._clock.tells_sleep_from_load
@@ -92,7 +98,12 @@ class _Meter:
 
 
 def watch(
-    child: Child, folder: Path, budgets: JobBudgets, setup: Setup, on_full_disk: Callable[[], None]
+    child: Child,
+    folder: Path,
+    budgets: JobBudgets,
+    setup: Setup,
+    on_full_disk: Callable[[], None],
+    on_sleep: Callable[[], None],
 ) -> Transcript:
     """Follow `child` to its end. Each new event starts a step."""
     transcript = Transcript(_MAX_EVENTS, budgets.answers)
@@ -104,6 +115,8 @@ def watch(
             if transcript.is_ready and child.pid is not None:
                 meter = meter or _Meter(child.pid, folder / SCRATCH, budgets, setup)
                 transcript.stop = transcript.stop or meter.violation(transcript, has_progressed)
+                if budgets.yields_core and not budgets.alone and meter.has_slept:
+                    on_sleep()
             elif time.monotonic() > deadline:
                 transcript.stop = Stop(StepOutcome.TIMEOUT, SLOW_START)
             if disk.is_full(folder):

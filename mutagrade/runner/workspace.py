@@ -3,7 +3,7 @@
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from msgspec import structs
 from ..errors import HarnessError
 from .disk import remove_tree
 from .launch import ForkLauncher, Launcher, SpawnLauncher
-from .protocol import SETUP_FILE, Setup
+from .protocol import SETUP_FILE, ProjectSubject, Setup, Start
 
 
 @contextmanager
@@ -35,21 +35,28 @@ class Workspace:
         self.disk_last_full = 0.0  # on the monotonic clock
         self.doubts = 0  # results that the state of the machine may have brought about
         self.is_closed = False
-        self._launcher_type = ForkLauncher if fork else SpawnLauncher
+        self._forks = fork
         self._launchers: list[Launcher] = []
         self._lock = threading.Lock()
 
     @contextmanager
-    def slot(self, *, alone: bool = False) -> Iterator[None]:
-        """A turn to run a child; with `alone`, while no other runs."""
+    def slot(self, *, alone: bool = False) -> Iterator[Callable[[], None]]:
+        """A turn to run a child; with `alone`, while no other runs. What it yields gives the turn up early."""
         needed = self._jobs if alone else 1
+
+        def give_up() -> None:
+            nonlocal needed
+            if needed:
+                self._slots.release(needed)
+            needed = 0
+
         with self._queue:
             for _ in range(needed):
                 self._slots.acquire()
         try:
-            yield
+            yield give_up
         finally:
-            self._slots.release(needed)
+            give_up()
 
     def note_full_disk(self) -> None:
         self.disk_last_full = time.monotonic()
@@ -64,7 +71,9 @@ class Workspace:
             hidden_file.write_bytes(msgspec.json.encode([*setup.hidden, str(self.folder)]))
             setup = structs.replace(setup, hidden=(), hidden_file=str(hidden_file))
             (folder / SETUP_FILE).write_bytes(msgspec.json.encode(setup))
-            self._launchers.append(self._launcher_type(folder))
+            project = setup.subject if isinstance(setup.subject, ProjectSubject) else None
+            forks = self._forks if project is None else project.start is not Start.AFRESH
+            self._launchers.append((ForkLauncher if forks else SpawnLauncher)(folder, is_trusted=project is not None))
             return self._launchers[-1]
 
     def raise_if_closed(self) -> None:

@@ -71,9 +71,10 @@ class CallsHost(AuthorsHost):
         return DrawnCalls(tuple(calls), {name: rule_of(entry) for name, entry in self._entries.items()})
 
     def _names(self) -> dict[str, Any]:
-        modules = [sys.modules[self.layout.installed_name(unit)] for unit in self.setup.units]
-        owed = self._interface.names
-        names = {name: getattr(module, name) for module in modules for name in owed if hasattr(module, name)}
+        names: dict[str, Any] = {}
+        for unit in self.setup.units:
+            module = sys.modules[self.layout.installed_name(unit)]
+            names |= {name: getattr(module, name) for name in self._interface.names_in(unit) if hasattr(module, name)}
         for name, entry in self._entries.items():
             if name in names and name in self._interface.functions:
                 given: Any = entry

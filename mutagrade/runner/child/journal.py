@@ -60,9 +60,10 @@ class Journal:
         self._line.append(ord("\n"))
         os.write(self._descriptor, self._line)
 
-    def begin(self, step: str) -> None:
+    def begin(self, step: str, spent: tuple[float, float] = (0, 0)) -> None:
+        """`spent` is the CPU and wall time that the server has put into the step already."""
         self.write(Begin(step))
-        self._started = (process_time(), perf_counter())
+        self._started = (process_time() - spent[0], perf_counter() - spent[1])
 
     def printed(self) -> str:
         """The start of what the open step has printed."""

@@ -1,53 +1,26 @@
-"""The pytest plugin that turns a session into events, without rendering a single traceback."""
+"""The pytest plugin that turns an exercise's session into events."""
 
 import contextlib
 import os
-import re
 from collections.abc import Callable, Collection, Generator
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 import pytest
 
 from ...outcomes import CANARY, COLLECT, CollectedTest, StepOutcome
-from ...text import describe, printable
+from ...text import printable
 from ..protocol import Collected, Recorded, RunTests
 from . import examples
 from .collection import describe_test, with_ids
 from .host import seed_everything
 from .journal import Journal
+from .outcome_plugin import Ending, OutcomePlugin, with_reason
 from .recorder import Recorder
 
 _SELECTING_OPTIONS = {"markexpr": "", "keyword": "", "deselect": None}
 
 
-class _Ending(NamedTuple):
-    """How the running test stands so far."""
-
-    outcome: StepOutcome = StepOutcome.NOT_RUN
-    message: str = ""
-    error: BaseException | None = None
-    excuse: str = ""
-
-
-def _message(error: BaseException) -> str:
-    if isinstance(error, BaseExceptionGroup):
-        return _message(error.exceptions[0])
-    if isinstance(error, pytest.FixtureLookupError) and error.msg is None:
-        return f"there is no fixture {error.argname!r}. If a plugin provides it, install that beside mutagrade."
-    text = describe(error)
-    if type(error) is AssertionError or isinstance(error, pytest.fail.Exception):
-        text = text.partition(": ")[2] or text
-        if not text.startswith("assert "):
-            text = text.partition("\nassert ")[0]  # the author's message says it better
-    notes = [re.sub(r"\s*\n\s*", " ", str(note)) for note in getattr(error, "__notes__", ())]
-    return "\n".join([text, *notes])
-
-
-def _with_reason(word: str, reason: object) -> str:
-    return f"{word} ({reason})" if str(reason or "") else word
-
-
-class Reporter:
+class Reporter(OutcomePlugin):
     def __init__(
         self,
         job: RunTests,
@@ -57,19 +30,15 @@ class Reporter:
         import_units: Callable[[], bool],
         recorder: Recorder | None,
     ) -> None:
+        super().__init__()
         self._slow_tests, self._recorder = slow_tests, recorder
         self._job, self._journal, self._suite_files, self._import_units = job, journal, suite_files, import_units
         self.test_paths: list[str] = []
-        self.has_started_tests = False
         self._has_imported = False
-        self._collection_errors: list[tuple[str, BaseException]] = []
         self._skipped_files: dict[str, tuple[CollectedTest, str]] = {}
         self._selection: dict[str, Any] = {}
         self._deselected: set[pytest.Item] = set()
         self._running = ""
-        self._ending = _Ending()
-        self._error: BaseException | None = None
-        self._setup_seconds = 0.0
 
     # Loading
 
@@ -80,22 +49,6 @@ class Reporter:
             if not self._import_units():
                 os._exit(0)
             self._journal.begin(COLLECT)
-
-    @property
-    def has_collection_errors(self) -> bool:
-        return bool(self._collection_errors)
-
-    def _note_collection_error(self, name: str, error: BaseException) -> None:
-        while isinstance(error, pytest.Collector.CollectError) and error.__cause__:
-            error = error.__cause__
-        self._collection_errors.append((name, error))
-
-    def _end_collection(self) -> None:
-        if self._collection_errors:
-            name, error = self._collection_errors[0]
-            self._journal.end(COLLECT, StepOutcome.FAILED, f"{name}: {describe(error)}", error)
-        else:
-            self._journal.end(COLLECT, StepOutcome.PASSED)
 
     def give_up(self, cause: str) -> None:
         """pytest ended before it ran any test."""
@@ -124,10 +77,6 @@ class Reporter:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self) -> None:
         seed_everything(self._job.seed)  # for parameters that are drawn at random
-
-    def pytest_exception_interact(self, node: Any, call: pytest.CallInfo[Any]) -> None:
-        if isinstance(node, pytest.Collector) and call.excinfo:
-            self._note_collection_error(node.name, call.excinfo.value)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
@@ -174,7 +123,7 @@ class Reporter:
         if asked is None:
             asked = tuple(test.id for test in described if not (self._job.skips_costly and test.is_costly))
         for test_id in filter(self._skipped_files.__contains__, asked):
-            excuse = _with_reason("skipped", self._skipped_files[test_id][1])
+            excuse = with_reason("skipped", self._skipped_files[test_id][1])
             self._journal.end(test_id, StepOutcome.NOT_RUN, excuse, excuse=excuse)
         wanted = [test_id for test_id in asked if test_id in tests]
         for position, test_id in enumerate(wanted, 1):
@@ -190,7 +139,7 @@ class Reporter:
         """Put a failure through the machinery that reported the tests."""
         with contextlib.suppress(BaseException):  # a conftest's hook may not expect it, which proves nothing
             item = pytest.Function.from_parent(session, name=CANARY, callobj=lambda: 1 / 0)
-            self._running, self._ending = CANARY, _Ending()
+            self._running, self._ending = CANARY, Ending()
             call = pytest.CallInfo.from_call(item.runtest, "call")
             session.ihook.pytest_runtest_logreport(report=session.ihook.pytest_runtest_makereport(item=item, call=call))
             if self._ending.outcome is StepOutcome.PASSED:
@@ -198,16 +147,13 @@ class Reporter:
 
     def _run(self, test_id: str, items: list[pytest.Item], following: pytest.Item | None) -> StepOutcome:
         recording = examples.Recording(items[0]) if self._job.record_examples else None
-        self._running, self._ending, self._setup_seconds = test_id, _Ending(), 0.0
+        self._running = test_id
         self._journal.begin(test_id)
         if self._recorder:
             self._recorder.start_test()
-        for item, next_item in zip(items, [*items[1:], following], strict=True):
-            seed_everything(self._job.seed)
-            item.config.hook.pytest_runtest_protocol(item=item, nextitem=next_item)
+        outcome, message, error, excuse = self._run_items(items, following, self._job.seed)
         if self._recorder:
             self._journal.write(Recorded(test_id, self._recorder.end_test()))
-        outcome, message, error, excuse = self._ending
         drawn = recording.dump() if recording else None
         self._journal.end(test_id, outcome, message, error, excuse=excuse, setup=self._setup_seconds, examples=drawn)
         return outcome
@@ -219,35 +165,5 @@ class Reporter:
             return True
         return None
 
-    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> pytest.TestReport:
-        error = self._error = call.excinfo.value if call.excinfo else None
-        fields: dict[str, Any] = {"outcome": "passed", "longrepr": None, "when": call.when}
-        if isinstance(error, pytest.skip.Exception):
-            fields |= {"outcome": "skipped", "longrepr": ("", 0, str(error))}
-        elif error is not None:
-            fields |= {"outcome": "failed", "longrepr": type(error).__name__}
-        if call.when == "setup":
-            self._setup_seconds += call.duration
-        return pytest.TestReport(item.nodeid, ("", 0, ""), {}, **fields)
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_report_teststatus(self) -> tuple[str, str, str]:
-        return "", "", ""  # pytest's progress letters would pass for the candidate's output
-
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        error, self._error = self._error, None
-        if self._ending.outcome.is_failure:
-            return
-        is_whole_test = type(report) is pytest.TestReport  # and not a subtest
-        xfail = _with_reason("expected to fail", report.wasxfail) if hasattr(report, "wasxfail") else ""
-        if isinstance(error, MemoryError):
-            self._ending = _Ending(StepOutcome.CRASHED, "ran out of memory", error)
-        elif report.failed:
-            self._ending = _Ending(StepOutcome.FAILED, _message(error) if error else str(report.longrepr), error)
-        elif isinstance(error, pytest.skip.Exception | pytest.xfail.Exception) and self._journal.own_line(error):
-            self._ending = _Ending(StepOutcome.FAILED, f"the code under test raised {describe(error)}", error)
-        elif report.skipped and is_whole_test:
-            excuse = xfail or _with_reason("skipped", error)
-            self._ending = _Ending(StepOutcome.NOT_RUN, excuse, excuse=excuse)
-        elif report.passed and report.when == "call" and is_whole_test:
-            self._ending = _Ending(StepOutcome.PASSED, excuse=xfail)
+    def _is_candidates(self, error: BaseException) -> bool:
+        return bool(self._journal.own_line(error))

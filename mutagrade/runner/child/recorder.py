@@ -26,8 +26,8 @@ def _argument_texts(write: Write, arguments: Sequence[object], keywords: dict[st
 
 
 class Recorder:
-    def __init__(self, interface: Interface, folder: str) -> None:
-        """`folder` holds the reference's modules."""
+    def __init__(self, interface: Interface, folder: str | tuple[str, ...]) -> None:
+        """`folder` holds the reference's modules, or lists their files."""
         self._interface, self._folder = interface, folder
         self._owed: dict[str, object] = {}
         self._modules: list[ModuleType] = []
@@ -50,7 +50,7 @@ class Recorder:
     def watch(self, modules: Sequence[ModuleType]) -> None:
         self._modules = list(modules)
         for module in modules:
-            for name in self._interface.names:
+            for name in self._interface.names_in(module.__name__):
                 value = vars(module).get(name)
                 if name in self._interface.functions and callable(value):
                     setattr(module, name, self._watched_function(name, value))

@@ -4,7 +4,7 @@ import importlib.util
 import os
 import runpy
 import subprocess
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial, wraps
 from pathlib import Path
 from typing import Any
@@ -60,29 +60,47 @@ def redirect_loading_by_path(layout: Layout, reference_files: Mapping[str, str])
     runpy.run_path = redirecting(runpy.run_path)
 
 
-def redirect_new_processes(layout: Layout, reference_files: Mapping[str, str], folder: Path) -> None:
-    """A Python that this process starts imports the same candidate, even if it is given its own environment."""
-    folder.mkdir()
-    (folder / "sitecustomize.py").write_text(_SITECUSTOMIZE, encoding="utf-8")
-    (folder / _SAVED).write_bytes(msgspec.json.encode(layout))
-    replacements = _replacements(layout, reference_files)
+def extend_new_processes(
+    site: Path,
+    import_paths: Sequence[str],
+    variables: Sequence[str] = (),
+    rewrite: Callable[[Any, Any], Any] = lambda args, cwd: args,
+) -> None:
+    """A Python that this process starts runs the sitecustomize in `site`, even if it is given its own environment.
 
-    def with_overlay(environment: Mapping[str, str]) -> dict[str, str]:
-        paths = [str(folder), *environment.get("PYTHONPATH", "").split(os.pathsep), *layout.import_paths]
-        return {**environment, "PYTHONPATH": os.pathsep.join(filter(None, dict.fromkeys(paths)))}
+    It also gets the `variables` of this process, and its command line goes through `rewrite`.
+    """
+
+    def extended(environment: Mapping[str, str]) -> dict[str, str]:
+        paths = [str(site), *environment.get("PYTHONPATH", "").split(os.pathsep), *import_paths]
+        passed_on = {name: os.environ[name] for name in variables if name in os.environ}
+        return {**environment, **passed_on, "PYTHONPATH": os.pathsep.join(filter(None, dict.fromkeys(paths)))}
 
     initialise: Callable[..., None] = subprocess.Popen.__init__
 
     @wraps(initialise)
     def start(process: Any, args: Any, *rest: Any, env: Mapping[str, str] | None = None, **keywords: Any) -> None:
-        if isinstance(args, list | tuple):
-            base = keywords.get("cwd") or ""
-            paths = [Path(base, word) if isinstance(word, str | Path) else word for word in args]
-            args = [
-                word if (changed := _redirected(path, replacements)) is path else changed
-                for word, path in zip(args, paths, strict=True)
-            ]
-        initialise(process, args, *rest, env=with_overlay(os.environ if env is None else env), **keywords)
+        environment = extended(os.environ if env is None else env)
+        initialise(process, rewrite(args, keywords.get("cwd")), *rest, env=environment, **keywords)
 
-    os.environ.update(with_overlay(os.environ), PYTHONDONTWRITEBYTECODE="1")
+    os.environ.update(extended(os.environ), PYTHONDONTWRITEBYTECODE="1")
     subprocess.Popen.__init__ = start  # type: ignore[method-assign, assignment]
+
+
+def redirect_new_processes(layout: Layout, reference_files: Mapping[str, str], folder: Path) -> None:
+    """A Python that this process starts imports the same candidate."""
+    folder.mkdir()
+    (folder / "sitecustomize.py").write_text(_SITECUSTOMIZE, encoding="utf-8")
+    (folder / _SAVED).write_bytes(msgspec.json.encode(layout))
+    replacements = _replacements(layout, reference_files)
+
+    def with_candidates_files(args: Any, cwd: Any) -> Any:
+        if not isinstance(args, list | tuple):
+            return args
+        paths = [Path(cwd or "", word) if isinstance(word, str | Path) else word for word in args]
+        return [
+            word if (changed := _redirected(path, replacements)) is path else changed
+            for word, path in zip(args, paths, strict=True)
+        ]
+
+    extend_new_processes(folder, layout.import_paths, rewrite=with_candidates_files)

@@ -16,14 +16,13 @@ from typing import NoReturn
 import msgspec
 
 from ..disk import remove_tree
-from ..protocol import JOB_NAME_LENGTH, SETUP_FILE, CallsSubject, Setup, SuiteSubject
+from ..protocol import JOB_NAME_LENGTH, SETUP_FILE, CallsSubject, ProbeSubject, ProjectSubject, Setup, SuiteSubject
 from ..sandbox import die_with_parent, kill_group
 from .host import Host
 from .job import run_job
 
 
-def _prepare(folder: Path) -> Host:
-    setup = msgspec.json.decode((folder / SETUP_FILE).read_bytes(), type=Setup)
+def _prepare(setup: Setup) -> Host:
     host: Host
     if isinstance(setup.subject, SuiteSubject):
         from .suite_host import SuiteHost
@@ -36,6 +35,7 @@ def _prepare(folder: Path) -> Host:
         sys.dont_write_bytecode = True
         host = CallsHost(setup, setup.subject)
     else:
+        assert isinstance(setup.subject, ProbeSubject)
         from .probe_host import ProbeHost  # without pytest
 
         sys.dont_write_bytecode = True
@@ -75,10 +75,10 @@ def _supervise(host: Host, job: Path, answers: int) -> NoReturn:
         os._exit(0)
 
 
-def serve(folder: Path) -> NoReturn:
+def serve(setup: Setup, folder: Path) -> NoReturn:
     answers = os.dup(1)
     os.dup2(2, 1)  # a library that prints on import must not garble the answers
-    host = _prepare(folder)
+    host = _prepare(setup)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # supervisors need no reaping
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])  # until a supervisor knows whom to kill
     _answer(answers, "ready")
@@ -97,10 +97,26 @@ def serve(folder: Path) -> NoReturn:
     os._exit(0)
 
 
+def _run_project(setup: Setup, subject: ProjectSubject, folder: Path, *, serves: bool) -> NoReturn:
+    forker = None
+    if serves:
+        from .project.forking import Forker
+
+        forker = Forker(folder)
+    from .project.host import ProjectHost
+
+    ProjectHost(setup, subject, folder, forker).run()
+
+
 def main() -> NoReturn:
     mode, folder = sys.argv[1], Path(sys.argv[2])
     del sys.argv[1:]
-    if mode == "serve":
-        serve(folder)
-    die_with_parent()
-    run_job(_prepare(folder.parent), folder)
+    serves = mode == "serve"
+    setup = msgspec.json.decode(((folder if serves else folder.parent) / SETUP_FILE).read_bytes(), type=Setup)
+    if not serves:
+        die_with_parent()
+    if isinstance(setup.subject, ProjectSubject):
+        _run_project(setup, setup.subject, folder, serves=serves)
+    if serves:
+        serve(setup, folder)
+    run_job(_prepare(setup), folder)

@@ -210,8 +210,8 @@ def _call_filter(processes: bool, loopback: bool, signals_are_scoped: bool) -> b
         add(refuse, "vfork")
         add(refuse, "clone", seccomp.Arg(0, seccomp.MASKED_EQ, _CLONE_THREAD, 0))
     reading, writing = os.pipe()  # which holds many times such a program
-    with os.fdopen(writing, "wb") as file:
-        rules.export_bpf(file)
+    with os.fdopen(writing, "wb") as output:
+        rules.export_bpf(output)
     with os.fdopen(reading, "rb") as file:
         return file.read()
 
