@@ -4,7 +4,7 @@
 result of `load`. Each function imports its command when it is called, to keep start-up quick.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from .errors import UsageError
@@ -124,6 +124,7 @@ def matrix(
     bound: int | None = None,
     borrow_from: Target | None = None,
     since: str | None = None,
+    only: Collection[str] = (),
     import_time: bool = True,
     html: StrPath | None = None,
     stryker: StrPath | None = None,
@@ -133,14 +134,20 @@ def matrix(
 ) -> MatrixReport:
     """Which test kills which mutant. `html` and `stryker` are report files to write. The rest is as for `mutate`."""
     from .commands.matrix import matrix, matrix_of_project
-    from .engine.mutation import ReportFiles, refuse_for_project
+    from .engine.mutants import Scope
+    from .engine.mutation import ReportFiles, refuse_misplaced
 
     loaded = _load_source(exercise, tests, since, course)
     files, progress = ReportFiles(_optional_path(html), _optional_path(stryker)), progress or _no_progress
-    refuse_for_project(loaded, {"--bound": bound, "--with": borrow_from})
+    refuse_misplaced(loaded, bound, borrow_from, only, import_time)
     if loaded.project.is_ordinary:
         return matrix_of_project(
-            loaded, first_kill=first_kill, import_time=import_time, files=files, progress=progress, options=options
+            loaded,
+            first_kill=first_kill,
+            scope=Scope(frozenset(only), import_time),
+            files=files,
+            progress=progress,
+            options=options,
         )
     return matrix(
         _with_lender(loaded, borrow_from),
@@ -166,6 +173,7 @@ def mutate(
     suggest: StrPath | None = None,
     borrow_from: Target | None = None,
     since: str | None = None,
+    only: Collection[str] = (),
     import_time: bool = True,
     html: StrPath | None = None,
     stryker: StrPath | None = None,
@@ -177,19 +185,21 @@ def mutate(
 
     `exercise` may also be a file or a package of an ordinary project, or None for the one here. `since` is a git
     revision, and keeps generated mutants to the lines that differ from it. In an exercise, those count by default
-    where a probe can tell the harmless ones from the rest.
+    where a probe can tell the harmless ones from the rest. In a project, `only` has the ids of the mutants to run, or
+    patterns for them, and without `import_time` code that runs only on import is left out.
     """
     from .commands.mutate import mutate, mutate_project
-    from .engine.mutation import ReportFiles, refuse_for_project
+    from .engine.mutants import Scope
+    from .engine.mutation import ReportFiles, refuse_misplaced
 
     loaded = _load_source(exercise, tests, since, course)
     files, progress = ReportFiles(_optional_path(html), _optional_path(stryker)), progress or _no_progress
-    refuse_for_project(loaded, {"--bound": bound, "--with": borrow_from})
+    refuse_misplaced(loaded, bound, borrow_from, only, import_time)
     if loaded.project.is_ordinary:
         return mutate_project(
             loaded,
             threshold=threshold,
-            import_time=import_time,
+            scope=Scope(frozenset(only), import_time),
             suggest=_optional_path(suggest),
             files=files,
             progress=progress,

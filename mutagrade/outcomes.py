@@ -8,7 +8,6 @@ from msgspec import Struct, field, structs
 IMPORT, COLLECT = "import", "collect"
 CANARY = "canary"  # runs last and always fails, unless a candidate has patched pytest
 ON_IMPORT = ""  # stands for every test file, as the cause of a line's running
-LINES_PER_FILE = 1 << 20  # a place is a line's number, plus this much for each file before its own
 
 
 class StepOutcome(StrEnum):
@@ -95,8 +94,10 @@ class SuiteRun(Struct, frozen=True):
 
 
 class Traced(Struct, frozen=True):
-    """The places that ran. A set of tests is a hexadecimal number, with a bit for each in the usual order."""
+    """The statements that ran, each as a place: its first line, numbered on through all the files.
+
+    A set of tests is a hexadecimal number, with a bit for each in the usual order.
+    """
 
     by_tests: dict[str, list[int]] = field(default_factory=dict)
     by_loader: dict[str, list[int]] = field(default_factory=dict)  # a test file that was collected, or ON_IMPORT
-    untraced: str = "0"  # the tests that may have run any place

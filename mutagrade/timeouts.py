@@ -40,7 +40,7 @@ GUESSES = 1.0  # for the reference on all the guessed calls of one function
 CALL_SPARE = 1.0  # for a child to stop a call itself, before it is stopped from outside
 
 SEEKING_FLAKES = 4.0  # for all the repeats of the tests that may be flaky
-SEEKING_ONE_FLAKE = 0.2  # in an ordinary project, for those of one such test, once it has killed
+SEEKING_PROJECT_FLAKES = 0.5  # the same in an ordinary project, where it waits until one of them has killed
 YIELDING_CORE = 0.03  # after so long asleep, a mutant of an ordinary project lets another start
 
 # Once a solution has hung or crashed this many times, its verdict is a fail. Its other tests then get at least

@@ -127,6 +127,7 @@ def _with_partial_results(
 @click.option("--mutants", type=shared.WHICH, default="named", help="For an exercise (default: named).")
 @shared.first_kill
 @shared.since
+@shared.only
 @shared.import_time
 @shared.bound
 @shared.borrow_from
@@ -148,6 +149,7 @@ def matrix(run: Invocation, /, **arguments: Any) -> int:
 @click.option("--suggest", metavar="F", help="Write tests that kill the survivors to this new file.")
 @click.option("--threshold", type=float, metavar="0..1", help="The score to reach (default: the exercise's, or 0.8).")
 @shared.since
+@shared.only
 @shared.import_time
 @shared.html
 @shared.stryker

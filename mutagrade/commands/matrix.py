@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ..engine.mutants import MutantSelection, Scope
 from ..engine.mutation import Progress, ReportFiles, run_project
 from ..engine.session import Session
 from ..exercise.code import Which
@@ -16,16 +17,14 @@ def matrix_of_project(
     exercise: Exercise,
     *,
     first_kill: bool,
-    import_time: bool,
+    scope: Scope,
     files: ReportFiles,
     progress: Progress,
     options: Options | None,
 ) -> MatrixReport:
     files.refuse_foreign()
     with Session(options) as session:
-        report, run = run_project(
-            session, exercise, progress, first_kill=first_kill, threshold=None, import_time=import_time
-        )
+        report, run = run_project(session, exercise, progress, first_kill=first_kill, threshold=None, scope=scope)
     files.write(exercise, report, run.mutants)
     return report
 
@@ -44,7 +43,6 @@ def matrix(
 ) -> MatrixReport:
     # Only now, since a project does without the probes, and its rerun must be quick.
     from ..engine.mutant_runner import MatrixRequest, run_matrix
-    from ..engine.mutants import MutantSelection
     from ..engine.probers import prober_for
 
     files.refuse_foreign()

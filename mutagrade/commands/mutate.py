@@ -4,6 +4,7 @@ from pathlib import Path
 
 from msgspec import structs
 
+from ..engine.mutants import MutantSelection, Scope
 from ..engine.mutation import Progress, ReportFiles, run_project
 from ..engine.session import Session
 from ..errors import UsageError
@@ -26,7 +27,7 @@ def mutate_project(
     exercise: Exercise,
     *,
     threshold: float | None,
-    import_time: bool,
+    scope: Scope,
     suggest: Path | None,
     files: ReportFiles,
     progress: Progress,
@@ -40,9 +41,7 @@ def mutate_project(
         refuse_existing(suggest)
         require_sandbox(options or Options())
     with Session(options) as session:
-        report, run = run_project(
-            session, exercise, progress, first_kill=True, threshold=threshold, import_time=import_time
-        )
+        report, run = run_project(session, exercise, progress, first_kill=True, threshold=threshold, scope=scope)
         if suggest:
             report = with_suggestions(session, exercise, run, report, suggest, progress)
     files.write(exercise, report, run.mutants)
@@ -63,7 +62,6 @@ def mutate(
 ) -> MatrixReport:
     # Only now, since a project does without the probes, and its rerun must be quick.
     from ..engine.mutant_runner import MatrixRequest, run_matrix
-    from ..engine.mutants import MutantSelection
     from ..engine.probers import prober_for
     from ..engine.suggestions import suggest_tests
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from typing import get_args
+from fnmatch import fnmatchcase
+from typing import NamedTuple, get_args
 
 from ..errors import UsageError
 from ..exercise.code import Mutant, Unit, Which
@@ -11,6 +12,17 @@ from ..exercise.project import Project
 from .cache import ResultCache
 from .digests import digest, digest_installation
 from .once import Once
+
+
+class Scope(NamedTuple):
+    """Which of an ordinary project's mutants to run."""
+
+    only: frozenset[str] = frozenset()  # ids, or patterns for them; empty for all
+    import_time: bool = True
+
+    def has(self, name: str) -> bool:
+        patterns = (each for each in self.only if "*" in each or "?" in each)
+        return not self.only or name in self.only or any(fnmatchcase(name, each) for each in patterns)
 
 
 class GeneratedMutants:

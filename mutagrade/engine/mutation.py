@@ -12,6 +12,7 @@ from ..exercise.model import Exercise
 from ..files import refuse_foreign, write_atomically
 from ..grading.results import Interrupted, MatrixReport
 from ..report.changes import located
+from .mutants import Scope
 from .session import Session
 
 if TYPE_CHECKING:
@@ -49,11 +50,11 @@ def changed_since(exercise: Exercise, revision: str | None) -> Exercise:
     return structs.replace(exercise, project=only_changed(exercise.project, revision))
 
 
-def refuse_for_project(exercise: Exercise, flags: dict[str, object]) -> None:
-    """`flags` are those that only an exercise can use, with their values."""
-    for flag, value in flags.items():
-        if value is not None and exercise.project.is_ordinary:
-            raise UsageError(f"{flag} is for exercises, and {exercise.id} is an ordinary project. Leave it out.")
+def refuse_misplaced(exercise: Exercise, bound: int | None, lender: object, only: object, import_time: bool) -> None:
+    if exercise.project.is_ordinary and (bound is not None or lender is not None):
+        raise UsageError(f"--bound and --with are for exercises, and {exercise.id} is an ordinary project.")
+    if not exercise.project.is_ordinary and (only or not import_time):
+        raise UsageError(f"--only and --skip-import-time are for ordinary projects, and {exercise.id} is an exercise.")
 
 
 def run_project(
@@ -63,12 +64,12 @@ def run_project(
     *,
     first_kill: bool,
     threshold: float | None,
-    import_time: bool,
+    scope: Scope,
 ) -> tuple[MatrixReport, "ProjectRun"]:
     from .project_runner import ProjectRun
 
     draft = MatrixReport(exercise.id, (), (), 0.0, False, first_kill=first_kill, threshold=threshold, is_project=True)
-    run = ProjectRun(session, exercise, draft, progress, import_time=import_time)
+    run = ProjectRun(session, exercise, draft, progress, scope=scope)
     try:
         return located(exercise.project, run.report(), run.mutants, with_diffs=True), run
     except Interrupted as interruption:

@@ -37,6 +37,9 @@ class ProjectMap:
     def set_of(self, ids: Iterable[str]) -> int:
         return union(1 << self.positions[test] for test in ids)
 
+    def ids(self, positions: Iterable[int]) -> list[str]:
+        return [self.tests[position].id for position in positions]
+
     def _separate_files(self) -> dict[str, int]:
         """The test files that no other file imports, each with its tests."""
         imports = (line for text in self.own_texts.values() for line in _IMPORT.findall(text))
@@ -59,9 +62,10 @@ class ProjectMap:
 
     def plan(self, edit: Edit) -> Plan:
         site = site_of(edit)
+        lines = range(site.statement, site.lines.stop)
         if site.uses:
-            return self._reach.plan_for_default(self._places(edit.unit, site.lines), self._places(edit.unit, site.uses))
-        return self.plan_for_lines(edit.unit, site.lines)
+            return self._reach.plan_for_default(self._places(edit.unit, lines), self._places(edit.unit, site.uses))
+        return self.plan_for_lines(edit.unit, lines)
 
     @property
     def notes(self) -> list[str]:

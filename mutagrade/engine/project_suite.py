@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,7 +19,7 @@ from ..exercise.project import Project
 from ..exercise.statements import outline_of
 from ..files import files_under
 from ..grading.project_grade import failures_in, require_green
-from ..outcomes import COLLECT, LINES_PER_FILE, StepOutcome, SuiteRun, Traced
+from ..outcomes import COLLECT, StepOutcome, SuiteRun, Traced
 from ..runner.protocol import Change, ProjectSubject, Recorded, RunChanged, Setup, Start, Survey, Surveyed
 from ..timeouts import Budget, SuiteBudgets
 from .once import Once, OncePerKey
@@ -36,7 +37,7 @@ class SuiteSurvey(Struct, frozen=True):
     seen: Surveyed
     backwards: Traced
     need_order: tuple[str, ...]  # the tests that do not pass backwards
-    untraced: tuple[str, ...]  # those that pass only with no tracer
+    untraced: tuple[str, ...]  # those that pass only on code without marks
     can_swap: bool  # a change can be made after the tests are collected
 
 
@@ -44,9 +45,14 @@ def real_file(project: Project, unit: Unit) -> str:
     return os.path.realpath(project.root / unit.reference_path)
 
 
+def _places_in(unit: Unit) -> int:
+    return unit.reference.count("\n") + 1
+
+
 def first_places(project: Project) -> dict[str, int]:
     """By the path of each unit's reference."""
-    return {unit.reference_path: number * LINES_PER_FILE for number, unit in enumerate(project.units)}
+    starts = accumulate(map(_places_in, project.units), initial=0)
+    return {unit.reference_path: start for unit, start in zip(project.units, starts, strict=False)}
 
 
 def _was_refused(run: SuiteRun) -> bool:
@@ -79,6 +85,7 @@ class ProjectServers:
             project.suite,
             {real_file(project, unit): unit.reference for unit in project.units},
             {real_file(project, unit): places[unit.reference_path] for unit in project.units},
+            sum(map(_places_in, project.units)),
             start,
             self._session.options.seed,
             self._uses_hypothesis,
@@ -101,21 +108,21 @@ class ProjectServers:
         return run_job(self.get(start), job, budgets, Budget.of(timeouts.PROJECT_SUITE), label, alone=True)
 
     def _survey_from(self, start: Start, may_be_red: bool) -> SuiteSurvey | None:
-        """None if the suite may be red only because of the fork."""
+        """None if the suite may be red only because of the fork or the marks."""
         run, transcript = self._run_original(start, Survey(backwards=False), "the survey")
         untraced = [] if run.load_failure else failures_in(run)
+        if start is not Start.AFRESH and (_was_refused(run) or (untraced and not may_be_red)):
+            return None
         if untraced and not may_be_red:
             everything = RunChanged(None, tuple(test.id for test in run.collected), first_failure=False)
-            plain, _ = self._run_original(start, everything, "the suite, with no tracer")
+            plain, _ = self._run_original(start, everything, "the suite, with no marks")
             run = structs.replace(plain, collected=run.collected)
-        if start is not Start.AFRESH and (_was_refused(run) or (untraced and failures_in(run) and not may_be_red)):
-            return None
         if run.load_failure or not may_be_red:
             require_green(run)
         seen = transcript.first(Surveyed)
         if seen is None:
             raise HarnessError(
-                f"{untraced[-1]} passes, but not while its lines are traced. Leave it out with --deselect."
+                f"{untraced[-1]} passes, but not while its statements are marked. Leave it out with --deselect."
             )
         backwards, transcript = self._run_original(start, Survey(backwards=True), "the survey, backwards")
         seen_backwards = transcript.first(Surveyed)

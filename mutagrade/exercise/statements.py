@@ -79,6 +79,7 @@ class Site(NamedTuple):
     """The lines of a unit's `reference` of which one must run for an edit to matter."""
 
     lines: range
+    statement: int  # the first line of the statement that they belong to
     uses: range = range(0)  # if `lines` define a function: its body, without which a changed default does nothing
 
 
@@ -88,16 +89,20 @@ def site_of(edit: Edit) -> Site:
     last = first + replaced.count("\n", 0, -1)
     statement, definition = outline.statement_over(first, last), outline.definition_at(first)
     if statement is None:
-        return Site(range(first, last + 1))
+        return Site(range(first, last + 1), first)
     if definition and _COMPILED_IN.search(replaced):
-        return Site(definition.body)
+        return Site(definition.body, definition.body.start)
     inner_starts = [node.lineno for node in statements_in(statement) if isinstance(node, ast.stmt)][1:]
     body_start = min(inner_starts, default=_end(statement) + 1)
     if isinstance(statement, Function):
-        return Site(range(statement.lineno, max(body_start, statement.lineno + 1)), _definition("", statement).body)
+        return Site(
+            range(statement.lineno, max(body_start, statement.lineno + 1)),
+            statement.lineno,
+            _definition("", statement).body,
+        )
     if last >= body_start:  # on a later clause, such as `case` or `except`
-        return Site(range(statement.lineno if last > first else first, last + 1))
-    return Site(range(statement.lineno, body_start))
+        return Site(range(statement.lineno if last > first else first, last + 1), statement.lineno)
+    return Site(range(statement.lineno, body_start), statement.lineno)
 
 
 def lines_that_run(edit: Edit) -> range:

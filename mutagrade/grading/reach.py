@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from ..outcomes import ON_IMPORT, Traced
 
+_REMEMBERED_KILLERS = 8
+
 
 def union(sets: Iterable[int]) -> int:
     return reduce(or_, sets, 0)
@@ -44,7 +46,7 @@ class Reach:
     def __init__(self, forwards: Traced, backwards: Traced, files: Mapping[str, int], untraced: int) -> None:
         """`files` has the tests of each test file that no other file imports, and all tests under ON_IMPORT."""
         self._forwards, self._backwards, self._files = _by_place(forwards), _by_place(backwards), files
-        self._untraced = untraced | int(forwards.untraced, 16) | int(backwards.untraced, 16)
+        self._untraced = untraced
         self._loaders: dict[int, set[str]] = {}
         for loader, places in forwards.by_loader.items():
             for place in places:
@@ -91,7 +93,7 @@ class Ranker:
 
     def note_kill(self, position: int, neighbourhoods: Iterable[object]) -> None:
         for each in neighbourhoods:
-            self._killers[each] = list(dict.fromkeys([position, *self._killers.get(each, ())]))
+            self._killers[each] = list(dict.fromkeys([position, *self._killers.get(each, ())]))[:_REMEMBERED_KILLERS]
 
     def order(self, plan: Plan, allowed: int, neighbourhoods: Iterable[object]) -> list[int]:
         """`neighbourhoods` go from the nearest to the widest, such as a line and its function."""

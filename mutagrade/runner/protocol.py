@@ -55,7 +55,8 @@ class Start(IntEnum):
 class ProjectSubject(Struct, frozen=True, tag=True):
     suite: Suite
     texts: dict[str, str]  # of the units, by their real paths
-    places: dict[str, int]  # likewise: the place of line 0
+    first_places: dict[str, int]  # likewise: the place of line 0
+    places: int  # in all
     start: Start
     seed: int
     uses_hypothesis: bool

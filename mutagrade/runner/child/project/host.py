@@ -69,7 +69,7 @@ class ProjectHost:
         self._sources = Sources(subject.texts, self._is_own)
         self._effects = Effects(subject.suite.root, self._code_files, is_library)
         self._effects.private = [str(folder)]
-        self._surveyor = Surveyor(subject.places)
+        self._surveyor = Surveyor(self._sources, subject.first_places, subject.places)
         self._swapper: Swapper | None = None
         self._is_primed = self._is_priming = False
         self._has_taken_job = False
@@ -102,7 +102,7 @@ class ProjectHost:
         for name in list(sys.modules):  # the project may be one that the harness or pytest uses
             if name.partition(".")[0] in self._setup.provided:
                 del sys.modules[name]
-        self._sources.before_first = self._before_project_code
+        self._sources.before_import = self._before_import
         self._sources.install()
         self._effects.install()
         sys.dont_write_bytecode = True
@@ -110,10 +110,11 @@ class ProjectHost:
         gc.set_threshold(50_000, 20, 100)
         gc.enable()
 
-    def _before_project_code(self) -> None:
+    def _before_import(self, path: str) -> None:
         if self._is_priming:
             raise _TooEarly
         self.reach(Start.BEFORE_IMPORT)
+        self._surveyor.note_import(path)
 
     def _prime(self) -> None:
         """Do once what the survey saw every child would do."""
@@ -141,16 +142,15 @@ class ProjectHost:
         if self._has_taken_job or point < self._subject.start:
             return
         self._has_taken_job = True
-        folder, was_traced, can_fork = self._folder, True, False
+        folder, can_fork = self._folder, False
         self._load_seconds = (process_time() - self._started[0], perf_counter() - self._started[1])
         if self._subject.start is Start.COLLECTED:
-            was_traced = self._surveyor.end_collection()
-            self._sources.before_first = lambda: None
+            self._surveyor.end_collection()
             self._swapper = Swapper(self._sources)
         if self._forker:
             can_fork = self._forker.can_copy_process and not any((self._folder / "tmp").iterdir())
             folder = self._forker.wait_for_job(self._prime)
-        self._take_job(folder, is_sound=self._subject.start is not Start.COLLECTED or (was_traced and can_fork))
+        self._take_job(folder, is_sound=self._subject.start is not Start.COLLECTED or can_fork)
 
     def _take_job(self, folder: Path, *, is_sound: bool) -> None:
         """A job that this process cannot do rightly ends its first step as not run."""
@@ -164,10 +164,9 @@ class ProjectHost:
         if not (is_sound or self._plugin.has_collection_errors):
             _refuse(journal)
         if isinstance(job, Survey):
-            self._surveyor.follow_processes(scratch)
             if self._subject.start is Start.AFRESH:
-                self._surveyor.watch_variables()
                 self._surveyor.start()
+            self._surveyor.follow_processes(folder)
         elif job.change:
             self._make_change(job, journal)
 
@@ -191,8 +190,7 @@ class ProjectHost:
         self._prepare()
         self.reach(Start.AFRESH)
         if self._subject.start is Start.COLLECTED:
-            self._surveyor.watch_variables()
-            self._sources.before_first = self._surveyor.start
+            self._surveyor.start()
         try:
             code = pytest.main(arguments_for(self._subject.suite, self._folder), [self._plugin])
             cause = f"it stopped with exit code {int(code)}"

@@ -65,10 +65,6 @@ class ProjectPlugin(OutcomePlugin):
 
     # Collecting
 
-    @property
-    def _traces(self) -> bool:
-        return self._subject.start is Start.COLLECTED or isinstance(self._job, Survey)
-
     def give_up(self, cause: str, logged: str) -> None:
         """pytest ended before it ran any test."""
         said = [line for line in (logged + self._journal.printed()).splitlines() if "error" in line.lower()]
@@ -88,14 +84,12 @@ class ProjectPlugin(OutcomePlugin):
         self._reach(Start.BEFORE_IMPORT)
         session.config.args += self._subject.suite.further_paths
         seed_everything(self._subject.seed)  # for parameters that are drawn at random
-        if self._traces:
-            self._surveyor.start()
-        elif isinstance(self._job, RunChanged) and self._job.skipped_files is not None:
+        if isinstance(self._job, RunChanged) and self._job.skipped_files is not None:
             session.config.pluginmanager.register(_OnlyWanted(self._job.tests, self._job.skipped_files))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
-        is_in_a_file = self._traces and not isinstance(collector, pytest.Session | pytest.Directory)
+        is_in_a_file = self._surveyor.is_collecting and not isinstance(collector, pytest.Session | pytest.Directory)
         with self._surveyor.collecting(str(collector.path)) if is_in_a_file else contextlib.nullcontext():
             try:
                 return (yield)
@@ -173,8 +167,8 @@ class ProjectPlugin(OutcomePlugin):
             self._journal.write(Collected(tuple(self._described(tests))))
         collected, positions, sharing = set(sys.modules), {test_id: at for at, test_id in enumerate(tests)}, []
         for test_id, run in self._in_turn(list(reversed(tests) if job.backwards else tests), tests):
-            with self._surveyor.running(positions[test_id]):
-                run()
+            run()
+            self._surveyor.credit_test(positions[test_id])
             if self._effects.shares_something:
                 sharing.append(test_id)
         primer, effects, surveyor = self._primer(collected), self._effects, self._surveyor

@@ -1,136 +1,110 @@
-"""Which lines each test runs, and which run as the tests are collected."""
+"""Which statements each test runs, and which run as the tests are collected."""
 
+import builtins
 import json
+import mmap
 import os
 import re
 import sys
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from types import FrameType
 from typing import Any
 
 from ....outcomes import ON_IMPORT, Traced
 from ...protocol import Primer
-from .loading import ORDERS, LineTracer, orders_to_trace
+from .loading import IMPORTED, MARKS, ORDERS, Sources, orders_to_mark, share_marks
 
 
 class Surveyor:
-    def __init__(self, files: Mapping[str, int]) -> None:
-        self._files, self._tracer = files, LineTracer(files)
+    def __init__(self, sources: Sources, first_places: Mapping[str, int], places: int) -> None:
+        self._sources, self._first_places, self._size = sources, first_places, places
+        self._marks: bytearray | mmap.mmap = bytearray(places)
         self._loading: dict[str, set[int]] = {}
-        self._loaders = [ON_IMPORT]  # the test file that is being collected, and the imports within it
+        self._loaders = [ON_IMPORT]  # then the test file that is being collected, and the imports within it
         self._tests: dict[int, int] = {}  # by place: a bit for each test that runs it
-        self._untraced = 0
-        self._report = Path()
-        self._reported = 0  # bytes
         self.variables: set[str] = set()
+        self.is_collecting = False
+
+    def _take_marks(self) -> list[int]:
+        places, place = [], -1
+        while (place := self._marks.find(b"\1", place + 1)) >= 0:
+            self._marks[place] = 0
+            places.append(place)
+        return places
 
     # Collecting
 
     def start(self) -> None:
-        if not self._tracer.on_module:
-            self._tracer.on_module = self._trace_module
-            self._tracer.start()
-
-    def watch_variables(self) -> None:
+        self._sources.first_places, self.is_collecting = self._first_places, True
+        setattr(builtins, MARKS, self._marks)
+        setattr(builtins, IMPORTED, self._leave)
         look_up = type(os.environ).__getitem__
 
         def noting(environment: Any, name: str) -> Any:
-            if sys._getframe(1).f_code.co_name != "__iter__":  # a copy of the whole environment depends on none of it
+            if sys._getframe(1).f_code.co_name not in ("__iter__", "extended"):  # a copy depends on no one variable
                 self.variables.add(os.fsdecode(name))
             return look_up(environment, name)
 
         type(os.environ).__getitem__ = noting  # type: ignore[method-assign]
+
+    def _credit_loader(self) -> None:
+        if places := self._take_marks():
+            self._loading.setdefault(self._loaders[-1], set()).update(places)
 
     def _enter(self, loader: str) -> None:
         self._credit_loader()
         self._loaders.append(loader)
 
     def _leave(self) -> None:
-        self._credit_loader()
-        self._loaders.pop()
+        if self.is_collecting and len(self._loaders) > 1:
+            self._credit_loader()
+            self._loaders.pop()
 
-    def _credit_loader(self) -> None:
-        if places := self._tracer.take():
-            self._loading.setdefault(self._loaders[-1], set()).update(places)
-
-    def _trace_module(self, frame: FrameType, trace_lines: Any) -> Any:
+    def note_import(self, path: str) -> None:
         """What any module but the test file itself does as it is imported can matter to every test."""
-        filename = frame.f_code.co_filename
-        if filename.startswith("<") or (filename == self._loaders[-1] and trace_lines is None):
-            return None
-
-        def trace(frame: FrameType, event: str, argument: object) -> Any:
-            if trace_lines:
-                trace_lines(frame, event, argument)
-            if event == "return":
-                self._leave()
-            return trace
-
-        self._enter(ON_IMPORT)
-        return trace
+        if self.is_collecting:
+            self._enter(path if path == self._loaders[-1] else ON_IMPORT)
 
     @contextmanager
     def collecting(self, file: str) -> Iterator[None]:
-        self._enter(file)
         depth = len(self._loaders)
+        self._enter(file)
         try:
             yield
         finally:
-            del self._loaders[depth:]
-            self._leave()
+            self._credit_loader()
+            del self._loaders[depth:]  # also an import that failed
 
-    def end_collection(self) -> bool:
-        """Whether all of it was traced."""
+    def end_collection(self) -> None:
         self._credit_loader()
-        was_on = self._tracer.is_on or not self._tracer.on_module
-        self._tracer.on_module = None
-        self._tracer.stop()
-        return was_on
+        self.is_collecting = False
 
     # Running
 
-    def follow_processes(self, scratch: Path) -> None:
-        self._report, listing = scratch / "reached", scratch / "files.json"
-        self._report.touch()
-        listing.write_text(json.dumps(self._files), encoding="utf-8")
-        os.environ[ORDERS] = orders_to_trace(str(listing), str(self._report))
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=lambda: self._tracer.report_to(str(self._report)))
+    def follow_processes(self, folder: Path) -> None:
+        marks, places = folder / "marks", folder / "places.json"
+        marks.write_bytes(bytes(self._size))
+        places.write_text(json.dumps(self._first_places), encoding="utf-8")
+        self._marks = share_marks(str(marks))
+        os.environ[ORDERS] = orders_to_mark(str(places), str(marks))
 
-    def _from_processes(self) -> set[int]:
-        with self._report.open("rb") as file:
-            file.seek(self._reported)
-            whole_lines = file.read().rpartition(b"\n")[0]
-        self._reported += len(whole_lines)
-        return set(map(int, whole_lines.split()))
-
-    @contextmanager
-    def running(self, position: int) -> Iterator[None]:
-        bit = 1 << position
-        self._tracer.start()
-        yield
-        if not self._tracer.is_on:
-            self._untraced |= bit
-        self._tracer.stop()
-        for place in self._tracer.take() | self._from_processes():
-            self._tests[place] = self._tests.get(place, 0) | bit
+    def credit_test(self, position: int) -> None:
+        for place in self._take_marks():
+            self._tests[place] = self._tests.get(place, 0) | 1 << position
 
     def traced(self) -> Traced:
         groups: dict[int, list[int]] = {}
         for place, tests in self._tests.items():
             groups.setdefault(tests, []).append(place)
         loading = {loader: sorted(places) for loader, places in self._loading.items()}
-        return Traced({hex(tests): places for tests, places in groups.items()}, loading, hex(self._untraced))
+        return Traced({hex(tests): places for tests, places in groups.items()}, loading)
 
 
 def primer_for(own_files: Collection[str], libraries: Collection[str]) -> Primer:
     cache: Mapping[Any, Any] = getattr(re, "_cache", {})
-    patterns = [(each.pattern, key[-1]) for key, each in cache.items() if isinstance(each.pattern, str)]
-    return Primer(
-        tuple(own_files), tuple(libraries), tuple((text, int(flags)) for text, flags in patterns if text.isprintable())
-    )
+    patterns = [(each.pattern, int(key[-1])) for key, each in cache.items() if isinstance(each.pattern, str)]
+    return Primer(tuple(own_files), tuple(libraries), tuple(each for each in patterns if each[0].isprintable()))
 
 
 def loaded_files() -> dict[str, str]:

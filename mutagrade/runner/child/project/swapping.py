@@ -53,7 +53,7 @@ class Swapper:
         owner, _, first, last = change.definition
         added = change.replacement.count("\n") - self._sources.texts[change.file].count("\n", change.start, change.end)
         source = "\n" * (first - 1) + "\n".join(text.split("\n", last + added)[first - 1 : last + added])
-        with warnings.catch_warnings(action="error"):  # a fresh import shows what the project makes of a warning
+        with warnings.catch_warnings(action="ignore"):
             flags = module.co_flags & _FUTURE_FLAGS
             code: CodeType = compile(
                 f"class {owner}:{source}" if owner else source, module.co_filename, "exec", flags, True
@@ -70,7 +70,7 @@ class Swapper:
                 continue
             try:
                 (old,), (new,) = _named(module, name, lines), _named(self._compile(change, text, module), name, lines)
-            except (SyntaxError, ValueError, Warning):
+            except (SyntaxError, ValueError):
                 return False
             counterparts = dict(_counterparts(old, new))
             holders = [each for line in lines for each in self._holders.get(path, {}).get(line, ())]
