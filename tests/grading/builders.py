@@ -10,7 +10,7 @@ from mutagrade.grading.results import Finding, GradedTest, MatrixReport, MutantR
 from mutagrade.outcomes import CANARY, COLLECT, IMPORT, StepOutcome, StepResult, SuiteRun
 
 PASSED, FAILED, TIMEOUT, CRASHED, NOT_RUN = StepOutcome
-KILLED, SURVIVED, NO_DIFFERENCE, INVALID = MutantStatus
+KILLED, SURVIVED, NO_DIFFERENCE, INVALID, UNCOVERED = MutantStatus
 
 STUB = "def f(x):\n    raise NotImplementedError\n"
 RIGHT = "def f(x):\n    return x\n\ndef g(): ...\n\ndef h(): ...\n"

@@ -13,7 +13,7 @@ from types import ModuleType
 
 import _pytest.unraisableexception  # noqa: F401 - once for all children, as the warm-up does without it
 import pytest
-from _pytest.fixtures import FixtureFunctionDefinition, FixtureManager
+from _pytest.fixtures import FixtureManager, getfixturemarker
 
 from ...exercise.project import Suite
 from ...text import describe
@@ -57,8 +57,7 @@ def _spare_own_plugins_the_search_for_fixtures() -> None:
     with_fixtures = {
         name
         for name, module in sys.modules.items()
-        if name.startswith("_pytest.")
-        and any(isinstance(each, FixtureFunctionDefinition) for each in vars(module).values())
+        if name.startswith("_pytest.") and any(map(getfixturemarker, vars(module).values()))
     }
     with_fixtures.add("_pytest.legacypath")  # it keeps `tmpdir` in a class
 

@@ -3,6 +3,7 @@
 import errno
 import os
 import sys
+import traceback
 from collections.abc import Callable
 from typing import Any
 
@@ -74,6 +75,16 @@ class Effects:
         is_systems = path.startswith(("/dev/", "/proc/", "/sys/", "\\\\.\\")) or "__pycache__" in path
         return not (is_systems or self._is_private(path) or self._is_library(path))
 
+    def _is_projects_call(self) -> bool:
+        """Python and pytest list folders too, in search of modules and tests."""
+        for frame, _ in traceback.walk_stack(None):
+            file = frame.f_code.co_filename
+            if "importlib" in file:
+                return False
+            if _within(real_path(file), self._root) and not file.startswith("<") and not self._is_library(file):
+                return True
+        return False
+
     def _note(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event in _STARTS_PROGRAM:
             self.starts_programs = self.reaches_outside = True
@@ -82,11 +93,12 @@ class Effects:
             self.shares_something |= (
                 event == "socket.bind" and isinstance(arguments[1], tuple) and any(arguments[1][1:2])
             )
-        elif event in _LISTS_FOLDER or (event == "open" and not arguments[2] & _WRITING):
-            caller = sys._getframe(2).f_globals.get("__name__", "")
-            if not str(caller).startswith(("importlib._boot", "_frozen_importlib", "importlib.metadata", "_pytest.")):
-                path = _absolute(arguments[0] or ".")
-                self.read.update([path] if path and self._matters(path) else [])
+        elif event in _LISTS_FOLDER:
+            if (path := _absolute(arguments[0] or ".")) and self._matters(path) and self._is_projects_call():
+                self.read.add(path)
+        elif event == "open" and not arguments[2] & _WRITING:
+            if (path := _absolute(arguments[0])) and self._matters(path) and not os.path.isdir(path):  # noqa: PTH112
+                self.read.add(path)
         else:
             for position, folder in _CHANGES[event]:
                 is_by_descriptor = folder is not None and arguments[folder : folder + 1] not in ((), (None,), (-1,))

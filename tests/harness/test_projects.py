@@ -1,0 +1,221 @@
+"""`mutate` and `matrix` on an ordinary project, as a user meets them."""
+
+import json
+import signal
+import subprocess
+
+import pytest
+from projects import CALC, CALC_TESTS, CALC_VERDICTS, contents, lay_out, mutated, shop, verdicts
+from support import COMMAND, append, edit, processes_in, run, run_json, wait_for, write
+
+import mutagrade
+from mutagrade.outcomes import Layer
+from mutagrade.runner.sandbox import available_layers
+
+slow = pytest.mark.slow
+needs_sandbox = pytest.mark.skipif(set(available_layers()) != set(Layer), reason="needs the whole sandbox")
+
+
+def test_with_no_arguments_it_finds_the_project_shows_each_gap_and_changes_nothing(tmp_path):
+    before = contents(shop(tmp_path))
+    done = run("mutate", cwd=tmp_path)
+    assert done.returncode == 1 and contents(tmp_path) == before
+    assert "src/shop/calc.py:6  survived  is_adult#1\n    - return age >= 18\n    + return age > 18\n" in done.stdout
+    assert "src/shop/calc.py:10  uncovered  1 mutant that no test runs" in done.stdout
+    assert done.stdout.endswith("FAIL src: score 0.40 (threshold 0.80)\n")
+
+    again = run_json("mutate", "--threshold", "0.4", cwd=tmp_path)
+    assert (again["exit"], again["reused"]) == (0, 4)
+    first = again["mutants"][0]
+    assert (first["id"], first["killed_by"]) == ("shop.calc.x_double__mutmut_1", ["tests/test_calc.py::test_double"])
+    assert (first["file"], first["line"]) == ("src/shop/calc.py", 2)
+    assert first["diff"] == "@@ -2 +2 @@\n-    return n * 2\n+    return n / 2\n"
+
+
+def test_a_red_suite_is_reported_before_any_mutant(tmp_path):
+    append(shop(tmp_path) / "tests/test_calc.py", "def test_wrong():\n    assert double(1) == 3\n")
+    done = run("mutate", "src/shop", "tests", cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (5, "")
+    assert "the suite is red" in done.stderr and "tests/test_calc.py::test_wrong" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["nothing.py"], "nothing.py does not exist"),
+        (["src", "nothing"], "nothing does not exist"),
+        (["tests"], "has no code to mutate"),
+        (["pyproject.toml"], "is not a Python file"),
+        (["--since", "main"], "--since main: "),
+        (["--bound", "3"], "are for exercises"),
+    ],
+)
+def test_bad_arguments_are_refused_with_the_cause(tmp_path, arguments, message):
+    done = run("mutate", *arguments, cwd=shop(tmp_path))
+    assert done.returncode == 5 and message in done.stderr
+
+
+@slow
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"pyproject.toml": '[tool.mutmut]\nsource_paths = ["code"]\ndo_not_mutate = ["*/vendored.py"]\n'},
+        {"setup.cfg": "[mutmut]\npaths_to_mutate=code\ndo_not_mutate=\n    */vendored.py\n"},
+    ],
+)
+def test_mutmuts_settings_and_pragmas_hold(tmp_path, settings):
+    code = "def one():\n    return 1\n\n\ndef two():\n    return 2  # pragma: no mutate\n"
+    files = {"code/a.py": code, "code/vendored.py": code, "src/b.py": code}
+    lay_out(tmp_path, files | settings | {"test_a.py": "from a import one\ndef test_one():\n    assert one() == 1\n"})
+    assert [(each.id, each.status) for each in mutagrade.mutate(tmp_path).mutants] == [
+        ("code.a.x_one__mutmut_1", "killed")
+    ]
+
+
+@slow
+def test_the_projects_conftest_data_settings_and_environment_are_its_own(tmp_path, monkeypatch):
+    monkeypatch.setenv("SHOP_AGE", "18")
+    options = "--strict-markers -n auto --cov shop --cov-report=xml -m 'not broken'"
+    files = {
+        "pytest.ini": f"[pytest]\naddopts = {options}\nmarkers = broken\npython_files = check_*.py\n",
+        "tests/conftest.py": "import os, pytest\n@pytest.fixture\ndef age():\n    return int(os.environ['SHOP_AGE'])\n",
+        "data/six.txt": "6",
+        "tests/check_it.py": """\
+            import pytest
+            from shop.calc import *
+            def test_it(age, tmp_path, capsys):
+                assert is_adult(age) and str(double(3)) == open("data/six.txt").read()
+            @pytest.mark.broken
+            def test_broken():
+                assert False
+            """,
+    }
+    report = mutagrade.mutate(shop(tmp_path, files))
+    assert verdicts(report) == CALC_VERDICTS | {"is_adult#1": "killed", "is_adult#2": "killed"}
+    monkeypatch.setenv("SHOP_AGE", "30")
+    assert verdicts(mutagrade.mutate(tmp_path)) == CALC_VERDICTS
+
+
+@slow
+def test_a_rerun_repeats_only_what_a_change_can_affect(tmp_path):
+    def rerun():
+        report = mutagrade.mutate(tmp_path)
+        assert verdicts(report) == verdicts(mutagrade.mutate(tmp_path, options=mutagrade.Options(cache=False)))
+        return report.reused
+
+    shop(tmp_path)
+    assert rerun() == 0
+    write(tmp_path / "README.md", "words")
+    write(tmp_path / "src/shop/calc.py", f"def new():\n    pass\n\n\n{CALC}")
+    assert rerun() == 4
+    append(tmp_path / "tests/test_calc.py", "def test_just():\n    assert is_adult(18)\n")
+    assert rerun() == 2
+    edit(tmp_path / "tests/test_calc.py", "double(3) == 6", "double(0) == 0")
+    assert rerun() == 2
+    edit(tmp_path / "src/shop/calc.py", "n * 2", "n * 2 * 1")
+    assert rerun() == 2
+    write(tmp_path / "tests/conftest.py", "import shop.calc\nshop.calc.is_adult(1)\n")
+    assert rerun() == 0
+
+
+@slow
+def test_since_mutates_only_changed_lines(tmp_path):
+    def git(*arguments):
+        subprocess.run(["git", "-c", "user.name=a", "-c", "user.email=a@b", *arguments], cwd=tmp_path, check=True)
+
+    shop(tmp_path)
+    for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "first"]):
+        git(*arguments)
+    assert run("mutate", "--since", "HEAD", cwd=tmp_path).stdout.endswith("PASS src: nothing to mutate\n")
+    edit(tmp_path / "src/shop/calc.py", "n * 2", "n + n")
+    write(tmp_path / "src/shop/new.py", "def one():\n    return 1\n")
+    assert verdicts(mutagrade.mutate(tmp_path, since="HEAD")) == {"double#1": "killed", "one#1": "uncovered"}
+
+
+@slow
+def test_after_ctrl_c_it_prints_what_it_has_and_resumes(tmp_path, scratch, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    log = tmp_path / "log"
+    code = "def many():\n    return [" + ", ".join(map(str, range(60))) + "]\n"
+    tests = f"""\
+        import time
+        from calc import many
+        def test_many():
+            open({str(log)!r}, "a").write("x")
+            time.sleep(0.1)
+            assert many() == list(range(60))
+        """
+    project = lay_out(tmp_path / "project", {"calc.py": code, "test_calc.py": tests})
+    with subprocess.Popen([*COMMAND, "mutate", "--json"], cwd=project, stdout=subprocess.PIPE) as process:
+        wait_for(lambda: log.exists() and log.stat().st_size > 30)
+        process.send_signal(signal.SIGINT)
+        partial = json.load(process.stdout)
+    assert (process.returncode, partial["exit"], partial["is_unfinished"]) == (130, 130, True)
+    assert 0 < len(partial["mutants"]) < 60 and not processes_in(scratch)
+    whole = run_json("mutate", cwd=project)
+    assert (whole["score"], len(whole["mutants"])) == (1, 60) and whole["reused"] >= len(partial["mutants"])
+
+
+@slow
+def test_matrix_names_every_killer_and_only_picks_mutants(tmp_path):
+    append(shop(tmp_path) / "tests/test_calc.py", "def test_again():\n    assert double(5) == 10\n")
+    result = run_json("matrix", "src/shop/calc.py", "--tests", "tests", "--only", "*double*", cwd=tmp_path)
+    assert result["exit"] == 0 and [len(each["killed_by"]) for each in result["mutants"]] == [2, 2]
+
+
+@slow
+@needs_sandbox
+def test_suggested_tests_kill_what_they_claim_on_the_next_run(tmp_path):
+    code = CALC.replace("unused(n)", "unused(n: int)")
+    shop(tmp_path, {"src/shop/calc.py": code, "tests/test_calc.py": CALC_TESTS.replace("(40)", "(19)")})
+    report = mutagrade.mutate(tmp_path, suggest=tmp_path / "tests/test_pins.py")
+    claimed = {name for names in report.suggested.values() for name in names}
+    assert claimed == {each.id for each in report.mutants if each.status != "killed"} and len(claimed) == 3
+    text = (tmp_path / "tests/test_pins.py").read_text()
+    assert "pin today's behaviour" in text and "assert is_adult(18)" in text
+    assert mutagrade.mutate(tmp_path).score == 1
+
+
+@slow
+@needs_sandbox
+def test_a_guessed_call_never_touches_a_real_file(tmp_path):
+    precious = write(tmp_path / "precious", "keep")
+    code = f"""\
+        import contextlib, os
+        def tidy(n):
+            if n != 5:
+                with contextlib.suppress(OSError):
+                    os.remove({str(precious)!r})
+            return n > 3
+        """
+    tests = "from calc import tidy\ndef test_tidy():\n    assert tidy(5)\n"
+    project = lay_out(tmp_path / "project", {"calc.py": code, "test_calc.py": tests})
+    report = mutagrade.mutate(
+        project, suggest=project / "test_pins.py", only=["*_mutmut_[6-9]", "*_mutmut_7", "*_mutmut_8"]
+    )
+    assert any(each.findings for each in report.mutants)
+    assert report.suggested == {} and precious.exists() and not (project / "test_pins.py").exists()
+
+
+@slow
+def test_a_mutant_can_neither_change_the_code_nor_leave_files_behind(tmp_path):
+    code = """\
+        import os
+        def save(is_safe):
+            with open("out.txt" if is_safe else __file__, "w") as file:
+                file.write("x")
+        """
+    tests = """\
+        import os
+        from calc import save
+        def test_save():
+            assert not os.path.exists("out.txt")
+            save(True)
+            assert open("out.txt").read().lower() == "x"
+            os.remove("out.txt")
+        """
+    before = contents(lay_out(tmp_path, {"calc.py": code, "test_calc.py": tests}))
+    report = mutated(tmp_path, code, tests)
+    assert contents(tmp_path) == before
+    survivors = [each.diff.rpartition("+ ")[2].strip() for each in report.mutants if each.status == "survived"]
+    assert len(survivors) == 2 and 'file.write("X")' in survivors
