@@ -160,7 +160,9 @@ def run_matrix(
         if selection.which == "named":
             raise UsageError(f"{exercise.id} has no named mutants. Try --mutants generated.")
         kind = "generated" if selection.which == "generated" else "usable"
-        raise UsageError(f"{exercise.id} has no {kind} mutants. Its reference has no function to mutate.")
+        raise UsageError(
+            f"{exercise.id} has no {kind} mutants. Its reference has no function to mutate, or --since leaves none."
+        )
 
     if request.suite != exercise.project.suite:
         return compute()  # a user's tests may import or read anything, so no hash can vouch for them

@@ -62,10 +62,11 @@ class ProjectMap:
 
     def plan(self, edit: Edit) -> Plan:
         site = site_of(edit)
-        lines = range(site.statement, site.lines.stop)
         if site.uses:
-            return self._reach.plan_for_default(self._places(edit.unit, lines), self._places(edit.unit, site.uses))
-        return self.plan_for_lines(edit.unit, lines)
+            return self._reach.plan_for_default(
+                self._places(edit.unit, site.starts), self._places(edit.unit, site.uses)
+            )
+        return self.plan_for_lines(edit.unit, site.starts)
 
     @property
     def notes(self) -> list[str]:

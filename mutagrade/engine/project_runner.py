@@ -6,6 +6,7 @@ from itertools import chain, groupby, zip_longest
 
 from msgspec import structs
 
+from ..errors import UsageError
 from ..exercise.code import Mutant
 from ..exercise.model import Exercise
 from ..grading.project_grade import (
@@ -112,4 +113,8 @@ class ProjectRun:
                 raise Interrupted(self._report(is_unfinished=True)) from None
             finally:
                 self._ledger.save()
+        if self._scope.only and not self.mutants:
+            raise UsageError(
+                "--only matches no mutant. Give an id from --json, or a pattern such as 'pkg.mod.x_name*'."
+            )
         return self._report(is_unfinished=False)

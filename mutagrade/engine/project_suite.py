@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
@@ -91,7 +92,9 @@ class ProjectServers:
             self._uses_hypothesis,
             self._is_confined,
         )
-        provided = tuple({unit.module.partition(".")[0] for unit in project.units} - {"mutagrade"})
+        provided = tuple(
+            {unit.module.partition(".")[0] for unit in project.units} - {"mutagrade", *sys.stdlib_module_names}
+        )
         setup = Setup(subject, project.limits, project.limits_table, False, debug.is_on(), provided=provided)
         return Runner(self._session.workspace, setup)
 

@@ -79,7 +79,7 @@ class Site(NamedTuple):
     """The lines of a unit's `reference` of which one must run for an edit to matter."""
 
     lines: range
-    statement: int  # the first line of the statement that they belong to
+    starts: range  # the same, where only the first line of each statement counts
     uses: range = range(0)  # if `lines` define a function: its body, without which a changed default does nothing
 
 
@@ -89,20 +89,17 @@ def site_of(edit: Edit) -> Site:
     last = first + replaced.count("\n", 0, -1)
     statement, definition = outline.statement_over(first, last), outline.definition_at(first)
     if statement is None:
-        return Site(range(first, last + 1), first)
+        return Site(range(first, last + 1), range(first, last + 1))
     if definition and _COMPILED_IN.search(replaced):
-        return Site(definition.body, definition.body.start)
+        return Site(definition.body, definition.body)
+    start = range(statement.lineno, statement.lineno + 1)
     inner_starts = [node.lineno for node in statements_in(statement) if isinstance(node, ast.stmt)][1:]
     body_start = min(inner_starts, default=_end(statement) + 1)
     if isinstance(statement, Function):
-        return Site(
-            range(statement.lineno, max(body_start, statement.lineno + 1)),
-            statement.lineno,
-            _definition("", statement).body,
-        )
+        return Site(start, start, _definition("", statement).body)
     if last >= body_start:  # on a later clause, such as `case` or `except`
-        return Site(range(statement.lineno if last > first else first, last + 1), statement.lineno)
-    return Site(range(statement.lineno, body_start), statement.lineno)
+        return Site(range(statement.lineno if last > first else first, last + 1), start)
+    return Site(range(statement.lineno, body_start), start)
 
 
 def lines_that_run(edit: Edit) -> range:

@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from projects import shop
 from support import ROOT, TOPOSORT, write
 
 import mutagrade
@@ -96,6 +97,23 @@ def test_the_matrix_shows_marks_diffs_and_witnesses(out, visit):
     assert page.locator(".matrix tr", has_text="m01").locator("td").all_inner_texts() == [".", "D", "x", "killed"]
     card = page.locator("section#m0").text_content()
     assert "+    return list(Counter(text).items())" in card and "encode('AaA')" in card
+
+
+@pytest.mark.slow
+def test_a_projects_page_leads_with_its_gaps_filters_them_and_shows_them_in_the_source(tmp_path, visit):
+    many = f"def many():\n    return {HOSTILE_TEXT!r}, [\n" + "".join(f"{n},\n" for n in range(10_000)) + "]\n"
+    mutagrade.mutate(shop(tmp_path / "shop", {"src/shop/table.py": many}), html=tmp_path / "page.html")
+    page = visit(tmp_path / "page.html")
+    assert page.locator("#shown").inner_text() == "300 of 10005 shown"
+    page.click("#more")
+    assert page.locator(".mutant:visible").count() == 600
+    page.fill("#search", "calc.py adult")
+    assert page.locator(".mutant:visible ins").all_inner_texts() == ["+    return age > 18", "+    return age >= 19"]
+    page.locator(".mutant:visible a").first.click()
+    assert page.locator(".source .gap:target").inner_text().endswith("return age >= 18")
+    page.fill("#search", "")
+    page.select_option("#status", "killed")
+    assert page.locator(".mutant:visible").count() == 2
 
 
 @pytest.mark.parametrize("name", ["report.html", "feedback/sample_preorder.html", "matrix.html"])

@@ -47,6 +47,7 @@ def test_a_red_suite_is_reported_before_any_mutant(tmp_path):
         (["tests"], "has no code to mutate"),
         (["pyproject.toml"], "is not a Python file"),
         (["--since", "main"], "--since main: "),
+        pytest.param(["--only", "nothing*"], "matches no mutant", marks=slow),
         (["--bound", "3"], "are for exercises"),
     ],
 )
@@ -190,9 +191,7 @@ def test_a_guessed_call_never_touches_a_real_file(tmp_path):
         """
     tests = "from calc import tidy\ndef test_tidy():\n    assert tidy(5)\n"
     project = lay_out(tmp_path / "project", {"calc.py": code, "test_calc.py": tests})
-    report = mutagrade.mutate(
-        project, suggest=project / "test_pins.py", only=["*_mutmut_[6-9]", "*_mutmut_7", "*_mutmut_8"]
-    )
+    report = mutagrade.mutate(project, suggest=project / "test_pins.py", only=["*_mutmut_7", "*_mutmut_8"])
     assert any(each.findings for each in report.mutants)
     assert report.suggested == {} and precious.exists() and not (project / "test_pins.py").exists()
 

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -253,6 +254,11 @@ def test_a_test_can_open_a_data_file_by_relative_path(mutagrade, exercise, tmp_p
 def test_a_test_can_import_the_unit_in_a_subprocess(mutagrade, exercise, tmp_path):
     suite = write(tmp_path / "test_mine.py", SUBPROCESS_SUITE)
     assert_suite_passes(mutagrade("mutate", exercise, suite, "--mutants", "named"))
+
+
+def test_an_ordinary_project_is_mutated(mutagrade):
+    result = mutagrade("mutate", ROOT / "examples/shop")
+    assert Counter(statuses(result, "generated").values()) == {"killed": 7, "survived": 1, "uncovered": 4}
 
 
 def test_a_right_toposort_passes(mutagrade):
