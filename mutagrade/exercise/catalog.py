@@ -28,10 +28,15 @@ class Listing(Struct, frozen=True):
     deps: tuple[str, ...] = ()
 
 
+def _bundled() -> Iterator[tuple[str, Path]]:
+    """Each one's settings are read only when it is reached."""
+    for root in (bundled.ROOT, *sorted(path.parent for path in bundled.ROOT.glob("exercises/*/pyproject.toml"))):
+        yield read_settings(root)[0].id, root
+
+
 @cache
 def bundled_folders() -> dict[str, Path]:
-    roots = [bundled.ROOT, *sorted(path.parent for path in bundled.ROOT.glob("exercises/*/pyproject.toml"))]
-    return {read_settings(root)[0].id: root for root in roots}
+    return dict(_bundled())
 
 
 def _unknown(name: str, known: list[str], advice: str) -> UsageError:
@@ -43,14 +48,15 @@ def _unknown(name: str, known: list[str], advice: str) -> UsageError:
 
 
 def _load_folder(name: str, base: Path, loading: tuple[Path, ...] = ()) -> Exercise:
-    known = bundled_folders()
-    if name not in known and not os.path.isdir(base / name):  # noqa: PTH112 - it never raises for an odd name
+    bundled_root = next((root for each, root in _bundled() if each == name), None)
+    if bundled_root is None and not os.path.isdir(base / name):  # noqa: PTH112 - it never raises for an odd name
         if loading:
             raise ExerciseError(
                 f"{base / 'pyproject.toml'}: tool.mutagrade.deps: {name!r} is neither a bundled id nor a folder"
             )
+        known = bundled_folders()
         raise _unknown(name, list(known), f"Give one of {', '.join(known)}, or the path of an exercise folder.")
-    root = known.get(name) or (base / name).resolve()
+    root = bundled_root or (base / name).resolve()
     if root in loading:
         raise ExerciseError(f"{base / 'pyproject.toml'}: tool.mutagrade.deps: {name!r} leads back here. Remove one.")
     return read_folder(root, lambda needed: _load_folder(needed, root, (*loading, root)))

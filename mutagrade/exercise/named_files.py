@@ -42,9 +42,11 @@ class NamedFiles(NamedTuple):
 
 
 def _is_data_pattern(part: str) -> bool:
+    if "*" not in part:
+        return False
     has_suffix = re.fullmatch(r"[\w*?.-]*\.\w+", part)  # without one, it could be any text
     may_find_solutions = part.startswith("*") and part.endswith(_MAY_HOLD_SOLUTIONS)
-    return "*" in part and bool(has_suffix) and not may_find_solutions
+    return bool(has_suffix) and not may_find_solutions
 
 
 class _Names:
@@ -62,11 +64,11 @@ class _Names:
             self._modules.update(re.findall(r"(?:^|,)\s*(\w+)", package or modules))
         strings = "/".join({double or single for double, single in _QUOTED.findall(code)})
         parts = set(_PLACEHOLDER.sub("*", strings).replace("\\", "/").split("/"))
-        if _LISTS_FOLDERS.search(code):  # as in `name.endswith(".txt")`
+        if ("dir(" in code or "walk(" in code) and _LISTS_FOLDERS.search(code):  # as in `name.endswith(".txt")`
             parts |= {f"*{part}" for part in parts if part.startswith(".")}
         patterns = set(filter(_is_data_pattern, parts))
         self._patterns |= patterns
-        if _SEARCHES_BELOW.search(code):
+        if patterns and _SEARCHES_BELOW.search(code):
             self._deep_patterns |= patterns
         self._files |= parts
         # A dotted name may be a module, for a plugin, a patch or `python -m`.

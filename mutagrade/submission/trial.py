@@ -7,14 +7,17 @@ So a learner's text is parsed in this process only after another has got through
 import contextlib
 import math
 import signal
-import subprocess
 import sys
 import threading
 import weakref
+from typing import TYPE_CHECKING
 
 from ..errors import HarnessError
 from ..timeouts import COMPILING_SOURCE
 from .limits import MAX_COMPILE_BYTES
+
+if TYPE_CHECKING:
+    import subprocess
 
 _LIGHT_WORK = 0.05  # seconds, after which a worker holds about as much memory as a new one
 
@@ -54,6 +57,8 @@ class _Worker:
     """It ends on `stop`, or when this object goes."""
 
     def __init__(self) -> None:
+        import subprocess  # only now: a learner's own small file needs no trial
+
         try:
             self.process = subprocess.Popen(
                 [sys.executable, "-I", "-S", "-c", _WORKER],
