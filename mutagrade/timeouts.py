@@ -133,14 +133,18 @@ def candidate_budgets(reference: SuiteRun, floors: Mapping[str, float]) -> Suite
     return SuiteBudgets(by_step, by_step[COLLECT])
 
 
-def project_budgets(original: SuiteRun, floors: Mapping[str, float]) -> SuiteBudgets:
-    usual = candidate_budgets(original, floors)
-    by_step = {step: Budget(cpu, max(asleep, MUTANT_ASLEEP)) for step, (cpu, asleep) in usual.by_step.items()}
+def project_budgets(original: SuiteRun, floors: Mapping[str, float], shared: float) -> SuiteBudgets:
+    """`shared` is the most that a test may have to spend on what others use too."""
+    spare = _SLOWEST_TEST_MARGIN * shared
+    by_step = {}
+    for test, floor in floors.items():
+        usual = original.steps[test]
+        cpu, asleep = MARGIN * usual.cpu + spare, MARGIN * (usual.wall - usual.cpu) + spare
+        by_step[test] = Budget(max(floor, cpu), max(floor, MUTANT_ASLEEP, asleep))
     # That step's usual time is mostly pytest's own start, which no mutant can slow down.
-    loading = original.steps[COLLECT]
-    needs = (_SLOWEST_TEST_MARGIN * taken for taken in (loading.cpu, loading.wall))
-    by_step[COLLECT] = Budget(*(max(PROJECT_LOADING, min(floors.values()), need) for need in needs))
-    return SuiteBudgets(by_step, usual.default)
+    loading, floor = original.steps[COLLECT], max(PROJECT_LOADING, min(floors.values(), default=0))
+    by_step[COLLECT] = Budget(*(max(floor, _SLOWEST_TEST_MARGIN * taken) for taken in (loading.cpu, loading.wall)))
+    return SuiteBudgets(by_step, by_step[COLLECT])
 
 
 def budgets_after_hangs(usual: SuiteBudgets, reference: SuiteRun, so_far: SuiteRun) -> SuiteBudgets:

@@ -39,6 +39,8 @@ def mutate_project(
         from ..engine.project_suggestions import require_sandbox, with_suggestions
 
         refuse_existing(suggest)
+        if suggest.suffix != ".py":
+            raise UsageError(f"--suggest {suggest} must be a Python file, such as tests/test_pins.py.")
         require_sandbox(options or Options())
     with Session(options) as session:
         report, run = run_project(session, exercise, progress, first_kill=True, threshold=threshold, scope=scope)

@@ -19,7 +19,7 @@ from ..exercise.code import Edit, Unit
 from ..exercise.project import Project
 from ..exercise.statements import outline_of
 from ..files import files_under
-from ..grading.project_grade import failures_in, require_green
+from ..grading.project_grade import failures_in, never_fails, require_green
 from ..outcomes import COLLECT, StepOutcome, SuiteRun, Traced
 from ..runner.protocol import Change, ProjectSubject, Recorded, RunChanged, Setup, Start, Survey, Surveyed
 from ..timeouts import Budget, SuiteBudgets
@@ -39,6 +39,7 @@ class SuiteSurvey(Struct, frozen=True):
     backwards: Traced
     need_order: tuple[str, ...]  # the tests that do not pass backwards
     untraced: tuple[str, ...]  # those that pass only on code without marks
+    shared_seconds: float
     can_swap: bool  # a change can be made after the tests are collected
 
 
@@ -129,9 +130,19 @@ class ProjectServers:
             )
         backwards, transcript = self._run_original(start, Survey(backwards=True), "the survey, backwards")
         seen_backwards = transcript.first(Surveyed)
-        failed = {*failures_in(backwards), *(run.steps.keys() - backwards.steps.keys())}.difference(untraced)
-        traced = seen_backwards.traced if seen_backwards else Traced()
-        return SuiteSurvey(run, seen, traced, tuple(sorted(failed)), tuple(untraced), start is Start.COLLECTED)
+        tests = [test.id for test in run.collected]
+        need_order = [test for test in tests if test not in untraced and not never_fails(test, [backwards])]
+        # What any test may have to pay for, such as a shared fixture, falls to another test in each order.
+        differences = [abs(run.steps[test].wall - backwards.steps[test].wall) for test in tests if test in backwards.steps]
+        return SuiteSurvey(
+            run=run,
+            seen=seen,
+            backwards=seen_backwards.traced if seen_backwards else Traced(),
+            need_order=tuple(need_order),
+            untraced=tuple(untraced),
+            shared_seconds=max(differences, default=0),
+            can_swap=start is Start.COLLECTED,
+        )
 
     def survey(self, *, may_be_red: bool = False) -> SuiteSurvey:
         """Raises ExerciseError if the suite is red."""
@@ -158,7 +169,7 @@ class ProjectSuite:
             )
             for test in collected
         }
-        self._budgets: SuiteBudgets = timeouts.project_budgets(survey.run, floors)
+        self._budgets: SuiteBudgets = timeouts.project_budgets(survey.run, floors, survey.shared_seconds)
         self._total = self._budgets.total
 
     def _run(self, start: Start, job: RunChanged, label: str) -> tuple[SuiteRun, "Transcript"]:

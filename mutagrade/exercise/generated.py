@@ -99,7 +99,7 @@ def as_mutants(unit: Unit, mutations: Iterable[Mutation]) -> Iterator[Mutant]:
     for mutation in mutations:
         edit = Edit(unit, mutation.start, mutation.end, mutation.replacement, mutation.function)
         line = mutation.line or edit.reference_line
-        if unit.own_lines is not None and line not in unit.own_lines:
+        if unit.own_lines is not None and edit.reference_line not in unit.own_lines:
             continue
         yield Mutant(
             id=f"{unit.import_name}.{mutation.name}",

@@ -36,6 +36,13 @@ def root_of(source: Path) -> Path:
     return top.parent if top.name in _SOURCE_FOLDERS else top
 
 
+def has_tests_of_its_own(folder: Path) -> bool:
+    """Such as one tool among the many of a repository."""
+    if _is_package(folder) or folder.name in (*_SOURCE_FOLDERS, *_TEST_FOLDERS):
+        return False
+    return any((folder / name).is_dir() for name in _TEST_FOLDERS) or any(folder.glob("test_*.py"))
+
+
 def import_folder(file: Path, root: Path) -> Path:
     """The folder that must be on sys.path for `file` to be imported."""
     top = root / file.relative_to(root).parts[0]

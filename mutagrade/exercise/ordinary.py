@@ -14,7 +14,7 @@ from .. import timeouts
 from ..errors import ExerciseError, UsageError
 from ..files import files_under, is_tool_folder
 from .code import Unit
-from .layout import find_source, import_folder, is_test_code, root_of
+from .layout import find_source, has_tests_of_its_own, import_folder, is_test_code, root_of
 from .model import Exercise
 from .project import Limits, Project, Suite
 from .pytest_config import configured, find_config
@@ -130,9 +130,13 @@ def read_project(source: Path | None, tests: Path | None) -> Exercise:
     given = _existing(source or Path(), "Give a Python file or a package.")
     root = root_of(given)
     mutmut = _mutmut_settings(root)
-    suite = _suite(root, tests, mutmut)
+    here = given if given.is_dir() and has_tests_of_its_own(given) else Path.cwd().resolve()
+    is_a_part = here != root and here.is_relative_to(root) and given.is_relative_to(here) and has_tests_of_its_own(here)
+    suite = _suite(root, tests or (here if is_a_part else None), mutmut)
     sources = [given]
-    if source is None or given == root:
+    if source is None and is_a_part:
+        sources = find_source(here, suite.patterns)
+    elif source is None or given == root:
         named = [root / path for path in mutmut.source_paths or mutmut.paths_to_mutate]
         sources = [_existing(path, "Mend mutmut's source_paths.") for path in named] or find_source(
             root, suite.patterns

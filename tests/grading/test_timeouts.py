@@ -21,6 +21,7 @@ from mutagrade.timeouts import (
     at_least,
     backstop,
     budgets_after_hangs,
+    project_budgets,
     candidate_budgets,
     guessed_budgets,
     reference_budgets,
@@ -71,6 +72,13 @@ def test_a_candidate_gets_the_floor_where_the_reference_is_quick():
 def test_a_slow_test_that_passes_raises_its_own_limit_and_less_so_the_others():
     budgets = candidate_budgets(run(a=timed(2, 3), c=timed(99, 99, TIMEOUT)), {"id:a": 1, "id:b": 1})
     assert [budgets.for_step(each) for each in ("id:a", "id:b")] == [Budget(20, 10), Budget(6, 9)]
+
+
+def test_in_a_project_a_slow_test_raises_only_its_own_limit_and_shared_work_raises_all():
+    original, floors = run(a=timed(2, 3), b=timed(0, 0), collect=timed(0.25, 1)), {"id:a": 0.5, "id:b": 0.5}
+    budgets = project_budgets(original, floors, 0)
+    assert [budgets.for_step(each) for each in (*floors, COLLECT)] == [Budget(20, 10), Budget(0.5, 2), Budget(1.5, 3)]
+    assert [project_budgets(original, floors, 1).for_step(each) for each in floors] == [Budget(23, 13), Budget(3, 3)]
 
 
 def hung(times):

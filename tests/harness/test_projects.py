@@ -74,6 +74,14 @@ def test_mutmuts_settings_and_pragmas_hold(tmp_path, settings):
 
 
 @slow
+def test_in_a_folder_with_tests_of_its_own_the_rest_of_the_repository_is_left_alone(tmp_path, monkeypatch):
+    tool = {"tools/one/calc.py": CALC, "tools/one/test_calc.py": CALC_TESTS.replace("shop.", "")}
+    shop(tmp_path, {"tests/test_red.py": "def test_red():\n    assert False\n"} | tool)
+    monkeypatch.chdir(tmp_path / "tools/one")
+    assert verdicts(mutagrade.mutate()) == CALC_VERDICTS
+
+
+@slow
 def test_the_projects_conftest_data_settings_and_environment_are_its_own(tmp_path, monkeypatch):
     monkeypatch.setenv("SHOP_AGE", "18")
     options = "--strict-markers -n auto --cov shop --cov-report=xml -m 'not broken'"

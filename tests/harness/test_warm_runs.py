@@ -81,6 +81,11 @@ TRAPS = {
         "def test_script():\n    assert output('calc.py') == b'2'\n",
         {"one#1": "killed", "two#1": "killed"},
     ),
+    "stream kept on import": (
+        "import sys\nOUT = sys.stdout\ndef one():\n    return 1\n",
+        "import calc, sys\ndef test_out():\n    assert calc.OUT is sys.stdout and calc.one() == 1\n",
+        {"one#1": "killed"},
+    ),
     "bytecode": (
         "def one():\n    return 1\n",
         "import calc\ndef test_names():\n    assert calc.one.__code__.co_names == () and calc.one() == 1\n",

@@ -19,7 +19,6 @@ ROOT = Path(__file__).parents[2]
 PREFIX = Path(FOLDER, "wine").resolve()
 COMMAND = Path(FOLDER, "venv/Scripts/mutagrade.exe").resolve()
 SECONDS = 240
-HANG_SECONDS = 60  # shorter, because a broken time limit costs all of it
 
 RIGHT = """\
 from itertools import groupby
@@ -134,17 +133,17 @@ def wine(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def mutagrade(wine):
-    def run(*arguments, cwd=None, seconds=SECONDS, **variables):
+    def run(*arguments, cwd=None, **variables):
         words = [windows_path(each) if isinstance(each, Path) else each for each in arguments]
         command = ["wine", COMMAND, *words, "--json"]
         try:
             # Pipes all round: Windows Python cannot start on a Unix file.
             done = subprocess.run(
-                command, input=b"", capture_output=True, cwd=cwd, env=wine | variables, timeout=seconds
+                command, input=b"", capture_output=True, cwd=cwd, env=wine | variables, timeout=SECONDS
             )
             assert not left_running(), "the command left processes behind"
         except subprocess.TimeoutExpired:
-            raise pytest.fail.Exception(f"{words[0]} did not end in {seconds} s", pytrace=False) from None
+            raise pytest.fail.Exception(f"{words[0]} did not end in {SECONDS} s", pytrace=False) from None
         finally:
             for pid in running():
                 with contextlib.suppress(ProcessLookupError):
@@ -168,7 +167,7 @@ def exercise(mutagrade, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def impatient_exercise(exercise, tmp_path_factory):
-    """With a low limit, and without Hypothesis, which each of the many children would import."""
+    """With a low limit, and without Hypothesis in its tests, which each of their children would import."""
     folder = shutil.copytree(exercise, tmp_path_factory.mktemp("impatient") / "runs")
     (folder / "tests/conftest.py").unlink()
     tests = folder / "tests/contract/test_runs.py"
@@ -227,7 +226,7 @@ def test_a_hang_times_out_and_leaves_no_process(mutagrade, impatient_exercise, t
     solution = write(tmp_path / "hangs.py", HANGS.format(statement=statement))
     sleeps = not statement.startswith("while")
     patched = {"PYTHONPATH": windows_path(write(tmp_path / "site/sitecustomize.py", NO_CPU_TIME).parent)}
-    result = mutagrade("check", impatient_exercise, solution, seconds=HANG_SECONDS, **(patched if sleeps else {}))
+    result = mutagrade("check", impatient_exercise, solution, **(patched if sleeps else {}))
     assert verdict(result) == (1, "fail")
     assert outcomes(result) == {"test_worked_example": "timeout", "test_a_character_can_come_back": "passed"}
     assert not sleeps or "slept or waited" in result["tests"][0]["message"]

@@ -156,7 +156,10 @@ class ProjectHost:
         """A job that this process cannot do rightly ends its first step as not run."""
         job, journal, scratch = open_job(self._setup, folder, Path(self._subject.suite.root))
         assert isinstance(job, Survey | RunChanged)
+        streams = sys.stdout, sys.stderr
         announce(journal)
+        if self._subject.start is Start.COLLECTED:  # the project may have kept these as it was imported
+            sys.stdout, sys.stderr = streams
         self._effects.private = [str(each) for each in (folder, self._folder / "cache", self._folder / "hypothesis")]
         self._effects.on_creating = lambda path: journal.write(Created(path))
         journal.begin(COLLECT, self._load_seconds if self._subject.start is Start.COLLECTED else (0, 0))
