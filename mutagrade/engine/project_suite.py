@@ -133,7 +133,9 @@ class ProjectServers:
         tests = [test.id for test in run.collected]
         need_order = [test for test in tests if test not in untraced and not never_fails(test, [backwards])]
         # What any test may have to pay for, such as a shared fixture, falls to another test in each order.
-        differences = [abs(run.steps[test].wall - backwards.steps[test].wall) for test in tests if test in backwards.steps]
+        differences = [
+            abs(run.steps[test].wall - backwards.steps[test].wall) for test in tests if test in backwards.steps
+        ]
         return SuiteSurvey(
             run=run,
             seen=seen,

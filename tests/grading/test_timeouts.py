@@ -21,9 +21,9 @@ from mutagrade.timeouts import (
     at_least,
     backstop,
     budgets_after_hangs,
-    project_budgets,
     candidate_budgets,
     guessed_budgets,
+    project_budgets,
     reference_budgets,
 )
 
