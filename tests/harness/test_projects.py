@@ -1,6 +1,7 @@
 """`mutate` and `matrix` on an ordinary project, as a user meets them."""
 
 import json
+import os
 import signal
 import subprocess
 
@@ -155,7 +156,10 @@ def test_after_ctrl_c_it_prints_what_it_has_and_resumes(tmp_path, scratch, monke
             assert many() == list(range(60))
         """
     project = lay_out(tmp_path / "project", {"calc.py": code, "test_calc.py": tests})
-    with subprocess.Popen([*COMMAND, "mutate", "--json"], cwd=project, stdout=subprocess.PIPE) as process:
+    # The same variables as `run` passes on. readline adds COLUMNS to the process's own, and pytest reads that one.
+    with subprocess.Popen(
+        [*COMMAND, "mutate", "--json"], cwd=project, env=os.environ, stdout=subprocess.PIPE
+    ) as process:
         wait_for(lambda: log.exists() and log.stat().st_size > 30)
         process.send_signal(signal.SIGINT)
         partial = json.load(process.stdout)
