@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import subprocess
 
 import pytest
@@ -161,7 +160,7 @@ def test_after_ctrl_c_it_prints_what_it_has_and_resumes(tmp_path, scratch, monke
         [*COMMAND, "mutate", "--json"], cwd=project, env=os.environ, stdout=subprocess.PIPE
     ) as process:
         wait_for(lambda: log.exists() and log.stat().st_size > 30)
-        process.send_signal(signal.SIGINT)
+        process.terminate()  # it counts as Ctrl-C, which a shell turns off for jobs in the background
         partial = json.load(process.stdout)
     assert (process.returncode, partial["exit"], partial["is_unfinished"]) == (130, 130, True)
     assert 0 < len(partial["mutants"]) < 60 and not processes_in(scratch)

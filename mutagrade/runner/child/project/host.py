@@ -12,7 +12,6 @@ import sysconfig
 import tempfile
 import warnings
 from collections.abc import Collection
-from functools import cache
 from pathlib import Path
 from time import perf_counter, process_time
 from typing import TYPE_CHECKING, NoReturn
@@ -45,14 +44,16 @@ class _TooEarly(BaseException):
     """A library imports the project, so it cannot be loaded ahead of a change."""
 
 
-@cache
 def _library_folders() -> tuple[str, ...]:
     folders = [sysconfig.get_path("stdlib"), sysconfig.get_path("platstdlib"), site.getusersitepackages(), _HARNESS]
     return tuple(real_path(folder) + os.sep for folder in (*folders, *site.getsitepackages()))
 
 
+_LIBRARIES = _library_folders()  # now, since finding them imports modules, which the hooks below would ask about
+
+
 def is_library(path: str) -> bool:
-    return real_path(path).startswith(_library_folders())
+    return real_path(path).startswith(_LIBRARIES)
 
 
 def _refuse(journal: Journal) -> NoReturn:
