@@ -9,10 +9,12 @@ import click
 
 from .contest import HEADING, measure
 from .harness import check, class_scaling, generated, matrix, startup, submissions
+from .libraries import libraries
+from .mutant_scaling import mutant_scaling
 from .reference import reference, reference_scaling
 
 CONTESTS = {each.__name__: each for each in (generated, matrix, check, submissions, startup, reference)}
-TABLES = {each.__name__: each for each in (reference_scaling, class_scaling)}
+TABLES = {each.__name__: each for each in (libraries, reference_scaling, class_scaling, mutant_scaling)}
 
 
 @click.command()

@@ -27,7 +27,7 @@ def _timed(contestant: Contestant, times: list[float]) -> object:
     return answer
 
 
-def _verdict(ratio: float, target: float | None) -> str:
+def verdict_on(ratio: float, target: float | None) -> str:
     if target is None:
         return "none"
     return f"{target:g}x, met" if ratio >= target else f"{target:g}x, missed"
@@ -46,5 +46,5 @@ def measure(contest: Contest) -> str:
             )
     ours, theirs = statistics.median(our_times), statistics.median(their_times)
     ratio = theirs / ours
-    verdict = _verdict(ratio, contest.target)
+    verdict = verdict_on(ratio, contest.target)
     return f"| {contest.work} | {contest.peer} | {ours:.2f} s | {theirs:.2f} s | {ratio:.1f}x | {verdict} |"

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 
@@ -34,6 +34,24 @@ def _python(*arguments: object, cwd: Path) -> str:
 
 def run_mutagrade(*arguments: object, cwd: Path) -> Any:
     return json.loads(_python("-m", "mutagrade", *arguments, "--json", "--no-cache", "--jobs", JOBS, cwd=cwd))
+
+
+class Usage(NamedTuple):
+    seconds: float
+    judge_mb: int  # the peak of the command's own process
+    any_mb: int  # and of any that it started
+
+
+def watched(command: list[str], cwd: Path, output: Path) -> Usage:
+    start, judge_peak = time.perf_counter(), 0
+    with output.open("w") as file:
+        judge = psutil.Popen(command, cwd=cwd, stdout=file, stderr=subprocess.DEVNULL)
+    while True:
+        has_ended, _, usage = os.wait4(judge.pid, os.WNOHANG)
+        if has_ended:
+            return Usage(time.perf_counter() - start, judge_peak // 1024**2, usage.ru_maxrss // 1024)
+        judge_peak = max(judge_peak, judge.memory_info().rss)
+        time.sleep(0.05)
 
 
 def _copy_exercise(folder: Path) -> Path:
@@ -181,22 +199,9 @@ def class_scaling(folder: Path) -> Iterator[str]:
     for students in (50, 500):
         samples = write_class(folder / f"class{students}", whole_class(), students)
         arguments = ["grade", "M06.1", f"class{students}", "--out", f"out{students}", "--no-cache", "--jobs", str(JOBS)]
-        start, judge_peak = time.perf_counter(), 0
-        judge = psutil.Popen(
-            [sys.executable, "-m", "mutagrade", *arguments],
-            cwd=folder,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-        )
-        while True:
-            has_ended, _, usage = os.wait4(judge.pid, os.WNOHANG)
-            if has_ended:
-                break
-            judge_peak = max(judge_peak, judge.memory_info().rss)
-            time.sleep(0.05)
-        seconds = time.perf_counter() - start
+        usage = watched([sys.executable, "-m", "mutagrade", *arguments], folder, Path(os.devnull))
         with (folder / f"out{students}/grades.csv").open() as sheet:
             if [row["result"] for row in csv.DictReader(sheet)] != [sample.result for sample in samples.values()]:
                 raise SystemExit(f"the class of {students} has a wrong row")
-        peaks = f"{judge_peak // 1024**2} MB | {usage.ru_maxrss // 1024} MB"
-        yield f"| {students} | {seconds:.0f} s | {seconds / students:.2f} s | {peaks} |"
+        peaks = f"{usage.judge_mb} MB | {usage.any_mb} MB"
+        yield f"| {students} | {usage.seconds:.0f} s | {usage.seconds / students:.2f} s | {peaks} |"

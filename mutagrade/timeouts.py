@@ -4,7 +4,7 @@ A limit counts CPU time, and separately time spent asleep. Time spent waiting fo
 neither, so load does not change an outcome, short of the far longer `backstop`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Self
 
 from .outcomes import COLLECT, IMPORT, StepOutcome, SuiteRun
@@ -188,6 +188,14 @@ class ProbeBudgets(NamedTuple):
     def for_case(self, position: int) -> Budget:
         floor = max(self.floor, self.allowances.get(position, 0))
         return Budget.of(at_least(floor, MARGIN * self.usual.get(position, 0)))
+
+    def among(self, positions: Sequence[int]) -> Self:
+        """For a job that has only these cases, and numbers them from 0."""
+
+        def renumbered(seconds: Mapping[int, float]) -> dict[int, float]:
+            return {new: seconds[old] for new, old in enumerate(positions) if old in seconds}
+
+        return self._replace(allowances=renumbered(self.allowances), usual=renumbered(self.usual))
 
     def total(self, cases: int) -> Budget:
         # Only the largest allowances: a probe may give every one of thousands of cases a generous one.

@@ -5,6 +5,7 @@ import marshal
 import threading
 import warnings
 from collections.abc import Iterable
+from functools import lru_cache
 from types import CodeType
 from typing import NamedTuple
 
@@ -19,13 +20,13 @@ class Compiled(NamedTuple):
     expression: CodeType
 
 
-def _compile(call: Call) -> tuple[str, CodeType | None, CodeType]:
-    if ";" not in call.text:
-        return call.name, None, compile(call.text, "<call>", "eval")
-    *setup, last = ast.parse(call.text).body
+@lru_cache(maxsize=10_000)  # the reference makes each call several times before any candidate does
+def _compile(text: str) -> tuple[CodeType | None, CodeType]:
+    if ";" not in text:
+        return None, compile(text, "<call>", "eval")
+    *setup, last = ast.parse(text).body
     assert isinstance(last, ast.Expr)
     return (
-        call.name,
         compile(ast.Module(setup, []), "<call>", "exec"),
         compile(ast.Expression(last.value), "<call>", "eval"),
     )
@@ -33,7 +34,7 @@ def _compile(call: Call) -> tuple[str, CodeType | None, CodeType]:
 
 def pack(calls: Iterable[Call]) -> bytes:
     with _COMPILING, warnings.catch_warnings(action="ignore"):
-        return marshal.dumps([_compile(call) for call in calls])
+        return marshal.dumps([(call.name, *_compile(call.text)) for call in calls])
 
 
 def unpack(packed: bytes) -> list[Compiled]:

@@ -111,6 +111,8 @@ def statements_of(line: str) -> list[str]:
 
 def last_method(line: str) -> str:
     """The method whose result is the value of `line`, if there is one."""
+    if "." not in line:
+        return ""
     match ast.parse(line).body[-1]:
         case ast.Expr(ast.Call(ast.Attribute(attr=method))):
             return method

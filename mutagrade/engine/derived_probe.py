@@ -145,7 +145,7 @@ class DerivedProbe:
             return [failures[0]._replace(needs_others=True)]
         return witnesses
 
-    def examine_survivor(self, candidate: Candidate, bound: int | None) -> Examination:
+    def examine_survivor(self, candidate: Candidate, bound: int | None, edit: Edit | None) -> Examination:
         return self.examine(candidate)
 
     def examine(self, candidate: Candidate) -> Examination:

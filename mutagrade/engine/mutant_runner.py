@@ -22,6 +22,7 @@ from .suite_runner import SuiteRunner
 
 _QUICK_TEST_SECONDS = 0.05
 _CONFIRMATIONS = 2
+_THREADS_PER_CORE = 4  # for the survivors that wait while the reference is probed
 
 
 class MatrixRequest(NamedTuple):
@@ -91,9 +92,8 @@ class MutantRunner:
             return result
         bound = self._request.bound
         candidate = self._exercise.project.candidate(mutant.id, mutant.sources)
-        return kills.with_probe(
-            result, probe.examine_survivor(candidate, bound), lambda: probe.reaches(mutant.edits[0], bound)
-        )
+        examined = probe.examine_survivor(candidate, bound, mutant.edits[0] if mutant.origin == "generated" else None)
+        return kills.with_probe(result, examined, lambda: probe.reaches(mutant.edits[0], bound))
 
     def _unrepeatable_killers(
         self, vetted: VettedSuite, results: Mapping[Mutant, MutantResult], trusted: set[str]
@@ -124,7 +124,8 @@ class MutantRunner:
             return {mutant: kills.mutant_result(mutant, SuiteRun(), ()) for mutant in mutants}
         usable = vetted.usable
         results: dict[Mutant, MutantResult] = {}
-        for result in self._session.map(lambda mutant: self._result(mutant, vetted.baseline, usable), mutants):
+        threads = _THREADS_PER_CORE * self._session.options.workers
+        for result in self._session.map(lambda mutant: self._result(mutant, vetted.baseline, usable), mutants, threads):
             results[mutants[len(results)]] = result
             self._progress(len(results), len(mutants))
         return results

@@ -28,7 +28,8 @@ class Prober(Protocol):
     def check_bound(self, bound: int) -> None:
         """Raises UsageError for a bound that the probe refuses."""
 
-    def examine_survivor(self, candidate: Candidate, bound: int | None) -> Examination: ...
+    def examine_survivor(self, candidate: Candidate, bound: int | None, edit: Edit | None) -> Examination:
+        """`edit` is given where it alone sets the candidate apart, and lies within one statement."""
 
     def examine(self, candidate: Candidate) -> Examination: ...
 
@@ -38,7 +39,7 @@ class Prober(Protocol):
 
 
 def prober_for(session: Session, exercise: Exercise) -> Prober:
-    return ProbeRunner(session, exercise) if exercise.known.probe else DerivedProbe(session, exercise)
+    return ProbeRunner(session, exercise, for_mutants=True) if exercise.known.probe else DerivedProbe(session, exercise)
 
 
 class Namer:

@@ -7,13 +7,13 @@ from pathlib import Path
 from ..exercise.code import Edit, Unit
 from ..exercise.headers import Header
 from ..exercise.project import Project
-from ..exercise.statements import site_of
+from ..exercise.statements import first_places, site_of
 from ..exercise.syntax import read_text
 from ..grading.baseline import Test
 from ..grading.reach import Plan, Reach, union
 from ..outcomes import ON_IMPORT
 from ..text import count
-from .project_suite import SuiteSurvey, first_places, real_file
+from .project_suite import SuiteSurvey, real_file
 
 _IMPORT = re.compile(r"^\s*(?:from|import) [^\n(]*(?:\([^)]*\))?", re.MULTILINE)
 
@@ -27,7 +27,8 @@ class ProjectMap:
         self.positions = {test.id: position for position, test in enumerate(self.tests)}
         self.seconds = [survey.run.steps[test.id].wall for test in self.tests]
         self.everything = (1 << len(self.tests)) - 1
-        self._first_places = first_places(project)
+        paths = [unit.reference_path for unit in project.units]
+        self._first_places = dict(zip(paths, first_places(project.units), strict=True))
         self._units = {real_file(project, unit) for unit in project.units}
         self.own_texts = {file: read_text(Path(file)) for file in survey.seen.primer.own_files if Path(file).is_file()}
         self.separate_files = self._separate_files()

@@ -6,7 +6,6 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,7 +16,7 @@ from ..calls.model import Interface, TestCall
 from ..errors import HarnessError
 from ..exercise.code import Edit, Unit
 from ..exercise.project import Project
-from ..exercise.statements import outline_of
+from ..exercise.statements import first_places, outline_of, places_in
 from ..files import files_under
 from ..grading.project_grade import failures_in, never_fails, require_green
 from ..outcomes import COLLECT, StepOutcome, SuiteRun, Traced
@@ -47,16 +46,6 @@ def real_file(project: Project, unit: Unit) -> str:
     return os.path.realpath(project.root / unit.reference_path)
 
 
-def _places_in(unit: Unit) -> int:
-    return unit.reference.count("\n") + 1
-
-
-def first_places(project: Project) -> dict[str, int]:
-    """By the path of each unit's reference."""
-    starts = accumulate(map(_places_in, project.units), initial=0)
-    return {unit.reference_path: start for unit, start in zip(project.units, starts, strict=False)}
-
-
 def _was_refused(run: SuiteRun) -> bool:
     return COLLECT in run.steps and run.outcome(COLLECT) is StepOutcome.NOT_RUN
 
@@ -82,12 +71,12 @@ class ProjectServers:
     def _start(self, start: Start) -> "Runner":
         from ..runner.runner import Runner  # only now: a run that is all cached does without
 
-        project, places = self._project, first_places(self._project)
+        project = self._project
         subject = ProjectSubject(
             project.suite,
             {real_file(project, unit): unit.reference for unit in project.units},
-            {real_file(project, unit): places[unit.reference_path] for unit in project.units},
-            sum(map(_places_in, project.units)),
+            dict(zip((real_file(project, unit) for unit in project.units), first_places(project.units), strict=True)),
+            sum(map(places_in, project.units)),
             start,
             self._session.options.seed,
             self._uses_hypothesis,

@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection
 
 from .interface import bound_names
-from .syntax import parse
+from .syntax import parse_afresh
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+|[^\W\da-zA-Z_]+")
 _SHORTEST_NAME, _SHORTEST_NUMBER = 3, 5
@@ -40,7 +40,7 @@ def _needed(statements: list[ast.stmt], owed: Collection[str]) -> list[ast.stmt]
 
 
 def stripped(text: str, owed: Collection[str]) -> str:
-    tree = _WithoutRemarks().visit(parse(text))
+    tree = _WithoutRemarks().visit(parse_afresh(text))
     return "\n\n\n".join(map(ast.unparse, _needed(tree.body, owed))) + "\n"
 
 

@@ -2,10 +2,12 @@
 
 import ast
 import re
+from collections.abc import Sequence
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
-from .code import Edit
+from .code import Edit, Unit
 from .syntax import parse, statements_in
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -105,3 +107,13 @@ def site_of(edit: Edit) -> Site:
 def lines_that_run(edit: Edit) -> range:
     site = site_of(edit)
     return site.uses or site.lines
+
+
+def places_in(unit: Unit) -> int:
+    """A place numbers a line among those of all the units."""
+    return unit.reference.count("\n") + 1
+
+
+def first_places(units: Sequence[Unit]) -> list[int]:
+    """The place of each unit's line 0."""
+    return [0, *accumulate(map(places_in, units))][:-1]

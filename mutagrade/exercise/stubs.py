@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..errors import ExerciseError
 from .code import Unit
-from .syntax import parse, split_lines, try_parse
+from .syntax import parse, parse_afresh, split_lines
 
 _MARKER = re.compile(r"(?P<indent>\s*)#\s*SOLUTION-(?P<edge>BEGIN|END)\b[ \t]*(?P<owner>\S*).*")
 _FUTURE_IMPORT = "from __future__ import annotations"
@@ -128,8 +128,9 @@ def stub_from_contract(contract: str, exercise_id: str) -> str:
 
 def _skeleton(text: str) -> str | None:
     """The code of `text`, without comments, docstrings, layout or the text of NotImplementedError."""
-    tree = try_parse(text)
-    if tree is None:
+    try:
+        tree = parse_afresh(text)
+    except SyntaxError:
         return None
     for node in ast.walk(tree):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):

@@ -9,6 +9,7 @@ import unicodedata
 import warnings
 from collections import deque
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
 from ..errors import ExerciseError
@@ -24,6 +25,7 @@ _IGNORED_CODECS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape")
 _DECLARATION_BYTES = 4096
 # Unicode's categories for opening and closing quotes, spaces, invisible marks, dashes and mathematical signs.
 _TYPOGRAPHIC_CATEGORIES = ("Pi", "Pf", "Zs", "Cf", "Pd", "Sm")
+_LONGEST_KEPT = 20_000  # characters, since a tree takes a hundred times the memory of its text
 _PARSING = threading.Lock()  # the warning filters are global
 
 
@@ -83,8 +85,8 @@ def read_text(path: Path) -> str:
         raise ExerciseError(f"cannot read {str(path)!r}: no file can have that name") from error
 
 
-def parse(text: str) -> ast.Module:
-    """Raises SyntaxError for anything that Python would refuse to import."""
+def parse_afresh(text: str) -> ast.Module:
+    """A tree that the caller may change. Raises SyntaxError for anything that Python would refuse to import."""
     with _PARSING, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
@@ -95,6 +97,14 @@ def parse(text: str) -> ast.Module:
         except ValueError as error:
             raise SyntaxError(str(error)) from None
     return tree
+
+
+_parse_and_keep = lru_cache(maxsize=16)(parse_afresh)  # reading one submission asks for its tree several times
+
+
+def parse(text: str) -> ast.Module:
+    """Like `parse_afresh`, but the tree may be shared, so it must not be changed."""
+    return _parse_and_keep(text) if len(text) <= _LONGEST_KEPT else parse_afresh(text)
 
 
 def statements_in(node: ast.AST) -> Iterator[ast.AST]:

@@ -1,7 +1,7 @@
 """Which tests can notice a change to a line. A set of tests is a number, with a bit for each in the usual order."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from functools import reduce
 from operator import or_
 from typing import NamedTuple
@@ -100,3 +100,12 @@ class Ranker:
         wanted = plan.tests & allowed
         proven = [killer for each in neighbourhoods for killer in self._killers.get(each, ()) if wanted >> killer & 1]
         return list(dict.fromkeys([*proven, *self._usual_order(plan.reaching & allowed), *self._usual_order(wanted)]))
+
+
+def cases_that_reach(
+    places: Set[int], on_import: Set[int], by_cases: Iterable[tuple[Set[int], Iterable[int]]]
+) -> list[int] | None:
+    """The positions of a probe's cases that run one of the places. None if the import does: any may notice that."""
+    if places & on_import:
+        return None
+    return sorted(position for reached, positions in by_cases if places & reached for position in positions)

@@ -23,6 +23,7 @@ from .protocol import (
     Observe,
     Observed,
     ProbeJob,
+    Reached,
     Refused,
     ShrinkCall,
     Trace,
@@ -38,12 +39,13 @@ class Observations(NamedTuple):
     answers: list[Observed]  # to the job's cases in order; too few if the search was given up
     load_failure: StepResult | None = None
     import_seconds: float = 0.0
+    reached: Reached | None = None  # only for marked code
 
 
 def observe(runner: Runner, job: Observe | MakeCalls, count: int, budgets: ProbeBudgets, label: str) -> Observations:
     """Observe the candidate on the cases from `job.start` up to `count`."""
     answers: list[Observed] = []
-    import_seconds = 0.0
+    import_seconds, reached = 0.0, None
 
     def step_budget(seen: Transcript) -> Budget:
         if seen.open_step == IMPORT or not seen.events:
@@ -60,10 +62,10 @@ def observe(runner: Runner, job: Observe | MakeCalls, count: int, budgets: Probe
         imported = transcript.first(StepResult) or stop.as_result(IMPORT)
         if imported.outcome is not StepOutcome.PASSED:
             return Observations([], imported)
-        import_seconds = imported.wall
+        import_seconds, reached = imported.wall, transcript.first(Reached)
         answers += transcript.observed
         answers.append(Observed(stopped=stop.message))  # for the case that was under way, if any
-    return Observations(answers[: count - job.start], import_seconds=import_seconds)
+    return Observations(answers[: count - job.start], import_seconds=import_seconds, reached=reached)
 
 
 def reaches(runner: Runner, job: Trace | MakeCalls, seconds: float, label: str) -> bool:

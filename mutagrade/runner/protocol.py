@@ -117,6 +117,9 @@ class Observe(Struct, frozen=True, tag=True):
     sources: tuple[Source, ...]
     seed: int
     start: int  # the position of the first case; the rest follow
+    only: tuple[int, ...] | None = None  # the positions of the cases to choose; `start` then counts within these
+    # The modules whose statements report that they run, each with the place of its line 0.
+    marked: dict[str, int] = field(default_factory=dict)
 
 
 class Trace(Struct, frozen=True, tag=True):
@@ -270,6 +273,13 @@ class Observed(Struct, tag=True, omit_defaults=True, gc=False):
     is_new_branch: bool = False
 
 
+class Reached(Struct, tag=True):
+    """The places of the marked statements that ran."""
+
+    on_import: frozenset[int]
+    by_cases: list[tuple[frozenset[int], list[int]]]  # with the positions of the cases that ran just those
+
+
 class DrawnCalls(Struct, tag=True):
     calls: tuple[Call, ...]
     rules: dict[str, Rule] = field(default_factory=dict)
@@ -312,6 +322,7 @@ Event = (
     | Collected
     | Recorded
     | Observed
+    | Reached
     | DrawnCalls
     | CaseList
     | Explained

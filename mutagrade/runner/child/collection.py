@@ -4,8 +4,10 @@ pytest's own ids hold the parameters, which may be random or come from the solut
 is the function and the parameters' position.
 """
 
+import dis
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import pairwise
 from types import CodeType, FunctionType, ModuleType
 
 import pytest
@@ -20,6 +22,7 @@ _ENTROPY = re.compile(
     r"urandom|getrandom|SystemRandom|secrets|token_\w+|uuid[14]|Random|default_rng|RandomState|getpid"
     r"|(time|monotonic|perf_counter|process_time)(_ns)?|now|utcnow|today|Thread|ThreadPoolExecutor|mkdtemp|mktemp"
 )
+_GENERATORS = {"Random", "RandomState", "default_rng"}
 _LEAVING_MARKS = ("skip", "skipif", "xfail")
 
 
@@ -55,6 +58,24 @@ def _code_within(code: CodeType) -> Iterator[CodeType]:
             yield from _code_within(constant)
 
 
+def _names_in(code: CodeType) -> set[str]:
+    """Without a generator that is always given a number for its seed, as in `Random(0)`."""
+    names = set(code.co_names)
+    if generators := names & _GENERATORS:
+        steps = (step for step in dis.get_instructions(code) if step.opname != "PUSH_NULL")
+        unseeded = {
+            step.argval
+            for step, following in pairwise(steps)
+            if step.opcode in dis.hasname and not _loads_a_number(following)
+        }
+        names -= generators - unseeded
+    return names
+
+
+def _loads_a_number(step: dis.Instruction) -> bool:
+    return step.opname in ("LOAD_CONST", "LOAD_SMALL_INT") and isinstance(step.argval, int)
+
+
 def _names_used(item: pytest.Item, suite_files: Collection[str]) -> set[str]:
     """By the test, its fixtures, and the suite's own functions that they call."""
     test = getattr(item, "obj", None)
@@ -70,7 +91,7 @@ def _names_used(item: pytest.Item, suite_files: Collection[str]) -> set[str]:
             seen.add(function)
             pending.append(vars(function).get("__wrapped__"))
             if function.__code__.co_filename in suite_files:
-                used = {name for code in _code_within(function.__code__) for name in code.co_names}
+                used = {name for code in _code_within(function.__code__) for name in _names_in(code)}
                 names |= used
                 found = [function.__globals__.get(name) for name in used]
                 modules = [each for each in found if isinstance(each, ModuleType)]

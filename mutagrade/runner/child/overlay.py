@@ -1,5 +1,6 @@
 """Makes imports resolve to a candidate's text, by module name and ahead of every path."""
 
+import ast
 import contextlib
 import importlib
 import sys
@@ -16,6 +17,7 @@ from msgspec import Struct, field
 from ...exercise.code import Source
 from ...exercise.imports import PRIVATE_PACKAGES, with_packages
 from ...exercise.syntax import decode
+from .project.loading import add_marks
 
 RENAMED_PREFIX = "_own_"
 LENT_FOLDER = "<reference>"  # in place of a real one, so that no traceback shows a lent module's lines
@@ -38,6 +40,7 @@ class Layout(Struct, frozen=True):
     renamed: frozenset[str] = frozenset()  # top-level names that mean the candidate's module to its own code alone
     shadowing: frozenset[str] = frozenset()  # top-level names that mean it to all but the libraries
     hides_exercise: bool = True
+    marked: dict[str, int] = field(default_factory=dict)  # as in Observe
 
     def installed_name(self, name: str) -> str:
         return RENAMED_PREFIX + name if top_name(name) in self.renamed else name
@@ -56,13 +59,19 @@ class Layout(Struct, frozen=True):
 class _CodeLoader(Loader):
     """Never writes a .pyc, so equal-sized mutants cannot share a stale one."""
 
-    def __init__(self, path: str, source: str | CodeType) -> None:
-        self._path, self._source = path, source
+    def __init__(self, path: str, source: str | CodeType, first_place: int | None = None) -> None:
+        """With `first_place`, the code marks each statement that runs."""
+        self._path, self._source, self._first_place = path, source, first_place
 
     @cached_property
     def _code(self) -> CodeType:
-        source = self._source
-        return compile(source, self._path, "exec", dont_inherit=True) if isinstance(source, str) else source
+        if isinstance(self._source, CodeType):
+            return self._source
+        if self._first_place is None:
+            return compile(self._source, self._path, "exec", dont_inherit=True)
+        tree = ast.parse(self._source, self._path)
+        add_marks(tree, self._first_place)
+        return compile(tree, self._path, "exec", dont_inherit=True)
 
     def get_code(self, name: str) -> CodeType:
         """For runpy and `python -m`."""
@@ -187,7 +196,8 @@ class Overlay(MetaPathFinder):
 
     def _source_spec(self, name: str, source: Source) -> ModuleSpec:
         path = self._layout.write(source)
-        loader = self._loaders.setdefault(name, _CodeLoader(str(path), source.text))
+        first_place = self._layout.marked.get(source.module)
+        loader = self._loaders.setdefault(name, _CodeLoader(str(path), source.text, first_place))
         spec = ModuleSpec(name, loader, origin=str(path))
         spec.has_location = True
         if source.is_package:

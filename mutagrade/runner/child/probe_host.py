@@ -1,13 +1,16 @@
 """A probe with its cases. `observe` runs beside a candidate, and the probe's other parts never do."""
 
+import builtins
 import random
 import sys
+from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 from time import perf_counter
 from types import ModuleType
 
 import msgspec
+from msgspec import structs
 
 from ...errors import ExerciseError, MutagradeError
 from ...grading.findings import UNREADABLE, explained_trial, findings_of, plain_findings, stopped_trial
@@ -18,6 +21,7 @@ from ...text import describe, one_line
 from ..protocol import (
     DESCRIBE,
     Begin,
+    CandidateJob,
     CaseList,
     CheckReference,
     Explain,
@@ -27,13 +31,16 @@ from ..protocol import (
     Observe,
     Observed,
     ProbeSubject,
+    Reached,
     Setup,
     Trace,
 )
 from .case_list import fingerprint, list_cases, own_copy
 from .host import AuthorsHost
 from .journal import Journal
+from .overlay import Layout
 from .probe_adapter import AnyProbe, AnyTrial, load_probe
+from .project.loading import MARKS
 
 _WORTH_TIMING = 0.01
 _NAN = Codec().encode(float("nan"))
@@ -62,8 +69,14 @@ class ProbeHost(AuthorsHost):
         super().__init__(setup, readable=[str(self._path.parent)])
         self.fingerprint = fingerprint(self._cases)
 
+    def _bare_layout(self, job: CandidateJob, scratch: Path) -> tuple[Layout, Collection[str]]:
+        layout, units = super()._bare_layout(job, scratch)
+        return structs.replace(layout, marked=job.marked) if isinstance(job, Observe) else layout, units
+
     def do(self, job: Job, journal: Journal) -> None:
         match job:
+            case Observe() if job.marked:
+                self._observe_marked(job, journal)
             case Observe():
                 self._observe(job, journal)
             case Trace():
@@ -97,9 +110,22 @@ class ProbeHost(AuthorsHost):
         return Observed(data, seconds=seconds if seconds > _WORTH_TIMING else 0.0)
 
     def _observe(self, job: Observe, journal: Journal) -> None:
+        cases = self._cases if job.only is None else [self._cases[position] for position in job.only]
         if module := self._import_candidate(journal):
-            for case in self._cases[job.start :]:
+            for case in cases[job.start :]:
                 journal.write(self._observation(module, case, journal))
+
+    def _observe_marked(self, job: Observe, journal: Journal) -> None:
+        marks: dict[int, int] = {}
+        setattr(builtins, MARKS, marks)
+        if module := self._import_candidate(journal):
+            on_import = frozenset(marks)
+            by_cases: dict[frozenset[int], list[int]] = {}
+            for position in range(job.start, len(self._cases)):
+                marks.clear()
+                journal.write(self._observation(module, self._cases[position], journal))
+                by_cases.setdefault(frozenset(marks), []).append(position)
+            journal.write(Reached(on_import, list(by_cases.items())))
 
     def _trace(self, job: Trace, journal: Journal) -> None:
         self.end_on_reaching(job, job.module, job.lines, journal)

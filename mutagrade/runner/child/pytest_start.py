@@ -36,15 +36,11 @@ _UNUSED_PLUGINS = (
     "xdist",
     "xdist.looponfail",
 )
-_PLAIN_SETTINGS = {
-    "addopts",
-    "markers",
-    "python_classes",
-    "python_files",
-    "python_functions",
-    "pythonpath",
-    "testpaths",
-}
+# Settings and options that make pytest import nothing.
+_PLAIN_SETTING = re.compile(r"addopts|asyncio_\w+|markers|minversion|norecursedirs|python\w+|testpaths|xfail_strict")
+_PLAIN_OPTIONS = re.compile(r"(\0(-[qv]+|-r\w+|-[mk]\0[^\0]*|--strict-markers|--tb=\w+))*")
+_WARM_UP_MODULE = "test_mutagrade_warm_up"
+_WARM_UP_TESTS = "".join(f"def test_{number}(): pass\n" for number in range(12))
 _UNUSED_OPTION = re.compile(
     rf"-p{REFERENCE_PLUGIN}|-n.*|--(no-)?cov.*|--(numprocesses|dist|maxprocesses|randomly|hypothesis|sw|stepwise|pdb|trace|lf|last-failed"
     r"|ff|failed-first|nf|new-first|junit-?xml|html|log-file|co|collect-only|setup-(only|plan|show))([=-].*)?"
@@ -110,24 +106,30 @@ class PytestStarter:
             importlib.metadata.distributions = list_all
 
     def warm_up(self) -> None:
-        """An empty session, which imports the plugins and fills pytest's caches once for all children."""
+        """A few empty tests, which import the plugins and fill pytest's caches once for all children."""
         with (
-            tempfile.TemporaryDirectory(dir=Path.cwd()) as empty,
+            tempfile.TemporaryDirectory(dir=Path.cwd()) as folder,
             self._only_plugin_packages(self._plugin_packages) as restorer,
             contextlib.suppress(Exception),  # a broken plugin, which the children then do without
         ):
+            Path(folder, f"{_WARM_UP_MODULE}.py").write_text(_WARM_UP_TESTS)
             # That plugin would collect garbage five times as the session ends.
-            pytest.main(self._arguments(Suite((empty,), empty), ["-pno:unraisableexception"], Path(empty)), [restorer])
+            options = ["-pno:unraisableexception", "--import-mode=importlib"]
+            pytest.main(self._arguments(Suite((folder,), folder), options, Path(folder)), [restorer])
+        sys.modules.pop(_WARM_UP_MODULE, None)
         _spare_own_plugins_the_search_for_fixtures()
 
     def start_early(self) -> None:
         """For a suite with no conftest. Its settings could import the code under test, unless they are plain ones."""
         suite = self._suite
-        has_options = any(not _UNUSED_OPTION.fullmatch(option) for option in suite.options)
-        if has_options or suite.environment or not _PLAIN_SETTINGS.issuperset(suite.settings):
+        options = [option for option in suite.options if not _UNUSED_OPTION.fullmatch(option)]
+        is_plain = _PLAIN_OPTIONS.fullmatch("\0".join(["", *options])) and all(
+            map(_PLAIN_SETTING.fullmatch, suite.settings)
+        )
+        if suite.environment or not is_plain:
             return
         with self._only_plugin_packages(self._plugin_packages) as restorer:
-            self._started = StartedSession.start(self._arguments(suite, [], Path.cwd() / "unused"), [restorer])
+            self._started = StartedSession.start(self._arguments(suite, options, Path.cwd() / "unused"), [restorer])
 
     def _start(
         self, reporter: Reporter, scratch: Path, options: Sequence[str], packages: Sequence[Distribution]

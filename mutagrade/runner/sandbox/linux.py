@@ -12,10 +12,14 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ... import timeouts
 from ...outcomes import Layer
 from .policy import Policy
+
+if TYPE_CHECKING:
+    from landlock import Ruleset
 
 _REFUSED = """ptrace process_vm_readv process_vm_writev process_madvise pidfd_open
 pidfd_getfd pidfd_send_signal tkill rt_sigqueueinfo rt_tgsigqueueinfo io_uring_setup bpf perf_event_open
@@ -73,7 +77,7 @@ def _succeeds_in_a_fork(action: Callable[[], object]) -> bool:
 
 def _try_landlock() -> None:
     _forbid_new_privileges()
-    _restrict_files(["/usr"], [], [os.devnull])
+    _ruleset(["/usr"], [], [os.devnull]).apply()
 
 
 def _try_seccomp() -> None:
@@ -147,26 +151,32 @@ def _forbid_new_privileges() -> None:
         raise OSError(ctypes.get_errno(), "cannot give up new privileges")
 
 
-def _restrict_files(readable: Iterable[str], listable: Iterable[str], writable: Iterable[str]) -> None:
+def _rules(paths: Iterable[str], rights: int) -> list[tuple[str, int]]:
+    from landlock import FSAccess
+
+    on_files = int(rights & FSAccess.all_file())
+    return [(path, int(rights) if Path(path).is_dir() else on_files) for path in paths]
+
+
+@cache
+def _reading_rules(readable: tuple[str, ...], listable: tuple[str, ...]) -> list[tuple[str, int]]:
+    from landlock import FSAccess
+
+    reading = FSAccess.READ_FILE | FSAccess.READ_DIR | FSAccess.EXECUTE
+    return _rules((*readable, "/proc/self"), reading) + _rules(listable, FSAccess.READ_DIR)
+
+
+def _ruleset(readable: Iterable[str], listable: Iterable[str], writable: Iterable[str]) -> "Ruleset":
     from landlock import FSAccess, Ruleset
 
-    def allow(path: str, rights: int) -> None:
-        is_folder = os.path.isdir(path)  # noqa: PTH112 - runs for hundreds of paths in every child
+    ctypes.set_errno(0)
+    ruleset = Ruleset()
+    for path, rights in _reading_rules(tuple(readable), tuple(listable)) + _rules(writable, FSAccess.all()):
         ctypes.set_errno(0)
         with contextlib.suppress(FileNotFoundError, PermissionError):
-            rules.allow(path, rules=rights if is_folder else rights & file_rights)
-
+            ruleset.allow(path, rules=rights)
     ctypes.set_errno(0)
-    rules, file_rights = Ruleset(), int(FSAccess.all_file())
-    reading = int(FSAccess.READ_FILE | FSAccess.READ_DIR | FSAccess.EXECUTE)
-    for path in (*readable, "/proc/self"):
-        allow(path, reading)
-    for path in listable:
-        allow(path, FSAccess.READ_DIR)
-    for path in writable:
-        allow(path, FSAccess.all())
-    ctypes.set_errno(0)
-    rules.apply()
+    return ruleset
 
 
 @cache
@@ -228,6 +238,8 @@ def _restrict_calls(*, processes: bool, loopback: bool, signals_are_scoped: bool
 
 def prepare(policy: Policy) -> None:
     """In a server: what all its children would otherwise each work out."""
+    if Layer.LANDLOCK in available_layers():
+        os.close(_ruleset(policy.readable, policy.listable, [os.devnull])._fd)  # never applied here
     if Layer.SECCOMP in available_layers():
         for signals_are_scoped in {False, policy.processes}:
             _call_filter(policy.processes, policy.loopback, signals_are_scoped)
@@ -259,7 +271,7 @@ def confine(policy: Policy, scratch: Path) -> None:
         if policy.processes:
             writable.append("/dev/shm")  # multiprocessing keeps its locks there
         _forbid_new_privileges()
-        _restrict_files(policy.readable, policy.listable, writable)
+        _ruleset(policy.readable, policy.listable, writable).apply()
         signals_are_scoped = policy.processes and _scope_signals()
     if Layer.SECCOMP in layers:
         _restrict_calls(processes=policy.processes, loopback=policy.loopback, signals_are_scoped=signals_are_scoped)

@@ -38,7 +38,7 @@ def _mark(place: int, at: ast.stmt) -> ast.stmt:
     return ast.Assign([target], ast.Constant(1, **where), **where)
 
 
-def _add_marks(node: ast.AST, first_place: int, is_in_function: bool = False) -> None:
+def add_marks(node: ast.AST, first_place: int, is_in_function: bool = False) -> None:
     """Before each `def`, and each statement inside one. That costs a tenth of what a tracer would."""
     is_in_function |= isinstance(node, _Function)
     has_docstring = isinstance(node, _Function | ast.ClassDef) and ast.get_docstring(node, clean=False) is not None
@@ -49,7 +49,7 @@ def _add_marks(node: ast.AST, first_place: int, is_in_function: bool = False) ->
             if isinstance(each, _Function) or (is_in_function and isinstance(each, ast.stmt) and not is_docstring):
                 marked.append(_mark(first_place + each.lineno, each))
             marked.append(each)
-            _add_marks(each, first_place, is_in_function)
+            add_marks(each, first_place, is_in_function)
         if marked:
             setattr(node, field, marked)
 
@@ -86,7 +86,7 @@ class Sources:
                 warnings.simplefilter("ignore")  # as with bytecode that Python has stored
                 if real_path(path) in self.first_places and real_path(path) != self._changed:
                     source = ast.parse(source, path)
-                    _add_marks(source, self.first_places[real_path(path)])
+                    add_marks(source, self.first_places[real_path(path)])
                 self.compiled[path] = compile(source, path, "exec", dont_inherit=True)
         return self.compiled[path]
 

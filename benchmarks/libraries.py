@@ -1,0 +1,91 @@
+"""`mutate` on public libraries: its speed beside other mutation testers, and whether its verdicts hold."""
+
+import random
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from .contest import verdict_on
+from .workbench import Library, Run, Workbench
+
+_TARGET = 4
+_RERUN_TARGET = 10
+_SAMPLE = 40  # mutants for `--isolation spawn`; half of them survivors, where there are so many
+
+INFLECTION = Library("inflection", "0.6.1", "inflection", "test_inflection.py")
+CACHETOOLS = Library("cachetools", "8.0.5", "src", "tests")
+TOOLZ = Library("toolz", "1.2.0", "toolz", "toolz/tests", "do_not_mutate = ['*/tests/*']\nalso_copy = ['tlz']\n")
+
+
+def _only(names: Iterable[str]) -> list[str]:
+    return [f"--only={name}" for name in names]
+
+
+def _row(*cells: object) -> str:
+    return f"| {' | '.join(map(str, cells))} |"
+
+
+def _heading(*cells: str) -> str:
+    return f"{_row(*cells)}\n|{'---|' * len(cells)}"
+
+
+def _timing(library: Library, tool: str, run: Run, ratio: str = "") -> str:
+    rate = run.tested / run.seconds
+    return _row(library.name, tool, f"{run.tested:,}", f"{run.seconds:.1f} s", f"{rate:.1f}", ratio)
+
+
+def _speed(bench: Workbench, library: Library, mutmut: Run, ours: Run, whole: Run) -> Iterator[str]:
+    """The other two make mutants of their own, so they are compared by mutants a second."""
+    peers = {"mutmut, tuned": mutmut, "irradiate": bench.irradiate(library), "fermut": bench.fermut(library)}
+    for name, peer in peers.items():
+        ratio = (mutmut.tested / ours.seconds) / (peer.tested / peer.seconds)
+        yield _timing(library, name, peer, f"{ratio:.1f}x ({verdict_on(ratio, _TARGET)})")
+    yield _timing(library, "mutagrade, on mutmut's mutants", ours)
+    yield _timing(library, "mutagrade, on all of its own", whole)
+    copy = bench.fresh_copy(library)
+    usual = bench.mutagrade(copy, "--no-cache", "--skip-import-time")
+    on_import = bench.mutagrade(copy, "--no-cache", *_only(whole.verdicts.keys() - usual.verdicts.keys()))
+    yield _timing(library, "mutagrade, on those that run only on import", on_import)
+
+
+def _disagreements(ours: Run, theirs: Run) -> list[str]:
+    """mutmut counts a mutant that breaks the import as killed, and one in an unreached branch as a survivor."""
+    as_in_mutmut = {"invalid": "killed", "uncovered": "survived"}
+    return [
+        f"{name}: {verdict} there, {ours.verdicts.get(name, 'missing')} here"
+        for name, verdict in theirs.verdicts.items()
+        if verdict not in (ours.verdicts.get(name), as_in_mutmut.get(ours.verdicts.get(name, "")))
+    ]
+
+
+def _sample(whole: Run) -> list[str]:
+    names = sorted(whole.verdicts)
+    random.Random(0).shuffle(names)
+    survivors = [name for name in names if whole.verdicts[name] == "survived"][: _SAMPLE // 2]
+    others = [name for name in names if whole.verdicts[name] in ("killed", "invalid")]
+    return survivors + others[: _SAMPLE - len(survivors)]
+
+
+def libraries(folder: Path) -> Iterator[str]:
+    """The rows of two tables, and each mutant on which two runs differ."""
+    bench, trust, differences = Workbench(folder), [], []
+    yield _heading("Library", "Tool", "Mutants tested", "Time", "A second", "mutagrade's speed over it")
+    for library in (INFLECTION, CACHETOOLS, TOOLZ):
+        mutmut, copy = bench.mutmut(library), bench.fresh_copy(library)
+        ours = bench.mutagrade(copy, "--no-cache", *_only(mutmut.verdicts))
+        whole, again = bench.mutagrade(copy), bench.mutagrade(copy)
+        slow = bench.mutagrade(copy, "--no-cache", "--isolation", "spawn", *_only(_sample(whole)))
+        if library is not TOOLZ:
+            yield from _speed(bench, library, mutmut, ours, whole)
+        from_mutmut, from_spawn = _disagreements(ours, mutmut), _disagreements(whole, slow)
+        differences += [f"- mutmut, {each}" for each in from_mutmut] + [f"- spawn, {each}" for each in from_spawn]
+        rerun = whole.seconds / again.seconds
+        trust.append(
+            _row(
+                library.name,
+                f"{mutmut.tested - len(from_mutmut):,} of {mutmut.tested:,}",
+                f"{slow.tested - len(from_spawn)} of {slow.tested}",
+                f"{again.seconds:.2f} s, {rerun:.0f}x ({verdict_on(rerun, _RERUN_TARGET)})",
+            )
+        )
+    yield "\n" + _heading("Library", "Verdicts as in mutmut", "As with `--isolation spawn`", "An unchanged rerun")
+    yield from (*trust, "", *differences)
