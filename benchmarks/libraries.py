@@ -13,7 +13,14 @@ _SAMPLE = 40  # mutants for `--isolation spawn`; half of them survivors, where t
 
 INFLECTION = Library("inflection", "0.6.1", "inflection", "test_inflection.py")
 CACHETOOLS = Library("cachetools", "8.0.5", "src", "tests")
-TOOLZ = Library("toolz", "1.2.0", "toolz", "toolz/tests", "do_not_mutate = ['*/tests/*']\nalso_copy = ['tlz']\n")
+TOOLZ = Library(
+    "toolz",
+    "1.2.0",
+    "toolz",
+    "toolz/tests",
+    "do_not_mutate = ['*/tests/*']\nalso_copy = ['tlz']\n",
+    "-k 'not (test_curried_operator or test_curried_namespace or test_has_version)'",
+)
 
 
 def _only(names: Iterable[str]) -> list[str]:
@@ -71,7 +78,7 @@ def libraries(folder: Path) -> Iterator[str]:
     yield _heading("Library", "Tool", "Mutants tested", "Time", "A second", "mutagrade's speed over it")
     for library in (INFLECTION, CACHETOOLS, TOOLZ):
         mutmut, copy = bench.mutmut(library), bench.fresh_copy(library)
-        ours = bench.mutagrade(copy, "--no-cache", *_only(mutmut.verdicts))
+        ours = bench.mutagrade(copy, "--no-cache", *_only(mutmut.verdicts), pytest_options=library.pytest_options)
         whole, again = bench.mutagrade(copy), bench.mutagrade(copy)
         slow = bench.mutagrade(copy, "--no-cache", "--isolation", "spawn", *_only(_sample(whole)))
         if library is not TOOLZ:

@@ -25,7 +25,9 @@ class Library(NamedTuple):
     version: str
     source: str
     tests: str
-    mutmut_settings: str = ""  # without which mutmut cannot run it
+    # Without these, mutmut cannot run it.
+    mutmut_settings: str = ""
+    pytest_options: str = ""
 
 
 class Run(NamedTuple):
@@ -65,8 +67,9 @@ class Workbench:
             raise SystemExit(f"{command[0]} failed on {copy.name}:\n{done.stderr}")
         return time.perf_counter() - start, done.stdout
 
-    def mutagrade(self, copy: Path, *flags: object) -> Run:
-        seconds, output = self._timed(copy, "mutagrade", "mutate", "--json", "--jobs", JOBS, *flags)
+    def mutagrade(self, copy: Path, *flags: object, pytest_options: str = "") -> Run:
+        command = ("mutagrade", "mutate", "--json", "--jobs", JOBS, *flags)
+        seconds, output = self._timed(copy, *command, PYTEST_ADDOPTS=pytest_options)
         verdicts = {mutant["id"]: mutant["status"] for mutant in json.loads(output)["mutants"]}
         return Run(seconds, sum(status != "uncovered" for status in verdicts.values()), verdicts)
 
@@ -74,7 +77,9 @@ class Workbench:
         copy = self.fresh_copy(library)
         with (copy / "pyproject.toml").open("a") as settings:
             settings.write(f"\n[tool.mutmut]\nsource_paths = [{library.source!r}]\n{_TUNED}{library.mutmut_settings}")
-        seconds, output = self._timed(copy, "mutmut", "run", "--max-children", JOBS)
+        seconds, output = self._timed(
+            copy, "mutmut", "run", "--max-children", JOBS, PYTEST_ADDOPTS=library.pytest_options
+        )
         results = [json.loads(path.read_text())["exit_code_by_key"] for path in copy.glob("mutants/**/*.meta")]
         verdicts = {name: _MUTMUT_VERDICTS.get(code, "killed") for codes in results for name, code in codes.items()}
         tested = {name: verdict for name, verdict in verdicts.items() if verdict != "not run"}
