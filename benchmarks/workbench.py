@@ -63,8 +63,8 @@ class Workbench:
         done = subprocess.run(
             list(map(str, command)), cwd=copy, env=environment, capture_output=True, text=True, check=False
         )
-        if not done.stdout:
-            raise SystemExit(f"{command[0]} failed on {copy.name}:\n{done.stderr}")
+        if done.returncode not in (0, 1):  # 1 says that mutants survived
+            raise SystemExit(f"{command[0]} failed on {copy.name}:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
         return time.perf_counter() - start, done.stdout
 
     def mutagrade(self, copy: Path, *flags: object, pytest_options: str = "") -> Run:

@@ -17,6 +17,7 @@ from .grading.readiness import RefDeps
 from .grading.results import CheckReport as CheckReport
 from .grading.results import ClassReport as ClassReport
 from .grading.results import DiffReport, Standing, StartReport
+from .grading.results import Interrupted as Interrupted
 from .grading.results import LearnReport as LearnReport
 from .grading.results import MatrixReport as MatrixReport
 from .grading.results import VerifyReport as VerifyReport
@@ -144,7 +145,7 @@ def matrix(
         return matrix_of_project(
             loaded,
             first_kill=first_kill,
-            scope=Scope(frozenset(only), import_time),
+            scope=Scope(only, import_time),
             files=files,
             progress=progress,
             options=options,
@@ -199,7 +200,7 @@ def mutate(
         return mutate_project(
             loaded,
             threshold=threshold,
-            scope=Scope(frozenset(only), import_time),
+            scope=Scope(only, import_time),
             suggest=_optional_path(suggest),
             files=files,
             progress=progress,

@@ -63,6 +63,7 @@ _SLOWEST_TEST_MARGIN = 3
 # The reference's timings raise a limit only if they exceed it by this factor, so that noise changes nothing.
 _NOISE = 1.5
 _ALLOWANCES_IN_A_TOTAL = 10
+_FEWEST_ROUNDS = 3
 
 
 class Budget(NamedTuple):
@@ -103,6 +104,11 @@ class SuiteBudgets(NamedTuple):
 def at_least(floor: float, *needs: float) -> float:
     """`floor`, unless the reference shows that clearly more is needed."""
     return max(needs) if max(needs) > _NOISE * floor else floor
+
+
+def rounds_within(total: float, seconds_each: float, most: int) -> int:
+    """How often to repeat tests that may be flaky."""
+    return min(max(int(total / seconds_each), _FEWEST_ROUNDS), most)
 
 
 def reference_budgets(seconds: float) -> SuiteBudgets:

@@ -112,12 +112,10 @@ def diff(run: Invocation, /, **arguments: Any) -> int:
 def _with_partial_results(
     command: Callable[..., "mutagrade.MatrixReport"], arguments: dict[str, Any]
 ) -> "mutagrade.MatrixReport":
-    from ..grading.results import Interrupted
-
     try:
         with progress_bar("mutants") as progress:
             return command(progress=progress, **arguments)
-    except Interrupted as interruption:
+    except mutagrade.Interrupted as interruption:
         return interruption.report
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from .. import timeouts
-from ..calls.model import Interface, TestCall
+from ..calls.model import Call, Interface, TestCall
 from ..calls.starter import starting_inputs
 from ..errors import UsageError
 from ..exercise.code import Candidate, Edit
@@ -14,17 +14,17 @@ from ..grading.findings import Behaviour, Examination
 from ..grading.kills import cover
 from ..grading.results import Finding
 from ..grading.vetting import counts
-from ..outcomes import SuiteRun
+from ..outcomes import StepResult, SuiteRun
 from ..report.call_findings import Shown, call_finding
 from ..runner.protocol import Pace
 from ..text import count
 from .call_book import BookMaker, CallBook, Case, may_guess
 from .call_comparison import Comparison, OpenBook
-from .call_runner import Answers, CallRunner, data_of, decode, detail_of
+from .call_runner import Answers, Batch, CallRunner, data_of, decode, detail_of
 from .once import Once, OncePerKey
 from .session import Session
 from .suite_runner import SuiteRunner
-from .witnesses import Failure, Shrinker, batch_of
+from .witnesses import HURRIED, Failure, Shrinker, batch_of
 
 Record = Callable[[Interface], dict[str, tuple[TestCall, ...]]]
 
@@ -86,6 +86,11 @@ class DerivedProbe:
     def check_reference(self) -> None:
         if self._has_inputs:
             self._opened.get()
+
+    def load_failure(self) -> StepResult | None:
+        """Of the reference, in the sandbox and without the tests' conftest."""
+        nothing = Batch.of([Call("", "None", "guess")])
+        return self._runner.get().make(self._exercise.project.candidate(), nothing, HURRIED).load_failure
 
     def check_bound(self, bound: int) -> None:
         raise UsageError(f"--bound needs a probe in strategies/probe.py, and {self._exercise.id} has none.")

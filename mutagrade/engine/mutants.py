@@ -1,9 +1,10 @@
 """The mutants of a run: the named ones, the generated ones, or both."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
 from fnmatch import fnmatchcase
-from typing import NamedTuple, get_args
+from typing import get_args
 
 from ..errors import UsageError
 from ..exercise.code import Mutant, Unit, Which
@@ -13,24 +14,34 @@ from .cache import ResultCache
 from .digests import digest, digest_installation
 from .once import Once
 
+_WILDCARD = re.compile(r"[*?]")
 
-class Scope(NamedTuple):
+
+class Scope:
     """Which of an ordinary project's mutants to run."""
 
-    only: frozenset[str] = frozenset()  # ids, or patterns for them; empty for all
-    import_time: bool = True
+    def __init__(self, only: Collection[str] = (), import_time: bool = True) -> None:
+        """`only` has ids, or patterns for them, and is empty for all."""
+        self.only, self.import_time = frozenset(only), import_time
+        self._patterns = list(filter(_WILDCARD.search, self.only))
 
     def has(self, name: str) -> bool:
-        patterns = (each for each in self.only if "*" in each or "?" in each)
-        return not self.only or name in self.only or any(fnmatchcase(name, each) for each in patterns)
+        return not self.only or name in self.only or any(fnmatchcase(name, each) for each in self._patterns)
+
+    def may_have_any_of(self, unit: Unit) -> bool:
+        start = f"{unit.import_name}."
+        if not self.only or any(name.startswith(start) for name in self.only):
+            return True
+        return any(start.startswith(re.split(r"[*?[]", pattern)[0]) for pattern in self._patterns)
 
 
 class GeneratedMutants:
     """Those that are not in the cache start to be made at once."""
 
-    def __init__(self, cache: ResultCache, project: Project) -> None:
+    def __init__(self, cache: ResultCache, project: Project, scope: Scope | None = None) -> None:
         self._cache, self._options = cache, project.mutmut_options
-        self._units = [unit for unit in project.units if unit.own_lines != frozenset() and "def" in unit.reference]
+        wanted = filter((scope or Scope()).may_have_any_of, project.units)
+        self._units = [unit for unit in wanted if unit.own_lines != frozenset() and "def" in unit.reference]
         self._stored = [cache.get(self._key(unit), list[Mutation]) for unit in self._units]
         missing = [unit for unit, stored in zip(self._units, self._stored, strict=True) if stored is None]
         self._generator = Generator(missing, self._options) if missing else None

@@ -1,6 +1,7 @@
 """One mutation run, of an exercise or of an ordinary project, as `matrix` and `mutate` both make it."""
 
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,7 +13,7 @@ from ..exercise.model import Exercise
 from ..files import refuse_foreign, write_atomically
 from ..grading.results import Interrupted, MatrixReport
 from ..report.changes import located
-from .mutants import Scope
+from .mutants import GeneratedMutants, Scope
 from .session import Session
 
 if TYPE_CHECKING:
@@ -69,9 +70,10 @@ def run_project(
     from .project_runner import ProjectRun
 
     draft = MatrixReport(exercise.id, (), (), 0.0, False, first_kill=first_kill, threshold=threshold, is_project=True)
-    run = ProjectRun(session, exercise, draft, progress, scope=scope)
-    try:
-        return located(exercise.project, run.report(), run.mutants, with_diffs=True), run
-    except Interrupted as interruption:
-        interruption.report = located(exercise.project, interruption.report, run.mutants, with_diffs=True)
-        raise
+    with closing(GeneratedMutants(session.cache, exercise.project, scope)) as generated:  # made during the survey
+        run = ProjectRun(session, exercise, draft, progress, scope=scope)
+        try:
+            return located(exercise.project, run.report(generated), run.mutants, with_diffs=True), run
+        except Interrupted as interruption:
+            interruption.report = located(exercise.project, interruption.report, run.mutants, with_diffs=True)
+            raise

@@ -12,7 +12,7 @@ from .once import Once, OncePerKey
 from .project_map import ProjectMap
 from .project_suite import ProjectSuite
 
-_FEWEST_ROUNDS, _MOST_ROUNDS = 3, 20
+_MOST_ROUNDS = 20
 _CHILD_SECONDS = 0.02  # about what a child costs before its first test
 _QUICK_TEST_SECONDS = 0.02
 
@@ -42,7 +42,7 @@ class Killers:
 
     def _repeated(self, positions: Sequence[int]) -> Iterator[SuiteRun]:
         seconds = _CHILD_SECONDS + sum(self._map.seconds[position] for position in positions)
-        rounds = min(max(int(timeouts.SEEKING_PROJECT_FLAKES / seconds), _FEWEST_ROUNDS), _MOST_ROUNDS)
+        rounds = timeouts.rounds_within(timeouts.SEEKING_PROJECT_FLAKES, seconds, _MOST_ROUNDS)
         return (self._run(positions) for _ in range(rounds))
 
     def _runs_apart(self, position: int) -> list[SuiteRun]:

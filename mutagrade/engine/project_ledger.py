@@ -1,5 +1,6 @@
 """What earlier runs of an ordinary project found, for as long as no change can have affected it."""
 
+import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -69,6 +70,7 @@ class Ledger:
         self._need_order = self.map.set_of(self.map.survey.need_order)
         self.flaky = self.map.set_of(self._stored.flaky) if self._stored.state == self._state else 0
         self._next_save, self._has_news = time.monotonic() + _SAVING_INTERVAL, False
+        self._saving = threading.RLock()
         if self._cache.is_on and self._stored.state != self._state:
             self._fingerprints.get()  # now, before the user can edit a file
 
@@ -121,12 +123,14 @@ class Ledger:
         self._has_news = True
 
     def save(self) -> None:
-        if self._has_news:
-            self._has_news = False
-            flaky = tuple(self.map.tests[position].id for position in positions_in(self.flaky))
-            self._cache.put(self._entries_key, _Stored(self._state, flaky, self._stored.entries.copy()))
+        with self._saving:
+            if self._has_news:
+                self._has_news = False
+                flaky = tuple(self.map.tests[position].id for position in positions_in(self.flaky))
+                self._cache.put(self._entries_key, _Stored(self._state, flaky, self._stored.entries.copy()))
 
     def save_now_and_then(self) -> None:
-        if (start := time.monotonic()) > self._next_save:
-            self.save()
-            self._next_save = start + max(_SAVING_INTERVAL, (time.monotonic() - start) / _SAVING_SHARE)
+        with self._saving:
+            if (start := time.monotonic()) > self._next_save:
+                self.save()
+                self._next_save = start + max(_SAVING_INTERVAL, (time.monotonic() - start) / _SAVING_SHARE)

@@ -1,7 +1,6 @@
 """One run over the mutants of an ordinary project, which starts while they are still being made."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
 from itertools import chain, groupby, zip_longest
 
 from msgspec import structs
@@ -9,10 +8,7 @@ from msgspec import structs
 from ..errors import UsageError
 from ..exercise.code import Mutant
 from ..exercise.model import Exercise
-from ..grading.project_grade import (
-    project_report,
-    uncovered,
-)
+from ..grading.project_grade import project_report, uncovered
 from ..grading.reach import positions_in
 from ..grading.results import Interrupted, MatrixReport, MutantResult
 from ..text import count
@@ -44,8 +40,18 @@ class ProjectRun:
         *,
         scope: Scope,
     ) -> None:
-        self._session, self._project, self._draft, self._progress = session, exercise.project, draft, progress
-        self._scope = scope
+        """It surveys the suite, unless nothing has changed since the last run."""
+        project = self._project = exercise.project
+        self._session, self._draft, self._progress, self._scope = session, draft, progress, scope
+        servers = ProjectServers(session, project)
+        self._ledger = Ledger(session, project, servers.survey, first_kill=draft.first_kill)
+        self.map = self._ledger.map
+        self.suite = ProjectSuite(session, project, servers, self.map.survey)
+        self._killers = Killers(self.suite, self.map, self._ledger.flaky)
+        runs_everything = session.options.isolation == "spawn"
+        self._trier = MutantTrier(
+            self.suite, self.map, self._killers, first_kill=draft.first_kill, runs_everything=runs_everything
+        )
         self.mutants: list[Mutant] = []
         self._results: dict[str, MutantResult | None] = {}  # None for one that is left out
         self._reused = 0
@@ -89,30 +95,19 @@ class ProjectRun:
         def settle(mutant: Mutant) -> None:
             self._settle(mutant)
             self._progress(len(self._results), len(self.mutants))
-
-        threads = _THREADS_PER_CORE * self._session.options.workers
-        for _ in self._session.map(settle, self._as_they_come(generated), threads):
             self._ledger.save_now_and_then()
 
-    def report(self) -> MatrixReport:
+        threads = _THREADS_PER_CORE * self._session.options.workers
+        list(self._session.map(settle, self._as_they_come(generated), threads))
+
+    def report(self, generated: GeneratedMutants) -> MatrixReport:
         """Raises Interrupted, with what is known by then, on Ctrl-C."""
-        session, project, first_kill = self._session, self._project, self._draft.first_kill
-        with closing(GeneratedMutants(session.cache, project)) as generated:
-            servers = ProjectServers(session, project)
-            self._ledger = Ledger(session, project, servers.survey, first_kill=first_kill)
-            self.map = self._ledger.map
-            self.suite = ProjectSuite(session, project, servers, self.map.survey)
-            self._killers = Killers(self.suite, self.map, self._ledger.flaky)
-            runs_everything = session.options.isolation == "spawn"
-            self._trier = MutantTrier(
-                self.suite, self.map, self._killers, first_kill=first_kill, runs_everything=runs_everything
-            )
-            try:
-                self._run_all(generated)
-            except KeyboardInterrupt:
-                raise Interrupted(self._report(is_unfinished=True)) from None
-            finally:
-                self._ledger.save()
+        try:
+            self._run_all(generated)
+        except KeyboardInterrupt:
+            raise Interrupted(self._report(is_unfinished=True)) from None
+        finally:
+            self._ledger.save()
         if self._scope.only and not self.mutants:
             raise UsageError(
                 "--only matches no mutant. Give an id from --json, or a pattern such as 'pkg.mod.x_name*'."

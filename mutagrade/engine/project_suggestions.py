@@ -133,6 +133,8 @@ def with_suggestions(
     if not survivors:
         return report
     search = WitnessSearch(session, exercise, run)
+    if obstacle := search.obstacle():
+        return structs.replace(report, notes=(*report.notes, f"--suggest found nothing, since {obstacle}."))
     found = search.witnesses(survivors, progress)
     proposals = {
         each.name: each for each in proposals_for((found[each.id], "") for each in survivors if each.id in found)

@@ -16,6 +16,7 @@ from ..exercise.layout import import_folder
 from ..exercise.model import Exercise
 from ..exercise.project import Limits, Project, Suite
 from ..exercise.statements import outline_of
+from ..grading.baseline import explain_load_failure
 from ..grading.reach import positions_in
 from ..grading.results import Finding
 from .derived_probe import DerivedProbe
@@ -70,7 +71,13 @@ class WitnessSearch:
         self._exercise = structs.replace(exercise, project=self._project)
         self._units = {unit.reference_path: unit for unit in self._project.units}
         self.interface = _interface(self._project)
-        self._calls = run.suite.record(self.interface)
+        self._calls: dict[str, tuple[TestCall, ...]] = {}
+
+    def obstacle(self) -> str:
+        """Why no search can work; empty if one can."""
+        with closing(self._probe(frozenset())) as probe:
+            failure = probe.load_failure()
+        return explain_load_failure(failure, "in the sandbox and without any conftest, the code") if failure else ""
 
     def _ways_in(self, mutant: Mutant) -> frozenset[str]:
         """Its own function or class if that is public, and those that the tests use on their way to it."""
@@ -112,6 +119,7 @@ class WitnessSearch:
 
     def witnesses(self, mutants: Sequence[Mutant], progress: Callable[[int, int], None]) -> dict[str, Finding]:
         """By the mutant's id. One that is missing here may still differ."""
+        self._calls = self._run.suite.record(self.interface)
         groups: dict[frozenset[str], list[Mutant]] = {}
         for mutant in mutants:
             if mutant.edits[0].unit.reference_path in self._units and (names := self._ways_in(mutant)):

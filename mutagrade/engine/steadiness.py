@@ -9,7 +9,7 @@ from ..outcomes import SuiteRun
 from .session import Session
 from .suite_runner import SuiteRunner
 
-_FEWEST_ROUNDS, _MOST_ROUNDS = 3, 60
+_MOST_ROUNDS = 60
 _CHILD_SECONDS = 0.05  # about what a child costs before its first test
 
 
@@ -21,9 +21,8 @@ def flaky_on_reference(session: Session, suite: SuiteRunner, reference: SuiteRun
     if not suspects:
         return set()
     seconds = _CHILD_SECONDS + sum(steps[test.id].wall for test in suspects)
-    rounds = min(max(int(timeouts.SEEKING_FLAKES / seconds), _FEWEST_ROUNDS), _MOST_ROUNDS)
-    if not session.options.forks:
-        rounds = min(rounds, _MOST_ROUNDS // 4)  # each starts an interpreter
+    most = _MOST_ROUNDS if session.options.forks else _MOST_ROUNDS // 4  # without a fork, each starts an interpreter
+    rounds = timeouts.rounds_within(timeouts.SEEKING_FLAKES, seconds, most)
     runs = []
     flaky: set[str] = set()
     for run in session.map(suite.run_reference, [suspects] * rounds):

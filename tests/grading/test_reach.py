@@ -1,6 +1,6 @@
 import pytest
 
-from mutagrade.grading.reach import Plan, Ranker, Reach, positions_in, union
+from mutagrade.grading.reach import Plan, Ranker, Reach, cases_that_reach, positions_in, union
 from mutagrade.outcomes import ON_IMPORT, Traced
 
 FILES = {"a.py": 0b0011, "b.py": 0b0100, ON_IMPORT: 0b1111}
@@ -82,3 +82,10 @@ def test_only_the_last_eight_killers_are_remembered():
     for position in (1, 2, 3, 4, 5, 6, 7, 8, 9, 9):
         ranker.note_kill(position, ["file"])
     assert ranker.order(Plan(0b1111111111), ~0, ["file"]) == [9, 8, 7, 6, 5, 4, 3, 2, 0, 1]
+
+
+def test_a_change_needs_only_the_cases_that_run_one_of_its_places():
+    by_cases = [({1, 2}, [4, 0]), ({1}, [1, 3]), ({3}, [2])]
+    assert cases_that_reach({2, 3}, {9}, by_cases) == [0, 2, 4]
+    assert cases_that_reach({7}, {9}, by_cases) == []
+    assert cases_that_reach({2, 9}, {9}, by_cases) is None

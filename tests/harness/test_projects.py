@@ -229,3 +229,25 @@ def test_a_mutant_can_neither_change_the_code_nor_leave_files_behind(tmp_path):
     assert contents(tmp_path) == before
     survivors = [each.diff.rpartition("+ ")[2].strip() for each in report.mutants if each.status == "survived"]
     assert len(survivors) == 2 and 'file.write("X")' in survivors
+
+
+@slow
+@needs_sandbox
+def test_suggest_says_why_it_cannot_search(tmp_path, monkeypatch):
+    monkeypatch.setenv("SHOP_MODE", "test")
+    shop(tmp_path, {"src/shop/calc.py": f"import os\nMODE = os.environ['SHOP_MODE']\n{CALC}"})
+    report = mutagrade.mutate(tmp_path, suggest=tmp_path / "tests/test_pins.py")
+    assert any("does not import: KeyError: 'SHOP_MODE'" in note for note in report.notes)
+
+
+@slow
+def test_the_width_of_the_terminal_does_not_start_a_run_afresh(tmp_path):
+    run("mutate", cwd=shop(tmp_path), COLUMNS="80")
+    assert run_json("mutate", cwd=tmp_path, COLUMNS="132")["reused"] == 4
+
+
+@slow
+@pytest.mark.parametrize("only", ["shop.calc.x_double__mutmut_1", "sh*.calc.x_double*_1", "*x_double__mutmut_1"])
+def test_only_finds_its_mutant_among_several_files(tmp_path, only):
+    shop(tmp_path, {"src/shop/other.py": CALC.replace("double", "twice")})
+    assert verdicts(mutagrade.mutate(tmp_path, only=[only])) == {"double#1": "killed"}

@@ -38,6 +38,12 @@ TRAPS = {
         "def test_a(n): pass\ndef test_b(n):\n    assert n == 1\ndef test_c(n): pass\n",
         {"one#1": "killed"},
     ),
+    "shared fixture between direct calls": (
+        "def one():\n    return 1\n",
+        "import calc, pytest\n@pytest.fixture(scope='module')\ndef n():\n    return calc.one()\n"
+        "def test_a(n): calc.one()\ndef test_b(n):\n    assert n == 1\ndef test_c(n): calc.one()\n",
+        {"one#1": "killed"},
+    ),
     "parameters": (
         "def one():\n    return 1\n",
         "import calc, pytest\n@pytest.mark.parametrize('n', [calc.one()])\ndef test_n(n):\n    assert n == 1\n",

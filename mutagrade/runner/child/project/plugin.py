@@ -3,7 +3,7 @@
 import contextlib
 import os
 import sys
-from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -38,6 +38,24 @@ class _OnlyWanted:
     def pytest_pycollect_makeitem(self, collector: pytest.Collector, name: str) -> list[pytest.Item] | None:
         is_unwanted = isinstance(collector, pytest.Module) and (str(collector.path), name) not in self._wanted
         return [] if is_unwanted else None
+
+
+class _SharedFixtures:
+    """A fixture of wider scope is made for one test, but what it runs matters to all that ask for it."""
+
+    def __init__(self, surveyor: Surveyor, tests: Iterable[list[pytest.Item]]) -> None:
+        self._surveyor = surveyor
+        self._users: dict[str, int] = {}
+        for position, items in enumerate(tests):
+            for name in getattr(items[0], "fixturenames", ()):
+                self._users[name] = self._users.get(name, 0) | 1 << position
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[object]) -> Generator[None, object, object]:
+        if fixturedef.scope == "function":
+            return (yield)
+        with self._surveyor.also_crediting(self._users.get(fixturedef.argname, 0)):
+            return (yield)
 
 
 class ProjectPlugin(OutcomePlugin):
@@ -114,6 +132,9 @@ class ProjectPlugin(OutcomePlugin):
         if isinstance(self._job, RunChanged):
             self._run_changed(self._job, tests)
         elif isinstance(self._job, Survey):
+            # In one order only: the difference then shows that the line is shared, also with tests that ask late.
+            if self._job.backwards:
+                session.config.pluginmanager.register(_SharedFixtures(self._surveyor, tests.values()))
             self._survey(self._job, tests)
         with contextlib.suppress(BaseException):  # a fixture may hold a server or a database
             session._setupstate.teardown_exact(None)

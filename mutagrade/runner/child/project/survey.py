@@ -6,7 +6,7 @@ import mmap
 import os
 import re
 import sys
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,8 @@ from typing import Any
 from ....outcomes import ON_IMPORT, Traced
 from ...protocol import Primer
 from .loading import IMPORTED, MARKS, ORDERS, Sources, orders_to_mark, share_marks
+
+_TERMINAL_SIZE = ("COLUMNS", "LINES")  # pytest reads these as it starts
 
 
 class Surveyor:
@@ -42,7 +44,8 @@ class Surveyor:
         look_up = type(os.environ).__getitem__
 
         def noting(environment: Any, name: str) -> Any:
-            if sys._getframe(1).f_code.co_name not in ("__iter__", "extended"):  # a copy depends on no one variable
+            is_copied = sys._getframe(1).f_code.co_name in ("__iter__", "extended")  # that depends on no one variable
+            if not is_copied and not (name in _TERMINAL_SIZE and self.is_collecting):
                 self.variables.add(os.fsdecode(name))
             return look_up(environment, name)
 
@@ -89,9 +92,23 @@ class Surveyor:
         self._marks = share_marks(str(marks))
         os.environ[ORDERS] = orders_to_mark(str(places), str(marks))
 
+    def _credit(self, places: Iterable[int], tests: int) -> None:
+        for place in places:
+            self._tests[place] = self._tests.get(place, 0) | tests
+
     def credit_test(self, position: int) -> None:
-        for place in self._take_marks():
-            self._tests[place] = self._tests.get(place, 0) | 1 << position
+        self._credit(self._take_marks(), 1 << position)
+
+    @contextmanager
+    def also_crediting(self, tests: int) -> Iterator[None]:
+        before = self._take_marks()
+        try:
+            yield
+        finally:
+            during = self._take_marks()
+            self._credit(during, tests)
+            for place in before + during:  # for the test that is running
+                self._marks[place] = 1
 
     def traced(self) -> Traced:
         groups: dict[int, list[int]] = {}

@@ -1,0 +1,84 @@
+"""A survivor is probed only on the cases that come to its line, unless that could hide a difference."""
+
+import re
+
+import pytest
+from support import run, small_exercise
+
+import mutagrade
+from mutagrade.exercise.state import may_keep_state
+
+PROBE = """\
+from mutagrade.probe import Probe
+
+class Numbers(Probe):
+    def cases(self, bound):
+        return list(range(100))
+    def observe(self, module, case):
+        return module.f(case)
+    def explain(self, case, observed, reference):
+        return [] if observed == reference else ["value"]
+
+probe = Numbers()
+"""
+
+
+def probed(folder, reference):
+    tests = "from calc import f\ndef test_f():\n    assert f(0) == 0\n"
+    return small_exercise(folder, reference, tests, files={"strategies/probe.py": PROBE})
+
+
+def witnesses(exercise, line):
+    report = mutagrade.matrix(exercise, mutants="generated", first_kill=True)
+    return {finding.witness.text for each in report.mutants if each.line == line for finding in each.findings}
+
+
+def test_only_the_cases_that_reach_the_line_run_and_the_witness_is_the_smallest(tmp_path):
+    exercise = probed(tmp_path, "def f(n):\n    if n > 92:\n        return n * 2\n    return n\n")
+    log = run("matrix", exercise, "--mutants", "generated", "--no-cache", MUTAGRADE_DEBUG="1").stderr
+    assert set(re.findall(r"x_f__mutmut_[34], cases 0 to (\d+)", log)) == {"7"}
+    assert witnesses(exercise, 3) == {"93"}
+
+
+@pytest.mark.slow
+def test_a_line_that_changes_the_answer_to_a_later_case_is_probed_on_all(tmp_path):
+    reference = (
+        "SEEN = []\ndef f(n):\n    if n == 50:\n        SEEN.append(5)\n    return n + (SEEN[0] if n > 60 else 0)\n"
+    )
+    assert witnesses(probed(tmp_path, reference), 4) == {"61"}
+
+
+@pytest.mark.slow
+def test_a_line_that_runs_on_import_is_probed_on_all(tmp_path):
+    reference = "def limit():\n    return 70\nfor LIMIT in [limit()]:\n    pass\ndef f(n):\n    return min(n, LIMIT)\n"
+    assert witnesses(probed(tmp_path, reference), 2) == {"71"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "import functools\n@functools.cache\ndef f(n): return n",
+        "count = 0\ndef f():\n    global count\n    count += 1",
+        "def f(n, memo={}): return memo",
+        "def f(n, *, memo=[0]): memo[0] = n",
+        "TABLE = {0: 1}\ndef f(n): TABLE[n] = n",
+        "TABLE = [0]\ndef f(n): TABLE.append(n)",
+        "import itertools\nIDS = itertools.count()",
+        "class Node:\n    made = 0\n    def __init__(self): Node.made += 1",
+        "import multiprocessing",
+    ],
+)
+def test_state_is_noticed(text):
+    assert may_keep_state(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "TABLE = {0: 1}\ndef f(n): return TABLE[n]",
+        "WHITE, GRAY = range(2)\ndef f(n):\n    seen = []\n    seen.append(n)",
+        "from dataclasses import dataclass\n@dataclass\nclass Box:\n    n: int = 0\n    def grow(self): self.n += 1",
+    ],
+)
+def test_constants_and_locals_are_no_state(text):
+    assert not may_keep_state(text)
