@@ -54,14 +54,21 @@ def _speed(bench: Workbench, library: Library, mutmut: Run, ours: Run, whole: Ru
     yield _timing(library, "mutagrade, on those that run only on import", on_import)
 
 
-def _disagreements(ours: Run, theirs: Run) -> list[str]:
+def _plainly(verdict: str) -> str:
     """mutmut counts a mutant that breaks the import as killed, and one in an unreached branch as a survivor."""
-    as_in_mutmut = {"invalid": "killed", "uncovered": "survived"}
-    return [
-        f"{name}: {verdict} there, {ours.verdicts.get(name, 'missing')} here"
-        for name, verdict in theirs.verdicts.items()
-        if verdict not in (ours.verdicts.get(name), as_in_mutmut.get(ours.verdicts.get(name, "")))
-    ]
+    return {"invalid": "killed", "uncovered": "survived"}.get(verdict, verdict)
+
+
+def _disagreements(ours: Run, theirs: Run) -> list[str]:
+    return [name for name, verdict in theirs.verdicts.items() if _plainly(verdict) != _plainly(ours.verdicts[name])]
+
+
+def _agreement(bench: Workbench, library: Library, ours: Run, theirs: Run) -> str:
+    """Plain pytest settles each disagreement."""
+    names = _disagreements(ours, theirs)
+    lost = [name for name in names if bench.plain_pytest(library, *ours.changes[name]) != _plainly(ours.verdicts[name])]
+    settled = f"; plain pytest sides with mutagrade on {len(names) - len(lost)} of the other {len(names)}"
+    return f"{theirs.tested - len(names):,} of {theirs.tested:,}{settled if names else ''} {' '.join(lost)}".strip()
 
 
 def _sample(whole: Run) -> list[str]:
@@ -73,8 +80,8 @@ def _sample(whole: Run) -> list[str]:
 
 
 def libraries(folder: Path) -> Iterator[str]:
-    """The rows of two tables, and each mutant on which two runs differ."""
-    bench, trust, differences = Workbench(folder), [], []
+    """The rows of two tables."""
+    bench, trust = Workbench(folder), []
     yield _heading("Library", "Tool", "Mutants tested", "Time", "A second", "mutagrade's speed over it")
     for library in (INFLECTION, CACHETOOLS, TOOLZ):
         mutmut, copy = bench.mutmut(library), bench.fresh_copy(library)
@@ -83,16 +90,14 @@ def libraries(folder: Path) -> Iterator[str]:
         slow = bench.mutagrade(copy, "--no-cache", "--isolation", "spawn", *_only(_sample(whole)))
         if library is not TOOLZ:
             yield from _speed(bench, library, mutmut, ours, whole)
-        from_mutmut, from_spawn = _disagreements(ours, mutmut), _disagreements(whole, slow)
-        differences += [f"- mutmut, {each}" for each in from_mutmut] + [f"- spawn, {each}" for each in from_spawn]
         rerun = whole.seconds / again.seconds
         trust.append(
             _row(
                 library.name,
-                f"{mutmut.tested - len(from_mutmut):,} of {mutmut.tested:,}",
-                f"{slow.tested - len(from_spawn)} of {slow.tested}",
+                _agreement(bench, library, ours, mutmut),
+                _agreement(bench, library, whole, slow),
                 f"{again.seconds:.2f} s, {rerun:.0f}x ({verdict_on(rerun, _RERUN_TARGET)})",
             )
         )
     yield "\n" + _heading("Library", "Verdicts as in mutmut", "As with `--isolation spawn`", "An unchanged rerun")
-    yield from (*trust, "", *differences)
+    yield from trust

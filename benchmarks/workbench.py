@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tarfile
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from .harness import JOBS
 _PEERS = ("irradiate==0.4.3", "fermut==0.6.1", "pytest-cov==7.1.0")
 _TUNED = "timeout_multiplier = 2.0\ntimeout_constant = 0.5\n"
 _FERMUT_SECONDS = 60  # it starts pytest for each mutant, and would need a quarter of an hour
+_HANG_SECONDS = 30
 _MUTMUT_VERDICTS = {0: "survived", 33: "not run", None: "not run"}
 
 
@@ -34,6 +36,7 @@ class Run(NamedTuple):
     seconds: float
     tested: int  # mutants against which a test ran
     verdicts: dict[str, str]  # by the mutant's id, where the ids are mutmut's
+    changes: Mapping[str, tuple[str, str]] = {}  # likewise: the file and the diff
 
 
 class Workbench:
@@ -70,8 +73,22 @@ class Workbench:
     def mutagrade(self, copy: Path, *flags: object, pytest_options: str = "") -> Run:
         command = ("mutagrade", "mutate", "--json", "--jobs", JOBS, *flags)
         seconds, output = self._timed(copy, *command, PYTEST_ADDOPTS=pytest_options)
-        verdicts = {mutant["id"]: mutant["status"] for mutant in json.loads(output)["mutants"]}
-        return Run(seconds, sum(status != "uncovered" for status in verdicts.values()), verdicts)
+        mutants = json.loads(output)["mutants"]
+        verdicts = {mutant["id"]: mutant["status"] for mutant in mutants}
+        changes = {mutant["id"]: (mutant["file"], mutant["diff"]) for mutant in mutants}
+        return Run(seconds, sum(status != "uncovered" for status in verdicts.values()), verdicts, changes)
+
+    def plain_pytest(self, library: Library, file: str, diff: str) -> str:
+        """The verdict of the whole suite on a mutant that is written to disk."""
+        copy = self.fresh_copy(library)
+        subprocess.run(["patch", "--silent", copy / file], input=f"{diff}\n", text=True, check=True)
+        command = [self._programs / "pytest", "--exitfirst", library.tests]
+        environment = os.environ | {"PYTHONPATH": f"src{os.pathsep}.", "PYTEST_ADDOPTS": library.pytest_options}
+        try:
+            done = subprocess.run(command, cwd=copy, env=environment, capture_output=True, timeout=_HANG_SECONDS)
+        except subprocess.TimeoutExpired:
+            return "killed"
+        return "killed" if done.returncode else "survived"
 
     def mutmut(self, library: Library) -> Run:
         copy = self.fresh_copy(library)

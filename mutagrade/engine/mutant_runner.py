@@ -13,6 +13,7 @@ from ..grading.flakiness import is_confirmed_kill, kills_to_confirm
 from ..grading.results import MatrixReport, MutantResult, MutantStatus
 from ..grading.suite_grade import VettedSuite, matrix_report, reference_rejections, solution_rejections, why_ungradable
 from ..outcomes import SuiteRun
+from .killer_order import KillerOrder
 from .mutants import MutantSelection
 from .once import Once
 from .probers import Prober
@@ -20,7 +21,6 @@ from .session import Session
 from .steadiness import flaky_on_reference
 from .suite_runner import SuiteRunner
 
-_QUICK_TEST_SECONDS = 0.05
 _CONFIRMATIONS = 2
 _THREADS_PER_CORE = 4  # for the survivors that wait while the reference is probed
 
@@ -33,15 +33,6 @@ class MatrixRequest(NamedTuple):
     witnesses: bool = False  # probe the killed mutants too
     threshold: float | None = None  # judge by score, not by survivors and claims
     confirms_kills: bool = False  # repeat the kills that decide a status, to find flaky tests of any kind
-
-
-def _likely_killers_first(mutant: Mutant, baseline: Baseline, tests: Sequence[Test]) -> list[Test]:
-    def rank(test: Test) -> tuple[bool, ...]:
-        # Only quick or not, so that noise in the timings rarely changes which test makes the first kill.
-        is_slow = baseline.run.steps[test.id].cpu > _QUICK_TEST_SECONDS
-        return not test.answers_to(mutant.designated), mutant.id not in test.header.catches, test.randomised, is_slow
-
-    return sorted(tests, key=rank)
 
 
 class MutantRunner:
@@ -60,6 +51,7 @@ class MutantRunner:
             require_tests(exercise.id, request.suite.paths)
         self.suite = SuiteRunner(session, exercise.project, request.suite)
         self.vetted = Once(self._vet)
+        self._killer_order: KillerOrder | None = None
 
     def _vet(self) -> VettedSuite:
         baseline = self.suite.measure()
@@ -71,12 +63,12 @@ class MutantRunner:
         flaky = flaky_on_reference(self._session, self.suite, baseline.run, baseline.tests)
         return VettedSuite(baseline, tuple(rejections), self._is_own).with_flaky(flaky)
 
-    def _order(self, mutant: Mutant, baseline: Baseline, tests: Sequence[Test]) -> list[Test]:
-        return _likely_killers_first(mutant, baseline, tests) if self._request.first_kill else list(tests)
+    def _order(self, mutant: Mutant, tests: Sequence[Test]) -> list[Test]:
+        return self._killer_order.of(mutant, tests) if self._killer_order else list(tests)
 
     def _test(self, mutant: Mutant, baseline: Baseline, tests: Sequence[Test]) -> SuiteRun:
         if self._request.first_kill:
-            return self.suite.run_mutant(mutant, baseline, self._order(mutant, baseline, tests), first_failure=True)
+            return self.suite.run_mutant(mutant, baseline, self._order(mutant, tests), first_failure=True)
         run = self.suite.run_mutant(mutant, baseline, tests)
         # Repeated hangs end a run early, but a claim is never judged by a test that got no turn.
         for test in tests:
@@ -107,7 +99,7 @@ class MutantRunner:
 
         def fails_again(name: str) -> bool:
             # With the same tests before it, on which it may depend.
-            order = self._order(doubted[name], vetted.baseline, vetted.usable)
+            order = self._order(doubted[name], vetted.usable)
             order = order[: order.index(tests[name]) + 1]
             runs = [self.suite.run_mutant(doubted[name], vetted.baseline, order) for _ in range(_CONFIRMATIONS)]
             is_usual_order = tuple(order) == vetted.baseline.tests[: len(order)]
@@ -135,6 +127,8 @@ class MutantRunner:
         if self._probe and request.bound is not None:
             self._probe.check_bound(request.bound)
         vetted, mutants = self._session.both(self.vetted.get, selection.mutants)
+        if request.first_kill and not why_ungradable(exercise.id, vetted):
+            self._killer_order = KillerOrder(exercise.project, self.suite, vetted.baseline, mutants)
         results = self._results(vetted, mutants)
         trusted: set[str] = set()
         while request.confirms_kills and (flaky := self._unrepeatable_killers(vetted, results, trusted)):

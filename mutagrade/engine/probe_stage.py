@@ -9,14 +9,13 @@ from ..errors import ExerciseError
 from ..exercise.code import Candidate, Edit
 from ..exercise.project import Project
 from ..exercise.state import may_keep_state
-from ..exercise.statements import first_places, site_of
 from ..grading.baseline import explain_load_failure
-from ..grading.reach import cases_that_reach
 from ..outcomes import StepOutcome
 from ..runner import probes
 from ..runner.probes import Observations
 from ..runner.protocol import CheckReference, Observe, ProbeSubject
 from .once import Once
+from .reaching import first_place_by_module, positions_reaching
 from .servers import start_runner
 from .session import Session
 
@@ -25,7 +24,7 @@ def marked_modules(project: Project) -> dict[str, int]:
     """Empty where a line that one case runs may change the answer to another."""
     if project.limits.processes or any(may_keep_state(source.text) for source in project.candidate().sources):
         return {}
-    return dict(zip((unit.module for unit in project.units), first_places(project.units), strict=True))
+    return first_place_by_module(project)
 
 
 class Stage:
@@ -77,21 +76,13 @@ class Stage:
             allows_more = fair.is_long or any(fair.for_case(at).exceeds(guessed.for_case(at)) for at in stops)
         return probes.observe(self.runner, job, count, fair, candidate.name) if allows_more else seen
 
-    def _cases_for(self, edit: Edit) -> list[int] | None:
-        """None if any case may notice the edit."""
-        site = site_of(edit)
-        if site.uses or edit.unit.module not in self._marked or not (reached := self.reference.get().reached):
-            return None
-        places = {self._marked[edit.unit.module] + line for line in site.starts}
-        return cases_that_reach(places, reached.on_import, reached.by_cases)
-
     def _observe_only(self, candidate: Candidate, positions: Sequence[int]) -> Observations:
         job = structs.replace(self._job(candidate), start=0, only=tuple(positions))
         return probes.observe(self.runner, job, len(positions), self._fair_budgets().among(positions), candidate.name)
 
     def observe_mutant(self, candidate: Candidate, edit: Edit) -> Observations:
         """A case that never comes to the edit has the reference's answer, so it does not run."""
-        positions = self._cases_for(edit)
+        positions = positions_reaching(edit, self._marked, self.reference.get().reached) if self._marked else None
         if positions is None:
             return self.observe(candidate)
         seen = self._observe_only(candidate, positions)

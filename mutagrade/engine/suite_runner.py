@@ -13,8 +13,8 @@ from ..exercise.model import Assignment
 from ..exercise.project import Project, Suite
 from ..grading.baseline import Baseline, Test, describe_tests, with_deselected_excused
 from ..outcomes import SuiteRun
-from ..runner.protocol import RunTests, SuiteSubject
-from ..runner.suites import ENDLESS, Patience, record_calls, run_tests
+from ..runner.protocol import Reached, RunTests, SuiteSubject
+from ..runner.suites import ENDLESS, Patience, record_calls, run_tests, trace_tests
 from .servers import start_runner
 from .session import Session
 
@@ -90,6 +90,11 @@ class SuiteRunner:
             return structs.replace(job, seed=seed)
         examples = {step: result.examples for step, result in baseline.run.steps.items() if result.examples}
         return structs.replace(job, examples=examples)
+
+    def reach(self, baseline: Baseline, marked: dict[str, int]) -> Reached | None:
+        """Its positions are those of the baseline's tests."""
+        job = structs.replace(self._job(self._project.candidate(), baseline, baseline.tests, None), marked=marked)
+        return trace_tests(self._runner, job, self.budgets(baseline, timeouts.RIGHT_SOLUTION_TEST))
 
     def run_solution(
         self,

@@ -111,6 +111,7 @@ class RunTests(Struct, frozen=True, tag=True):
     skips_costly: bool = False
     describes: bool = False  # report more than the id of each collected test
     records: Interface | None = None  # report what each test does with these names
+    marked: dict[str, int] = field(default_factory=dict)  # as in Observe
 
 
 class Observe(Struct, frozen=True, tag=True):
@@ -277,7 +278,7 @@ class Reached(Struct, tag=True):
     """The places of the marked statements that ran."""
 
     on_import: frozenset[int]
-    by_cases: list[tuple[frozenset[int], list[int]]]  # with the positions of the cases that ran just those
+    by_cases: list[tuple[frozenset[int], list[int]]]  # with the positions of the cases or tests that ran just those
 
 
 class DrawnCalls(Struct, tag=True):

@@ -10,7 +10,7 @@ from .. import debug
 from ..calls.model import TestCall
 from ..outcomes import COLLECT, StepOutcome, StepResult, SuiteRun
 from ..timeouts import SuiteBudgets
-from .protocol import Collected, Recorded, RunTests
+from .protocol import Collected, Reached, Recorded, RunTests
 from .runner import Runner
 from .transcript import Stop, Transcript
 from .watch import JobBudgets
@@ -29,9 +29,12 @@ class Patience(NamedTuple):
 ENDLESS = Patience(math.inf, math.inf)
 
 
+def _step_by_step(budgets: SuiteBudgets) -> JobBudgets:
+    return JobBudgets(lambda seen: budgets.for_step(seen.open_step or COLLECT), budgets.total)
+
+
 def _in_one_child(runner: Runner, job: RunTests, budgets: SuiteBudgets, label: str) -> tuple[SuiteRun, bool]:
-    job_budgets = JobBudgets(lambda seen: budgets.for_step(seen.open_step or COLLECT), budgets.total)
-    return suite_run(*runner.run(job, job_budgets, label), budgets, label)
+    return suite_run(*runner.run(job, _step_by_step(budgets), label), budgets, label)
 
 
 def suite_run(transcript: Transcript, stop: Stop, budgets: SuiteBudgets, label: str) -> tuple[SuiteRun, bool]:
@@ -73,12 +76,17 @@ def run_tests(
     return run
 
 
+def trace_tests(runner: Runner, job: RunTests, budgets: SuiteBudgets) -> Reached | None:
+    """None if the run did not come to its end."""
+    transcript, _ = runner.run(job, _step_by_step(budgets), "the reference, with its statements marked")
+    return transcript.first(Reached)
+
+
 def record_calls(runner: Runner, job: RunTests, budgets: SuiteBudgets) -> dict[str, tuple[TestCall, ...]]:
     """What each test does with the reference. A test that is too slow while it is recorded is left out."""
     recorded: dict[str, tuple[TestCall, ...]] = {}
-    job_budgets = JobBudgets(lambda seen: budgets.for_step(seen.open_step or COLLECT), budgets.total)
     for _ in range(_MOST_RECORDINGS):
-        transcript, _ = runner.run(job, job_budgets, "the reference, with its calls recorded")
+        transcript, _ = runner.run(job, _step_by_step(budgets), "the reference, with its calls recorded")
         recorded |= {event.test: event.calls for event in transcript.of_kind(Recorded)}
         collected = transcript.first(Collected)
         if collected is None or transcript.open_step is None:

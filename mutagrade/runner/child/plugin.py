@@ -14,6 +14,7 @@ from . import examples
 from .collection import describe_test, with_ids
 from .host import seed_everything
 from .journal import Journal
+from .marks import Marks
 from .outcome_plugin import Ending, OutcomePlugin, with_reason
 from .recorder import Recorder
 
@@ -39,6 +40,7 @@ class Reporter(OutcomePlugin):
         self._selection: dict[str, Any] = {}
         self._deselected: set[pytest.Item] = set()
         self._running = ""
+        self._marks = Marks() if job.marked else None
 
     # Loading
 
@@ -118,6 +120,8 @@ class Reporter(OutcomePlugin):
         described += [test for test, _ in self._skipped_files.values()]
         self._journal.write(Collected(tuple(described)))
         self._end_collection()
+        if self._marks:
+            self._marks.credit_import()
 
         asked = self._job.tests
         if asked is None:
@@ -129,10 +133,14 @@ class Reporter(OutcomePlugin):
         for position, test_id in enumerate(wanted, 1):
             following = tests[wanted[position]][0] if position < len(wanted) else None
             outcome = self._run(test_id, tests[test_id], following)
+            if self._marks:
+                self._marks.credit(asked.index(test_id))
             if outcome is StepOutcome.CRASHED or (self._job.first_failure and outcome is StepOutcome.FAILED):
                 break
         else:
             self._try_canary(session)
+            if self._marks:
+                self._journal.write(self._marks.reached())
         os._exit(0)  # pytest's summary and teardown would tell the judge nothing
 
     def _try_canary(self, session: pytest.Session) -> None:

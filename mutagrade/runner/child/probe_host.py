@@ -1,6 +1,5 @@
 """A probe with its cases. `observe` runs beside a candidate, and the probe's other parts never do."""
 
-import builtins
 import random
 import sys
 from collections.abc import Collection
@@ -31,16 +30,15 @@ from ..protocol import (
     Observe,
     Observed,
     ProbeSubject,
-    Reached,
     Setup,
     Trace,
 )
 from .case_list import fingerprint, list_cases, own_copy
 from .host import AuthorsHost
 from .journal import Journal
+from .marks import Marks
 from .overlay import Layout
 from .probe_adapter import AnyProbe, AnyTrial, load_probe
-from .project.loading import MARKS
 
 _WORTH_TIMING = 0.01
 _NAN = Codec().encode(float("nan"))
@@ -116,16 +114,13 @@ class ProbeHost(AuthorsHost):
                 journal.write(self._observation(module, case, journal))
 
     def _observe_marked(self, job: Observe, journal: Journal) -> None:
-        marks: dict[int, int] = {}
-        setattr(builtins, MARKS, marks)
+        marks = Marks()
         if module := self._import_candidate(journal):
-            on_import = frozenset(marks)
-            by_cases: dict[frozenset[int], list[int]] = {}
+            marks.credit_import()
             for position in range(job.start, len(self._cases)):
-                marks.clear()
                 journal.write(self._observation(module, self._cases[position], journal))
-                by_cases.setdefault(frozenset(marks), []).append(position)
-            journal.write(Reached(on_import, list(by_cases.items())))
+                marks.credit(position)
+            journal.write(marks.reached())
 
     def _trace(self, job: Trace, journal: Journal) -> None:
         self.end_on_reaching(job, job.module, job.lines, journal)

@@ -48,6 +48,8 @@ class SuiteHost(Host):
         layout = structs.replace(
             layout, suite_files=frozenset(self._code.files), suite_modules=frozenset(self._code.modules)
         )
+        if isinstance(job, RunTests):
+            layout = structs.replace(layout, marked=job.marked)
         imported = set(map(top_name, self._code.imports))
         return layout, {unit for alias, unit in self.setup.aliases.items() if top_name(alias) in imported}
 

@@ -1,4 +1,4 @@
-"""A survivor is probed only on the cases that come to its line, unless that could hide a difference."""
+"""An exercise's mutant meets the tests and cases that come to its line, unless that could hide a difference."""
 
 import re
 
@@ -52,6 +52,17 @@ def test_a_line_that_changes_the_answer_to_a_later_case_is_probed_on_all(tmp_pat
 def test_a_line_that_runs_on_import_is_probed_on_all(tmp_path):
     reference = "def limit():\n    return 70\nfor LIMIT in [limit()]:\n    pass\ndef f(n):\n    return min(n, LIMIT)\n"
     assert witnesses(probed(tmp_path, reference), 2) == {"71"}
+
+
+@pytest.mark.slow
+def test_the_tests_that_reach_a_mutant_run_first_and_the_others_still_run(tmp_path):
+    reference = "".join(f"def f{n}(x):\n    return x + 1\n" for n in range(25))
+    tests = "import calc\n" + "".join(f"def test_{n}():\n    assert calc.f{n}(1) == 2\n" for n in range(1, 25))
+    tests += "SEEN = []\ndef test_notes():\n    SEEN.append(calc.f0(1))\ndef test_reads():\n    assert SEEN == [2]\n"
+    report = mutagrade.matrix(small_exercise(tmp_path, reference, tests), mutants="generated", first_kill=True)
+    by_function = {each.function: each for each in report.mutants}
+    assert [name for name, outcome in by_function["f24"].outcomes.items() if outcome != "not_run"] == ["test_24"]
+    assert by_function["f0"].killed_by == ("test_reads",)
 
 
 @pytest.mark.parametrize(
