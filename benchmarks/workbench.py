@@ -81,8 +81,8 @@ class Workbench:
     def plain_pytest(self, library: Library, file: str, diff: str) -> str:
         """The verdict of the whole suite on a mutant that is written to disk."""
         copy = self.fresh_copy(library)
-        subprocess.run(["patch", "--silent", copy / file], input=f"{diff}\n", text=True, check=True)
-        command = [self._programs / "pytest", "--exitfirst", library.tests]
+        subprocess.run(["patch", "--silent", copy / file], input=diff, text=True, check=True)
+        command = [str(self._programs / "pytest"), "--exitfirst", library.tests]
         environment = os.environ | {"PYTHONPATH": f"src{os.pathsep}.", "PYTEST_ADDOPTS": library.pytest_options}
         try:
             done = subprocess.run(command, cwd=copy, env=environment, capture_output=True, timeout=_HANG_SECONDS)
