@@ -171,7 +171,7 @@ class Guesser:
             variants += [_with_item(values, place, each) for each in islice(_smaller(value), _MOST_VARIANTS)]
         return [each for each in variants if self._is_plausible(template, each)]
 
-    def _calls(self, texts: Sequence[str]) -> list[Call]:
+    def calls(self, texts: Sequence[str]) -> list[Call]:
         usable = (text for text in dict.fromkeys(texts) if len(text) <= LONGEST_CALL and _is_python(text))
         return [Call(self._name, text, "guess") for text in usable]
 
@@ -180,7 +180,7 @@ class Guesser:
         texts = [template.filled(values) for values in self._smaller_values(template, template.values)]
         statements = statements_of(call.text)
         texts += ["; ".join([*setup, statements[-1]]) for setup in _shorter(statements[:-1])]
-        return self._calls([text for text in texts if (len(text), text) < call.size])
+        return self.calls([text for text in texts if (len(text), text) < call.size])
 
     def _guess(self, random: Random) -> str:
         template = random.choice(self._templates)
@@ -199,7 +199,7 @@ class Guesser:
     def guesses(self, count: int, seed: int) -> list[Call]:
         random = Random(f"{seed} {self._name}")
         texts = [self._guess(random) for _ in range(count * _ATTEMPTS_PER_GUESS if self._templates else 0)]
-        return self._calls(list(dict.fromkeys(texts))[:count])
+        return self.calls(list(dict.fromkeys(texts))[:count])
 
 
 def _is_python(text: str) -> bool:

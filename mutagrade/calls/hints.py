@@ -17,11 +17,15 @@ _LISTS = ("list", "sequence", "iterable", "collection", "mutablesequence")
 _DICTS = ("dict", "mapping", "mutablemapping")
 _LETTERS = "aabbcA 1"
 _LONGEST = 5
+_VALUES = 4
 _ANY = ast.Name("int")
 
 
 class _UnknownHint(Exception):
     pass
+
+
+_UNUSABLE = (_UnknownHint, TypeError, ValueError)  # the last two for a set of lists, or a Literal of names
 
 
 def _parts(hint: ast.expr) -> tuple[str, list[ast.expr]]:
@@ -63,6 +67,14 @@ def _example(hint: ast.expr, random: Random) -> Any:
     raise _UnknownHint
 
 
+def values_for(hint: ast.expr, random: Random) -> list[str]:
+    """A few, as Python text. None for a hint that is not made of built-in types."""
+    try:
+        return list(dict.fromkeys(Writer().write(_example(hint, random)) for _ in range(_VALUES)))
+    except _UNUSABLE:
+        return []
+
+
 def hinted_calls(function: ast.FunctionDef, count: int, seed: int) -> list[str]:
     """None, unless each required parameter has a hint made of built-in types."""
     arguments = function.args
@@ -74,6 +86,6 @@ def hinted_calls(function: ast.FunctionDef, count: int, seed: int) -> list[str]:
     random = Random(f"{seed} {function.name}")
     try:
         rows = [[Writer().write(_example(hint, random)) for hint in hints] for _ in range(count)]
-    except (_UnknownHint, TypeError, ValueError):  # the last two for a set of lists, or a Literal of names
+    except _UNUSABLE:
         return []
     return list(dict.fromkeys(f"{function.name}({', '.join(row)})" for row in rows))

@@ -55,6 +55,7 @@ class Interface(Struct, frozen=True):
     attributes: tuple[str, ...] = ()  # what the tests read from objects
     makers: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by class: the methods hinted to return one
     homes: dict[str, str] = field(default_factory=dict)  # by name: its module, where others may have that name too
+    owes_messages: bool = False  # those of the exceptions that it raises on purpose
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -34,7 +34,9 @@ ref_deps = click.option(
     help="Lend the reference for dependencies that do not pass, for all, or for those named.",
 )
 first_kill = click.option("--first-kill", is_flag=True, help="Stop each mutant at its first kill.")
-bound = click.option("--bound", type=click.IntRange(0), metavar="N", help="How far the probe searches on a survivor.")
+bound = click.option(
+    "--bound", type=click.IntRange(0), metavar="N", help="How far an exercise's probe searches on a survivor."
+)
 borrow_from = click.option(
     "--with", "borrow_from", metavar="ID", help="Borrow that exercise's probe, solutions and mutants."
 )

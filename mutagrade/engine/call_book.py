@@ -8,6 +8,7 @@ from .. import timeouts
 from ..calls.answers import LONGEST_EXPECTED, AnswerCodec, Mark
 from ..calls.guesses import Guesser
 from ..calls.hints import hinted_calls
+from ..calls.leads import Leads
 from ..calls.model import Call, Interface, Rule, TestCall
 from ..calls.scripts import last_method
 from ..errors import ExerciseError
@@ -99,7 +100,10 @@ def case_of(call: Call, observed: Observed, commands: Collection[str]) -> Case:
 
 
 class BookMaker:
-    def __init__(self, exercise: Exercise, interface: Interface, runner: CallRunner, session: Session) -> None:
+    def __init__(
+        self, exercise: Exercise, interface: Interface, runner: CallRunner, session: Session, leads: Leads | None
+    ) -> None:
+        self._leads = leads
         self._exercise, self._interface, self._runner, self._session = exercise, interface, runner, session
         self._options = session.options
         self._reference = exercise.project.candidate()
@@ -123,7 +127,10 @@ class BookMaker:
         for name, texts in examples.items():
             guesses += [Call(name, text, "guess") for text in texts]
             each = min(_GUESSES // len(examples), _MOST_GUESSES_EACH)
-            guesses += Guesser(name, texts).guesses(each, self._options.seed)
+            guesser = Guesser(name, texts)
+            guesses += guesser.guesses(each, self._options.seed)
+            if self._leads:
+                guesses += guesser.calls(self._leads.variants(texts, each, self._options.seed))
         return guesses
 
     def _observe(self, calls: Sequence[Call], pace: Pace, **options: bool) -> list[Observed]:

@@ -29,7 +29,8 @@ def decode(data: bytes) -> object:
     try:
         answer = _CODEC.decode(data) if len(data) <= LONGEST_ANSWER else Mark.OVERSIZED
         if isinstance(answer, Raised):  # a candidate can write anything in its fields
-            return Raised(msgspec.convert(answer.classes, tuple[str, ...]) or ("BaseException",))
+            classes, message = msgspec.convert((answer.classes, answer.message), tuple[tuple[str, ...], str])
+            return Raised(classes or ("BaseException",), message)
         return answer
     except (ValueError, msgspec.ValidationError):
         return Mark.UNREADABLE

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from .. import timeouts
+from ..calls.leads import Leads
 from ..calls.model import Call, Interface, TestCall
 from ..calls.starter import starting_inputs
 from ..errors import UsageError
@@ -39,8 +40,14 @@ class DerivedProbe:
     diagnoses = False
 
     def __init__(
-        self, session: Session, exercise: Exercise, record: Record | None = None, interface: Interface | None = None
+        self,
+        session: Session,
+        exercise: Exercise,
+        record: Record | None = None,
+        interface: Interface | None = None,
+        leads: Leads | None = None,
     ) -> None:
+        self._leads = leads
         self._session, self._exercise, self._record = session, exercise, record or self._record_afresh
         self._has_inputs = exercise.known.inputs is not None
         self._interface = Once(lambda: interface or interface_for(exercise.project, exercise.known.inputs))
@@ -70,7 +77,7 @@ class DerivedProbe:
 
     def _open_book(self) -> OpenBook:
         interface = self._interface.get()
-        maker = BookMaker(self._exercise, interface, self._runner.get(), self._session)
+        maker = BookMaker(self._exercise, interface, self._runner.get(), self._session, self._leads)
         if interface.homes:  # the calls are then those of a project's tests, which may read anything
             return OpenBook.of(maker.make(self._record(interface)))
         book = self._session.cache.fetch_result(

@@ -21,16 +21,18 @@ class Scope:
     """Which of an ordinary project's mutants to run."""
 
     def __init__(self, only: Collection[str] = (), import_time: bool = True) -> None:
-        """`only` has ids, or patterns for them, and is empty for all."""
+        """`only` has ids, names as a report prints them, or patterns for either. It is empty for all."""
         self.only, self.import_time = frozenset(only), import_time
         self._patterns = list(filter(_WILDCARD.search, self.only))
 
-    def has(self, name: str) -> bool:
-        return not self.only or name in self.only or any(fnmatchcase(name, each) for each in self._patterns)
+    def has(self, mutant: Mutant) -> bool:
+        if not self.only or mutant.id in self.only or mutant.name in self.only:
+            return True
+        return any(fnmatchcase(mutant.name if "#" in each else mutant.id, each) for each in self._patterns)
 
     def may_have_any_of(self, unit: Unit) -> bool:
         start = f"{unit.import_name}."
-        if not self.only or any(name.startswith(start) for name in self.only):
+        if not self.only or any(name.startswith(start) or "#" in name for name in self.only):
             return True
         return any(start.startswith(re.split(r"[*?[]", pattern)[0]) for pattern in self._patterns)
 

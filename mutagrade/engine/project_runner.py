@@ -71,7 +71,7 @@ class ProjectRun:
 
     def _as_they_come(self, generated: GeneratedMutants) -> Iterator[Mutant]:
         for made in generated.by_unit():
-            mutants = [mutant for mutant in made if self._scope.has(mutant.id)]
+            mutants = [mutant for mutant in made if self._scope.has(mutant)]
             self.mutants += mutants
             yield from _spread(mutants)
 
@@ -110,6 +110,6 @@ class ProjectRun:
             self._ledger.save()
         if self._scope.only and not self.mutants:
             raise UsageError(
-                "--only matches no mutant. Give an id from --json, or a pattern such as 'pkg.mod.x_name*'."
+                "--only matches no mutant. Give a name from a report, such as 'parse#3', or a pattern: 'parse#*'."
             )
         return self._report(is_unfinished=False)

@@ -13,6 +13,7 @@ from ..calls.model import Interface, TestCall
 from ..exercise.code import Mutant, Source, Unit, unit_source
 from ..exercise.interface import bound_names, interface_for
 from ..exercise.layout import import_folder
+from ..exercise.leads import leads_for
 from ..exercise.model import Exercise
 from ..exercise.project import Limits, Project, Suite
 from ..exercise.statements import outline_of
@@ -59,9 +60,8 @@ def _interface(project: Project) -> Interface:
     functions, classes, constants = (
         tuple(dict.fromkeys(names)) for names in (whole.functions, whole.classes, whole.constants)
     )
-    return Interface(
-        functions, classes, constants, whole.attributes, whole.makers, {name: homes[name] for name in whole.names}
-    )
+    homes = {name: homes[name] for name in whole.names}
+    return Interface(functions, classes, constants, whole.attributes, whole.makers, homes, owes_messages=True)
 
 
 class WitnessSearch:
@@ -75,7 +75,7 @@ class WitnessSearch:
 
     def obstacle(self) -> str:
         """Why no search can work; empty if one can."""
-        with closing(self._probe(frozenset())) as probe:
+        with closing(self._probe(frozenset(), ())) as probe:
             failure = probe.load_failure()
         return explain_load_failure(failure, "in the sandbox and without any conftest, the code") if failure else ""
 
@@ -91,7 +91,7 @@ class WitnessSearch:
         names = dict.fromkeys([*([own] if is_public else []), *(name for name, _ in used.most_common())])
         return frozenset(list(names)[:_MOST_WAYS_IN])
 
-    def _probe(self, names: frozenset[str]) -> DerivedProbe:
+    def _probe(self, names: frozenset[str], mutants: Sequence[Mutant]) -> DerivedProbe:
         """All its guesses go to `names`."""
         whole = self.interface
         functions = tuple(name for name in whole.functions if name in names)
@@ -99,7 +99,8 @@ class WitnessSearch:
         calls: dict[str, tuple[TestCall, ...]] = {
             test: tuple(each for each in made if each.call.name in names) for test, made in self._calls.items()
         }
-        return DerivedProbe(self._session, self._exercise, lambda _: calls, interface)
+        leads = leads_for([mutant.edits[0] for mutant in mutants], self._project.units)
+        return DerivedProbe(self._session, self._exercise, lambda _: calls, interface, leads)
 
     def _search(self, names: frozenset[str], mutants: Sequence[Mutant], tick: Callable[[], None]) -> dict[str, Finding]:
         def examine(mutant: Mutant) -> tuple[Finding, ...]:
@@ -109,7 +110,7 @@ class WitnessSearch:
             tick()
             return findings
 
-        with closing(self._probe(names)) as probe:
+        with closing(self._probe(names, mutants)) as probe:
             found = zip(mutants, self._session.map(examine, mutants), strict=True)
             return {
                 mutant.id: max(findings, key=lambda each: bool(each.reproduce))

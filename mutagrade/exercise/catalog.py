@@ -100,6 +100,10 @@ class Catalog:
         is_a_path = os.path.exists(name) or str(name).endswith(".py")  # noqa: PTH110
         if is_a_path and not is_exercise_folder(Path(name)):
             return read_project(Path(name), tests)
+        if not is_a_path and self._course is None:
+            known = bundled_folders()
+            advice = f"Give the path of a Python file, a package or an exercise, or one of {', '.join(known)}."
+            raise _unknown(str(name), list(known), f"Nor is there a file or folder of that name. {advice}")
         return self.load(name)
 
     def entries(self) -> Iterator[tuple[Listing, Exercise | None]]:

@@ -88,6 +88,8 @@ def _suite(root: Path, tests: Path | None, mutmut: _Mutmut) -> Suite:
     here = Path.cwd().resolve()
     suite = Suite((), str(root), home=str(root))
     options = [*shlex.split(os.environ.get("PYTEST_ADDOPTS", "")), *mutmut.pytest_add_cli_args]
+    if tests and "::" in tests.name:
+        raise UsageError(f"{tests} names single tests. Give the file, and choose among them with -k in PYTEST_ADDOPTS.")
     if tests:
         tests = _existing(tests, "Give a test file or a folder of tests.")
         suite = Suite((str(tests),), str(root), home=str(here if here.is_relative_to(root) else root))

@@ -38,10 +38,13 @@ def _is_same_thing(expected: Thing, got: Thing, tolerance: float) -> bool:
 
 
 def is_same(expected: object, got: object, tolerance: float) -> bool:
-    """As `==`, with a tolerance wherever the reference has a float, and with a subclass for an exception."""
+    """As `==`, with a tolerance wherever the reference has a float, and with a subclass for an exception.
+
+    An exception's message counts only where the reference's answer carries one.
+    """
     match expected, got:
         case Raised(), Raised():
-            return got.is_a(expected.name)
+            return got.is_a(expected.name) and expected.message in ("", got.message)
         case Yielded() | Array(), Yielded() | Array():
             return is_same(expected.items, got.items, tolerance)
         case Yielded() | Array(), list() | tuple():

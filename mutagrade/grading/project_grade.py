@@ -51,7 +51,8 @@ def require_green(run: SuiteRun) -> None:
         )
     if not any(map(run.passed, names)):
         cause = "every test is skipped or expected to fail" if names else "pytest finds no tests"
-        raise ExerciseError(f"{cause}, so nothing can kill a mutant. Name the tests: mutagrade mutate SOURCE TESTS")
+        fix = "Name the code first, and then the tests: mutagrade mutate SOURCE TESTS"
+        raise ExerciseError(f"{cause}, so nothing can kill a mutant. {fix}")
 
 
 def never_fails(test: str, runs: Sequence[SuiteRun]) -> bool:

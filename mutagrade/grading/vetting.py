@@ -51,7 +51,8 @@ def is_usable(seen: Sighting, errors: KnownErrors) -> bool:
         # If not, the test had prepared something that the call alone lacks, such as a file or a mock.
         return isinstance(seen.answer, Raised) == (call.text in errors.calls)
     if call.origin == "guess" and isinstance(seen.answer, Raised):
-        return not seen.is_accident and (call.name, seen.answer.name) in errors.kinds
+        # Only a project's answers carry a message, and there every `raise` is behaviour to pin.
+        return not seen.is_accident and (bool(seen.answer.message) or (call.name, seen.answer.name) in errors.kinds)
     return not (call.origin == "remix" and seen.is_accident)
 
 

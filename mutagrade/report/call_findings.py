@@ -75,10 +75,18 @@ def _with_named_arguments(expression: str) -> tuple[list[str], str]:
     return [f"arguments = [{arguments}]"], f"{name}(*arguments)"
 
 
+def _differs_in_message(expected: object, got: object) -> bool:
+    """Of two answers that are known to differ."""
+    return isinstance(expected, Raised) and isinstance(got, Raised) and got.is_a(expected.name)
+
+
 def _test_lines(call: Call, expected: object, got: object, rule: Rule, writer: Writer) -> list[str]:
     *lines, expression = statements_of(call.text)
     if isinstance(expected, Raised):
         writer.imports.add("pytest")
+        if _differs_in_message(expected, got):
+            check = f"assert str(caught.value) == {writer.write(expected.message)}"
+            return [*lines, f"with pytest.raises({expected.name}) as caught:", f"    {expression}", check]
         return [*lines, f"with pytest.raises({expected.name}):", f"    {expression}"]
     if got is Mark.CHANGED or rule.has_accept or rule.in_place:
         naming, expression = _with_named_arguments(expression)
@@ -121,6 +129,8 @@ def _fault(expected: object, got: object) -> tuple[str, str]:
         return FINISHES, "does not finish"
     if got is Mark.CHANGED:
         return "arguments unchanged", "changes its argument"
+    if _differs_in_message(expected, got):
+        return "exception", "raises with another message"
     if isinstance(got, Raised) and got.classes:
         return "exception", f"raises {one_line(str(got.name), 60)}"
     if isinstance(expected, Raised):
@@ -132,7 +142,7 @@ def call_finding(
     call: Call, expected: Shown, got: Shown, rule: Rule, *, is_guess: bool, needs_others: bool = False
 ) -> Finding:
     clause, fault = _fault(expected.answer, got.answer)
-    wanted = f"raises {expected.answer.name}" if isinstance(expected.answer, Raised) else str(expected.text)
+    wanted = f"raises {expected.answer}" if isinstance(expected.answer, Raised) else str(expected.text)
     if (rule.has_accept or rule.has_view) and not isinstance(expected.answer, Raised):
         wanted += ", or another right answer"
     seen = repr(got.answer) if got.text is None else got.text

@@ -247,7 +247,50 @@ def test_the_width_of_the_terminal_does_not_start_a_run_afresh(tmp_path):
 
 
 @slow
-@pytest.mark.parametrize("only", ["shop.calc.x_double__mutmut_1", "sh*.calc.x_double*_1", "*x_double__mutmut_1"])
+@pytest.mark.parametrize(
+    "only", ["shop.calc.x_double__mutmut_1", "sh*.calc.x_double*_1", "*x_double__mutmut_1", "double#1", "dou*#1"]
+)
 def test_only_finds_its_mutant_among_several_files(tmp_path, only):
     shop(tmp_path, {"src/shop/other.py": CALC.replace("double", "twice")})
     assert verdicts(mutagrade.mutate(tmp_path, only=[only])) == {"double#1": "killed"}
+
+
+@slow
+@needs_sandbox
+def test_suggest_pins_the_message_of_an_exception(tmp_path):
+    code = "def half(n):\n    if n % 2:\n        raise ValueError('odd number')\n    return n // 2\n"
+    tests = "import pytest\nfrom shop.calc import half\ndef test_half():\n    assert half(6) == 3\n"
+    tests += "    with pytest.raises(ValueError):\n        half(1)\n"
+    shop(tmp_path, {"src/shop/calc.py": code, "tests/test_calc.py": tests})
+    mutagrade.mutate(tmp_path, suggest=tmp_path / "tests/test_pins.py")
+    assert "assert str(caught.value) == 'odd number'" in (tmp_path / "tests/test_pins.py").read_text()
+    assert not [each for each in mutagrade.mutate(tmp_path).mutants if each.line == 3 and each.status != "killed"]
+
+
+@slow
+@needs_sandbox
+def test_suggest_tries_the_constants_of_the_code_and_the_options_that_no_test_passes(tmp_path):
+    code = """\
+        MOST = 5000
+        def label(n, loud=False):
+            if n >= MOST:
+                raise ValueError("too large")
+            return str(n) + "!" if loud else str(n)
+        """
+    tests = "from calc import label\ndef test_label():\n    assert label(1) == '1'\n"
+    lay_out(tmp_path, {"calc.py": code, "test_calc.py": tests})
+    mutagrade.mutate(tmp_path, suggest=tmp_path / "test_pins.py")
+    assert mutagrade.mutate(tmp_path).score == 1
+
+
+@slow
+def test_a_hang_in_a_matrix_hides_no_killer_and_a_test_without_a_turn_is_no_pass(tmp_path):
+    code = "def spin(n):\n    while n:\n        n -= 1\n"
+    tests = "import calc\n" + "".join(f"def test_{n}():\n    calc.spin(2)\n" for n in range(4))
+    lay_out(tmp_path, {"calc.py": code, "test_calc.py": tests})
+    report = mutagrade.matrix(tmp_path, only=["spin#1"])
+    assert sorted(report.mutants[0].outcomes.values()) == ["not_run", "timeout", "timeout", "timeout"]
+
+
+def test_a_mistyped_source_is_not_taken_for_an_exercise_alone(tmp_path):
+    assert "Nor is there a file or folder of that name" in run("mutate", "src/shpo", cwd=shop(tmp_path)).stderr

@@ -53,12 +53,26 @@ def with_rules(function: Callable[..., object], entry: "Calls", codec: AnswerCod
     return call
 
 
+def _lasting_message(error: BaseException) -> str:
+    """Empty if it is Python's own wording, or too long, or holds an address."""
+    raised = Raised.of(error)
+    return raised.message if raised.on_purpose and raised.message and raised.message == str(error) else ""
+
+
 class Caller:
     def __init__(
-        self, job: MakeCalls, names: dict[str, Any], modules: Collection[str], codec: AnswerCodec, journal: Journal
+        self,
+        job: MakeCalls,
+        names: dict[str, Any],
+        modules: Collection[str],
+        codec: AnswerCodec,
+        journal: Journal,
+        *,
+        owes_messages: bool,
     ) -> None:
         """`names` are the candidate's own, from its `modules`."""
         self._job, self._names, self._codec, self._journal = job, names, codec, journal
+        self._owes_messages = owes_messages
         self._stalls: Counter[str] = Counter()
         self._spent: defaultdict[str, float] = defaultdict(float)
         self._owed = {value for value in names.values() if isinstance(value, type)}
@@ -74,6 +88,13 @@ class Caller:
         """Without the candidate's private classes, which no other solution could raise."""
         kinds = [kind for kind in type(error).__mro__ if issubclass(kind, BaseException)]
         return tuple(kind.__name__ for kind in kinds if kind in self._owed or kind.__module__ not in self._modules)
+
+    def _encoded_error(self, error: BaseException) -> bytes:
+        if self._owes_messages:
+            return self._codec.encode(Raised(self._error_classes(error), _lasting_message(error)))
+        if type(error) not in self._errors:
+            self._errors[type(error)] = self._codec.encode(Raised(self._error_classes(error)))
+        return self._errors[type(error)]
 
     def _shown(self, value: object, data: bytes) -> str:
         remark = ""
@@ -112,13 +133,11 @@ class Caller:
             shown = f"no answer within {max(allowance, self._seconds):.2g} s"
             return self._stall(call.name), Detail("ran out of memory" if type(error) is MemoryError else shown)
         except BaseException as error:
-            if type(error) not in self._errors:
-                self._errors[type(error)] = self._codec.encode(Raised(self._error_classes(error)))
             if not describes:
-                return self._errors[type(error)], None
+                return self._encoded_error(error), None
             raised = Raised.of(error)
             detail = Detail(printable(str(raised)), self._journal.own_line(error), is_early, not raised.on_purpose)
-            return self._errors[type(error)], detail
+            return self._encoded_error(error), detail
 
     def observe(self, position: int, call: Compiled) -> Observed:
         if call.name in self._given_up:

@@ -100,7 +100,9 @@ class CallsHost(AuthorsHost):
         for calls in map(unpack, job.calls):
             if first > job.start:
                 self._reimport(modules)
-            caller = Caller(job, self._names(), modules, self._codec, journal)
+            caller = Caller(
+                job, self._names(), modules, self._codec, journal, owes_messages=self._interface.owes_messages
+            )
             for position in range(max(first, job.start), first + len(calls)):
                 if tracer is None:
                     observed = caller.observe(position, calls[position - first])
