@@ -163,6 +163,10 @@ class BookMaker:
                 varying.add(at)
         return [(sighting(calls[at], seen, repeats=at not in varying), seen) for at, seen in enumerate(first)]
 
+    def _family(self, call: Call) -> tuple[str, str]:
+        """In a project, a random method does not discredit its whole class, as each written test is proved later."""
+        return call.name, last_method(call.text) if self._interface.homes else ""
+
     def make(self, tests: dict[str, tuple[TestCall, ...]]) -> CallBook:
         project, inputs = self._exercise.project, self._exercise.known.inputs
         repeatable = {each.call: None for calls in tests.values() for each in calls if each.can_repeat}
@@ -188,9 +192,11 @@ class BookMaker:
         sure.sort(key=lambda pair: pair[0].call.size)
         unsure = self._sightings([call for call in calls if not counts(call, rules)], rules, _PACE_OF_GUESSES)
         # A random function may well repeat some of its answers, so one that varies discredits the rest.
-        random = {seen.call.name for seen, _ in unsure if not seen.repeats}
+        random = {self._family(seen.call) for seen, _ in unsure if not seen.repeats}
         errors = errors_in(tests)
-        kept = [pair for pair in (*sure, *unsure) if pair[0].call.name not in random and is_usable(pair[0], errors)]
+        kept = [
+            pair for pair in (*sure, *unsure) if self._family(pair[0].call) not in random and is_usable(pair[0], errors)
+        ]
         commands = commands_among([seen for seen, _ in kept])
         return CallBook(
             tuple(case_of(seen.call, each, commands) for seen, each in kept), rules, tests, examples, commands

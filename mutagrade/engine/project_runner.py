@@ -98,7 +98,7 @@ class ProjectRun:
             self._ledger.save_now_and_then()
 
         threads = _THREADS_PER_CORE * self._session.options.workers
-        list(self._session.map(settle, self._as_they_come(generated), threads))
+        self._session.for_each(settle, self._as_they_come(generated), threads)
 
     def report(self, generated: GeneratedMutants) -> MatrixReport:
         """Raises Interrupted, with what is known by then, on Ctrl-C."""

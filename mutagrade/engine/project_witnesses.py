@@ -47,6 +47,11 @@ def _importable(project: Project, run: ProjectRun) -> Project:
     return Project(root, tuple(units), suite, tuple(helpers), limits=Limits(readable=project.limits.readable))
 
 
+def _may_be_a_method(name: str, node: ast.stmt) -> bool:
+    """As in `decode = _default.decode`. The recorder passes over one that cannot be called."""
+    return name.islower() and isinstance(node, ast.Assign) and isinstance(node.value, ast.Attribute)
+
+
 def _interface(project: Project) -> Interface:
     """Of two definitions with one name, a function or class goes before an assignment, and then the higher module."""
     homes: dict[str, str] = {}
@@ -60,6 +65,7 @@ def _interface(project: Project) -> Interface:
     functions, classes, constants = (
         tuple(dict.fromkeys(names)) for names in (whole.functions, whole.classes, whole.constants)
     )
+    functions += tuple(name for _, name, node in bound if name in constants and _may_be_a_method(name, node))
     homes = {name: homes[name] for name in whole.names}
     return Interface(functions, classes, constants, whole.attributes, whole.makers, homes, owes_messages=True)
 

@@ -74,6 +74,35 @@ class Session:
             # Not waiting: after Ctrl-C, the threads end when __exit__ kills their children.
             pool.shutdown(wait=False, cancel_futures=True)
 
+    def for_each(self, function: Callable[[T], None], items: Iterable[T], threads: int) -> None:
+        """Like `map`, without the kilobytes that a future for each item takes. No item may be None."""
+        from concurrent.futures import ThreadPoolExecutor, as_completed
+        from queue import SimpleQueue
+
+        waiting: SimpleQueue[T | None] = SimpleQueue()
+        has_ended = threading.Event()
+
+        def work() -> None:
+            while (item := waiting.get()) is not None and not has_ended.is_set():
+                function(item)
+
+        def dismiss_workers() -> None:
+            for _ in range(threads):
+                waiting.put(None)
+
+        pool = ThreadPoolExecutor(threads)
+        try:
+            workers = [pool.submit(work) for _ in range(threads)]
+            for item in items:
+                waiting.put(item)
+            dismiss_workers()
+            for worker in as_completed(workers):
+                worker.result()
+        finally:
+            has_ended.set()
+            dismiss_workers()
+            pool.shutdown(wait=False)
+
     def both(self, first: Callable[[], T], second: Callable[[], R]) -> tuple[T, R]:
         from concurrent.futures import ThreadPoolExecutor
 

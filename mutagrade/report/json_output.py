@@ -1,11 +1,12 @@
 """The one object that `--json` prints."""
 
+import io
 import json
 from typing import Any
 
 import msgspec
 
-from ..grading.results import CheckReport, CheckResult, Verdict
+from ..grading.results import CheckReport, CheckResult, MatrixReport, Verdict
 
 SCHEMA = 1
 
@@ -17,9 +18,14 @@ _KEYS_ON_ERROR: dict[str, dict[str, Any]] = {
 
 
 def as_json(exercise_id: str | None, exit_code: int, value: object) -> str:
-    return json.dumps(
-        {"schema": SCHEMA, "id": exercise_id, "exit": int(exit_code), **msgspec.to_builtins(value)}, indent=2
-    )
+    if isinstance(value, MatrixReport):  # its mutants are converted one at a time, as they may be thousands
+        fields = msgspec.to_builtins(msgspec.structs.replace(value, mutants=())) | {"mutants": value.mutants}
+    else:
+        fields = msgspec.to_builtins(value)
+    text = io.StringIO()
+    whole = {"schema": SCHEMA, "id": exercise_id, "exit": int(exit_code), **fields}
+    json.dump(whole, text, indent=2, default=msgspec.to_builtins)
+    return text.getvalue()
 
 
 def error_json(command: str | None, exercise_id: str | None, exit_code: int, message: str) -> str:

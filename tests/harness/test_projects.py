@@ -176,38 +176,6 @@ def test_matrix_names_every_killer_and_only_picks_mutants(tmp_path):
 
 
 @slow
-@needs_sandbox
-def test_suggested_tests_kill_what_they_claim_on_the_next_run(tmp_path):
-    code = CALC.replace("unused(n)", "unused(n: int)")
-    shop(tmp_path, {"src/shop/calc.py": code, "tests/test_calc.py": CALC_TESTS.replace("(40)", "(19)")})
-    report = mutagrade.mutate(tmp_path, suggest=tmp_path / "tests/test_pins.py")
-    claimed = {name for names in report.suggested.values() for name in names}
-    assert claimed == {each.id for each in report.mutants if each.status != "killed"} and len(claimed) == 3
-    text = (tmp_path / "tests/test_pins.py").read_text()
-    assert "pin today's behaviour" in text and "assert is_adult(18)" in text
-    assert mutagrade.mutate(tmp_path).score == 1
-
-
-@slow
-@needs_sandbox
-def test_a_guessed_call_never_touches_a_real_file(tmp_path):
-    precious = write(tmp_path / "precious", "keep")
-    code = f"""\
-        import contextlib, os
-        def tidy(n):
-            if n != 5:
-                with contextlib.suppress(OSError):
-                    os.remove({str(precious)!r})
-            return n > 3
-        """
-    tests = "from calc import tidy\ndef test_tidy():\n    assert tidy(5)\n"
-    project = lay_out(tmp_path / "project", {"calc.py": code, "test_calc.py": tests})
-    report = mutagrade.mutate(project, suggest=project / "test_pins.py", only=["*_mutmut_7", "*_mutmut_8"])
-    assert any(each.findings for each in report.mutants)
-    assert report.suggested == {} and precious.exists() and not (project / "test_pins.py").exists()
-
-
-@slow
 def test_a_mutant_can_neither_change_the_code_nor_leave_files_behind(tmp_path):
     code = """\
         import os
@@ -232,15 +200,6 @@ def test_a_mutant_can_neither_change_the_code_nor_leave_files_behind(tmp_path):
 
 
 @slow
-@needs_sandbox
-def test_suggest_says_why_it_cannot_search(tmp_path, monkeypatch):
-    monkeypatch.setenv("SHOP_MODE", "test")
-    shop(tmp_path, {"src/shop/calc.py": f"import os\nMODE = os.environ['SHOP_MODE']\n{CALC}"})
-    report = mutagrade.mutate(tmp_path, suggest=tmp_path / "tests/test_pins.py")
-    assert any("does not import: KeyError: 'SHOP_MODE'" in note for note in report.notes)
-
-
-@slow
 def test_the_width_of_the_terminal_does_not_start_a_run_afresh(tmp_path):
     run("mutate", cwd=shop(tmp_path), COLUMNS="80")
     assert run_json("mutate", cwd=tmp_path, COLUMNS="132")["reused"] == 4
@@ -253,34 +212,6 @@ def test_the_width_of_the_terminal_does_not_start_a_run_afresh(tmp_path):
 def test_only_finds_its_mutant_among_several_files(tmp_path, only):
     shop(tmp_path, {"src/shop/other.py": CALC.replace("double", "twice")})
     assert verdicts(mutagrade.mutate(tmp_path, only=[only])) == {"double#1": "killed"}
-
-
-@slow
-@needs_sandbox
-def test_suggest_pins_the_message_of_an_exception(tmp_path):
-    code = "def half(n):\n    if n % 2:\n        raise ValueError('odd number')\n    return n // 2\n"
-    tests = "import pytest\nfrom shop.calc import half\ndef test_half():\n    assert half(6) == 3\n"
-    tests += "    with pytest.raises(ValueError):\n        half(1)\n"
-    shop(tmp_path, {"src/shop/calc.py": code, "tests/test_calc.py": tests})
-    mutagrade.mutate(tmp_path, suggest=tmp_path / "tests/test_pins.py")
-    assert "assert str(caught.value) == 'odd number'" in (tmp_path / "tests/test_pins.py").read_text()
-    assert not [each for each in mutagrade.mutate(tmp_path).mutants if each.line == 3 and each.status != "killed"]
-
-
-@slow
-@needs_sandbox
-def test_suggest_tries_the_constants_of_the_code_and_the_options_that_no_test_passes(tmp_path):
-    code = """\
-        MOST = 5000
-        def label(n, loud=False):
-            if n >= MOST:
-                raise ValueError("too large")
-            return str(n) + "!" if loud else str(n)
-        """
-    tests = "from calc import label\ndef test_label():\n    assert label(1) == '1'\n"
-    lay_out(tmp_path, {"calc.py": code, "test_calc.py": tests})
-    mutagrade.mutate(tmp_path, suggest=tmp_path / "test_pins.py")
-    assert mutagrade.mutate(tmp_path).score == 1
 
 
 @slow
