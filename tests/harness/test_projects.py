@@ -9,11 +9,8 @@ from projects import CALC, CALC_TESTS, CALC_VERDICTS, contents, lay_out, mutated
 from support import COMMAND, append, edit, processes_in, run, run_json, wait_for, write
 
 import mutagrade
-from mutagrade.outcomes import Layer
-from mutagrade.runner.sandbox import available_layers
 
 slow = pytest.mark.slow
-needs_sandbox = pytest.mark.skipif(set(available_layers()) != set(Layer), reason="needs the whole sandbox")
 
 
 def test_with_no_arguments_it_finds_the_project_shows_each_gap_and_changes_nothing(tmp_path):
