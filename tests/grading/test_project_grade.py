@@ -40,6 +40,7 @@ def test_a_suite_is_green_if_a_test_passes_and_none_fails():
     assert require_green(run) is None and failures_in(run) == []
     assert refusal(ran(collect="passed", a="not_run")).startswith("every test is skipped or expected to fail, so")
     assert refusal(ran(collect="passed")).startswith("pytest finds no tests, so")
+    assert refusal(ran(collect="passed")).endswith("mutagrade mutate SOURCE TESTS")
 
 
 def test_a_red_suite_names_its_first_failures():

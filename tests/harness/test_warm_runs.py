@@ -132,3 +132,19 @@ def test_a_flaky_test_earns_no_kills(tmp_path):
         """
     report = mutated(tmp_path / "project", "def many():\n    return 1, 2, 3\n", tests)
     assert report.flaky == ("test_calc.py::test_flaky",) and set(verdicts(report).values()) == {"survived"}
+
+
+@slow
+@pytest.mark.parametrize(("generator", "is_repeated"), [("Random(0)", False), ("Random()", True)])
+def test_a_killer_is_repeated_only_if_no_seed_controls_its_randomness(tmp_path, generator, is_repeated):
+    counter = tmp_path / "counter"
+    tests = f"""\
+        import calc, random
+        def test_one():
+            random.{generator}.random()
+            assert calc.one() == 1
+            with open({str(counter)!r}, "a") as file:
+                file.write("x")
+        """
+    mutated(tmp_path / "project", "def one():\n    return 1\n", tests)
+    assert (counter.stat().st_size > 3) == is_repeated  # forwards, backwards and alone
