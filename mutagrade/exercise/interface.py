@@ -13,7 +13,7 @@ from .imports import with_packages
 from .project import Project, Suite
 from .settings import read_python
 from .suites import conftests_above
-from .syntax import parse, read_text, try_parse
+from .syntax import parse, parse_afresh, read_text, try_parse
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -120,7 +120,8 @@ def _declared_class(cls: ast.ClassDef, members: Collection[str]) -> ast.ClassDef
 
 def derived_contract(reference: str, usage: Usage) -> str:
     """In the form of a .pyi."""
-    public = {name: node for name, node in bound_names(parse(reference).body).items() if not name.startswith("_")}
+    tree = parse_afresh(reference)  # its definitions are cut down in place
+    public = {name: node for name, node in bound_names(tree.body).items() if not name.startswith("_")}
     blocks = []
     for name, node in public.items():
         if name in usage.names and isinstance(node, Function):

@@ -6,6 +6,7 @@ unknown decorator is left for the tests to judge.
 
 import ast
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from typing import TypeGuard
 
 from .code import Unit
@@ -161,7 +162,7 @@ def _dataclass_init(cls: ast.ClassDef) -> ast.AST | None:
             return None
         parameters.append(field.target.id if field.value is None else f"{field.target.id}=0")
     tree = try_parse(f"def __init__({', '.join(parameters)}): ...")
-    return ast.increment_lineno(tree.body[0], cls.lineno - 1) if tree else None
+    return ast.increment_lineno(deepcopy(tree.body[0]), cls.lineno - 1) if tree else None
 
 
 def _members(cls: ast.ClassDef, module: Scope, visited: set[ast.AST]) -> Scope:

@@ -1,5 +1,6 @@
 """`new --reference --tests`, and exercises that have no .pyi."""
 
+import ast
 import subprocess
 import sys
 import zipfile
@@ -8,6 +9,8 @@ import pytest
 from support import run, run_json, write
 
 import mutagrade
+from mutagrade.exercise.interface import Usage, derived_contract
+from mutagrade.exercise.syntax import parse
 
 REFERENCE = '''
     from helper import FACTOR
@@ -148,3 +151,9 @@ def test_a_reference_that_needs_its_package_is_not_taken_for_the_package(tmp_pat
         mutagrade.new(
             tmp_path / "made", reference=reference, tests=write(tmp_path / "test_a.py", "from shop import total")
         )
+
+
+def test_deriving_a_contract_leaves_the_references_tree_whole():
+    reference = "def fee(n):\n    return n + 4711\n"
+    derived_contract(reference, Usage({"fee"}, set(), set()))
+    assert ast.unparse(parse(reference)) == reference.strip()
