@@ -5,18 +5,20 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import IO
 
 import click
 
 _SECONDS_BETWEEN_LINES = 10
+_PIECES_AT_ONCE = 10_000  # of JSON, whose whole text would take more memory than the report
 
 
-def echo(text: str, stream: IO[str] | None = None) -> None:
+def echo(text: str, stream: IO[str] | None = None, *, ends_line: bool = True) -> None:
     stream = stream or sys.stdout
     has_colour = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     try:
-        click.echo(text, stream, color=has_colour)
+        click.echo(text, stream, nl=ends_line, color=has_colour)
     except BrokenPipeError:  # `| head` must not change the exit code
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
@@ -30,9 +32,12 @@ class Invocation:
 
     def finish(self, value: object, lines: Callable[[], Iterable[str]], exit_code: int = 0) -> int:
         if self.as_json:
-            from ..report.json_output import as_json
+            from ..report.json_output import json_pieces
 
-            echo(as_json(self.exercise_id, exit_code, value))
+            pieces = json_pieces(self.exercise_id, exit_code, value)
+            while text := "".join(islice(pieces, _PIECES_AT_ONCE)):
+                echo(text, ends_line=False)
+            echo("")
         else:
             echo("\n".join(lines()))
         return exit_code

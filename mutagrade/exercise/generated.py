@@ -7,6 +7,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import IO
 
@@ -95,6 +96,11 @@ class Generator:
         self._folder.cleanup()
 
 
+@cache  # so that thousands of mutants share their texts
+def _symptom(line: int) -> str:
+    return f"a one-token change at line {line} of the reference; `matrix --html` shows it"
+
+
 def as_mutants(unit: Unit, mutations: Iterable[Mutation]) -> Iterator[Mutant]:
     for mutation in mutations:
         edit = Edit(unit, mutation.start, mutation.end, mutation.replacement, mutation.function)
@@ -107,5 +113,5 @@ def as_mutants(unit: Unit, mutations: Iterable[Mutation]) -> Iterator[Mutant]:
             origin="generated",
             group="generated",
             name=f"{mutation.function}#{mutation.number}",
-            symptom=f"a one-token change at line {unit.line_on_disk(line)} of the reference; `matrix --html` shows it",
+            symptom=_symptom(unit.line_on_disk(line)),
         )

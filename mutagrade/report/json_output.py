@@ -1,7 +1,7 @@
 """The one object that `--json` prints."""
 
-import io
 import json
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -17,15 +17,13 @@ _KEYS_ON_ERROR: dict[str, dict[str, Any]] = {
 }
 
 
-def as_json(exercise_id: str | None, exit_code: int, value: object) -> str:
+def json_pieces(exercise_id: str | None, exit_code: int, value: object) -> Iterator[str]:
     if isinstance(value, MatrixReport):  # its mutants are converted one at a time, as they may be thousands
         fields = msgspec.to_builtins(msgspec.structs.replace(value, mutants=())) | {"mutants": value.mutants}
     else:
         fields = msgspec.to_builtins(value)
-    text = io.StringIO()
     whole = {"schema": SCHEMA, "id": exercise_id, "exit": int(exit_code), **fields}
-    json.dump(whole, text, indent=2, default=msgspec.to_builtins)
-    return text.getvalue()
+    return json.JSONEncoder(indent=2, default=msgspec.to_builtins).iterencode(whole)
 
 
 def error_json(command: str | None, exercise_id: str | None, exit_code: int, message: str) -> str:
@@ -34,4 +32,4 @@ def error_json(command: str | None, exercise_id: str | None, exit_code: int, mes
         fields = msgspec.to_builtins(CheckReport(exercise_id or "", Verdict(CheckResult.ERROR), message))
     elif command == "verify":
         fields = {"problems": [{"kind": "error", "message": message}]}
-    return as_json(exercise_id, exit_code, {**fields, "id": exercise_id, "error": message})
+    return "".join(json_pieces(exercise_id, exit_code, {**fields, "id": exercise_id, "error": message}))

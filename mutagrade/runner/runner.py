@@ -105,12 +105,14 @@ class Runner:
         fingerprint = (folder / FINGERPRINT_FILE).read_text() if (folder / FINGERPRINT_FILE).exists() else ""
         return _Attempt(transcript, child.code, logged, workspace.disk_last_full >= started, fingerprint)
 
-    def _attempt(self, job: Job, budgets: JobBudgets, on_sleep: Callable[[], None]) -> _Attempt:
+    def _attempt(self, job: Job, budgets: JobBudgets, give_up_slot: Callable[[], None]) -> _Attempt:
         self._workspace.raise_if_closed()
         launcher = self._launcher
         folder = launcher.folder / str(next(self._numbers)).zfill(JOB_NAME_LENGTH)
         try:
-            attempt = self._launch_and_watch(launcher, folder, job, budgets, on_sleep)
+            attempt = self._launch_and_watch(launcher, folder, job, budgets, give_up_slot)
+            if not attempt.met_full_disk:
+                give_up_slot()  # removing the folder waits on the disk, and needs no core
         except OSError as error:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT):
                 raise HarnessError(f"the runner cannot work in {launcher.folder}: {error}") from error

@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import importlib
+import linecache
 import os
 import re
 import shutil
@@ -131,6 +132,8 @@ class ProjectHost:
                 for file in primer.own_files:
                     with contextlib.suppress(OSError, SyntaxError):
                         self._sources.code_for(file)
+            for file in primer.own_files:
+                linecache.getlines(file)  # for the line at which a test fails
             for pattern, flags in primer.patterns:
                 with contextlib.suppress(Exception):
                     re.compile(pattern, flags)

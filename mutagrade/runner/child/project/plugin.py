@@ -120,6 +120,9 @@ class ProjectPlugin(OutcomePlugin):
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> NoReturn:
         tests = with_ids(session.items, self._job.sizes if isinstance(self._job, RunChanged) else {})
+        if self._job is None:  # a server: pytest keeps each location, which every child would otherwise work out
+            for item in session.items:
+                _ = item.location
         self._reach(Start.COLLECTED)
         self.has_started_tests = True
         self._end_collection()

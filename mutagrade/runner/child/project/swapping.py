@@ -4,7 +4,7 @@ import __future__
 
 import gc
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from types import AsyncGeneratorType, CodeType, CoroutineType, FunctionType, GeneratorType
 
 from ...protocol import Change
@@ -18,11 +18,11 @@ def _inner(code: CodeType) -> list[CodeType]:
     return [each for each in code.co_consts if isinstance(each, CodeType)]
 
 
-def _named(code: CodeType, name: str, lines: Collection[int]) -> Iterator[CodeType]:
+def _named(code: CodeType, name: str, lines: range) -> Iterator[CodeType]:
     for each in _inner(code):
         if each.co_name == name and each.co_firstlineno in lines:
             yield each
-        else:
+        elif each.co_firstlineno <= lines[-1]:
             yield from _named(each, name, lines)
 
 
