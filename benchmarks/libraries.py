@@ -50,8 +50,9 @@ def _speed(bench: Workbench, library: Library, mutmut: Run, ours: Run, whole: Ru
     yield _timing(library, "mutagrade, on all of its own", whole)
     copy = bench.fresh_copy(library)
     usual = bench.mutagrade(copy, "--no-cache", "--skip-import-time")
-    on_import = bench.mutagrade(copy, "--no-cache", *_only(whole.verdicts.keys() - usual.verdicts.keys()))
-    yield _timing(library, "mutagrade, on those that run only on import", on_import)
+    if names := whole.verdicts.keys() - usual.verdicts.keys():
+        on_import = bench.mutagrade(copy, "--no-cache", *_only(names))
+        yield _timing(library, "mutagrade, on those that run only on import", on_import)
 
 
 def _plainly(verdict: str) -> str:

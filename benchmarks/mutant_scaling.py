@@ -33,7 +33,7 @@ def _write_project(folder: Path, modules: int) -> None:
 
 
 def mutant_scaling(folder: Path) -> Iterator[str]:
-    yield "| Mutants | Tests | Time | Per mutant | Peak of the judge | Peak of any process |\n|---|---|---|---|---|---|"
+    yield "| Mutants | Tests | Time | Per mutant | Peak of the judge |\n|---|---|---|---|---|"
     for size in (1_000, 10_000):
         project, modules = folder / f"project{size}", size // _MUTANTS_PER_MODULE
         _write_project(project, modules)
@@ -42,4 +42,4 @@ def mutant_scaling(folder: Path) -> Iterator[str]:
         report = json.loads((folder / "report.json").read_text())
         mutants = len(report["mutants"])
         times = f"{usage.seconds:.0f} s | {1000 * usage.seconds / mutants:.1f} ms"
-        yield f"| {mutants:,} | {len(report['tests']):,} | {times} | {usage.judge_mb} MB | {usage.any_mb} MB |"
+        yield f"| {mutants:,} | {len(report['tests']):,} | {times} | {usage.judge_mb} MB |"

@@ -1,5 +1,6 @@
 """An ordinary project's tests, and the lines of its code that each of them can notice."""
 
+import ast
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from ..exercise.code import Edit, Unit
 from ..exercise.headers import Header
 from ..exercise.project import Project
-from ..exercise.statements import first_places, site_of
+from ..exercise.statements import Function, first_places, site_of
 from ..exercise.syntax import read_text
 from ..grading.baseline import Test
 from ..grading.reach import Plan, Reach, union
@@ -61,12 +62,17 @@ class ProjectMap:
     def plan_for_lines(self, unit: Unit, lines: range) -> Plan:
         return self._reach.plan(self._places(unit, lines))
 
+    def _shows_defaults(self, function: Function) -> bool:
+        """Through its signature, which another process may read unseen, or through what a default calls."""
+        seen = self.survey.seen
+        has_call = any(isinstance(node, ast.Call) for node in ast.walk(function.args))
+        return has_call or seen.starts_programs or function.name in seen.signatures
+
     def plan(self, edit: Edit) -> Plan:
         site = site_of(edit)
-        if site.uses:
-            return self._reach.plan_for_default(
-                self._places(edit.unit, site.starts), self._places(edit.unit, site.uses)
-            )
+        if site.function:
+            starts, body = self._places(edit.unit, site.starts), self._places(edit.unit, site.uses)
+            return self._reach.plan_for_default(starts, body, shows_without_call=self._shows_defaults(site.function))
         return self.plan_for_lines(edit.unit, site.starts)
 
     @property

@@ -82,7 +82,12 @@ class Site(NamedTuple):
 
     lines: range
     starts: range  # the same, where only the first line of each statement counts
-    uses: range = range(0)  # if `lines` define a function: its body, without which a changed default does nothing
+    function: Function | None = None  # the one that `lines` define
+
+    @property
+    def uses(self) -> range:
+        """That function's body, without which a changed default usually does nothing."""
+        return _definition("", self.function).body if self.function else range(0)
 
 
 def site_of(edit: Edit) -> Site:
@@ -98,7 +103,7 @@ def site_of(edit: Edit) -> Site:
     inner_starts = [node.lineno for node in statements_in(statement) if isinstance(node, ast.stmt)][1:]
     body_start = min(inner_starts, default=_end(statement) + 1)
     if isinstance(statement, Function):
-        return Site(start, start, _definition("", statement).body)
+        return Site(start, start, statement)
     if last >= body_start:  # on a later clause, such as `case` or `except`
         return Site(range(statement.lineno if last > first else first, last + 1), start)
     return Site(range(statement.lineno, body_start), start)

@@ -65,12 +65,14 @@ class Reach:
             others = self._files[ON_IMPORT]
         return Plan(self.running(places), others, loaders)
 
-    def plan_for_default(self, places: Sequence[int], body: Sequence[int]) -> Plan:
-        """`places` define a function. Its defaults matter only where it is called."""
+    def plan_for_default(self, places: Sequence[int], body: Sequence[int], *, shows_without_call: bool) -> Plan:
+        """`places` define a function. Its defaults usually matter only where it is called."""
         defining, calling = self.plan(places), self.plan(body)
+        if shows_without_call:
+            return Plan(calling.reaching, defining.tests, defining.loaders)
         if calling.is_uncovered:
             return calling
-        return Plan(calling.reaching, defining.tests, defining.loaders)
+        return Plan(calling.reaching, calling.others, defining.loaders | calling.loaders)
 
 
 class Ranker:

@@ -247,6 +247,7 @@ class Surveyed(Struct, tag=True):
     read: tuple[str, ...]  # files and folders, without libraries
     variables: tuple[str, ...]  # of the environment
     starts_programs: bool
+    signatures: tuple[str, ...]  # the names of the project's functions whose defaults were read
     primer: Primer
 
 

@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 
 from mutagrade.grading.reach import Plan, Ranker, Reach, cases_that_reach, positions_in, union
@@ -56,10 +58,17 @@ def test_what_runs_as_a_file_is_collected_meets_its_tests_or_all_if_others_impor
 
 
 def test_a_default_matters_only_if_its_function_is_called():
-    known = reach({2: 0b10, 5: 0b11}, imported=[1])
-    assert known.plan_for_default([1], [2]) == Plan(0b10, 0b1111, frozenset([ON_IMPORT]))
-    assert known.plan_for_default([5], [2]) == Plan(0b10, 0b11)
-    assert known.plan_for_default([1], [3]).is_uncovered
+    plan = partial(reach({2: 0b10, 5: 0b11}, imported=[1, 4]).plan_for_default, shows_without_call=False)
+    assert plan([1], [2]) == Plan(0b10, 0, frozenset([ON_IMPORT]))
+    assert plan([5], [2]) == Plan(0b10)
+    assert plan([5], [4]) == plan([1], [4]) == Plan(0, 0b1111, frozenset([ON_IMPORT]))
+    assert plan([1], [3]).is_uncovered
+
+
+def test_a_default_that_shows_without_a_call_matters_wherever_its_definition_does():
+    plan = partial(reach({2: 0b10, 5: 0b11}, imported=[1]).plan_for_default, shows_without_call=True)
+    assert plan([1], [2]) == Plan(0b10, 0b1111, frozenset([ON_IMPORT]))
+    assert plan([5], [3]) == Plan(0, 0b11)
 
 
 def test_each_test_function_gets_a_turn_before_any_gets_a_second():

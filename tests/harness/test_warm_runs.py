@@ -12,6 +12,12 @@ TRAPS = {
         "from calc import *\ndef test_f():\n    assert f() == 1\n",
         {"f#1": "killed", "g#1": "uncovered"},
     ),
+    "default that is only read": (
+        "import inspect\ndef f(n=1):\n    return n\ndef g(*, n=1):\n    return n\nUSAGE = str(inspect.signature(g))\n",
+        "from calc import *\ndef test_call():\n    f(0), g(n=0)\n"
+        "def test_f():\n    assert f.__defaults__ == (1,)\ndef test_g():\n    assert USAGE == '(*, n=1)'\n",
+        {"f#1": "killed", "g#1": "killed"},
+    ),
     "table built on import": (
         "def key(n):\n    return n + 1\nTABLE = {key(5): 'five'}\ndef find(n):\n    return TABLE[key(n)]\n",
         "from calc import *\ndef test_find():\n    assert find(5) == 'five'\n",

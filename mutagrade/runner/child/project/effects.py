@@ -1,10 +1,11 @@
-"""What tests do outside their process, as Python's audit events show it."""
+"""What tests do that no statement's mark shows, as Python's audit events tell it."""
 
 import errno
 import os
 import sys
 import traceback
 from collections.abc import Callable
+from types import CodeType
 from typing import Any
 
 from .loading import real_path
@@ -57,6 +58,7 @@ class Effects:
         self.private: list[str] = []  # folders that no other process uses
         self.on_creating: Callable[[str], None] = lambda path: None
         self.read: set[str] = set()  # files and folders
+        self.signatures: set[str] = set()  # the names of functions whose defaults were read
         self.starts_programs = False
         self.reaches_outside = False  # it writes anywhere, or deals with another process
         self.shares_something = False  # a file or a port, which the same test in another process would use too
@@ -65,8 +67,14 @@ class Effects:
         def hook(event: str, arguments: tuple[Any, ...]) -> None:
             if event in _WATCHED:
                 self._note(event, arguments)
+            elif event == "object.__getattr__" and arguments[1] in ("__defaults__", "__kwdefaults__"):
+                self._note_signature(arguments[0].__code__)
 
         sys.addaudithook(hook)
+
+    def _note_signature(self, code: CodeType) -> None:
+        if _within(real_path(code.co_filename), self._root):
+            self.signatures.add(code.co_name)
 
     def _is_private(self, path: str) -> bool:
         return any(_within(path, folder) for folder in (*self.private, os.devnull))

@@ -203,6 +203,7 @@ class ProjectPlugin(OutcomePlugin):
                 tuple(sorted(map(printable, effects.read))),
                 tuple(sorted(map(printable, surveyor.variables))),
                 effects.starts_programs,
+                tuple(sorted(effects.signatures)),
                 primer,
             )
         )
