@@ -6,6 +6,7 @@ result of `load`. Each function imports its command when it is called, to keep s
 
 from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from .errors import UsageError
 from .exercise.catalog import Catalog, Listing, StrPath, borrow
@@ -22,6 +23,9 @@ from .grading.results import LearnReport as LearnReport
 from .grading.results import MatrixReport as MatrixReport
 from .grading.results import VerifyReport as VerifyReport
 from .options import Options as Options
+
+if TYPE_CHECKING:
+    from .submission.platforms import Platform
 
 Target = Exercise | StrPath
 
@@ -76,6 +80,7 @@ def check(
     kind: str | None = None,
     ref_deps: RefDeps = None,
     junit: StrPath | None = None,
+    lenient: bool | None = None,
     course: StrPath | None = None,
     options: Options | None = None,
 ) -> CheckReport:
@@ -83,11 +88,14 @@ def check(
 
     `ref_deps` lends the reference for dependencies: "failing", "all", or a list of ids.
     `junit` is a file to write the results to as JUnit XML.
+    `lenient` makes allowances for the form of a solution. With None, the exercise decides.
     """
     from .commands.check import check
 
     loaded = load(exercise, course=course)
-    return check(loaded, Path(path), kind=kind, ref_deps=ref_deps, junit=_optional_path(junit), options=options)
+    return check(
+        loaded, Path(path), kind=kind, ref_deps=ref_deps, junit=_optional_path(junit), lenient=lenient, options=options
+    )
 
 
 def diff(
@@ -264,18 +272,41 @@ def grade(
     *,
     ref_deps: RefDeps = None,
     require_sandbox: bool = False,
+    lenient: bool | None = None,
+    platform: "Platform | None" = None,
+    late_penalty: float = 0.0,
+    overrides: StrPath | None = None,
+    after_due_date: bool = False,
+    gradebook: StrPath | None = None,
+    column: str | None = None,
+    points: float | None = None,
     progress: Callable[[int, int], None] | None = None,
     course: StrPath | None = None,
     options: Options | None = None,
 ) -> ClassReport:
-    """Grade a folder or zip of submissions into `out`. `progress` is called with (done, total)."""
-    from .commands.grade import grade
+    """Grade a folder or zip of submissions into `out`. `progress` is called with (done, total).
 
+    `platform` overrides the one that is recognised. `gradebook` is the platform's export, of which `column` is filled
+    with scores out of `points`. `overrides` is a CSV file with the columns student, score and reason.
+    """
+    from .commands.grade import Marking, grade
+
+    marking = Marking(
+        ref_deps=ref_deps,
+        lenient=lenient,
+        platform=platform,
+        late_penalty=late_penalty,
+        overrides=_optional_path(overrides),
+        after_due_date=after_due_date,
+        gradebook=_optional_path(gradebook),
+        column=column,
+        points=points,
+    )
     return grade(
         load(exercise, course=course),
         Path(submissions),
         Path(out),
-        ref_deps=ref_deps,
+        marking,
         require_sandbox=require_sandbox,
         options=options or Options(),
         progress=progress or _no_progress,
@@ -307,11 +338,20 @@ def learn(
     )
 
 
-def gradescope(exercise: Target, out: StrPath, *, points: float = 100, ref_deps: RefDeps = None, seed: int = 0) -> None:
-    """Write an autograder bundle for Gradescope."""
+def gradescope(
+    exercise: Target,
+    out: StrPath,
+    *,
+    points: float = 100,
+    ref_deps: RefDeps = None,
+    seed: int = 0,
+    lenient: bool | None = None,
+    minutes: int = 40,
+) -> None:
+    """Write an autograder bundle for Gradescope. `minutes` is the time that the assignment allows there."""
     from .commands.gradescope import gradescope
 
-    gradescope(load(exercise), Path(out), points, ref_deps, seed)
+    gradescope(load(exercise), Path(out), points, ref_deps, seed, lenient, minutes)
 
 
 def bind_dependencies(conftest: StrPath) -> None:

@@ -30,3 +30,8 @@ def describe(error: BaseException) -> str:
     except BaseException:
         text = ""
     return printable(f"{type(error).__name__}: {text[:2000]}" if text else type(error).__name__)
+
+
+def percent(share: float) -> str:
+    """Rounded down, so that nothing short of the whole reads as 100%."""
+    return f"{int(share * 100 + 1e-9)}%"

@@ -21,6 +21,7 @@ PROJECT_TEST = 600.0  # for a test of an ordinary project, on the code as it is
 MUTANT_TEST = {"generated": 0.4, "named": 1.0}
 RIGHT_SOLUTION_TEST = 10.0
 USER_TEST_ON_REFERENCE = 20.0  # a longer one would take hours over all the mutants
+LEARNER_SUITE = 30.0  # for all of a student's tests on the reference, where they are graded
 MUTANT_ASLEEP = 2.0  # in an ordinary project. A mutant may add a second to a sleep, and others run meanwhile.
 PROJECT_SUITE = 86_400.0
 PROJECT_LOADING = 1.5  # the least time to import a mutant and collect the tests
@@ -53,7 +54,7 @@ REMOVING_FILES = 120.0
 COMPILING_SOURCE, COMPILING_SUBMISSION = 2, 10  # a trial compilation of one file, and of all
 GENERATING_MUTANTS = 1800.0
 ASKING_GIT = 60.0
-GRADESCOPE_RUN = 570  # Gradescope's default is ten minutes
+GRADESCOPE_SPARE = 30  # of the time that the instructor allows, for the container to start
 
 # A step may take this many times what it takes on the reference.
 MARGIN = 10

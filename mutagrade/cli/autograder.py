@@ -6,4 +6,4 @@ from pathlib import Path
 from ..commands.autograde import autograde
 
 if __name__ == "__main__":
-    autograde(Path(sys.argv[1]).resolve())
+    print(autograde(Path(sys.argv[1]).resolve()))  # Gradescope shows this to the staff alone

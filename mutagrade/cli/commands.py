@@ -82,6 +82,7 @@ def tests(run: Invocation, /, **arguments: Any) -> int:
 @shared.path
 @click.option("--kind", metavar="K", help="Run only tests of this kind; the verdict is then partial.")
 @shared.ref_deps
+@shared.lenient
 @click.option("--junit", metavar="F", help="Also write the results as JUnit XML.")
 @shared.verbose
 @shared.runs_code
@@ -211,6 +212,14 @@ def new(run: Invocation, /, folder: str, **arguments: Any) -> int:
 @click.argument("submissions")
 @click.option("--out", metavar="DIR", required=True, help="Where grades.csv, report.html and feedback/ go.")
 @shared.ref_deps
+@shared.lenient
+@click.option("--platform", type=shared.PLATFORMS, help="Whose download this is (default: go by the names).")
+@click.option("--gradebook", metavar="FILE", help="The platform's exported CSV; a filled copy goes to --out.")
+@click.option("--column", metavar="NAME", help="The gradebook's column to fill.")
+@click.option("--points", type=float, metavar="P", help="What a full score is worth (default: as in the gradebook).")
+@click.option("--late-penalty", type=float, default=0.0, metavar="0..1", help="The share to take off a late score.")
+@click.option("--overrides", metavar="FILE", help="A CSV file of scores that you set: student, score, reason.")
+@click.option("--after-due-date", is_flag=True, help="Show the tests that the rubric withholds until then.")
 @click.option("--require-sandbox", is_flag=True, help="Refuse to run unless every sandbox layer is on.")
 @shared.runs_code
 @click.pass_obj
@@ -246,7 +255,9 @@ def learn(run: Invocation, /, course: str | None, **arguments: Any) -> int:
 @shared.exercise
 @click.option("--out", metavar="ZIP", required=True, help="The bundle to upload.")
 @click.option("--points", type=float, default=100, show_default=True, help="What a full score is worth.")
+@click.option("--minutes", type=int, default=40, show_default=True, help="The time that you allow on Gradescope.")
 @shared.ref_deps
+@shared.lenient
 @shared.seed
 @shared.as_json
 @click.pass_obj

@@ -33,6 +33,11 @@ ref_deps = click.option(
     callback=_parse_ref_deps,
     help="Lend the reference for dependencies that do not pass, for all, or for those named.",
 )
+lenient = click.option(
+    "--lenient/--strict",
+    default=None,
+    help="Allow renamed parameters, a missing function and demo code, or not (default: the exercise's).",
+)
 first_kill = click.option("--first-kill", is_flag=True, help="Stop each mutant at its first kill.")
 bound = click.option(
     "--bound", type=click.IntRange(0), metavar="N", help="How far an exercise's probe searches on a survivor."
@@ -55,6 +60,7 @@ import_time = click.option(
 )
 html = click.option("--html", metavar="F", help="Also write the results as a web page.")
 stryker = click.option("--stryker", metavar="F", help="Also write a Stryker mutation report.")
+PLATFORMS = click.Choice(["canvas", "moodle", "blackboard", "brightspace", "gradescope", "plain"], case_sensitive=False)
 WHICH = click.Choice(["named", "generated", "all"])
 
 

@@ -1,36 +1,72 @@
 """What a Gradescope bundle runs: grade ROOT/submission into ROOT/results/results.json."""
 
-import json
 import os
+import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
+import msgspec
+
+from .. import bundled
+from ..engine.bundle import BundleSettings
 from ..engine.checker import Checker
+from ..engine.learner_tests import grade_learner_tests
 from ..engine.session import Session
+from ..engine.student_grader import full_report, prepare
 from ..errors import MutagradeError
 from ..exercise.catalog import Catalog
 from ..files import write_atomically
 from ..grading.readiness import without_tests
-from ..grading.results import CheckResult
+from ..grading.results import CheckReport, CheckResult
 from ..options import Options
-from ..report.gradescope import results_json
-from ..submission.roster import single_submission
-from ..submission.work import Unusable
+from ..report.gradescope import Protection, results_json
+from ..runner.sandbox import available_layers, can_switch_user
+from ..runner.sandbox.users import close_off
+from ..submission.handed_in import single_submission
+
+_SOFTWARE = ("venv", "python", "uv")  # what setup.sh installs
 
 
-def autograde(root: Path) -> None:
+def _guard(root: Path, temporary: Path) -> tuple[list[Path], str]:
+    """The folders that candidates may read only in part, as users of their own; or none, and why."""
+    if os.geteuid() != 0:
+        return [], "the autograder does not run as root"
+    if not bundled.ROOT.is_relative_to(root):
+        return [], f"mutagrade is installed outside {root}"
+    for folder in (root, root / "source", temporary):
+        folder.chmod(0o755)
+    if not can_switch_user([root / "source", temporary]):
+        return [], f"other users cannot read Python or {root}"
+    os.umask(0o077)
+    for path in (bundled.ROOT, bundled.TEMPLATE, *(each for each in root.iterdir() if each.name not in _SOFTWARE)):
+        close_off(path)
+    return [root / "source", bundled.ROOT, temporary], ""
+
+
+def _report(root: Path, settings: BundleSettings, guarded: list[Path]) -> CheckReport:
+    # One job: the default container has half a core and 768 MB for everything.
+    options = Options(seed=settings.seed, jobs=1, cache=False)
+    try:
+        exercise = Catalog().load(settings.exercise)
+        with Session(options, guarded=guarded) as session:
+            checker = Checker(session, settings.ref_deps, settings.lenient)
+            prepared, _ = prepare(checker, exercise, single_submission(root / "submission"))
+            return full_report(checker, exercise, prepared, partial(grade_learner_tests, session, exercise))
+    except MutagradeError as error:
+        return without_tests(settings.exercise, CheckResult.ERROR, str(error))
+
+
+def autograde(root: Path) -> str:
+    """Returns what the staff should know."""
     started = time.monotonic()
     os.chdir(root / "source")
-    settings = json.loads(Path("settings.json").read_text(encoding="utf-8"))
-    # One job: the default container has half a core and 768 MB for everything.
-    options = Options(seed=settings["seed"], jobs=1, cache=False)
-    try:
-        exercise = Catalog().load(settings["exercise"])
-        with single_submission(root / "submission").open(exercise) as work, Session(options) as session:
-            report = Checker(session, settings["ref_deps"]).check(exercise, work, {})
-    except Unusable as error:
-        report = without_tests(settings["exercise"], CheckResult.NOT_STARTED, str(error))
-    except MutagradeError as error:
-        report = without_tests(settings["exercise"], CheckResult.ERROR, str(error))
-    results = results_json(report, settings["points"], time.monotonic() - started)
+    settings = msgspec.json.decode(Path("settings.json").read_bytes(), type=BundleSettings)
+    with tempfile.TemporaryDirectory(prefix="autograder-") as temporary:
+        guarded, why_not = _guard(root, Path(temporary).resolve())
+        tempfile.tempdir = temporary
+        report = _report(root, settings, guarded)
+    protection = Protection(available_layers(), why_not)
+    results = results_json(report, settings.points, time.monotonic() - started, protection)
     write_atomically(root / "results" / "results.json", results)
+    return protection.summary

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from msgspec import structs
+
 from ..engine.checker import check_path
 from ..exercise.model import Exercise
 from ..files import refuse_foreign, write_atomically
@@ -11,11 +13,21 @@ from ..options import Options
 
 
 def check(
-    exercise: Exercise, path: Path, *, kind: str | None, ref_deps: RefDeps, junit: Path | None, options: Options | None
+    exercise: Exercise,
+    path: Path,
+    *,
+    kind: str | None,
+    ref_deps: RefDeps,
+    junit: Path | None,
+    lenient: bool | None,
+    options: Options | None,
 ) -> CheckReport:
     if junit:
         refuse_foreign(junit, ".xml")
-    report = check_path(exercise, path, kind, ref_deps, options)
+    report = check_path(exercise, path, kind, ref_deps, options, lenient)
+    if (weight := exercise.assignment.learner_tests_weight) and report.tests:
+        note = f"Your own tests will count for {weight:.0%} of the grade. `mutagrade mutate` shows what they miss."
+        report = structs.replace(report, notes=(*report.notes, note))
     if junit:
         from ..report.junit import junit_xml
 

@@ -1,33 +1,53 @@
-"""`grade`: a row per student. Reports wait on disk, so memory stays flat and a killed run can go on."""
+"""`grade`: a row per student, from the download to the gradebook."""
 
 import contextlib
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import structs
 
-from ..engine.checker import ClassChecker, Plan, check_ref_deps
+from ..engine.checker import ClassChecker, check_ref_deps
+from ..engine.class_grader import ClassGrader, Graded
 from ..engine.derived_probe import DerivedProbe
-from ..engine.digests import digest
-from ..engine.once import OncePerKey
+from ..engine.learner_tests import require_mutants
 from ..engine.results_folder import FEEDBACK, ResultsFolder, page_names
 from ..engine.session import Session
-from ..errors import ExerciseError, HarnessError, UsageError
+from ..errors import UsageError
 from ..exercise.model import Exercise
-from ..grading.readiness import RefDeps, without_tests
-from ..grading.results import CheckReport, CheckResult, ClassReport, StudentRow
-from ..grading.rows import doubts_of, student_row
+from ..gradebook.export import Gradebook
+from ..gradebook.overrides import Override, read_overrides
+from ..gradebook.people import Person
+from ..gradebook.register import Register
+from ..grading.readiness import RefDeps
+from ..grading.results import CheckResult, ClassReport, StudentRow
+from ..grading.rows import doubts_of, student_row, with_late_penalty, with_override
+from ..grading.visibility import for_student
 from ..options import Options
 from ..outcomes import Layer
 from ..report.pages import class_page, feedback_page
 from ..report.spreadsheet import grades_csv
 from ..runner.sandbox import available_layers, can_isolate_network
-from ..submission.roster import Submission, read_roster
-from ..submission.work import Unusable
-from ..text import describe
+from ..submission.handed_in import Submission
+from ..submission.platforms import Platform
+from ..submission.roster import Roster, read_roster
+from ..text import count
 
 Progress = Callable[[int, int], None]
+
+
+class Marking(NamedTuple):
+    """How the class is graded, and where its scores go."""
+
+    ref_deps: RefDeps
+    lenient: bool | None
+    platform: Platform | None
+    late_penalty: float
+    overrides: Path | None
+    after_due_date: bool
+    gradebook: Path | None
+    column: str | None
+    points: float | None
 
 
 def active_layers(options: Options, *, required: bool) -> tuple[str, ...]:
@@ -42,103 +62,148 @@ def active_layers(options: Options, *, required: bool) -> tuple[str, ...]:
     return tuple(map(str, layers))
 
 
-def _network_warnings(exercise: Exercise, options: Options, *, required: bool) -> tuple[str, ...]:
+def _network_warnings(exercise: Exercise, options: Options, *, required: bool) -> list[str]:
     wants_sockets = any(each.project.limits.loopback for each in (*exercise.assignment.dependencies, exercise))
     if not (wants_sockets and options.sandbox) or can_isolate_network():
-        return ()
+        return []
     warning = "`loopback` is on, and this system allows no network namespace, so submissions can reach the network."
     if required:
         raise UsageError(f"--require-sandbox: {warning} Allow user namespaces, or grade as root.")
-    return (warning,)
+    return [warning]
 
 
-class _ClassGrader:
-    def __init__(self, session: Session, exercise: Exercise, ref_deps: RefDeps, out: ResultsFolder) -> None:
-        self._session, self._exercise, self._out = session, exercise, out
-        self._checker = ClassChecker(session, ref_deps)
-        self.was_resumed: OncePerKey[str, bool] = OncePerKey()  # for each distinct program
+def _open_gradebook(marking: Marking) -> Gradebook | None:
+    if marking.gradebook is None:
+        if marking.column is not None or marking.points is not None:
+            raise UsageError("--column and --points are for filling a gradebook. Add --gradebook FILE.")
+        return None
+    if not marking.column:
+        raise UsageError("--gradebook needs the column to fill. Add --column NAME.")
+    return Gradebook(marking.gradebook, marking.column, marking.points)
 
-    def _run_or_resume(self, plan: Plan, key: str) -> bool:
-        if self._out.finished.get(key, CheckReport):
-            return True
-        self._out.finished.put(key, self._checker.run(self._exercise, plan))
-        return False
 
-    def _check(self, submission: Submission) -> tuple[str, str]:
-        """The key of the student's report, and the file that was graded."""
-        exercise, file = self._exercise, ""
+def _add_remembered(register: Register, overrides: Sequence[Override]) -> Iterator[str]:
+    """Yields warnings. A student may have left the class since."""
+    if overrides:
+        kept = count(len(overrides), "override")
+        yield f"{kept} from an earlier run still stand. To drop them, give --overrides a file with only the header."
+    for override in overrides:
         try:
-            with submission.open(exercise) as work:
-                planned = self._checker.plan(exercise, work, {})
-                file = str(work.locate(exercise.project.units[0]) or "")
-            if isinstance(planned, Plan):
-                key = self._session.cache.key(exercise, planned)  # equal programs have equal keys
-                self.was_resumed.get(key, partial(self._run_or_resume, planned, key))
-                return key, file
-            report = planned
-        except Unusable as error:
-            report = without_tests(exercise.id, CheckResult.NOT_STARTED, str(error))
-        except (ExerciseError, UsageError):
-            raise  # these would be the same for everyone
-        except HarnessError as error:
-            self._session.raise_if_closed()
-            report = without_tests(exercise.id, CheckResult.ERROR, f"not graded: {error}")
-        except Exception as error:  # no one student's files stop the class
-            self._session.raise_if_closed()
-            report = without_tests(exercise.id, CheckResult.ERROR, f"not graded: {describe(error)}")
-        key = digest(report)
-        self._out.finished.put(key, report)
-        return key, file
+            register.add(override)
+        except UsageError as error:
+            yield f"An earlier override was not applied: {error}"
 
-    def report(self, key: str) -> CheckReport:
-        report = self._out.finished.get(key, CheckReport)
-        if report is None:
-            raise HarnessError(f"{self._out.finished.folder} changed during the run. Run the same command again.")
-        return report
 
-    def grade(self, task: tuple[Submission, str]) -> tuple[StudentRow, str]:
-        submission, page = task
-        key, file = self._check(submission)
-        report = self.report(key)
-        row = student_row(submission.student, report, late=submission.late, file=file, feedback=f"{FEEDBACK}/{page}")
-        self._out.write_page(page, feedback_page(self._exercise, row, report))
-        return row, key
+def _marking_warnings(exercise: Exercise, roster: Roster, marking: Marking) -> Iterator[str]:
+    if marking.late_penalty and roster.platform != "canvas":
+        yield "Only Canvas's downloads mark late work. For the others, set late scores with --overrides."
+    due = [group.name for group in exercise.assignment.rubric if group.visibility not in ("visible", "hidden")]
+    if due and not marking.after_due_date:
+        yield f"The feedback pages withhold the tests of {', '.join(due)}. Grade with --after-due-date to show them."
+
+
+def _submissions(roster: Roster, register: Register) -> list[Submission]:
+    """With an empty one for each student who has only an override."""
+    absent = register.students[len(roster.submissions) :]
+    return [*roster.submissions, *(Submission(person.label, (), id=person.id) for person in absent)]
+
+
+def _row(submission: Submission, page: str, graded: Graded, grader: ClassGrader, penalty: float) -> StudentRow:
+    row = student_row(
+        submission.student,
+        grader.report(graded.key),
+        late=submission.late,
+        file=graded.file,
+        feedback=f"{FEEDBACK}/{page}",
+        platform_id=submission.id,
+    )
+    return with_late_penalty(row, penalty)
+
+
+def _with_doubts(
+    report: ClassReport, graded: Sequence[Graded], grader: ClassGrader, probe: DerivedProbe
+) -> ClassReport:
+    passing = (pair for pair in zip(report.students, graded, strict=True) if pair[0].result is CheckResult.PASS)
+    doubts = doubts_of((row.student, grader.report(each.key)) for row, each in passing)
+    return structs.replace(report, doubts=doubts, starting_inputs=probe.starting_inputs()) if doubts else report
 
 
 def grade(
     exercise: Exercise,
     submissions: Path,
     out: Path,
+    marking: Marking,
     *,
-    ref_deps: RefDeps,
     require_sandbox: bool,
     options: Options,
     progress: Progress,
 ) -> ClassReport:
     layers = active_layers(options, required=require_sandbox)
-    check_ref_deps(exercise, ref_deps)
+    check_ref_deps(exercise, marking.ref_deps)
+    require_mutants(exercise)
+    if not 0 <= marking.late_penalty <= 1:
+        raise UsageError(f"late_penalty={marking.late_penalty:g} must be a share from 0 to 1, such as 0.2.")
     warnings = _network_warnings(exercise, options, required=require_sandbox)
+    gradebook = _open_gradebook(marking)
+    overrides = read_overrides(marking.overrides) if marking.overrides else None
     with contextlib.ExitStack() as stack:
-        roster = read_roster(exercise, submissions, out.resolve(), stack)
-        pages = list(page_names(submission.student for submission in roster.submissions))
-        folder = stack.enter_context(ResultsFolder(out, submissions, pages))
-
-        session = stack.enter_context(Session(options, hidden=[submissions, out]))
-        grader = _ClassGrader(session, exercise, ref_deps, folder)
-        graded: list[tuple[StudentRow, str]] = []
-        progress(0, len(pages))
-        for result in session.map(grader.grade, zip(roster.submissions, pages, strict=True)):
-            graded.append(result)
-            progress(len(graded), len(pages))
-
-        rows, resumed = tuple(row for row, _ in graded), grader.was_resumed.computed()
-        report = ClassReport(
-            exercise.id, rows, str(out), layers, len(resumed), sum(resumed), tuple(roster.skipped), warnings
+        roster = read_roster(exercise, submissions, out.resolve(), stack, marking.platform)
+        register = Register(
+            [Person(each.student, each.names, each.id, each.platform) for each in roster.submissions], gradebook
         )
-        passing = ((row.student, grader.report(key)) for row, key in graded if row.result is CheckResult.PASS)
-        if not exercise.known.probe and (doubts := doubts_of(passing)):
-            report = structs.replace(
-                report, doubts=doubts, starting_inputs=DerivedProbe(session, exercise).starting_inputs()
-            )
-        folder.finish(grades_csv(rows), class_page(exercise, report, lambda: (grader.report(key) for _, key in graded)))
+        folder = ResultsFolder(out, submissions, fills_gradebook=gradebook is not None)
+        for override in overrides or ():
+            register.add(override)
+        if overrides is None:
+            overrides = folder.earlier_overrides()
+            warnings += _add_remembered(register, overrides)
+        everyone = _submissions(roster, register)
+        pages = list(page_names(submission.student for submission in everyone))
+        stack.enter_context(folder.held(pages))
+
+        sheets = filter(None, (marking.gradebook, marking.overrides))
+        session = stack.enter_context(Session(options, hidden=[submissions, out, *sheets]))
+        grader = ClassGrader(
+            session, exercise, ClassChecker(session, marking.ref_deps, marking.lenient), folder.finished
+        )
+
+        def grade_one(student: int) -> tuple[StudentRow, Graded]:
+            graded = grader.grade(everyone[student])
+            row = _row(everyone[student], pages[student], graded, grader, marking.late_penalty)
+            if override := register.overrides.get(student):
+                row = with_override(row, override.score, override.reason)
+            shown = for_student(grader.report(graded.key), is_after_due_date=marking.after_due_date)
+            folder.write_page(pages[student], feedback_page(exercise, row, shown))
+            return row, graded
+
+        results: list[tuple[StudentRow, Graded]] = []
+        progress(0, len(pages))
+        for result in session.map(grade_one, range(len(everyone))):
+            results.append(result)
+            progress(len(results), len(pages))
+
+        rows, graded = tuple(row for row, _ in results), [each for _, each in results]
+        filled, summary, further = register.filled_gradebook(rows) if gradebook else (None, None, [])
+        warnings += [
+            *_marking_warnings(exercise, roster, marking),
+            *further,
+            *folder.write_sheets(grades_csv(rows), filled, overrides),
+        ]
+        resumed = grader.was_resumed.computed()
+        report = ClassReport(
+            exercise.id,
+            rows,
+            str(out),
+            layers,
+            programs=len(resumed),
+            resumed=sum(resumed),
+            skipped=tuple(roster.skipped),
+            warnings=tuple(warnings),
+            platform=roster.platform,
+            lenient_changes=sum(each.leniency_helps for each in graded),
+            gradebook=summary,
+        )
+        if not exercise.known.probe:
+            report = _with_doubts(report, graded, grader, DerivedProbe(session, exercise))
+        folder.finish(class_page(exercise, report, lambda: (grader.report(each.key) for each in graded)))
     return report

@@ -3,16 +3,20 @@
 import base64
 import hashlib
 import io
-import json
 import math
 import os
 import zipfile
 from collections.abc import Iterator, Mapping
 from importlib import metadata
 from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from .. import __version__, bundled, timeouts
+from ..engine.bundle import BundleSettings
 from ..engine.checker import check_ref_deps
+from ..engine.learner_tests import require_mutants
 from ..errors import HarnessError, UsageError
 from ..exercise.catalog import bundled_folders
 from ..exercise.folder import read_settings
@@ -69,13 +73,20 @@ def _wheel() -> bytes:
     return _archive({**files, f"{info}/RECORD": f"{record}{info}/RECORD,,\n".encode()})
 
 
-def gradescope(exercise: Exercise, out: Path, points: float, ref_deps: RefDeps, seed: int) -> None:
+def gradescope(
+    exercise: Exercise, out: Path, points: float, ref_deps: RefDeps, seed: int, lenient: bool | None, minutes: int
+) -> None:
     refuse_foreign(out, ".zip")
     check_ref_deps(exercise, ref_deps)
     if not (points > 0 and math.isfinite(points)):
         raise UsageError(f"points={points} must be a number above 0.")
+    if minutes < 1:
+        raise UsageError(f"minutes={minutes} must be at least 1.")
+    require_mutants(exercise)
     files = {script.name: script.read_bytes() for script in files_under(_SCRIPTS)}
-    files["run_autograder"] = files["run_autograder"].replace(b"@SECONDS@", b"%d" % timeouts.GRADESCOPE_RUN)
+    files["run_autograder"] = files["run_autograder"].replace(
+        b"@SECONDS@", b"%d" % (60 * minutes - timeouts.GRADESCOPE_SPARE)
+    )
     files[f"mutagrade-{__version__}-py3-none-any.whl"] = _wheel()
     files["constraints.txt"] = "".join(f"{name}=={metadata.version(name)}\n" for name in _PINNED).encode()
 
@@ -93,6 +104,6 @@ def gradescope(exercise: Exercise, out: Path, points: float, ref_deps: RefDeps, 
         used += [project.root / stub] if stub else []
         for path in (each for each in used if each.is_relative_to(project.root)):
             files.update(_tree(path, f"{target}/{path.relative_to(project.root).as_posix()}"))
-    lent = ref_deps if ref_deps is None or isinstance(ref_deps, str) else list(ref_deps)
-    files["settings.json"] = json.dumps({"exercise": target, "points": points, "ref_deps": lent, "seed": seed}).encode()
+    lent: Any = ref_deps if ref_deps is None or isinstance(ref_deps, str) else list(ref_deps)
+    files["settings.json"] = msgspec.json.encode(BundleSettings(target, points, lent, seed, lenient))
     write_atomically(out, _archive(files, executable=("setup.sh", "run_autograder")))

@@ -25,7 +25,8 @@ from ..grading.results import CheckReport, Finding, LearnedMutant, LearnReport
 from ..options import Options
 from ..outcomes import StepOutcome
 from ..report.suggested_tests import SIGNATURE
-from ..submission.roster import Submission, read_roster
+from ..submission.handed_in import Submission
+from ..submission.roster import read_roster
 from ..submission.work import Unusable
 from ..text import count, one_line
 
@@ -49,8 +50,8 @@ def _passes_the_tests(report: CheckReport) -> bool:
 class _Learner:
     def __init__(self, session: Session, exercise: Exercise, ref_deps: RefDeps) -> None:
         self._session, self._exercise = session, exercise
-        self._checker = ClassChecker(session, ref_deps)
-        self.runner: SolutionRunner = self._checker.runner(exercise)
+        self._checker = ClassChecker(session, ref_deps, lenient=False)  # a mutant must be the whole contract
+        self.runner: SolutionRunner = self._checker.runner(exercise).runner
         self._unit = exercise.project.units[0]
         self._owed = interface_for(exercise.project, exercise.known.inputs).names
 
@@ -67,7 +68,8 @@ class _Learner:
         number, (candidate, students) = item
         candidate = structs.replace(candidate, name=f"program {number}")
         try:
-            return Program(candidate, students, *self.runner.study(candidate, doubts=True))
+            studied = self.runner.study(candidate, doubts=True)
+            return Program(candidate, students, studied.report, studied.behaviour)
         except HarnessError:  # `grade` gives it a row of its own
             self._session.raise_if_closed()
             return None
@@ -90,7 +92,7 @@ class _Learner:
         texts = sorted({stripped(source.text, self._owed) for source in sources}, key=lambda text: (len(text), text))
         for text in [each for each in texts if not mentions(each, names, unit.reference)][:_MOST_TRIES]:
             candidate = self._exercise.project.candidate("learned mutant", [unit_source(unit.path, text)])
-            report, behaviour = self.runner.study(candidate)
+            report, behaviour, _ = self.runner.study(candidate)
             if behaviour == group[0].behaviour and report.findings and not report.message:
                 return _Lesson(text, min(report.findings, key=lambda each: each.witness.size), _students(group))
         return None

@@ -5,6 +5,7 @@ from itertools import product
 
 from msgspec import structs
 
+from ..engine.learner_tests import require_mutants
 from ..engine.mutant_runner import MatrixRequest, MutantRunner
 from ..engine.mutants import MutantSelection
 from ..engine.probers import prober_for
@@ -17,6 +18,7 @@ from ..exercise.model import Exercise
 from ..grading import audit
 from ..grading.baseline import Baseline, Test
 from ..grading.results import CatchRate, MatrixReport, Problem, VerifyReport
+from ..grading.rubric import require_whole
 from ..grading.suite_grade import solution_rejections
 from ..options import Options
 from ..outcomes import SuiteRun
@@ -103,6 +105,8 @@ class _Verifier:
         selection = MutantSelection(self._session.cache, project, known.mutants, "all" if known.can_triage else "named")
         matrix = self._matrix.report(selection)
         tests = self._baseline.tests
+        require_whole(tests, exercise.assignment.rubric)
+        require_mutants(exercise)
         excused = audit.left_to_the_probe(matrix, is_derived=known.probe is None)
         untried = audit.without_inputs(selection.mutants(), names_in(known.inputs)) if known.inputs else []
         problems = [

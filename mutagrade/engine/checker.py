@@ -19,7 +19,7 @@ from .once import OncePerKey
 from .session import Session
 
 if TYPE_CHECKING:
-    from .solution_runner import SolutionRunner
+    from .leniency import LenientRunner
 
 Reports = dict[str, CheckReport]  # on one learner's work, by exercise id
 
@@ -30,16 +30,23 @@ class Plan(NamedTuple):
     candidate: Candidate
     lent: tuple[str, ...]
     kind: str | None
+    lenient: bool
 
 
 def check_ref_deps(exercise: Exercise, ref_deps: RefDeps) -> None:
     readiness.check_ref_deps(exercise.id, [each.id for each in exercise.assignment.dependencies], ref_deps)
 
 
+def _modules(exercise: Exercise) -> set[str]:
+    """Those that are units, and so never helpers."""
+    units = (unit for owner in (*exercise.assignment.dependencies, exercise) for unit in owner.project.units)
+    return {unit.module for unit in units} | set(map(module_name, exercise.project.neighbours))
+
+
 def _assemble(exercise: Exercise, work: Work, lent: Collection[str]) -> Candidate:
     """The learner's modules, with references only where they are lent. A later owner of a unit wins."""
     owners, neighbours = (*exercise.assignment.dependencies, exercise), exercise.project.neighbours
-    taken = {unit.module for owner in owners for unit in owner.project.units} | set(map(module_name, neighbours))
+    taken = _modules(exercise)
     sources: list[Source] = []
     for path, stub in neighbours.items():
         sources += work.sources(Unit(path, stub, path, (stub,), None), taken) or [unit_source(path, stub)]
@@ -54,8 +61,12 @@ def _assemble(exercise: Exercise, work: Work, lent: Collection[str]) -> Candidat
 class Checker:
     """For one learner. An exercise's servers end with its check."""
 
-    def __init__(self, session: Session, ref_deps: RefDeps = None) -> None:
-        self._session, self._ref_deps = session, ref_deps
+    def __init__(self, session: Session, ref_deps: RefDeps = None, lenient: bool | None = None) -> None:
+        """With None for `lenient`, each exercise decides."""
+        self._session, self._ref_deps, self._lenient = session, ref_deps, lenient
+
+    def is_lenient(self, exercise: Exercise) -> bool:
+        return exercise.assignment.lenient if self._lenient is None else self._lenient
 
     def check(self, exercise: Exercise, work: Work, known: Reports, kind: str | None = None) -> CheckReport:
         """`known` holds the reports on this same work so far, and gains those of the dependencies."""
@@ -75,12 +86,21 @@ class Checker:
             lent, blocking = readiness.lending(
                 list(dependencies), self._ref_deps, lambda name: self._result_of(dependencies[name], work, known)
             )
-            if report := readiness.blocked(exercise.id, blocking) or readiness.drifted(exercise.id, files):
+            lenient = self.is_lenient(exercise)
+            if report := readiness.blocked(exercise.id, blocking) or readiness.drifted(
+                exercise.id, files, lenient=lenient
+            ):
                 return report
             candidate = _assemble(exercise, work, lent)
+            if rules := exercise.assignment.forbid:
+                helpers = [
+                    each for unit in exercise.project.units for each in work.sources(unit, _modules(exercise))[:-1]
+                ]
+                if report := readiness.ruled_out(exercise.id, files, helpers, rules):
+                    return report
         except Unusable as error:
             return without_tests(exercise.id, CheckResult.NOT_STARTED, str(error))
-        return Plan(candidate, lent, kind)
+        return Plan(candidate, lent, kind, lenient)
 
     def _result_of(self, dependency: Exercise, work: Work, known: Reports) -> CheckResult:
         if dependency.id not in known:
@@ -101,17 +121,17 @@ class Checker:
             lambda: qualified(self._grade(exercise, plan), plan.lent, plan.kind),
         )
 
-    def _start(self, exercise: Exercise) -> "SolutionRunner":
-        from .solution_runner import SolutionRunner  # and with it the runner, which a cached result does without
+    def _start(self, exercise: Exercise) -> "LenientRunner":
+        from .leniency import LenientRunner  # and with it the runner, which a cached result does without
 
-        return SolutionRunner(self._session, exercise)
+        return LenientRunner(self._session, exercise)
 
     def _grade(self, exercise: Exercise, plan: Plan) -> CheckReport:
-        runner = self._start(exercise)
+        started = self._start(exercise)
         try:
-            return runner.study(plan.candidate, plan.kind).report
+            return started.report(plan.candidate, plan.kind, lenient=plan.lenient, doubts=False)
         finally:
-            runner.close()
+            started.runner.close()
 
 
 class ClassChecker(Checker):
@@ -120,29 +140,40 @@ class ClassChecker(Checker):
     Its reports are for the author too, so they hold doubts.
     """
 
-    def __init__(self, session: Session, ref_deps: RefDeps) -> None:
-        super().__init__(session, ref_deps)
-        self._runners: OncePerKey[str, SolutionRunner] = OncePerKey()
+    def __init__(self, session: Session, ref_deps: RefDeps, lenient: bool | None = None) -> None:
+        super().__init__(session, ref_deps, lenient)
+        self._runners: OncePerKey[str, LenientRunner] = OncePerKey()
 
-    def _warm_runner(self, exercise: Exercise) -> "SolutionRunner":
-        runner = self._start(exercise)
-        runner.measure_reference()
-        return runner
+    def leniently(self) -> "ClassChecker":
+        """A lenient checker with the same servers."""
+        other = ClassChecker(self._session, self._ref_deps, lenient=True)
+        other._runners = self._runners
+        return other
 
-    def runner(self, exercise: Exercise) -> "SolutionRunner":
+    def _warm_runner(self, exercise: Exercise) -> "LenientRunner":
+        started = self._start(exercise)
+        started.runner.measure_reference()
+        return started
+
+    def runner(self, exercise: Exercise) -> "LenientRunner":
         return self._runners.get(exercise.id, lambda: self._warm_runner(exercise))
 
     def _grade(self, exercise: Exercise, plan: Plan) -> CheckReport:
-        return self.runner(exercise).study(plan.candidate, plan.kind, doubts=True).report
+        return self.runner(exercise).report(plan.candidate, plan.kind, lenient=plan.lenient, doubts=True)
 
 
 def check_path(
-    exercise: Exercise, path: Path, kind: str | None, ref_deps: RefDeps, options: Options | None
+    exercise: Exercise,
+    path: Path,
+    kind: str | None,
+    ref_deps: RefDeps,
+    options: Options | None,
+    lenient: bool | None = None,
 ) -> CheckReport:
     """Check one learner's file, folder or zip, in a session of its own."""
     check_ref_deps(exercise, ref_deps)
     try:
         with open_given(exercise, path) as work, Session(options) as session:
-            return Checker(session, ref_deps).check(exercise, work, {}, kind)
+            return Checker(session, ref_deps, lenient).check(exercise, work, {}, kind)
     except Unusable as error:
         return without_tests(exercise.id, CheckResult.NOT_STARTED, str(error))

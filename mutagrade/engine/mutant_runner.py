@@ -50,11 +50,12 @@ class MutantRunner:
         if self._is_own:
             require_tests(exercise.id, request.suite.paths)
         self.suite = SuiteRunner(session, exercise.project, request.suite)
+        self.baseline = Once(self.suite.measure)
         self.vetted = Once(self._vet)
         self._killer_order: KillerOrder | None = None
 
     def _vet(self) -> VettedSuite:
-        baseline = self.suite.measure()
+        baseline = self.baseline.get()
         passing, rejections = baseline.passing, reference_rejections(baseline)
         solutions = self._exercise.known.solutions if self._request.right_solutions else ()
         runs = self._session.map(lambda each: self.suite.run_right_solution(each, baseline, passing), solutions)

@@ -7,24 +7,22 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Self
 
 from filelock import FileLock, Timeout
 
 from ..errors import UsageError
 from ..files import write_atomically
-from ..report.spreadsheet import FIRST_COLUMNS
+from ..gradebook.overrides import Override
+from .kept_sheets import GRADEBOOK, GRADES, KeptSheets, foreign
 from .store import Store
 
 FEEDBACK = "feedback"
-_SHEET = "grades.csv"
 _REPORT = "report.html"
 _PROGRESS = ".progress"
 _PAGE_LIST = ".pages"
 _LOCK = ".mutagrade.lock"
 
-# How mutagrade's own files begin.
-_SHEET_START = ",".join(FIRST_COLUMNS).encode()
+# How mutagrade's own pages begin.
 _PAGE_SIGNATURE = b'<meta name="generator" content="mutagrade">'
 _SIGNED_BYTES = 1024
 _PAGE_NAME = re.compile(r"[\w.-]+\.html")
@@ -49,39 +47,39 @@ def _is_ours(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         start = file.read(_SIGNED_BYTES)
-    return start.startswith(_SHEET_START) if path.name == _SHEET else _PAGE_SIGNATURE in start
-
-
-def _foreign(path: Path) -> UsageError:
-    return UsageError(
-        f"{path} was not written by mutagrade, and is never overwritten. Move it, or choose another --out."
-    )
+    return _PAGE_SIGNATURE in start
 
 
 def _refuse_if_foreign(path: Path) -> None:
     if os.path.lexists(path) and not _is_ours(path):
-        raise _foreign(path)
+        raise foreign(path)
 
 
 class ResultsFolder:
-    """A `with` block holds the folder's lock."""
-
-    def __init__(self, path: Path, submissions: Path, pages: Sequence[str]) -> None:
+    def __init__(self, path: Path, submissions: Path, *, fills_gradebook: bool) -> None:
         if path.exists() and not path.is_dir():
             raise UsageError(f"--out {path} is a file. Give a folder.")
         if submissions.resolve().is_relative_to(path.resolve() / FEEDBACK) or submissions.resolve() == path.resolve():
             raise UsageError(f"--out {path} would write among the submissions. Give another folder.")
-        self.path, self._pages = path, pages
+        self.path, self._sheets = path, KeptSheets(path)
+        self._sheet_names = (GRADES, GRADEBOOK) if fills_gradebook else (GRADES,)
         self.finished = Store(path / _PROGRESS)  # the reports so far, from which a killed run goes on
         self._lock = FileLock(path / _LOCK, blocking=False)
         self._stale_pages: set[str] = set()
 
-    def __enter__(self) -> Self:
-        for target in (self.path / _SHEET, self.path / _REPORT, *(self.path / FEEDBACK / page for page in self._pages)):
+    def earlier_overrides(self) -> list[Override]:
+        return self._sheets.overrides()
+
+    @contextlib.contextmanager
+    def held(self, pages: Sequence[str]) -> Iterator[None]:
+        """Takes the folder's lock, for a class with these feedback pages."""
+        for name in self._sheet_names:
+            self._sheets.refuse_if_edited(name)
+        for target in (self.path / _REPORT, *(self.path / FEEDBACK / page for page in pages)):
             _refuse_if_foreign(target)
         for name in (FEEDBACK, _PROGRESS):
             if os.path.lexists(self.path / name) and not (self.path / name).is_dir():
-                raise _foreign(self.path / name)
+                raise foreign(self.path / name)
         listed = self._listed_pages()
         try:
             self._lock.acquire()
@@ -91,12 +89,12 @@ class ResultsFolder:
             ) from None
         except OSError as error:
             raise UsageError(f"cannot write in {self.path}: {error.strerror}. Choose another --out.") from error
-        self._stale_pages = set(listed) - set(self._pages)  # of students who have left the class
-        write_atomically(self.path / _PAGE_LIST, "\n".join(sorted({*listed, *self._pages})))
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._lock.release()
+        try:
+            self._stale_pages = set(listed) - set(pages)  # of students who have left the class
+            write_atomically(self.path / _PAGE_LIST, "\n".join(sorted({*listed, *pages})))
+            yield
+        finally:
+            self._lock.release()
 
     def _listed_pages(self) -> list[str]:
         page_list = self.path / _PAGE_LIST
@@ -104,7 +102,7 @@ class ResultsFolder:
             return []
         listed = page_list.read_text(encoding="utf-8", errors="replace").split() if page_list.is_file() else [""]
         if not all(map(_PAGE_NAME.fullmatch, listed)):
-            raise _foreign(page_list)
+            raise foreign(page_list)
         return listed
 
     def _write(self, path: Path, content: str | Iterable[str]) -> None:
@@ -114,8 +112,12 @@ class ResultsFolder:
     def write_page(self, page: str, html: str) -> None:
         self._write(self.path / FEEDBACK / page, html)
 
-    def finish(self, sheet: str, report: Iterable[str]) -> None:
-        self._write(self.path / _SHEET, sheet)
+    def write_sheets(self, grades: str, gradebook: bytes | None, overrides: Sequence[Override]) -> list[str]:
+        """Returns warnings. The overrides are kept for the next run."""
+        sheets = {GRADES: grades.encode(errors="backslashreplace")} | ({GRADEBOOK: gradebook} if gradebook else {})
+        return self._sheets.write(sheets, overrides)
+
+    def finish(self, report: Iterable[str]) -> None:
         self._write(self.path / _REPORT, report)
         for page in (self.path / FEEDBACK / name for name in self._stale_pages):
             if _is_ours(page):

@@ -38,6 +38,7 @@ def start_runner(session: Session, project: Project, subject: SuiteSubject | Pro
         limits=project.limits,
         limits_table=project.limits_table,
         sandbox=session.options.sandbox,
+        guarded=session.guarded,
         debug=debug.is_on(),
     )
     return Runner(session.workspace, setup)

@@ -23,8 +23,11 @@ R = TypeVar("R")
 class Session:
     """No process starts, and the runner is not even imported, until something is missing from the cache."""
 
-    def __init__(self, options: Options | None = None, hidden: Iterable[Path] = ()) -> None:
-        """`hidden` adds to what no candidate may read."""
+    def __init__(
+        self, options: Options | None = None, hidden: Iterable[Path] = (), guarded: Iterable[Path] = ()
+    ) -> None:
+        """`hidden` adds to what no candidate may read. `guarded` is as in `runner/sandbox/users.py`."""
+        self.guarded = tuple(str(path.resolve()) for path in guarded)
         self.options = options or Options()
         self.hidden = tuple(path.resolve() for path in (*hidden, cache_folder(), bundled.ROOT, bundled.TEMPLATE))
         self._workspace: Workspace | None = None

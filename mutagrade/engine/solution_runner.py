@@ -21,8 +21,9 @@ from ..grading.baseline import (
 from ..grading.findings import Behaviour, Examination
 from ..grading.flakiness import flaky_test_error
 from ..grading.results import CheckReport, CheckResult
+from ..grading.rubric import require_whole
 from ..grading.verdict import check_report, failed_tests, lookalikes, tests_of_kind, without_forgery
-from ..outcomes import StepOutcome, SuiteRun
+from ..outcomes import IMPORT, StepOutcome, SuiteRun
 from .derived_probe import DerivedProbe
 from .once import Once, OncePerKey
 from .probe_runner import ProbeRunner
@@ -41,6 +42,7 @@ class _Tested(NamedTuple):
 class Studied(NamedTuple):
     report: CheckReport
     behaviour: Behaviour
+    imports: bool
 
 
 class SolutionRunner:
@@ -57,6 +59,7 @@ class SolutionRunner:
         self._baseline = Once(self._suite.measure)
         self._flaky: OncePerKey[str, bool] = OncePerKey()
         self._mutant_failures = Once(self._cached_mutant_failures)
+        self.failing_statements = self._suite.failing_statements
 
     def close(self) -> None:
         self._suite.close()
@@ -170,12 +173,15 @@ class SolutionRunner:
         """`doubts` compares a passing solution with the reference on guessed calls."""
         tested, examined = self._test_and_probe(candidate, kind, doubts)
         examined = self.namer.name(examined)
-        report = check_report(self._exercise.id, tested.tests, tested.run, tested.reference, examined)
+        rubric = self._exercise.assignment.rubric
+        if kind is None:
+            require_whole(tested.tests, rubric)
+        report = check_report(self._exercise.id, tested.tests, tested.run, tested.reference, examined, rubric)
         known = self._exercise.known
         if not (known.can_triage or kind or report.message or report.verdict.result is CheckResult.PASS):
             alike = report.resembles or lookalikes(report, known.mutants, self._mutant_failures.get())
             report = structs.replace(report, resembles=alike)
-        return Studied(report, examined.behaviour)
+        return Studied(report, examined.behaviour, imports=not tested.run.outcome(IMPORT).is_failure)
 
     def _cached_mutant_failures(self) -> dict[str, list[str]]:
         return self._session.cache.fetch_result(

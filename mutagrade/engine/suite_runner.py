@@ -14,7 +14,7 @@ from ..exercise.project import Project, Suite
 from ..grading.baseline import Baseline, Test, describe_tests, with_deselected_excused
 from ..outcomes import SuiteRun
 from ..runner.protocol import Reached, RunTests, SuiteSubject
-from ..runner.suites import ENDLESS, Patience, record_calls, run_tests, trace_tests
+from ..runner.suites import ENDLESS, Patience, failing_statements, record_calls, run_tests, trace_tests
 from .servers import start_runner
 from .session import Session
 
@@ -114,6 +114,10 @@ class SuiteRunner:
         else:
             job = self._job(solution, baseline, tests, None)
         return run_tests(self._runner, structs.replace(job, shrink=shrink), budgets_after, solution.name, ENDLESS)
+
+    def failing_statements(self, guarded: Candidate) -> tuple[dict[str, dict[int, str]], bool]:
+        limit = timeouts.Budget.of(max(timeouts.LOADING, self._project.limits.cpu_seconds))
+        return failing_statements(self._runner, RunTests(guarded.sources, self._seed, (), has_guards=True), limit)
 
     def run_mutant(
         self,

@@ -172,6 +172,7 @@ class Course:
             regressions=tuple(self._regressions(dependencies)),
             threshold=module.learner_tests.pass_mark(),
             learner_tests=module.learner_tests.path,
+            learner_tests_weight=module.learner_tests.weight,
         )
         known = Knowledge(tuple(self._mutants(module, all_units, project.suite)))
         return Exercise(module.id, module.title, project, assignment, known)

@@ -14,7 +14,7 @@ from ..files import files_under
 from .code import Candidate, Edit, Mutant, Source, Unit, edits_from, module_name, unit_source
 from .imports import helpers_of, imported_names
 from .interface import bound_names, derived_contract, names_in, names_used_by, suite_trees, usage_of
-from .model import Assignment, Exercise, Knowledge, closure, references_of
+from .model import Assignment, Exercise, Group, Knowledge, closure, references_of
 from .patches import PatchError, apply_patch
 from .project import Limits, Project, Suite
 from .pytest_config import configured, find_config
@@ -32,6 +32,7 @@ Name = Annotated[str, Meta(pattern=r"^\w[\w.-]*$")]
 class _LearnerTests(Struct, forbid_unknown_fields=True):
     threshold: Annotated[float, Meta(ge=0, le=1)] = 0.8
     required_mutants: tuple[str, ...] = ()
+    weight: Annotated[float, Meta(ge=0, le=1)] = 0.0
 
 
 class Settings(Struct, forbid_unknown_fields=True):
@@ -49,6 +50,9 @@ class Settings(Struct, forbid_unknown_fields=True):
     limits: Limits = Limits()
     weights: dict[str, Annotated[float, Meta(gt=0)]] = field(default_factory=dict)
     learner_tests: _LearnerTests = field(default_factory=_LearnerTests)
+    lenient: bool | None = None  # None for true where there is no .pyi
+    forbid: tuple[Annotated[str, Meta(pattern=r"^\.?\w+(\.\w+)*(\(\))?$")], ...] = ()
+    rubric: tuple[Group, ...] = ()
 
 
 class _Entry(Struct, forbid_unknown_fields=True):
@@ -220,6 +224,21 @@ def _suite(root: Path, settings: Settings) -> Suite:
     return configured(suite, find_config(tests, root))
 
 
+def _assignment(root: Path, settings: Settings, unit: Unit, dependencies: tuple[Exercise, ...]) -> Assignment:
+    names = [group.name for group in settings.rubric]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise ExerciseError(f"{root / 'pyproject.toml'}: tool.mutagrade.rubric: {twice[0]!r} names two groups.")
+    return Assignment(
+        dependencies,
+        weights=settings.weights,
+        threshold=settings.learner_tests.threshold,
+        learner_tests_weight=settings.learner_tests.weight,
+        lenient=unit.has_derived_contract if settings.lenient is None else settings.lenient,
+        forbid=settings.forbid,
+        rubric=settings.rubric,
+    )
+
+
 def read_folder(root: Path, find_dependency: Callable[[str], Exercise]) -> Exercise:
     settings, mutmut = read_settings(root)
     suite = _suite(root, settings)
@@ -247,11 +266,10 @@ def read_folder(root: Path, find_dependency: Callable[[str], Exercise]) -> Exerc
         replay_examples=settings.replay_examples,
         mutmut_options={key: mutmut[key] for key in _GENERATOR_OPTIONS if key in mutmut},
     )
-    assignment = Assignment(dependencies, weights=settings.weights, threshold=settings.learner_tests.threshold)
     known = Knowledge(
         mutants=_mutants(root, unit, settings.learner_tests.required_mutants),
         solutions=tuple(solutions),
         probe=probe if probe.is_file() else None,
         inputs=_inputs(root, unit.reference, suite),
     )
-    return Exercise(settings.id, settings.title, project, assignment, known)
+    return Exercise(settings.id, settings.title, project, _assignment(root, settings, unit, dependencies), known)

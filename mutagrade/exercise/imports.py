@@ -2,11 +2,13 @@
 
 import ast
 import sys
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import PurePosixPath
 
+from msgspec import structs
+
 from .code import Source
-from .syntax import statements_in, try_parse
+from .syntax import replace_nodes, statements_in, try_parse
 
 ReadText = Callable[[PurePosixPath], str | None]
 
@@ -38,6 +40,23 @@ def with_packages(name: str) -> list[str]:
     return [".".join(parts[:length]) for length in range(1, len(parts) + 1)]
 
 
+def _package_of(source: Source) -> str:
+    return source.module if source.is_package else source.module.rpartition(".")[0]
+
+
+def with_absolute_imports(source: Source) -> Source:
+    """A learner's file may lie in a package of their own, which is not there when it is imported as the unit."""
+    tree = try_parse(source.text) if "from ." in source.text else None
+    depth = len(with_packages(package)) if (package := _package_of(source)) else 0
+    replacements: dict[ast.stmt, str] = {}
+    for node in statements_in(tree) if tree else ():
+        if isinstance(node, ast.ImportFrom) and node.level > depth and (node.module or node.names[0].name != "*"):
+            replacements[node] = ast.unparse(
+                ast.ImportFrom(node.module, node.names, 0) if node.module else ast.Import(node.names)
+            )
+    return structs.replace(source, text=replace_nodes(source.text, replacements)) if replacements else source
+
+
 def _places(name: str, unit: Source, path: PurePosixPath) -> Iterator[PurePosixPath]:
     """Where the module `name` may lie, without a suffix, given that `unit` lies at `path`."""
     nested = PurePosixPath(unit.filename).parts
@@ -52,10 +71,34 @@ def _places(name: str, unit: Source, path: PurePosixPath) -> Iterator[PurePosixP
         yield path.parent.joinpath(*name.removeprefix(package + ".").split("."))
 
 
+def _files(place: PurePosixPath) -> list[PurePosixPath]:
+    return [place / "__init__.py", place.with_name(place.name + ".py")]
+
+
+def _possible_files(
+    name: str, unit: Source, path: PurePosixPath, homes: Mapping[str, PurePosixPath]
+) -> list[PurePosixPath]:
+    files = [file for place in _places(name, unit, path) for file in _files(place) if file != path]
+    top = name.partition(".")[0]
+    if top in homes and top not in sys.stdlib_module_names and name not in with_packages(unit.module):
+        # As a module of the learner's own package, the unit's file is a helper too.
+        files += [file for file in _files(homes[top].joinpath(*name.split("."))) if file != path or name != top]
+    return files
+
+
 def helpers_of(
-    unit: Source, path: PurePosixPath, read: ReadText, taken: Collection[str] = (), *, is_reference: bool = False
+    unit: Source,
+    path: PurePosixPath,
+    read: ReadText,
+    taken: Collection[str] = (),
+    *,
+    is_reference: bool = False,
+    homes: Mapping[str, PurePosixPath] | None = None,
 ) -> list[Source]:
-    """The files that `unit` imports, directly or not, except modules named in `taken`."""
+    """The files that `unit` imports, directly or not, except modules named in `taken`.
+
+    `homes` has the folder to look in for a top-level name that is not beside the unit.
+    """
     reserved = _NEVER_HELPERS_OF_A_REFERENCE if is_reference else _NEVER_HELPERS
     found: list[Source] = []
     tried = {unit.module, *taken}
@@ -63,20 +106,15 @@ def helpers_of(
     while pending and len(found) < MAX_HELPERS:
         source = pending.pop()
         tree = try_parse(source.text)
-        package = source.module if source.is_package else source.module.rpartition(".")[0]
-        wanted = [source.module, *(imported_names(tree, package) if tree else ())]
+        wanted = [source.module, *(imported_names(tree, _package_of(source)) if tree else ())]
         for name in (each for dotted in wanted for each in with_packages(dotted)):
             if name in tried or name.partition(".")[0] in reserved:
                 continue
             tried.add(name)
-            files = [
-                file
-                for place in _places(name, unit, path)
-                for file in (place / "__init__.py", place.with_name(place.name + ".py"))
-            ]
-            for file in files:
-                if file != path and (text := read(file)) is not None:
-                    found.append(Source(name, text, file.name == "__init__.py", is_helper=True))
+            for file in _possible_files(name, unit, path, homes or {}):
+                if (text := read(file)) is not None:
+                    helper = Source(name, text, file.name == "__init__.py", is_helper=True)
+                    found.append(helper if is_reference else with_absolute_imports(helper))
                     pending.append(found[-1])
                     break
     return found

@@ -2,11 +2,24 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Annotated, Literal
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 from .code import Candidate, Mutant, Source, Unit
 from .project import Limits, Project, Suite
+
+Visibility = Literal["visible", "after_due_date", "after_published", "hidden"]
+
+
+class Group(Struct, frozen=True, forbid_unknown_fields=True):
+    """[[tool.mutagrade.rubric]]. With neither `tests` nor `kinds`, it takes the tests that no other names."""
+
+    name: Annotated[str, Meta(min_length=1)]
+    points: Annotated[float, Meta(gt=0, le=1e6)]
+    tests: tuple[str, ...] = ()  # functions, classes or files, or patterns for them
+    kinds: tuple[str, ...] = ()
+    visibility: Visibility = "visible"
 
 
 class Regression(Struct, frozen=True):
@@ -25,6 +38,10 @@ class Assignment(Struct, frozen=True):
     weights: dict[str, float] = field(default_factory=dict)
     threshold: float = 0.8  # the mutation score that a learner's tests must reach
     learner_tests: str | None = None
+    learner_tests_weight: float = 0.0  # their share of the score, in a class or on Gradescope
+    lenient: bool = False
+    forbid: tuple[str, ...] = ()
+    rubric: tuple[Group, ...] = ()
 
 
 class Knowledge(Struct, frozen=True):

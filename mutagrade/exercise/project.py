@@ -28,6 +28,7 @@ class Suite(Struct, frozen=True):
     settings: tuple[str, ...] = ()  # the keys in `config`
     home: str | None = None  # where relative paths start; None for `root`
     further_paths: tuple[str, ...] = ()  # in an ordinary project, on top of what pytest would collect
+    is_untrusted: bool = False  # a student's: none of it may load before the sandbox, or see the code under test
 
 
 class Limits(Struct, frozen=True, forbid_unknown_fields=True):

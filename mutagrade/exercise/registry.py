@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Annotated
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 from ..errors import ExerciseError
 from .settings import check_unit_path, convert, read_toml
@@ -26,6 +27,7 @@ class _LearnerTests(Struct):
     rung: int | str = 0
     threshold: float | None = None
     required_mutants: tuple[str, ...] = ()
+    weight: Annotated[float, Meta(ge=0, le=1)] = 0.0  # mutagrade's own key, which `ol` ignores
 
     def pass_mark(self) -> float:
         if self.threshold is not None:

@@ -7,8 +7,9 @@ unknown decorator is left for the tests to judge.
 import ast
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
-from typing import TypeGuard
+from typing import NamedTuple, TypeGuard
 
+from .cells import cells_in, with_line_named
 from .code import Unit
 from .syntax import explain_syntax_error, parse, statements_in, try_parse
 
@@ -24,6 +25,12 @@ _TRANSPARENT_DECORATORS = {"staticmethod", "classmethod", "abstractmethod", "ove
 _FIELD_MARKERS = ("ClassVar", "InitVar", "KW_ONLY")
 _MAX_BASES = 50
 _EMPTY_BASES = {"object", "Generic", "ABC", "Protocol"}
+
+
+class Departure(NamedTuple):
+    message: str
+    is_missing_name: bool = False  # at the top of the module
+    renamed: dict[str, str] = {}  # if that is all: the solution's name for each of these parameters
 
 
 def _last_name(node: ast.expr) -> str:
@@ -113,7 +120,7 @@ def _passed_by_position(function: Function, is_method: bool) -> list[str]:
     return names[1:] if is_method and "staticmethod" not in _decorators(function) else names
 
 
-def _accepts(given: Function, wanted: Function, is_method: bool) -> bool:
+def _accepts(given: Function, wanted: Function, is_method: bool, *, by_any_name: bool = False) -> bool:
     """Whether `given` has the contract's parameters in its order, and only optional ones besides."""
     if type(given) is not type(wanted):  # only one is async
         return False
@@ -122,7 +129,7 @@ def _accepts(given: Function, wanted: Function, is_method: bool) -> bool:
 
     # Callers cannot pass these by name, so a solution may rename them.
     is_operator = wanted.name.startswith("__") and wanted.name not in ("__init__", "__call__")
-    renamable = set(wanted_positional if is_operator else _names(wanted.args.posonlyargs))
+    renamable = set(wanted_positional if is_operator or by_any_name else _names(wanted.args.posonlyargs))
     for given_name, wanted_name in zip(given_positional, wanted_positional, strict=False):
         if given_name != wanted_name and wanted_name not in renamable:
             return False
@@ -137,6 +144,15 @@ def _accepts(given: Function, wanted: Function, is_method: bool) -> bool:
     added = given_keywords - wanted_keywords
     optional_in_contract = _optional(wanted.args) & {*given_positional, *given_keywords}
     return added | optional_in_contract <= _optional(given.args)
+
+
+def _renamed(given: Function, wanted: Function, is_method: bool) -> dict[str, str]:
+    """Empty unless names are the only difference. The contract's own names in another order are a real one."""
+    wanted_names = _passed_by_position(wanted, is_method)
+    pairs = zip(wanted_names, _passed_by_position(given, is_method), strict=False)
+    renamed = {theirs: own for theirs, own in pairs if theirs != own}
+    is_reordered = any(name in wanted_names for name in renamed.values())
+    return renamed if _accepts(given, wanted, is_method, by_any_name=True) and not is_reordered else {}
 
 
 def _customises_fields(node: ast.AST) -> bool:
@@ -194,8 +210,10 @@ def _is_private(name: str) -> bool:
     return name.startswith("_") and not name.endswith("__")
 
 
-def _differences(contract: list[ast.stmt], scope: Scope, module: Scope, prefix: str = "") -> Iterator[tuple[str, str]]:
-    """Each name that differs, with a message. `prefix` is `Class.` inside a class."""
+def _differences(
+    contract: list[ast.stmt], scope: Scope, module: Scope, prefix: str = ""
+) -> Iterator[tuple[str, Departure]]:
+    """Each name that differs. `prefix` is `Class.` inside a class."""
     for wanted in contract:
         if not isinstance(wanted, Definition) or _is_private(wanted.name):
             continue
@@ -203,7 +221,7 @@ def _differences(contract: list[ast.stmt], scope: Scope, module: Scope, prefix: 
         found = scope.get(wanted.name, [])
         if not found and _ANY_NAME not in scope:
             shown = f"class {name}" if isinstance(wanted, ast.ClassDef) else prefix + _signature(wanted)
-            yield name, f"{shown} is missing. Define it as the contract does."
+            yield name, Departure(f"{shown} is missing. Define it as the contract does.", is_missing_name=not prefix)
         elif isinstance(wanted, ast.ClassDef):
             if len(found) == 1 and isinstance(found[0], ast.ClassDef):
                 yield from _differences(wanted.body, _members(found[0], module, set()), module, f"{name}.")
@@ -212,10 +230,11 @@ def _differences(contract: list[ast.stmt], scope: Scope, module: Scope, prefix: 
             is_certain = bool(functions) and len(functions) == len(found)
             if is_certain and not any(_accepts(each, wanted, is_method=bool(prefix)) for each in functions):
                 given = f"line {functions[0].lineno}: {prefix}{_signature(functions[0])}"
-                yield name, f"{given} does not match the contract's {prefix}{_signature(wanted)}."
+                message = f"{given} does not match the contract's {prefix}{_signature(wanted)}."
+                yield name, Departure(message, renamed=_renamed(functions[0], wanted, is_method=bool(prefix)))
 
 
-def differences(contract: str | None, text: str) -> dict[str, str]:
+def differences(contract: str | None, text: str) -> dict[str, Departure]:
     """The names in `contract` that `text` lacks or defines otherwise. Both must parse."""
     if contract is None:
         return {}
@@ -223,22 +242,44 @@ def differences(contract: str | None, text: str) -> dict[str, str]:
     return dict(_differences(parse(contract).body, module, module))
 
 
-def drift(unit: Unit, text: str) -> list[str]:
-    """Why `text` cannot be tested as `unit`; empty if it can."""
+def departures(unit: Unit, text: str) -> dict[str, Departure]:
+    found = differences(unit.contract, text)
+    # After an upgrade the contract describes a later version, so excuse what the reference lacks too.
+    excused = differences(unit.contract, unit.reference) if found else {}
+    return {name: departure for name, departure in found.items() if name not in excused}
+
+
+def names_missing(unit: Unit, text: str) -> list[str]:
+    """The contract's names that the reference has, and `text` surely has not. A .pyi's constants may be for typing."""
+    kinds = Definition | ast.Name if unit.has_derived_contract else Definition
+    owed, scope, reference = (_scope_of(parse(each).body) for each in (unit.contract or "", text, unit.reference))
+    names = [name for name, nodes in owed.items() if isinstance(nodes[0], kinds) and name in reference]
+    return [name for name in reversed(names) if not (name in scope or _ANY_NAME in scope or name.startswith("_"))]
+
+
+def _problems(unit: Unit, text: str, lenient: bool) -> dict[str, str]:
+    if not unit.has_derived_contract:
+        return {name: each.message for name, each in departures(unit, text).items() if not (lenient and each.renamed)}
+    missing = set(names_missing(unit, text))
+    return {
+        name: f"{name} is missing. The tests need it by that name." for name in public_names(unit) if name in missing
+    }
+
+
+def drift(unit: Unit, text: str, *, lenient: bool = False) -> list[str]:
+    """Why `text` cannot be tested as `unit`; empty if it can. Under `lenient`, one sound name is enough."""
     if not text.strip():
         return ["the file is empty. Was it saved?"]
     try:
         parse(text)
     except SyntaxError as error:
-        return [explain_syntax_error(error, text)]
-    if unit.has_derived_contract:
-        scope = _scope_of(parse(text).body)
-        missing = [name for name in public_names(unit) if name not in scope and _ANY_NAME not in scope]
-        return [f"{name} is missing. The tests need it by that name." for name in missing] if unit.contract else []
-    found = differences(unit.contract, text)
-    # After an upgrade the contract describes a later version, so excuse what the reference lacks too.
-    excused = differences(unit.contract, unit.reference) if found else {}
-    return [message for name, message in found.items() if name not in excused]
+        return [with_line_named(explain_syntax_error(error, text), text)]
+    problems = _problems(unit, text, lenient)
+    if not problems or (lenient and set(public_names(unit)) - problems.keys()):
+        return []
+    broken = [cell for cell in cells_in(text) if cell.problem and any(name in cell.code for name in problems)]
+    causes = [f"cell {cell.number}, {cell.problem}" for cell in broken]
+    return causes or [with_line_named(message, text) for message in problems.values()]
 
 
 def public_names(unit: Unit) -> list[str]:
@@ -246,10 +287,10 @@ def public_names(unit: Unit) -> list[str]:
     return [node.name for node in tree.body if isinstance(node, Definition) and not node.name.startswith("_")]
 
 
-def defines_any(text: str, names: Iterable[str]) -> bool:
+def defines_any(text: str, names: Iterable[str], *, or_imports: bool = False) -> bool:
     """Whether `text` looks like an attempt at these names, even if it has a syntax error."""
     tree = try_parse(text)
     if tree is None:
         return any(f"def {name}" in text or f"class {name}" in text for name in names)
     scope = _scope_of(tree.body)
-    return any(not isinstance(node, ast.alias) for name in names for node in scope.get(name, ()))
+    return any(or_imports or not isinstance(node, ast.alias) for name in names for node in scope.get(name, ()))

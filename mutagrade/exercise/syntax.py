@@ -8,7 +8,7 @@ import tokenize
 import unicodedata
 import warnings
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 
@@ -52,7 +52,8 @@ def _declared_encodings(data: bytes) -> list[str]:
         return []
 
 
-def _raw_text(data: bytes) -> str:
+def raw_text(data: bytes) -> str:
+    """In whichever encoding it was saved, with its own line ends."""
     for encoding in _encodings(data):
         try:
             text = data.decode(encoding)
@@ -65,7 +66,7 @@ def _raw_text(data: bytes) -> str:
 
 def decode(data: bytes) -> str:
     """The text of a source file, however an editor saved it, with plain newlines."""
-    text = _raw_text(data).lstrip("\ufeff").rstrip("\x1a\x00")  # a byte order mark; DOS's end of file, or padding
+    text = raw_text(data).lstrip("\ufeff").rstrip("\x1a\x00")  # a byte order mark; DOS's end of file, or padding
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     return text if text.endswith("\n") or not text else text + "\n"
 
@@ -115,6 +116,17 @@ def statements_in(node: ast.AST) -> Iterator[ast.AST]:
         yield node
         for field in ("body", "handlers", "orelse", "finalbody", "cases"):
             pending += getattr(node, field, ())
+
+
+def replace_nodes(text: str, replacements: Mapping[ast.stmt, str]) -> str:
+    """Each statement gives way to one line of code. Empty lines pad that, so the rest keep their numbers."""
+    lines = [line.encode() for line in split_lines(text)]  # columns count bytes
+    for node in sorted(replacements, key=lambda each: (each.lineno, each.col_offset), reverse=True):
+        first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ()))) - 1
+        last = (node.end_lineno or node.lineno) - 1
+        before, after = lines[first][: node.col_offset], lines[last][node.end_col_offset :]
+        lines[first : last + 1] = [before + replacements[node].encode() + after, *[b"\n"] * (last - first)]
+    return b"".join(lines).decode()
 
 
 def try_parse(text: str) -> ast.Module | None:

@@ -15,7 +15,7 @@ from .results import CatchRate, MatrixReport, MutantStatus, Problem, Rejection
 def contract_problems(units: Sequence[Unit], solutions: Sequence[Candidate]) -> Iterator[Problem]:
     for unit in units:
         if not (unit.is_superseded or unit.has_derived_contract):
-            for message in differences(unit.contract, unit.reference).values():
+            for message, *_ in differences(unit.contract, unit.reference).values():
                 yield Problem("contract", f"{unit.reference_path}: {message}")
     for solution in solutions:
         for message in drift(units[0], solution.sources[0].text):

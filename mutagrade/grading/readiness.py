@@ -1,18 +1,21 @@
-"""The verdicts that need no run of the exercise's tests: not started, blocked and drift, in that order."""
+"""The verdicts that need no run of the exercise's tests: not started, blocked, drift, and a broken rule."""
 
 from collections.abc import Callable, Collection, Sequence
 from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
 from ..errors import UsageError
-from ..exercise.code import Unit
-from ..exercise.signatures import drift
+from ..exercise.cells import line_name
+from ..exercise.code import Source, Unit
+from ..exercise.forbidden import forbidden_uses
+from ..exercise.signatures import drift, public_names
 from ..exercise.stubs import is_untouched
 from ..text import printable
 from .results import CheckReport, CheckResult, Verdict
 
 # Which dependencies the reference stands in for: those that do not pass, all, or those named.
 RefDeps = Literal["failing", "all"] | Collection[str] | None
+_MOST_USES = 20
 
 
 class HandedIn(NamedTuple):
@@ -74,13 +77,38 @@ def blocked(exercise_id: str, blocking: tuple[str, ...]) -> CheckReport | None:
     return without_tests(exercise_id, CheckResult.BLOCKED, f"{exercise_id} needs {', '.join(blocking)}", blocking)
 
 
-def drifted(exercise_id: str, files: Sequence[HandedIn]) -> CheckReport | None:
+def _first_of(problems: Sequence[str]) -> str:
+    return f"{problems[0]} ({len(problems) - 1} more like it)" if len(problems) > 1 else problems[0]
+
+
+def drifted(exercise_id: str, files: Sequence[HandedIn], *, lenient: bool) -> CheckReport | None:
     for unit, name, text in files:
-        problems = [f"it is missing. `mutagrade start {exercise_id}` writes it."] if text is None else drift(unit, text)
+        problems = (
+            [f"it is missing. `mutagrade start {exercise_id}` writes it."]
+            if text is None
+            else drift(unit, text, lenient=lenient)
+        )
         if problems:
-            more = f" ({len(problems) - 1} more like it)" if len(problems) > 1 else ""
-            return without_tests(exercise_id, CheckResult.DRIFT, f"{name}: {problems[0]}{more}")
+            return without_tests(exercise_id, CheckResult.DRIFT, f"{name}: {_first_of(problems)}")
     return None
+
+
+def ruled_out(
+    exercise_id: str, files: Sequence[HandedIn], helpers: Sequence[Source], rules: Sequence[str]
+) -> CheckReport | None:
+    """Passing the tests by forbidden means earns nothing."""
+    texts: list[tuple[str, str, list[str] | None]] = [
+        (name, text, public_names(unit)) for unit, name, text in files if text
+    ]
+    texts += [(helper.filename, helper.text, None) for helper in helpers]
+    uses = tuple(
+        printable(f"{name}, {line_name(text, line)}: {rule} is ruled out in this task")
+        for name, text, owed in texts
+        for line, rule in forbidden_uses(text, rules, owed)
+    )[:_MOST_USES]
+    if not uses:
+        return None
+    return CheckReport(exercise_id, Verdict(CheckResult.FAIL), _first_of(uses), forbidden=uses)
 
 
 def untested_dependency(exercise_id: str) -> CheckReport:

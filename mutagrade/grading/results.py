@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from ..errors import Exit
+from ..exercise.model import Visibility
 from ..outcomes import StepOutcome
 from ..probe.diagram import Diagram
 
@@ -48,6 +49,35 @@ class GradedTest(Struct, frozen=True):
     weight: float = 1.0
     counted: bool = True  # false if its author skips it or expects it to fail
     call: str = ""  # the one that went wrong
+    group: str = ""  # in the rubric
+    visibility: Visibility = "visible"
+
+
+class GroupScore(Struct, frozen=True):
+    name: str
+    earned: float
+    points: float
+    visibility: Visibility
+
+
+class MissedBug(Struct, frozen=True):
+    id: str
+    name: str
+    symptom: str
+    required: bool
+
+
+class LearnerTestsGrade(Struct, frozen=True):
+    weight: float  # their share of the whole score
+    score: float
+    passed: bool
+    message: str = ""  # why they could not be graded
+    caught: int = 0
+    missed: tuple[MissedBug, ...] = ()
+    rejecting: tuple[str, ...] = ()  # the tests that fail on right code
+    inspecting: tuple[str, ...] = ()  # and those that do so because they look at its source
+    flaky: tuple[str, ...] = ()
+    solution_score: float = 0.0  # the other part
 
 
 class Witness(Struct, frozen=True):
@@ -84,6 +114,10 @@ class CheckReport(Struct, frozen=True):
     needs: tuple[str, ...] = ()  # dependencies that block it
     lent: tuple[str, ...] = ()  # dependencies that the reference stood in for
     doubts: tuple[Finding, ...] = ()  # for the author: guessed calls on which a passing solution differs
+    forbidden: tuple[str, ...] = ()  # each use of what the task rules out
+    groups: tuple[GroupScore, ...] = ()
+    learner_tests: LearnerTestsGrade | None = None
+    withheld: int = 0  # tests that this copy of the report leaves out
 
     @property
     def exit(self) -> Exit:
@@ -235,6 +269,17 @@ class StudentRow(Struct, frozen=True):
     file: str = ""
     feedback: str = ""  # the page's path inside the output folder
     counterexample: str = ""
+    id: str = ""  # the platform's
+    earned: float | None = None  # the score before a late penalty or an override
+    override: str = ""  # its reason
+
+
+class GradebookReport(Struct, frozen=True):
+    column: str
+    points: float
+    filled: int  # cells
+    no_submission: tuple[str, ...]  # students whose cell stays as it was
+    no_row: tuple[str, ...]  # submissions that the gradebook has no one row for
 
 
 class Doubt(Struct, frozen=True):
@@ -257,6 +302,9 @@ class ClassReport(Struct, frozen=True):
     warnings: tuple[str, ...] = ()
     doubts: tuple[Doubt, ...] = ()
     starting_inputs: str = ""  # an inputs.py to begin with, if there are doubts
+    platform: str = ""  # whose download it is
+    lenient_changes: int = 0  # the rows that a lenient run would change
+    gradebook: GradebookReport | None = None
 
     @property
     def exit(self) -> Exit:

@@ -9,6 +9,7 @@ from ..outcomes import StepOutcome
 from ..text import one_line
 from .findings import FINISHES, by_mistake
 from .results import CheckReport, CheckResult, Doubt, StudentRow
+from .verdict import share
 
 _CELL_LENGTH = 300
 
@@ -28,20 +29,56 @@ def _cause(report: CheckReport) -> str:
     return "; ".join(mistakes)
 
 
-def student_row(student: str, report: CheckReport, *, late: bool, file: str, feedback: str) -> StudentRow:
+def _note(report: CheckReport) -> str:
+    tests = report.learner_tests
+    if tests is None or tests.passed:
+        return _cause(report)
+    tally = f"own tests catch {tests.caught} of {tests.caught + len(tests.missed)} bugs"
+    rejection = " and reject right code" if tests.rejecting or tests.inspecting else ""
+    return "; ".join(filter(None, (_cause(report), tests.message or tally + rejection)))
+
+
+def student_row(
+    student: str, report: CheckReport, *, late: bool, file: str, feedback: str, platform_id: str
+) -> StudentRow:
     verdict = report.verdict
+    score = None if verdict.result is CheckResult.ERROR else verdict.score
     return StudentRow(
         student=student,
         result=verdict.result,
-        score=None if verdict.result is CheckResult.ERROR else verdict.score,
+        score=score,
         pitfalls=tuple(report.pitfalls),
-        note=one_line(_cause(report), _CELL_LENGTH),
+        note=one_line(_note(report), _CELL_LENGTH),
         assisted=verdict.assisted,
         late=late,
         file=one_line(file, _CELL_LENGTH),
         feedback=feedback,
         counterexample=report.counterexample,
+        id=one_line(platform_id),
+        earned=score,
     )
+
+
+def with_late_penalty(row: StudentRow, penalty: float) -> StudentRow:
+    """`penalty` is a share of the score that was earned."""
+    if row.score is None or not row.late:
+        return row
+    return structs.replace(row, score=share(row.score * (1 - penalty), 1))
+
+
+def with_override(row: StudentRow, score: float, reason: str) -> StudentRow:
+    """An override is final: no penalty applies to it."""
+    return structs.replace(row, score=score, override=one_line(reason, _CELL_LENGTH) or "no reason given")
+
+
+def solution_verdict(report: CheckReport) -> tuple[bool, float]:
+    """Whether the solution got as far as its tests, and its score without the student's own."""
+    return bool(report.tests), report.learner_tests.solution_score if report.learner_tests else report.verdict.score
+
+
+def could_leniency_help(report: CheckReport) -> bool:
+    does_not_load = bool(report.tests and report.message)
+    return does_not_load or report.verdict.result in (CheckResult.DRIFT, CheckResult.BLOCKED)
 
 
 def doubts_of(reports: Iterable[tuple[str, CheckReport]]) -> tuple[Doubt, ...]:

@@ -7,12 +7,14 @@ from msgspec import structs
 
 from ..errors import ExerciseError, HarnessError, UsageError
 from ..exercise.code import Mutant
+from ..exercise.model import Group
 from ..outcomes import CANARY, COLLECT, StepOutcome, StepResult, SuiteRun
 from ..text import count
 from .baseline import Test, explain_load_failure
 from .findings import Examination
 from .naming import label_of
 from .results import CheckReport, CheckResult, GradedTest, Verdict
+from .rubric import group_scores, with_points
 
 
 def share(part: float, whole: float) -> float:
@@ -86,12 +88,16 @@ def decide(tests: Sequence[GradedTest], *, probe_objects: bool) -> Verdict:
 
 
 def check_report(
-    exercise_id: str, tests: Sequence[Test], run: SuiteRun, reference: SuiteRun, examined: Examination
+    exercise_id: str,
+    tests: Sequence[Test],
+    run: SuiteRun,
+    reference: SuiteRun,
+    examined: Examination,
+    rubric: Sequence[Group] = (),
 ) -> CheckReport:
     """The reference has passed or excused every test that the solution did not pass."""
-    graded = tuple(
-        structs.replace(grade_test(test, run, reference), call=examined.calls.get(test.id, "")) for test in tests
-    )
+    plain = [structs.replace(grade_test(test, run, reference), call=examined.calls.get(test.id, "")) for test in tests]
+    graded = with_points(plain, tests, rubric)
     if not any(test.counted for test in graded):
         raise ExerciseError(
             f"{exercise_id} cannot be graded, as it has no test that is not skipped or expected to fail."
@@ -106,16 +112,12 @@ def check_report(
     if excused := [f"{test.name}, {excuse}" for test in tests if (excuse := _excuse(test, run, reference))]:
         notes = (f"{count(len(excused), 'test')} not counted: {'; '.join(excused)}",)
 
+    report = CheckReport(exercise_id, verdict, tests=graded, notes=notes, groups=group_scores(graded, rubric))
     if verdict.result is CheckResult.PASS:
-        notes = examined.notes + notes
-        return CheckReport(
-            exercise_id, verdict, tests=graded, coverage=examined.coverage, notes=notes, doubts=examined.doubts
-        )
+        return structs.replace(report, coverage=examined.coverage, notes=examined.notes + notes, doubts=examined.doubts)
     failure = run.load_failure or examined.load_failure
     message = explain_load_failure(failure) if failure else ""
-    return CheckReport(
-        exercise_id, verdict, message, graded, examined.findings, notes=notes, resembles=examined.resembles
-    )
+    return structs.replace(report, message=message, findings=examined.findings, resembles=examined.resembles)
 
 
 def qualified(report: CheckReport, lent: tuple[str, ...], kind: str | None) -> CheckReport:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from ..grading.findings import by_mistake
-from ..grading.results import CheckReport, CheckResult, Finding, GradedTest
+from ..grading.results import CheckReport, CheckResult, Finding, GradedTest, LearnerTestsGrade, MissedBug
 from ..outcomes import StepOutcome
-from ..text import clip, count
+from ..text import clip, count, percent
 from .diagram import as_text
 from .style import Tone, paint, verbatim, wrapped
 
@@ -156,10 +156,47 @@ def headline(report: CheckReport) -> str:
     return f"{label} {paint(f'{title}: {tally}')}"
 
 
+def learner_tests_remarks(grade: LearnerTestsGrade) -> Iterator[str]:
+    """All but the bugs that were missed."""
+    if grade.message:
+        yield grade.message[0].upper() + grade.message[1:].removesuffix(".") + "."
+    else:
+        yield f"Your tests catch {grade.caught} of {count(grade.caught + len(grade.missed), 'planted bug')}."
+    if grade.rejecting:
+        yield f"These fail on a right solution, so they earn nothing: {', '.join(grade.rejecting)}."
+    if grade.inspecting:
+        yield f"These look at the code and not at what it does, so they earn nothing: {', '.join(grade.inspecting)}."
+    if grade.flaky:
+        yield f"These pass in one run and fail in another, so they earn nothing: {', '.join(grade.flaky)}."
+
+
+def missed_bugs(grade: LearnerTestsGrade) -> list[MissedBug]:
+    """Tests that did not run have missed nothing in particular."""
+    return [] if grade.message else list(grade.missed)
+
+
+def learner_tests_lines(grade: LearnerTestsGrade) -> Iterator[str]:
+    for remark in learner_tests_remarks(grade):
+        yield from wrapped(remark)
+    for bug in missed_bugs(grade):
+        yield f"{paint('missed', 'bad')} {paint(bug.name + (' (required)' if bug.required else ''), 'bold')}"
+        yield from wrapped(bug.symptom, 3)
+
+
 def check_lines(report: CheckReport, verbose: bool = False) -> Iterator[str]:
     yield headline(report)
+    if own := report.learner_tests:
+        solution = f"Your solution earns {percent(own.solution_score)} of its {percent(1 - own.weight)}"
+        yield f"{solution}, and your tests {percent(own.score)} of their {percent(own.weight)}."
+    yield from detail_lines(report, verbose)
+
+
+def detail_lines(report: CheckReport, verbose: bool = False) -> Iterator[str]:
     if report.tests and report.message:
         yield paint(report.message)
+    yield from (paint(use) for use in report.forbidden[1:])
+    for group in report.groups:
+        yield paint(f"{group.name}: {round(group.earned, 2):g} of {group.points:g} points")
     if report.needs:
         yield f"Pass {paint(report.needs[0])} first, or add --ref-deps to borrow its reference."
     if report.lent:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 import jinja2
@@ -11,8 +12,17 @@ import jinja2
 from ..exercise.model import Exercise
 from ..grading.findings import by_mistake
 from ..grading.results import CheckReport, CheckResult, ClassReport, MatrixReport, MutantResult, StudentRow
-from ..text import count, printable
-from .check_text import GUESS_CAVEAT, distinct_witnesses, needs_script, resemblance, title_of
+from ..outcomes import StepOutcome
+from ..text import count, percent, printable
+from .check_text import (
+    GUESS_CAVEAT,
+    distinct_witnesses,
+    learner_tests_remarks,
+    missed_bugs,
+    needs_script,
+    resemblance,
+    title_of,
+)
 from .diagram import as_drawing
 from .matrix_text import MARKS, group_tally, groups_of, mark, status_label
 
@@ -38,7 +48,9 @@ def _environment() -> jinja2.Environment:
         distinct_witnesses,
         group_tally,
         groups_of,
+        learner_tests_remarks,
         mark,
+        missed_bugs,
         needs_script,
         resemblance,
         status_label,
@@ -46,7 +58,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.globals |= {helper.__name__: helper for helper in helpers}
     environment.globals["guess_caveat"] = GUESS_CAVEAT
-    environment.filters["percent"] = lambda score: "" if score is None else f"{int(score * 100 + 1e-9)}%"
+    environment.filters["percent"] = lambda score: "" if score is None else percent(score)
     return environment
 
 
@@ -54,17 +66,24 @@ def feedback_page(exercise: Exercise, row: StudentRow, report: CheckReport) -> s
     return _environment().get_template("feedback.html").render(exercise=exercise, row=row, report=report)
 
 
-def _mistakes(report: CheckReport) -> list[str]:
+def _solution_mistakes(report: CheckReport) -> list[str]:
     if report.findings:
         groups = by_mistake(report.findings)
         return [
             f"{group[0].name} ({group[0].pitfall})" if group[0].pitfall else title_of(group[:1]) for group in groups
         ]
-    if report.verdict.result is CheckResult.FAIL:
+    if report.forbidden:
+        return ["uses what is ruled out"]
+    if any(test.counted and test.outcome is not StepOutcome.PASSED for test in report.tests):
         return [f"resembles {name}" for name in report.resembles] or [
             "does not import" if report.message else "fails tests"
         ]
     return []
+
+
+def _mistakes(report: CheckReport) -> list[str]:
+    has_weak_tests = report.learner_tests is not None and not report.learner_tests.passed
+    return list(dict.fromkeys(_solution_mistakes(report))) + (["own tests fall short"] if has_weak_tests else [])
 
 
 def _largest_first(groups: dict[str, list[int]]) -> list[tuple[str, list[int]]]:
@@ -75,7 +94,7 @@ def class_page(exercise: Exercise, report: ClassReport, reports: Callable[[], It
     """Streamed: `reports` yields each student's report in turn, and is read twice."""
     groups: dict[str, list[int]] = {}
     for number, checked in enumerate(reports()):
-        for mistake in dict.fromkeys(_mistakes(checked)):
+        for mistake in _mistakes(checked):
             groups.setdefault(mistake, []).append(number)
     counterexamples: dict[str, list[int]] = {}
     for number, row in enumerate(report.students):
@@ -93,8 +112,9 @@ def class_page(exercise: Exercise, report: ClassReport, reports: Callable[[], It
             results={
                 result: n for result in CheckResult if (n := sum(row.result is result for row in report.students))
             },
-            median=scores[len(scores) // 2] if scores else None,
+            median=median(scores) if scores else None,
             bins=[bins[index] for index in range(_BINS + 1)],
+            mistakes_of=_mistakes,
             mistakes=_largest_first(groups),
             counterexamples=_largest_first(counterexamples),
         )

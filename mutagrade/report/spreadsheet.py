@@ -8,7 +8,7 @@ from ..grading.results import StudentRow
 
 # Every release's file begins with these. New columns go after them.
 FIRST_COLUMNS = ("student", "result", "score", "pitfalls", "note", "assisted", "late", "file", "feedback")
-HEADER = (*FIRST_COLUMNS, "counterexample")
+HEADER = (*FIRST_COLUMNS, "counterexample", "id", "earned", "override")
 
 
 def _as_text(cell: str) -> str:
@@ -21,7 +21,7 @@ def grades_csv(rows: Iterable[StudentRow]) -> str:
     writer = csv.writer(sheet, lineterminator="\n")
     writer.writerow(HEADER)
     for row in rows:
-        score = "" if row.score is None else f"{row.score:.4f}"
+        score, earned = ("" if each is None else f"{each:.4f}" for each in (row.score, row.earned))
         flags = ("yes" if flag else "no" for flag in (row.assisted, row.late))
         cells = (
             row.student,
@@ -33,6 +33,9 @@ def grades_csv(rows: Iterable[StudentRow]) -> str:
             row.file,
             row.feedback,
             row.counterexample,
+            row.id,
+            earned,
+            row.override,
         )
         writer.writerow(map(_as_text, cells))
     return sheet.getvalue()

@@ -12,6 +12,7 @@ from ..grading.results import (
     CheckResult,
     ClassReport,
     DiffReport,
+    GradebookReport,
     LearnReport,
     Standing,
     StartReport,
@@ -24,6 +25,7 @@ from .style import Tone, paint, table, verbatim, wrapped
 
 _DIFF_TONES: dict[str, Tone] = {"+": "good", "-": "bad", "@": "dim"}
 _SHOWN_DOUBTS = 5
+_PLATFORMS = {"plain": "Read as plain files and folders, from no platform."}
 
 
 def list_lines(listings: Sequence[Listing]) -> list[str]:
@@ -113,10 +115,17 @@ def _doubt_lines(report: ClassReport) -> Iterator[str]:
     yield ""
 
 
+def _gradebook_lines(gradebook: GradebookReport) -> Iterator[str]:
+    yield paint(f"Filled {count(gradebook.filled, 'cell')} of {gradebook.column}, out of {gradebook.points:g} points.")
+    yield from wrapped("; ".join(gradebook.no_submission), 0, "No submission, so left as it was: ", "warn")
+    yield from wrapped("; ".join(gradebook.no_row), 0, "No row of their own in the gradebook: ", "warn")
+
+
 def class_lines(report: ClassReport) -> Iterator[str]:
     results = Counter(row.result for row in report.students)
     tally = ", ".join(f"{results[result]} {result.replace('_', ' ')}" for result in CheckResult if results[result])
     yield paint(f"{report.id}: {count(len(report.students), 'student')}: {tally}", "bold")
+    yield _PLATFORMS.get(report.platform, f"Read as a {report.platform.capitalize()} download.")
     resumed = f", {report.resumed} of them taken over from an interrupted run" if report.resumed else ""
     yield f"{count(report.programs, 'distinct program')} graded{resumed}."
     for warning in report.warnings:
@@ -128,8 +137,12 @@ def class_lines(report: ClassReport) -> Iterator[str]:
         yield from wrapped(f"{row.student}: {row.note}", 2)
     if len(unread) > 10:
         yield f"  and {len(unread) - 10} more with nothing to grade"
+    if report.lenient_changes:
+        yield paint(f"--lenient would change {count(report.lenient_changes, 'row')}.", "warn")
     yield from _doubt_lines(report)
-    yield paint(f"Wrote grades.csv, report.html and feedback/ in {report.out}")
+    yield from _gradebook_lines(report.gradebook) if report.gradebook else ()
+    sheets = "grades.csv, gradebook.csv" if report.gradebook else "grades.csv"
+    yield paint(f"Wrote {sheets}, report.html and feedback/ in {report.out}")
 
 
 def new_lines(exercise: Exercise, folder: str) -> Iterator[str]:

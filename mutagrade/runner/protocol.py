@@ -93,6 +93,7 @@ class Setup(Struct, frozen=True):
     working_files: tuple[str, ...] = ()
     found_files: tuple[str, ...] = ()  # keep their place below `home`
     beside_units: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    guarded: tuple[str, ...] = ()  # with any, each candidate runs as a user who can read only its part of these
     hidden_file: str = ""  # `hidden` reaches a server in this file alone
 
 
@@ -112,6 +113,7 @@ class RunTests(Struct, frozen=True, tag=True):
     describes: bool = False  # report more than the id of each collected test
     records: Interface | None = None  # report what each test does with these names
     marked: dict[str, int] = field(default_factory=dict)  # as in Observe
+    has_guards: bool = False  # the sources' top-level statements report how they end
 
 
 class Observe(Struct, frozen=True, tag=True):
@@ -251,6 +253,14 @@ class Surveyed(Struct, tag=True):
     primer: Primer
 
 
+class Statement(Struct, tag=True):
+    """A guarded statement begins, or with a cause, has failed."""
+
+    module: str
+    position: int
+    cause: str = ""
+
+
 class Created(Struct, tag=True):
     """A test is about to make this inside the project."""
 
@@ -332,4 +342,5 @@ Event = (
     | Logged
     | Surveyed
     | Created
+    | Statement
 )

@@ -111,7 +111,7 @@ class Runner:
         folder = launcher.folder / str(next(self._numbers)).zfill(JOB_NAME_LENGTH)
         try:
             attempt = self._launch_and_watch(launcher, folder, job, budgets, give_up_slot)
-            if not attempt.met_full_disk:
+            if isinstance(self._setup.subject, ProjectSubject) and not attempt.met_full_disk:
                 give_up_slot()  # removing the folder waits on the disk, and needs no core
         except OSError as error:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT):

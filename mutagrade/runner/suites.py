@@ -8,9 +8,9 @@ from msgspec import structs
 
 from .. import debug
 from ..calls.model import TestCall
-from ..outcomes import COLLECT, StepOutcome, StepResult, SuiteRun
-from ..timeouts import SuiteBudgets
-from .protocol import Collected, Reached, Recorded, RunTests
+from ..outcomes import COLLECT, IMPORT, StepOutcome, StepResult, SuiteRun
+from ..timeouts import Budget, SuiteBudgets
+from .protocol import Collected, Reached, Recorded, RunTests, Statement
 from .runner import Runner
 from .transcript import Stop, Transcript
 from .watch import JobBudgets
@@ -74,6 +74,19 @@ def run_tests(
             break
         job = structs.replace(job, tests=left)
     return run
+
+
+def failing_statements(runner: Runner, job: RunTests, limit: Budget) -> tuple[dict[str, dict[int, str]], bool]:
+    """The cause for each, by module and position, and whether the import used up a limit."""
+    transcript, stop = runner.run(job, JobBudgets(lambda _: limit, limit), "the solution, statement by statement")
+    statements = transcript.of_kind(Statement)
+    was_stopped = bool(statements) and transcript.open_step == IMPORT
+    if was_stopped:
+        statements[-1].cause = "does not end" if stop.is_costly else "ends the process"
+    failures: dict[str, dict[int, str]] = {}
+    for each in (each for each in statements if each.cause):
+        failures.setdefault(each.module, {})[each.position] = each.cause
+    return failures, was_stopped and stop.is_costly
 
 
 def trace_tests(runner: Runner, job: RunTests, budgets: SuiteBudgets) -> Reached | None:

@@ -12,7 +12,7 @@ from .work import Work, work_at
 def open_given(exercise: Exercise, path: Path) -> Iterator[Work]:
     """A solution file, a learner's folder or a zip. Raises Unusable, here or while the work is read."""
     if path.suffix.lower() == ".zip" and path.is_file():
-        from .roster import single_submission  # and with it zipfile, which is slow to import
+        from .handed_in import single_submission  # and with it zipfile, which is slow to import
 
         with single_submission(path).open(exercise) as work:
             yield work

@@ -3,6 +3,7 @@
 from ..errors import MutagradeError
 
 MAX_SOURCE_BYTES = 512 << 10
+MAX_NOTEBOOK_BYTES = 24 << 20  # with its outputs
 MAX_TOTAL_SOURCE_BYTES = 4 << 20  # the possible solutions and their helpers
 MAX_SEARCHED_BYTES = 32 << 20  # everything that is read in search of them
 
@@ -21,6 +22,10 @@ MAX_ZIP_BYTES = 512 << 20
 MAX_INNER_ZIP_BYTES = 64 << 20  # a zip inside a zip is copied to a temporary file
 MAX_UNPACKED_BYTES = 1 << 30
 MAX_NESTING = 2
+
+MAX_ATTEMPTS = 5  # the latest, which may each hold a helper
+MAX_TEST_FILES = 50
+MAX_METADATA_BYTES = 64 << 20
 
 HAND_IN_LESS = "Hand in only the solution and the files that it imports."
 

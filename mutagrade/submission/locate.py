@@ -10,8 +10,8 @@ from ..exercise.signatures import defines_any, public_names
 from ..exercise.stubs import is_untouched
 from .entries import Entry, reading
 from .limits import MAX_NESTING, MAX_SEARCHED_BYTES, Allowance, OverLimit, Unusable
-from .names import plain_stem
-from .screening import Screen, check_source_size, source_text
+from .names import is_test_file, notebook_stem, plain_stem
+from .screening import Screen, check_file_size, source_text
 from .work import Work
 
 _MAX_INSPECTED = 200
@@ -19,7 +19,7 @@ _MAX_LISTED = 4
 
 
 def _is_test(stem: str) -> bool:
-    return stem.startswith("test_") or stem.endswith("_test") or stem in ("conftest", "setup", "__init__")
+    return is_test_file(stem) or stem in ("conftest", "setup", "__init__")
 
 
 def _listed(paths: Sequence[PurePosixPath]) -> str:
@@ -37,6 +37,7 @@ class _Files:
             self._entries.setdefault(entry.path, []).append(entry)
         self.paths = sorted(self._entries)
         self.python_stems = {path: stem for path in self.paths if (stem := plain_stem(path.name)) is not None}
+        self.notebook_stems = {path: stem for path in self.paths if (stem := notebook_stem(path.name)) is not None}
         # A platform may have renamed a helper too: util-1.py is still imported as util.
         # But `import queue` never means Queue.py or queue-1.py.
         self._renamed = {
@@ -54,7 +55,7 @@ class _Files:
         texts = set()
         for entry in self._entries[path]:
             assert entry.chunks is not None
-            check_source_size(str(path), entry.size)
+            check_file_size(str(path), entry.size)
             self._searched.spend(entry.cost, path)
             with reading(path):
                 data = b"".join(entry.chunks())
@@ -87,7 +88,7 @@ class _Locator:
 
     def locate(self, unit: Unit) -> PurePosixPath | None:
         if unit not in self._located:
-            self._located[unit] = self._choose(unit, self._contenders(unit))
+            self._located[unit] = self._choose(unit, self._with_notebooks(unit, self._contenders(unit)))
         return self._located[unit]
 
     def _is_started(self, unit: Unit, path: PurePosixPath) -> bool:
@@ -128,6 +129,20 @@ class _Locator:
             inspected.add(text)
         return found
 
+    def _with_notebooks(self, unit: Unit, scripts: list[PurePosixPath]) -> list[PurePosixPath]:
+        """A notebook counts where no script holds an attempt. One of the unit's name is preferred."""
+        stems, names = self._files.notebook_stems, public_names(unit)
+        if not stems or unit.path not in self._unit_paths:
+            return scripts
+        started = (path for path in scripts[:_MAX_INSPECTED] if self._is_started(unit, path))
+        if any(defines_any(self._files.text(path), names, or_imports=True) for path in started):
+            return scripts
+        named = [path for path, stem in stems.items() if stem == PurePosixPath(unit.path).stem.lower()]
+        if attempts := self._attempts(unit, named) or self._attempts(unit, list(stems)):
+            return attempts
+        scripts = [path for path in scripts if not _is_test(self._files.python_stems[path])]
+        return scripts or named or (list(stems) if self._exercise.units == (unit,) else [])
+
     def _contenders(self, unit: Unit) -> list[PurePosixPath]:
         """By preference: files at the unit's path, files of its name, and others that define its names."""
         stems = self._files.python_stems
@@ -152,14 +167,14 @@ class _Locator:
 
 def submitted_work(exercise: Exercise, entries: Sequence[Entry], screen: Screen) -> Work:
     files = _Files(entries, screen)
-    absence = "" if files.python_stems else _absence(files.paths)
-    return Work(_Locator(exercise, files).locate, files.imported_text, absence)
+    absence = "" if files.python_stems or files.notebook_stems else _absence(files.paths)
+    return Work(_Locator(exercise, files).locate, files.imported_text, absence, files.paths)
 
 
 def _absence(paths: Sequence[PurePosixPath]) -> str:
     if not paths:
         return "the submission is empty"
-    kinds = {".ipynb": "a notebook", ".pdf": "a PDF", ".zip": f"past the limit of {MAX_NESTING} zips deep"}
+    kinds = {".pdf": "a PDF", ".zip": f"past the limit of {MAX_NESTING} zips deep"}
     for path in paths:
         if kind := kinds.get(path.suffix.lower()):
             return f"{path} is {kind}, and there is no Python file. Hand in the .py file."

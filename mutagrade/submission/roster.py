@@ -1,219 +1,95 @@
 """Splits a class's folder or zip into one submission per student."""
 
-import os
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
-from functools import partial
+from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from ..errors import UsageError
 from ..exercise.model import Exercise
-from ..exercise.signatures import defines_any, public_names
 from ..text import one_line
-from .entries import Entry, file_entry, is_clutter, open_zip, unpack, walk
-from .limits import MAX_CLASS_ENTRIES, MAX_ZIP_BYTES, Unusable
-from .locate import submitted_work
-from .names import identify, is_from_platform, is_paperwork, plain_stem
-from .screening import Screen
-from .work import Work
+from .entries import file_entry, open_zip
+from .handed_in import Submission
+from .items import Item, archive_items, folder_items
+from .limits import MAX_CLASS_ENTRIES
+from .platforms import Platform, identify, is_nobodys
+from .platforms.identity import Identity
+from .sections import Layout
 
-_MAX_WRAPPERS = 4
-_MAX_SAMPLED = 20  # the items that are opened to tell a class from one student's files
 _MAX_NAME_LENGTH = 300
-
-
-class _Item(NamedTuple):
-    """One name at the top of the class, and how to list what it holds."""
-
-    name: str
-    is_folder: bool
-    entries: Callable[[], list[Entry]]
-    on_disk: Path | None = None
-
-    @property
-    def is_paperwork(self) -> bool:
-        return not self.is_folder and is_paperwork(self.name)
-
-
-class _Part(NamedTuple):
-    item: _Item
-    own_name: str  # what the student called it
-
-
-class Submission(NamedTuple):
-    student: str
-    late: bool
-    parts: list[_Part]
-
-    @contextmanager
-    def open(self, exercise: Exercise) -> Iterator[Work]:
-        """Raises Unusable, here or while the work is read."""
-        entries = (
-            entry._replace(path=PurePosixPath(own_name, *entry.path.parts[1:]))
-            for item, own_name in self.parts
-            for entry in item.entries()
-        )
-        with ExitStack() as stack, closing(Screen()) as screen:
-            yield submitted_work(exercise, unpack(entries, stack), screen)
 
 
 class Roster(NamedTuple):
     submissions: list[Submission]
     skipped: list[str]
+    platform: Platform  # that of most students
 
 
-def _is_same_file(path: Path, other: Path) -> bool:
-    try:
-        return path.samefile(other)
-    except OSError:
-        return False
+class _Student(NamedTuple):
+    name: str
+    id: str
+    section: str  # only where there is no id to tell namesakes apart
+    platform: Platform
 
 
-def _folder_items(folder: Path, excluded: Path) -> list[_Item]:
-    try:
-        paths = sorted(path for path in folder.iterdir() if not is_clutter(path.name))
-    except OSError as error:
-        raise UsageError(f"cannot read {folder}: {error.strerror}") from error
-    # Unlike Path.is_dir, os.path.isdir never raises. A path that cannot be read fails later, in its own row.
-    return [
-        _Item(
-            path.name,
-            os.path.isdir(path) and not os.path.islink(path),  # noqa: PTH112, PTH114
-            partial(walk, path, PurePosixPath(path.name)),
-            path,
-        )
-        for path in paths
-        if not _is_same_file(path, excluded)
-    ]
-
-
-def _archive_items(entries: Sequence[Entry]) -> list[_Item]:
-    groups: dict[str, list[Entry]] = {}
-    for entry in entries:
-        groups.setdefault(entry.path.parts[0], []).append(entry)
-    return [_Item(name, any(map(_implies_folder, group)), group.copy) for name, group in sorted(groups.items())]
-
-
-def _implies_folder(entry: Entry) -> bool:
-    """Whether the first part of the entry's path is a folder."""
-    is_empty_folder = entry.chunks is None and not entry.refusal
-    return is_empty_folder or len(entry.path.parts) > 1
-
-
-def _inside(item: _Item, excluded: Path, stack: ExitStack) -> list[_Item]:
-    if item.is_folder and item.on_disk:
-        return _folder_items(item.on_disk, excluded)
-    entries = item.entries()
-    if item.is_folder:
-        below = [entry for entry in entries if len(entry.path.parts) > 1]
-        return _archive_items([entry._replace(path=PurePosixPath(*entry.path.parts[1:])) for entry in below])
-    archive = entries[0]
-    # A zip inside a zip has to be copied, so its size is limited.
-    if not archive.is_zip or (archive.on_disk is None and archive.cost > MAX_ZIP_BYTES):
-        return []
-    return _archive_items(open_zip(archive, MAX_CLASS_ENTRIES, stack))
-
-
-def _is_named_after_unit(exercise: Exercise, item: _Item) -> bool:
-    """Such an item is part of one student's work, and not a student."""
-    unit_names = {
-        part.lower().removesuffix(".py") for unit in exercise.units for part in PurePosixPath(unit.path).parts
-    }
-    name = item.name.lower() if item.is_folder else plain_stem(item.name)
-    return name in unit_names
-
-
-def _holds_solution(exercise: Exercise, item: _Item) -> bool:
-    unit = exercise.units[0]
-    try:
-        with Submission("", False, [_Part(item, item.name)]).open(exercise) as work:
-            return defines_any(work.text(unit) or "", public_names(unit))
-    except Exception:
-        return True  # somebody's attempt, though not one that can be read
-
-
-def _unwrapped(exercise: Exercise, items: list[_Item], excluded: Path, stack: ExitStack) -> list[_Item]:
-    """Step into a lone folder or zip if the class is inside it. A class of one stays as it is."""
-    inner = items
-    for _ in range(_MAX_WRAPPERS):
-        handed_in = [item for item in inner if not item.is_paperwork]
-        if len(handed_in) != 1 or is_from_platform(handed_in[0].name):
-            break
-        try:
-            inner = _inside(handed_in[0], excluded, stack)
-        except (Unusable, UsageError):
-            break  # it is taken for one student's, whose row will name the cause
-        if any(is_from_platform(item.name) for item in inner):
-            return inner
-        possible_students = [item for item in inner if not _is_named_after_unit(exercise, item)]
-        if sum(_holds_solution(exercise, item) for item in possible_students[:_MAX_SAMPLED]) > 1:
-            return inner
-        if len(possible_students) < len(inner):
-            break
-    return items
-
-
-def _top_items(exercise: Exercise, path: Path, excluded: Path, stack: ExitStack) -> list[_Item]:
+def _top_items(layout: Layout, path: Path, excluded: Path, stack: ExitStack) -> list[Item]:
     if path.is_dir():
-        return _folder_items(path, excluded)
+        return folder_items(path, excluded)
     if path.is_file() and path.suffix.lower() == ".zip":
         whole = file_entry(path.resolve(), PurePosixPath(path.name))
-        items = _archive_items(open_zip(whole, MAX_CLASS_ENTRIES, stack))
-        if len(items) == 1 and _is_named_after_unit(exercise, items[0]):
-            return [_Item(path.name, is_folder=False, entries=lambda: [whole])]  # one student's own zip
+        items = archive_items(open_zip(whole, MAX_CLASS_ENTRIES, stack))
+        if len(items) == 1 and layout.is_named_after_unit(items[0]):
+            return [Item(path.name, is_folder=False, entries=lambda: [whole])]  # one student's own zip
         return items
     problem = "is neither a folder nor a .zip file" if path.exists() else "does not exist"
     raise UsageError(f"{path} {problem}. Give the folder or zip that holds the submissions.")
 
 
-class _Student(NamedTuple):
-    name: str
-    platform_id: str
-
-
-def _by_student(items: Iterable[_Item]) -> dict[_Student, Submission]:
-    submissions: dict[_Student, Submission] = {}
-    for item in items:
-        identity = identify(item.name, item.is_folder)
-        student = _Student(unicodedata.normalize("NFC", identity.student), identity.platform_id)
-        submission = submissions.setdefault(student, Submission(student.name, late=False, parts=[]))
-        submission.parts.append(_Part(item, identity.own_name))
-        if identity.late:
-            submissions[student] = submission._replace(late=True)
-    return submissions
-
-
-def _with_distinct_names(submissions: dict[_Student, Submission]) -> Iterator[Submission]:
-    """In alphabetical order. Namesakes get their platform's id, or failing that a number."""
-    namesakes = Counter(student.name for student in submissions)
+def _submissions(students: dict[_Student, list[Identity]]) -> Iterator[Submission]:
+    """In alphabetical order. Namesakes get their platform's id or their section, or failing that a number."""
+    namesakes = Counter(student.name for student in students)
     used: set[str] = set()
-    for student in sorted(submissions, key=lambda each: (each.name.casefold(), each)):
-        name = student.name
-        if namesakes[name] > 1 and student.platform_id:
-            name += f" ({student.platform_id})"
+    for student in sorted(students, key=lambda each: (each.name.casefold(), each)):
+        name, own = student.name, students[student]
+        if namesakes[name] > 1 and (student.id or student.section):
+            name += f" ({student.id or student.section})"
         name = one_line(name, _MAX_NAME_LENGTH) or "unnamed"
         distinct, number = name, 1
         while distinct in used:
             number += 1
             distinct = f"{name} #{number}"
         used.add(distinct)
-        yield submissions[student]._replace(student=distinct)
+        names = dict.fromkeys([student.name, *(alias for each in own for alias in each.aliases)])
+        parts, is_late = [each.part for each in own], any(each.late for each in own)
+        yield Submission(distinct, parts, is_late, student.platform, student.id, tuple(names))
 
 
-def read_roster(exercise: Exercise, path: Path, excluded: Path, stack: ExitStack) -> Roster:
-    """`excluded` is the output folder, which may lie among the submissions."""
-    items = _unwrapped(exercise, _top_items(exercise, path, excluded, stack), excluded, stack)
-    submissions = _by_student(item for item in items if not item.is_paperwork)
-    if not submissions:
+def read_roster(
+    exercise: Exercise, path: Path, excluded: Path, stack: ExitStack, chosen: Platform | None = None
+) -> Roster:
+    """`excluded` is the output folder, which may lie among the submissions. `chosen` overrides the platform."""
+    if chosen is not None and chosen not in get_args(Platform):
+        raise UsageError(f"platform={chosen!r} must be one of {', '.join(get_args(Platform))}.")
+    layout = Layout(exercise, excluded, stack)
+    students: dict[_Student, list[Identity]] = {}
+    receipts: dict[_Student, str] = {}
+    skipped = []
+    for section, items in layout.sections(_top_items(layout, path, excluded, stack)).items():
+        skipped += [item.name for item in items if is_nobodys(item)]
+        for platform, identities in identify(items, chosen, layout.holds_solution).items():
+            for each in identities:
+                name = unicodedata.normalize("NFC", each.student)
+                student = _Student(name, each.id, "" if each.id else section, platform)
+                if each.is_receipt:
+                    receipts[student] = each.part.item.name
+                else:
+                    students.setdefault(student, []).append(each)
+    if not students:
         raise UsageError(f"{path} holds no submissions. Expected one file, folder or zip per student.")
-    skipped = [one_line(item.name) for item in items if item.is_paperwork]
-    return Roster(list(_with_distinct_names(submissions)), skipped)
-
-
-def single_submission(path: Path) -> Submission:
-    """One upload, such as a zip given to `check`."""
-    item = _Item(path.name, path.is_dir(), partial(walk, path.resolve(), PurePosixPath(path.name)))
-    return Submission(path.name, late=False, parts=[_Part(item, path.name)])
+    platforms = Counter(student.platform for student in students)
+    if chosen and chosen not in platforms:
+        raise UsageError(f"nothing in {path} is named as in a {chosen} download. Drop --platform, or give another.")
+    skipped += [name for student, name in receipts.items() if student not in students]
+    return Roster(list(_submissions(students)), list(map(one_line, skipped)), chosen or platforms.most_common(1)[0][0])

@@ -2,7 +2,9 @@
 
 import math
 import sys
+from functools import partial
 
+from ..exercise.cells import is_notebook
 from ..exercise.imports import imported_names
 from ..exercise.syntax import decode, try_parse
 from ..timeouts import COMPILING_SOURCE, COMPILING_SUBMISSION
@@ -10,29 +12,42 @@ from .limits import (
     MAX_COMPILE_BYTES,
     MAX_IMPORT_LENGTH,
     MAX_IMPORTED_NAMES,
+    MAX_NOTEBOOK_BYTES,
     MAX_SOURCE_BYTES,
     MAX_TOTAL_SOURCE_BYTES,
     Allowance,
     Unusable,
 )
+from .names import notebook_stem
+from .notebooks import looks_like_notebook, notebook_text, without_broken_cells
 from .trial import TrialCompiler
 
 _SMALL_SOURCE, _FEW_FINALLY_BLOCKS = 30_000, 8
 
 
-def check_source_size(name: str, size: int) -> None:
+def check_file_size(name: str, size: int) -> None:
+    if notebook_stem(name) is None:
+        _check_source_size(name, size)
+    elif size > MAX_NOTEBOOK_BYTES:
+        limit = f"the limit of {MAX_NOTEBOOK_BYTES >> 20} MB for a notebook"
+        raise Unusable(f"{name} is larger than {limit}. Clear its outputs.")
+
+
+def _check_source_size(name: str, size: int) -> None:
     if size > MAX_SOURCE_BYTES:
         limit = f"the limit of {MAX_SOURCE_BYTES >> 10} KB for a source file"
         raise Unusable(f"{name} is larger than {limit}. Take the data out of it.")
 
 
 def source_text(name: str, data: bytes) -> str:
-    check_source_size(name, len(data))
+    check_file_size(name, len(data))
     text = decode(data)
+    if notebook_stem(name) is not None or looks_like_notebook(text):
+        text = notebook_text(name, text)
+        _check_source_size(name, len(text))
+        return text
     if "\0" in text or text.startswith(("%PDF", "{\\rtf")):
         raise Unusable(f"{name} is not a plain text file. Hand in the .py file from a code editor.")
-    if text.lstrip().startswith("{") and '"cell_type"' in text:
-        raise Unusable(f"{name} is a notebook. Export it as a .py file.")
     return text
 
 
@@ -55,7 +70,13 @@ class Screen:
         self._imports = Allowance(MAX_IMPORTED_NAMES, f"{past} {MAX_IMPORTED_NAMES:,} imported names")
 
     def admit(self, name: str, text: str) -> str:
-        """Returns `text`, or raises Unusable. Equal texts are counted once, and share their memory."""
+        """Returns `text`, less a notebook's broken cells, or raises Unusable."""
+        if is_notebook(text):
+            text = without_broken_cells(text, partial(self._admit, name))
+        return self._admit(name, text)
+
+    def _admit(self, name: str, text: str) -> str:
+        """Equal texts are counted once, and share their memory."""
         if text not in self._admitted:
             self._bytes.spend(len(text.encode()), name)
             self._check_compilation(name, text)

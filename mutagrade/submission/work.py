@@ -1,28 +1,41 @@
 """A learner's files, and the modules of an exercise among them."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from pathlib import Path, PurePosixPath
 
 from ..errors import UsageError
 from ..exercise.code import Source, Unit, unit_source
-from ..exercise.imports import helpers_of
+from ..exercise.imports import helpers_of, with_absolute_imports
 from ..exercise.model import Exercise
-from .limits import MAX_SOURCE_BYTES
+from .limits import MAX_NOTEBOOK_BYTES
 from .limits import Unusable as Unusable
 from .screening import Screen, source_text
 
 
 class Work:
-    """`locate` says where a unit's file is, or None; `read` gives a file's text, or None."""
+    """`locate` says where a unit's file is, or None; `read` gives a file's text, or None.
+
+    `paths` lists the files of an upload. A folder on the user's own machine is never listed.
+    """
 
     def __init__(
         self,
         locate: Callable[[Unit], PurePosixPath | None],
         read: Callable[[PurePosixPath], str | None],
         absence: str = "",
+        paths: Sequence[PurePosixPath] = (),
     ) -> None:
-        self.locate, self.read, self.absence = locate, read, absence
+        self.locate, self.read, self.absence, self.paths = locate, read, absence, paths
+
+    def homes(self, importer: PurePosixPath) -> dict[str, PurePosixPath]:
+        """For each name that could be imported, the folder that holds it. Those on the way to `importer` win."""
+        homes: dict[str, PurePosixPath] = {}
+        modules = [path for path in self.paths if path.suffix == ".py"]
+        for path in sorted(modules, key=lambda each: (each.parent not in importer.parents, len(each.parts))):
+            for each in (path.with_suffix(""), *path.parents[:-1]):
+                homes.setdefault(each.name, each.parent)
+        return homes | {folder.name: folder.parent for folder in reversed(importer.parents[:-1])}
 
     def text(self, unit: Unit) -> str | None:
         path = self.locate(unit)
@@ -33,8 +46,8 @@ class Work:
         path, text = self.locate(unit), self.text(unit)
         if path is None or text is None:
             return []
-        source = unit_source(unit.path, text)
-        return [*helpers_of(source, path, self.read, taken), source]
+        source = with_absolute_imports(unit_source(unit.path, text))
+        return [*helpers_of(source, path, self.read, taken, homes=self.homes(path)), source]
 
 
 def _read_file(screen: Screen, path: PurePosixPath) -> str | None:
@@ -42,7 +55,7 @@ def _read_file(screen: Screen, path: PurePosixPath) -> str | None:
         if not Path(path).is_file():
             return None
         with Path(path).open("rb") as file:
-            data = file.read(MAX_SOURCE_BYTES + 1)
+            data = file.read(MAX_NOTEBOOK_BYTES + 1)
     except OSError as error:
         raise Unusable(f"cannot read {path}: {error.strerror}") from error
     return screen.admit(path.name, source_text(path.name, data))
@@ -52,6 +65,7 @@ def _in_folder(folder: Path, given: Mapping[str, Path], absence: str = "") -> Wo
     def locate(unit: Unit) -> PurePosixPath | None:
         in_package = unit.path.removeprefix("python/")
         places = [unit.path, in_package, f"src/{in_package}", PurePosixPath(unit.path).name]
+        places += [place.removesuffix(".py") + ".ipynb" for place in places]
         paths = [given[unit.path]] if unit.path in given else [folder / place for place in places]
         return next((PurePosixPath(path.as_posix()) for path in paths if path.is_file()), None)
 
@@ -67,7 +81,7 @@ def work_at(exercise: Exercise, path: Path) -> Work:
     """A learner's folder, or one solution file with the dependencies looked for around it."""
     if path.is_dir():
         return folder_work(path)
-    named = [unit for unit in exercise.units if PurePosixPath(unit.path).name == path.name]
+    named = [unit for unit in exercise.units if PurePosixPath(unit.path).stem == path.stem]
     if path.exists() and len(exercise.units) > 1 and len(named) != 1:
         owned = ", ".join(unit.path for unit in exercise.units)
         raise UsageError(f"{exercise.id} has several files ({owned}). Give the learner's folder.")

@@ -3,10 +3,24 @@ const search = document.getElementById("search");
 const result = document.getElementById("result");
 const students = [...table.tBodies];
 
+// NFKD parts an accent from its letter, except in these.
+const PLAIN_LETTERS = { "\u00f8": "o", "\u0142": "l", "\u0111": "d", "\u0131": "i", "\u00df": "ss", "\u00e6": "ae" };
+
+function plain(text) {
+  const bare = text.toLowerCase().normalize("NFKD").replace(/\p{M}/gu, "");
+  return bare.replace(/[^\0-\x7f]/g, (letter) => PLAIN_LETTERS[letter] ?? letter);
+}
+
+function searchable(student) {
+  const cells = [...student.rows[0].cells].map((cell) => cell.textContent);
+  return plain(`${cells.join(" ").replace(/ details$/, "")} ${student.dataset.labels}`);
+}
+
+const texts = new Map(students.map((student) => [student, searchable(student)]));
+
 function filter() {
-  const words = search.value.toLowerCase().split(/\s+/);
-  for (const student of students) {
-    const text = `${student.dataset.student} ${student.dataset.note}`.toLowerCase();
+  const words = plain(search.value).split(/\s+/);
+  for (const [student, text] of texts) {
     const hasResult = !result.value || student.dataset.result === result.value;
     student.hidden = !(hasResult && words.every((word) => text.includes(word)));
   }
@@ -29,8 +43,8 @@ function expand(student, open) {
   student.querySelector("button.more").ariaExpanded = String(open);
 }
 
-function showLinkedStudent() {
-  const student = students.find((each) => location.hash === "#" + each.id);
+function show(hash) {
+  const student = students.find((each) => hash === "#" + each.id);
   if (!student) return;
   search.value = result.value = "";
   filter();
@@ -44,6 +58,10 @@ table.addEventListener("click", ({ target }) => {
 });
 search.addEventListener("input", filter);
 result.addEventListener("change", filter);
-addEventListener("hashchange", showLinkedStudent);
+// A second click on the same link changes no hash.
+document.addEventListener("click", ({ target }) => show(target.getAttribute("href")));
+addEventListener("hashchange", () => show(location.hash));
+// After Back, the browser restores the two fields by itself, and later than this script runs.
+addEventListener("pageshow", () => setTimeout(filter));
 filter();
-showLinkedStudent();
+if (performance.getEntriesByType("navigation")[0]?.type !== "back_forward") show(location.hash);

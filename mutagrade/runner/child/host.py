@@ -62,7 +62,9 @@ class Host(ABC):
         self.policy: Policy | None = None
         if setup.sandbox and available_layers():
             listable = [str(bundled.ROOT), *listable]
-            self.policy = Policy(readable, listable, hidden, self.allows_processes, setup.limits.loopback)
+            self.policy = Policy(
+                readable, listable, hidden, self.allows_processes, setup.limits.loopback, setup.guarded
+            )
             prepare_to_confine(self.policy)
             if not self.allows_processes:
                 keep_locks_in_process()

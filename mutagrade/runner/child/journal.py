@@ -1,6 +1,7 @@
 """The child's record of its steps, written where the judge reads it."""
 
 import io
+import linecache
 import os
 import sys
 import traceback
@@ -10,6 +11,7 @@ from typing import Any
 
 import msgspec
 
+from ...exercise.cells import is_notebook, line_name
 from ...outcomes import StepOutcome, StepResult
 from ...text import clip, describe, printable
 from ..advice import advice_for
@@ -109,7 +111,9 @@ class Journal:
             return ""
         filename, line = own[-1]
         code = traceback.FrameSummary(filename, line, "").line or ""
-        return printable(f"{Path(filename).name}:{line}: {clip(code, 200)}")
+        text = "".join(linecache.getlines(filename))
+        place = line_name(text, line) if is_notebook(text) else f"{Path(filename).name}:{line}"
+        return printable(f"{place}: {clip(code, 200)}")
 
     def fail(self, step: str, error: BaseException) -> None:
         self.end(step, StepOutcome.FAILED, describe(error), error)

@@ -21,6 +21,7 @@ from .project.loading import add_marks
 
 RENAMED_PREFIX = "_own_"
 LENT_FOLDER = "<reference>"  # in place of a real one, so that no traceback shows a lent module's lines
+_DOCUMENTED = ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
 _HARNESS = {"mutagrade", "mutagrade.bundled"}
 
 
@@ -40,6 +41,7 @@ class Layout(Struct, frozen=True):
     renamed: frozenset[str] = frozenset()  # top-level names that mean the candidate's module to its own code alone
     shadowing: frozenset[str] = frozenset()  # top-level names that mean it to all but the libraries
     hides_exercise: bool = True
+    is_concealed: bool = False  # its files are empty, and its modules have no docstrings
     marked: dict[str, int] = field(default_factory=dict)  # as in Observe
 
     def installed_name(self, name: str) -> str:
@@ -52,7 +54,7 @@ class Layout(Struct, frozen=True):
         path = self.path_of(source)
         if path.is_absolute() and not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(source.text, encoding="utf-8")
+            path.write_text("" if self.is_concealed else source.text, encoding="utf-8")
         return path
 
 
@@ -83,6 +85,18 @@ class _CodeLoader(Loader):
 
     def exec_module(self, module: ModuleType) -> None:
         exec(self._code, vars(module))
+
+
+class _ConcealingLoader(Loader):
+    def __init__(self, path: str, text: str) -> None:
+        def exec_module(module: ModuleType) -> None:  # a closure, so that no attribute holds the text
+            tree = ast.parse(text, path)
+            for node in ast.walk(tree):
+                if isinstance(node, _DOCUMENTED) and ast.get_docstring(node, clean=False) is not None:
+                    node.body[0].value.value = ""  # type: ignore[attr-defined]
+            exec(compile(tree, path, "exec", dont_inherit=True), vars(module))
+
+        vars(self)["exec_module"] = exec_module
 
 
 class _AliasLoader(Loader):
@@ -198,7 +212,8 @@ class Overlay(MetaPathFinder):
         path = self._layout.write(source)
         first_place = self._layout.marked.get(source.module)
         loader = self._loaders.setdefault(name, _CodeLoader(str(path), source.text, first_place))
-        spec = ModuleSpec(name, loader, origin=str(path))
+        concealing = _ConcealingLoader(str(path), source.text) if self._layout.is_concealed else None
+        spec = ModuleSpec(name, concealing or loader, origin=str(path))
         spec.has_location = True
         if source.is_package:
             spec.submodule_search_locations = self._portions(source.module)

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from ...outcomes import Layer
@@ -19,6 +20,7 @@ __all__ = [
     "Policy",
     "available_layers",
     "can_isolate_network",
+    "can_switch_user",
     "confine",
     "die_with_parent",
     "installed_software",
@@ -39,6 +41,11 @@ def available_layers() -> tuple[Layer, ...]:
 def can_isolate_network() -> bool:
     """Whether a child that may use sockets can be kept to a loopback interface of its own."""
     return sys.platform == "linux" and linux.can_isolate_network()
+
+
+def can_switch_user(needed: Iterable[Path]) -> bool:
+    """Whether a child can run as a user of its own, and still read Python and the `needed` folders."""
+    return sys.platform == "linux" and linux.can_switch_user(needed)
 
 
 def prepare_to_confine(policy: Policy) -> None:

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 
 from ... import timeouts
 from ...outcomes import Layer
+from . import users
 from .policy import Policy
 
 if TYPE_CHECKING:
@@ -116,6 +117,10 @@ def _isolate_network() -> None:
 def can_isolate_network() -> bool:
     importlib.import_module("socket")
     return _succeeds_in_a_fork(_isolate_network)
+
+
+def can_switch_user(needed: Iterable[Path]) -> bool:
+    return _succeeds_in_a_fork(lambda: users.try_own_user(needed))
 
 
 @contextlib.contextmanager
@@ -238,6 +243,7 @@ def _restrict_calls(*, processes: bool, loopback: bool, signals_are_scoped: bool
 
 def prepare(policy: Policy) -> None:
     """In a server: what all its children would otherwise each work out."""
+    users.open_up(policy.readable, policy.guarded)
     if Layer.LANDLOCK in available_layers():
         os.close(_ruleset(policy.readable, policy.listable, [os.devnull])._fd)  # never applied here
     if Layer.SECCOMP in available_layers():
@@ -264,6 +270,9 @@ def confine(policy: Policy, scratch: Path) -> None:
     signals_are_scoped = False
     if policy.loopback and can_isolate_network():
         _isolate_network()
+    if policy.guarded:
+        users.become_own_user(scratch)
+        die_with_parent(signal.SIGKILL)  # a change of user cancels that
     if Layer.CAPABILITIES in layers:
         _drop_capabilities()
     if Layer.LANDLOCK in layers:

@@ -3,7 +3,7 @@
 import contextlib
 import site
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 _SYSTEM = (
@@ -44,9 +44,15 @@ class Policy:
     """
 
     def __init__(
-        self, readable: Iterable[str], listable: Iterable[str], hidden: Iterable[Path], processes: bool, loopback: bool
+        self,
+        readable: Iterable[str],
+        listable: Iterable[str],
+        hidden: Iterable[Path],
+        processes: bool,
+        loopback: bool,
+        guarded: Sequence[str] = (),
     ) -> None:
-        self.processes, self.loopback = processes, loopback
+        self.processes, self.loopback, self.guarded = processes, loopback, guarded
         self._hidden = {path.resolve() for path in hidden}
         self._above_hidden = {parent for path in self._hidden for parent in path.parents}
         self.listable = [path for path in listable if Path(path).is_dir()]

@@ -1,29 +1,47 @@
 #!/usr/bin/env bash
 # Runs once, when Gradescope builds the image. Installs the wheel beside this script.
 set -euo pipefail
+umask 022  # candidates run as other users, who must be able to read Python
 here=$(cd "$(dirname "$0")" && pwd)
 root=${AUTOGRADER_ROOT:-$(dirname "$here")}
 [ -f "$root/source/settings.json" ] || root=/autograder
 venv=$root/venv
 
+IS_NEW='import sys; sys.exit(sys.version_info < (3, 11))'
+# One under root's home is not.
+IS_SHARED='import os, pathlib, sys; sys.exit(not all(p.stat().st_mode & 1 for p in pathlib.Path(os.__file__).resolve().parents))'
+
+# Takes the first Python that passes the check in $1, and has the venv module.
 make_venv() {
-  for python in ${PYTHON:-} python3 python3.14 python3.13 python3.12 python3.11; do
-    if "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && "$python" -m venv --clear "$venv"; then
+  for python in ${PYTHON:-} python3 {,/usr/bin/}python3.{14,13,12,11}; do
+    if "$python" -c "$IS_NEW" 2>/dev/null && "$python" -c "$1" && "$python" -m venv --clear "$venv"; then
       return 0
     fi
   done
   return 1
 }
 
-# The base image's Python may be older than 3.11, or lack the venv module.
-if ! make_venv; then
-  export DEBIAN_FRONTEND=noninteractive
-  apt-get update
-  apt-get install -y python3-venv python3-pip libseccomp2
-  apt-get install -y python3.11 python3.11-venv || true
-  if ! make_venv; then
-    python3 -m pip install --target "$root/uv" uv
-    "$root/uv/bin/uv" venv --seed --clear --python 3.12 "$venv"
+# Installs each package that this image has, of the names for apt in $1 and for dnf or yum in $2.
+install() {
+  if command -v apt-get >/dev/null; then
+    apt-get update || true
+    for package in $1; do DEBIAN_FRONTEND=noninteractive apt-get install -y "$package" || true; done
+  elif manager=$(command -v dnf || command -v microdnf || command -v yum); then
+    for package in $2; do "$manager" install -y "$package" || true; done
+  fi
+}
+
+with_uv() {
+  python3 -m pip install --target "$root/uv" uv &&
+    UV_PYTHON_INSTALL_DIR=$root/python "$root/uv/bin/uv" venv --seed --clear --managed-python --python 3.12 "$venv"
+}
+
+if ! make_venv "$IS_SHARED"; then
+  install "python3-venv python3-pip python3.11 python3.11-venv" "python3-pip python3.12 python3.11"
+  if ! { make_venv "$IS_SHARED" || with_uv || make_venv pass; }; then
+    echo "No Python 3.11 or newer could be found or installed. Choose a newer base image." >&2
+    exit 1
   fi
 fi
+"$venv/bin/python" -c 'import ctypes; ctypes.CDLL("libseccomp.so.2")' 2>/dev/null || install libseccomp2 libseccomp
 "$venv/bin/python" -m pip install --quiet --constraint "$root/source/constraints.txt" "$root"/source/mutagrade-*.whl

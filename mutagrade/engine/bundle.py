@@ -1,0 +1,13 @@
+"""What `gradescope` tells the autograder that it packs."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class BundleSettings(Struct):
+    exercise: str  # a bundled id, or a folder in the bundle
+    points: float
+    ref_deps: Literal["failing", "all"] | list[str] | None
+    seed: int
+    lenient: bool | None

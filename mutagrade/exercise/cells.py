@@ -1,0 +1,53 @@
+"""A notebook as one module. Comments in its text say where each cell begins, so that feedback can point there."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+_SIGN = "# mutagrade: "
+_TITLE = f"{_SIGN}notebook\n"
+_HEADING = re.compile(rf"^{_SIGN}cell (\d+)(?: is left out, (.*))?\n", re.MULTILINE)
+_LINE = re.compile(r"^line (\d+)")
+
+
+class Cell(NamedTuple):
+    number: int  # among all the notebook's cells, from 1
+    code: str  # whole lines; commented out if there is a problem
+    problem: str = ""  # why it is left out
+
+    def left_out(self, problem: str) -> "Cell":
+        return Cell(self.number, re.sub(r"^(?=.)", "# ", self.code.replace("\0", ""), flags=re.MULTILINE), problem)
+
+
+def module_text(cells: Iterable[Cell], *, defers_annotations: bool) -> str:
+    pieces = ["from __future__ import annotations  " if defers_annotations else "", _TITLE]
+    for number, code, problem in cells:
+        remark = f" is left out, {' '.join(problem.split())}" if problem else ""
+        pieces += [f"{_SIGN}cell {number}{remark}\n", code.replace(_SIGN, "# mutagrade:\t")]
+    return "".join(pieces)
+
+
+def is_notebook(text: str) -> bool:
+    return text[: text.find("\n") + 1].endswith(_TITLE)
+
+
+def cells_in(text: str) -> Iterator[Cell]:
+    """Nothing for a plain module."""
+    if is_notebook(text):
+        _, *parts = _HEADING.split(text)
+        for number, problem, code in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+            yield Cell(int(number), code, problem or "")
+
+
+def line_name(text: str, line: int) -> str:
+    """`line 12`, or in a notebook `cell 3, line 2`."""
+    above = text.split("\n")[: line - 1] if is_notebook(text) else []
+    for distance, each in enumerate(reversed(above), 1):
+        if heading := _HEADING.match(each + "\n"):
+            return f"cell {heading[1]}, line {distance}"
+    return f"line {line}"
+
+
+def with_line_named(message: str, text: str) -> str:
+    """For a message that may begin with a line of `text`."""
+    return _LINE.sub(lambda match: line_name(text, int(match[1])), message)

@@ -1,0 +1,160 @@
+"""Where a solution uses what its task rules out. This reads the text, so it is no defence against disguise."""
+
+import ast
+import builtins
+from collections.abc import Collection, Iterator, Sequence
+
+from .syntax import statements_in, try_parse
+
+_Function = ast.FunctionDef | ast.AsyncFunctionDef
+_Scope = _Function | ast.Lambda
+_BY_NAME = {"__import__": 0, "import_module": 0, "getattr": 1}  # with the position of the name among the arguments
+_TYPE_CHECKS = ("isinstance", "issubclass")
+
+
+def _is_main_guard(statement: ast.stmt) -> bool:
+    test = statement.test if isinstance(statement, ast.If) else None
+    return isinstance(test, ast.Compare) and isinstance(test.left, ast.Name) and test.left.id == "__name__"
+
+
+def _root_name(node: ast.expr) -> str:
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def _in_scope(nodes: Sequence[ast.AST]) -> Iterator[ast.AST]:
+    """Without what lies inside a further function or class."""
+    pending = list(nodes)
+    while pending:
+        node = pending.pop()
+        yield node
+        if not isinstance(node, _Scope | ast.ClassDef):
+            pending += ast.iter_child_nodes(node)
+
+
+def _bound(nodes: Sequence[ast.AST]) -> set[str]:
+    names = set()
+    for node in _in_scope(nodes):
+        if isinstance(node, _Function | ast.ClassDef):
+            names.add(node.name)
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            names.add(node.id)
+        elif isinstance(node, ast.arg):
+            names.add(node.arg)
+        elif isinstance(node, ast.alias):
+            names.add(node.asname or node.name)
+    return names
+
+
+def _affected(statement: ast.stmt) -> set[str]:
+    """The names that a top-level statement binds, or whose values it may change."""
+    nodes = list(_in_scope([statement]))
+    calls = [node.value.func for node in nodes if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)]
+    methods = [each for each in calls if isinstance(each, ast.Attribute)]
+    parts = [node for node in nodes if isinstance(node, ast.Attribute | ast.Subscript)]
+    stores = [node for node in parts if isinstance(node.ctx, ast.Store)]
+    return _bound([statement]) | set(map(_root_name, (*methods, *stores)))
+
+
+def _graded(tree: ast.Module, owed: Collection[str] | None) -> list[ast.stmt]:
+    """The imports, and all that the owed names rest on. Demo code, tests and earlier drafts may use anything."""
+    statements = [each for each in tree.body if not _is_main_guard(each)]
+    makers: dict[str, list[ast.stmt]] = {}
+    for statement in statements:
+        if isinstance(statement, _Function | ast.ClassDef) and not statement.decorator_list:
+            makers[statement.name] = []
+        for name in _affected(statement):
+            makers.setdefault(name, []).append(statement)
+    graded: set[ast.stmt] = {each for each in statements if isinstance(each, ast.Import | ast.ImportFrom)}
+    pending = list(makers if owed is None else owed)
+    while pending:
+        for statement in set(makers.pop(pending.pop(), ())) - graded:
+            graded.add(statement)
+            pending += [node.id for node in ast.walk(statement) if isinstance(node, ast.Name)]
+    return [each for each in statements if each in graded]
+
+
+def _imported(node: ast.Import | ast.ImportFrom) -> dict[str, str]:
+    """The dotted name that each bound name stands for."""
+    package = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+    return {alias.asname or alias.name: package + alias.name for alias in node.names}
+
+
+class _Uses:
+    """Names a use as `sorted`, as `.sort`, or as `heapq.heappush`. A built-in is `builtins.sorted` too."""
+
+    def __init__(self, tree: ast.Module) -> None:
+        statements = list(statements_in(tree))
+        imports = [_imported(node) for node in statements if isinstance(node, ast.Import | ast.ImportFrom)]
+        self._modules = {name: dotted for each in imports for name, dotted in each.items()}
+        self._starred = [each["*"].removesuffix("*") for each in imports if "*" in each]
+        classes = [node for node in statements if isinstance(node, ast.ClassDef)]
+        self._methods = {each.name for cls in classes for each in cls.body if isinstance(each, _Function)}
+        attributes = (node for node in ast.walk(tree) if isinstance(node, ast.Attribute))
+        self._fields = {node.attr for node in attributes if isinstance(node.ctx, ast.Store)}
+
+    def _of_attribute(self, node: ast.Attribute, is_called: bool) -> Iterator[str]:
+        if isinstance(node.value, ast.Name) and node.value.id in self._modules:
+            yield f"{self._modules[node.value.id]}.{node.attr}"
+        if node.attr not in self._methods and (is_called or node.attr not in self._fields):
+            yield f".{node.attr}"
+
+    def _by_text(self, call: ast.Call) -> Iterator[str]:
+        name = call.func.attr if isinstance(call.func, ast.Attribute) else _root_name(call.func)
+        given = call.args[_BY_NAME[name] :][:1] if name in _BY_NAME else []
+        if given and isinstance(given[0], ast.Constant):
+            yield f".{given[0].value!s}" if name == "getattr" else str(given[0].value)
+
+    def _of(self, node: ast.AST, own: Collection[str], is_called: bool) -> Iterator[str]:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            for dotted in _imported(node).values():
+                yield from (dotted, dotted[dotted.rfind(".") :]) if isinstance(node, ast.ImportFrom) else [dotted]
+        elif isinstance(node, ast.Name) and node.id not in own:
+            yield from (f"{package}{node.id}" for package in ("builtins.", *self._starred))
+        elif isinstance(node, ast.Attribute):
+            yield from self._of_attribute(node, is_called)
+        elif isinstance(node, ast.Call):
+            yield from self._by_text(node)
+
+    def within(self, statements: Sequence[ast.stmt]) -> Iterator[tuple[int, str]]:
+        """Each with its line. A type hint, or the class in `isinstance`, is no use."""
+        everywhere = _bound(statements)
+        pending: list[tuple[ast.AST, set[str], bool]] = [(each, everywhere, False) for each in statements]
+        while pending:
+            node, own, is_called = pending.pop()
+            is_attribute = isinstance(node, ast.Attribute)  # in a chain, its name stands on its last line
+            line = getattr(node, "end_lineno" if is_attribute else "lineno", 0)
+            yield from ((line, use) for use in self._of(node, own, is_called))
+            children = list(ast.iter_child_nodes(node))
+            if isinstance(node, _Scope):
+                own = own | _bound(children)
+            skipped = [getattr(node, "annotation", None), getattr(node, "returns", None)]
+            if isinstance(node, ast.Call) and _root_name(node.func) in _TYPE_CHECKS:
+                skipped += node.args[1:]
+            called = node.func if isinstance(node, ast.Call) else None
+            pending += [(child, own, child is called) for child in children if child not in skipped]
+
+
+def _spellings(rule: str) -> list[str]:
+    """The uses that a rule forbids, with all that lies below them."""
+    owner, dot, name = rule.removesuffix("()").rpartition(".")
+    if not dot:
+        return [f"builtins.{name}"] if hasattr(builtins, name) else [name, f".{name}"]
+    return [f".{name}"] if isinstance(getattr(builtins, owner, None), type) else [f"{owner}.{name}"]
+
+
+def forbidden_uses(text: str, rules: Sequence[str], owed: Collection[str] | None) -> list[tuple[int, str]]:
+    """Each line with the rule that it breaks. `owed` are the names that the tests need, or None for all."""
+    tree = try_parse(text)
+    if tree is None:
+        return []
+    banned = {spelling: rule for rule in rules for spelling in _spellings(rule)}
+    return sorted(
+        {
+            (line, rule)
+            for line, use in _Uses(tree).within(_graded(tree, owed))
+            for spelling, rule in banned.items()
+            if f"{use}.".startswith(f"{spelling}.")
+        }
+    )

@@ -1,0 +1,1 @@
+"""The instructor's own spreadsheets: a platform's exported gradebook, and overrides."""

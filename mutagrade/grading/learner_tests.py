@@ -1,0 +1,80 @@
+"""The grade of a student's own tests, and its share of the score.
+
+Those tests run beside the reference, and could put its text into a message or a name. So feedback repeats only words
+that the student wrote.
+"""
+
+import re
+from collections.abc import Collection, Iterable
+
+from msgspec import structs
+
+from ..exercise.headers import without_parameters
+from .results import CheckReport, CheckResult, LearnerTestsGrade, MatrixReport, MissedBug, MutantStatus
+from .verdict import share
+
+NOT_FOUND = "no tests were handed in. Put them in a file whose name starts with test_."
+INSPECTS = "tests may call the code under test, but not inspect it"
+_IMPORT_FAILURE = "the suite does not import"
+_USUAL_ERRORS = ("ModuleNotFoundError", "ImportError", "NameError", "SyntaxError", "AttributeError", "SystemExit")
+
+
+def _own_words(text: str, written: str) -> bool:
+    return set(re.findall(r"\w+", text)) <= set(re.findall(r"\w+", written))
+
+
+def _test_names(names: Iterable[str], written: str) -> tuple[str, ...]:
+    functions = map(without_parameters, names)
+    return tuple(dict.fromkeys(name if _own_words(name, written) else "a generated test" for name in functions))
+
+
+def _safe_message(message: str, written: str) -> str:
+    if not message.startswith(_IMPORT_FAILURE):
+        return message
+    errors = [name for name in _USUAL_ERRORS if name in message]
+    quoted = [name for name in re.findall(r"'[\w.]+'", message) if _own_words(name, written)]
+    cause = f" ({' for '.join(errors[:1] + quoted[:1])})" if errors else ""
+    return f"your tests do not import{cause}. They may use only the names in the task."
+
+
+def ungraded(weight: float, message: str) -> LearnerTestsGrade:
+    return LearnerTestsGrade(weight, 0.0, passed=False, message=message)
+
+
+def tests_grade(report: MatrixReport, weight: float, decoys: Collection[str], written: str) -> LearnerTestsGrade:
+    """`decoys` are the ids of right code that ran among the mutants. `written` is the student's files and their names.
+
+    Tests that reject right code earn no kills, and together count as one more bug missed.
+    """
+    if any(mutant.killed_by for mutant in report.mutants if mutant.id in decoys):
+        return ungraded(weight, "your tests pass on right code in one run and fail on it in another.")
+    scored = [each for each in report.mutants if each.id not in decoys and each.status is not MutantStatus.INVALID]
+    missed = [each for each in scored if each.status is not MutantStatus.KILLED]
+    caught = len(scored) - len(missed)
+    inspecting = _test_names((each.test for each in report.rejects_right if INSPECTS in each.message), written)
+    rejecting = _test_names((each.test for each in report.rejects_right if INSPECTS not in each.message), written)
+    score = share(caught, len(scored) + 1 if report.rejects_right else len(scored))
+    is_enough = report.threshold is not None and score >= report.threshold
+    return LearnerTestsGrade(
+        weight,
+        score,
+        passed=is_enough and not (report.message or report.rejects_right or any(each.required for each in missed)),
+        message=_safe_message(report.message, written),
+        caught=caught,
+        missed=tuple(MissedBug(each.id, each.name, each.symptom, each.required) for each in missed),
+        rejecting=rejecting,
+        inspecting=inspecting,
+        flaky=_test_names(report.flaky, written),
+    )
+
+
+def blended(report: CheckReport, tests: LearnerTestsGrade) -> CheckReport:
+    """A pass takes both parts."""
+    verdict = report.verdict
+    score = share((1 - tests.weight) * verdict.score + tests.weight * tests.score, 1)
+    result = CheckResult.FAIL if verdict.result is CheckResult.PASS and not tests.passed else verdict.result
+    return structs.replace(
+        report,
+        verdict=structs.replace(verdict, result=result, score=score),
+        learner_tests=structs.replace(tests, solution_score=verdict.score),
+    )

@@ -1,0 +1,71 @@
+"""Runs each candidate as a user of its own, where the judge is root on a machine that exists only to grade.
+
+File modes then do what Landlock does elsewhere. They are changed for good, and only inside the guarded folders.
+"""
+
+import os
+import stat
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+# Ids that systems give to no account, and that even a container with one user namespace has.
+_FIRST_ID, _IDS = 20_000, 40_000
+_HARNESS = Path(__file__).resolve()
+
+
+def _everything_in(path: Path) -> Iterator[Path]:
+    yield path
+    for folder, folders, files in os.walk(path):
+        yield from (entry for name in (*folders, *files) if not (entry := Path(folder, name)).is_symlink())
+
+
+def _add_mode(path: Path, bits: int) -> None:
+    path.chmod(stat.S_IMODE(path.stat().st_mode) | bits)
+
+
+def close_off(path: Path) -> None:
+    """Only its owner may read or change the files in it."""
+    for each in _everything_in(path):
+        each.chmod(0o755 if each.is_dir() else stat.S_IMODE(each.stat().st_mode) & 0o700)
+
+
+def open_up(readable: Iterable[str], guarded: Sequence[str]) -> None:
+    for path in map(Path, readable):
+        for folder in filter(path.is_relative_to, guarded):
+            for parent in (each for each in path.parents if each.is_relative_to(folder)):
+                _add_mode(parent, 0o055)
+            for each in _everything_in(path):
+                _add_mode(each, 0o055 if each.is_dir() else 0o044)
+
+
+def _own_id() -> int:
+    """It follows from the process, so that nothing which an earlier candidate left running shares it."""
+    return _FIRST_ID + os.getpid() % _IDS
+
+
+def _switch_user() -> None:
+    user = _own_id()
+    os.setgroups([])
+    os.setgid(user)
+    os.setuid(user)
+
+
+def become_own_user(scratch: Path) -> None:
+    user = _own_id()
+    for parent in scratch.parents[:3]:  # the folders of the job, its server and the run
+        parent.chmod(0o711)
+    for each in _everything_in(scratch):
+        os.chown(each, user, user)
+    scratch.chmod(0o700)
+    _switch_user()
+    os.environ.update(USER="candidate", LOGNAME="candidate")  # for getpass, as the id has no account
+
+
+def try_own_user(needed: Iterable[Path]) -> None:
+    """In a fork. Raises unless such a user can read Python, the harness and the `needed` folders."""
+    _switch_user()
+    for file in (os.__file__, _HARNESS, sys.executable):
+        Path(file).open("rb").close()
+    for folder in needed:
+        next(folder.iterdir(), None)

@@ -1,0 +1,102 @@
+"""Finds the class inside a download: below wrapping folders, and in a folder or zip for each section."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path, PurePosixPath
+
+from ..errors import UsageError
+from ..exercise.model import Exercise
+from .handed_in import holds_solution
+from .items import Item, items_inside
+from .limits import Unusable
+from .names import plain_stem, student_in
+from .platforms import identify, is_from_platform, is_nobodys
+
+_MAX_WRAPPERS = 4
+_MAX_SAMPLED = 20  # the items that are opened to tell a class from one student's files
+_MAX_SECTIONS = 40  # with more items than this, only a name can mark a section
+_SECTION_NAME = re.compile(
+    r"(?i:section|sec|recitation|tutorial|period|cohort)(?:[\W_]*\d\w*|[\W_]+\w|[A-Z])(?:\.zip)?$"
+)
+
+
+class Layout:
+    """`excluded` is the output folder, which may lie among the submissions."""
+
+    def __init__(self, exercise: Exercise, excluded: Path, stack: ExitStack) -> None:
+        self._exercise, self._excluded, self._stack = exercise, excluded, stack
+        parts = (part for unit in exercise.project.units for part in PurePosixPath(unit.path).parts)
+        self._unit_names = {part.lower().removesuffix(".py") for part in parts}
+
+    def holds_solution(self, item: Item) -> bool:
+        return holds_solution(self._exercise, item)
+
+    def is_named_after_unit(self, item: Item) -> bool:
+        """Such an item is part of one student's work, and not a student."""
+        return (item.name.lower() if item.is_folder else plain_stem(item.name)) in self._unit_names
+
+    def _inside(self, item: Item, stack: ExitStack) -> list[Item]:
+        try:
+            return items_inside(item, self._excluded, stack)
+        except (Unusable, UsageError):
+            return []  # it is taken for one student's, whose row will name the cause
+
+    def _solvers(self, items: Sequence[Item]) -> list[str]:
+        possible = [item for item in items if not (self.is_named_after_unit(item) or is_nobodys(item))]
+        return [student_in(item.name, item.is_folder) for item in possible[:_MAX_SAMPLED] if self.holds_solution(item)]
+
+    def _unwrapped(self, items: list[Item], stack: ExitStack) -> list[Item]:
+        """Step into a lone folder or zip if the class is inside it. A class of one stays as it is."""
+        inner = items
+        for _ in range(_MAX_WRAPPERS):
+            handed_in = [item for item in inner if not is_nobodys(item)]
+            if len(handed_in) != 1 or any(map(is_from_platform, inner)):
+                break
+            inner = self._inside(handed_in[0], stack)
+            if any(map(is_from_platform, inner)) or len(self._solvers(inner)) > 1:
+                return inner
+            if any(map(self.is_named_after_unit, inner)):
+                break
+        return items
+
+    def _students_in(self, item: Item) -> tuple[list[str], bool]:
+        """Some of those that it would hold as a section, and whether a platform has named them."""
+        with ExitStack() as stack:
+            inner = self._unwrapped(self._inside(item, stack), stack)
+            if any(map(is_from_platform, inner)):
+                identities = identify(inner, None, self.holds_solution)
+                named = {each.id for platform, own in identities.items() if platform != "plain" for each in own}
+                if named:
+                    return list(named), True
+            is_one_students = any(map(self.is_named_after_unit, inner))
+            return [] if is_one_students else list(set(self._solvers(inner))), False
+
+    def _section_names(self, items: Sequence[Item]) -> set[str]:
+        """One student's folder may hold several drafts too. But only sections hold new names in most folders."""
+        if any(map(is_from_platform, items)):
+            return set()
+        handed_in = [item for item in items if not is_nobodys(item)]
+        named = {item.name for item in handed_in if item.may_hold_files and _SECTION_NAME.search(item.name)}
+        opened = [item for item in handed_in if item.may_hold_files and len(handed_in) <= _MAX_SECTIONS]
+        found = {item.name: self._students_in(item) for item in handed_in if item in opened or item.name in named}
+        crowded = {name for name, (students, _) in found.items() if len(students) > 1}
+        uses = Counter(student for name in crowded for student in found[name][0])
+        are_most_crowded = 2 * len(crowded) >= len(handed_in) > 1 and 3 * len(uses) > 2 * uses.total()
+        if are_most_crowded and len(crowded) > 1:
+            return {name for name, (students, _) in found.items() if students}
+        downloads = {name for name, (_, is_download) in found.items() if is_download}
+        if 2 * len(downloads) > len(handed_in) or downloads & crowded:
+            named |= downloads
+        return named if named & (crowded | downloads) else set()
+
+    def sections(self, items: list[Item]) -> dict[str, list[Item]]:
+        """The items of each, by its name. Those that are in none have the empty name."""
+        items = self._unwrapped(items, self._stack)
+        names = self._section_names(items)
+        sections = {"": [item for item in items if item.name not in names]}
+        for item in (each for each in items if each.name in names):
+            inner = self._unwrapped(self._inside(item, self._stack), self._stack)
+            sections.setdefault(student_in(item.name, item.is_folder), []).extend(inner)
+        return sections
