@@ -68,7 +68,7 @@ class KeptSheets:
             raise foreign(path)
         if known is not None and _checksum(path.read_bytes()) not in known:
             raise UsageError(
-                f"{path} was edited after `grade` wrote it, and is never overwritten. "
+                f"{path} was edited: what it holds was not written by mutagrade, and is never overwritten. "
                 "Move it away. To keep a score through every regrade, give it in --overrides."
             )
 

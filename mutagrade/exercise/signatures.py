@@ -5,7 +5,7 @@ unknown decorator is left for the tests to judge.
 """
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
 from typing import NamedTuple, TypeGuard
 
@@ -30,7 +30,7 @@ _EMPTY_BASES = {"object", "Generic", "ABC", "Protocol"}
 class Departure(NamedTuple):
     message: str
     is_missing_name: bool = False  # at the top of the module
-    renamed: dict[str, str] = {}  # if that is all: the solution's name for each of these parameters
+    renamed: Mapping[str, str] = {}  # if that is all: the solution's name for each of these parameters
 
 
 def _last_name(node: ast.expr) -> str:

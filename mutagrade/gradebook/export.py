@@ -62,7 +62,7 @@ class Gradebook:
         graded = {
             at: cell for at, cell in enumerate(sheet.header) if cell.strip() and plain(cell) not in _ABOUT_STUDENTS
         }
-        exact = [at for at, cell in graded.items() if plain(cell) == plain(name)]
+        exact = [at for at, cell in graded.items() if plain(name) in (plain(cell), plain(cell).partition(" <")[0])]
         found = exact or [at for at, cell in graded.items() if _title(cell) == plain(name)]
         if len(found) > 1:
             fits = _listed([graded[at] for at in found])
@@ -158,7 +158,7 @@ class Gradebook:
         return plain(self._rows[position].at(self._column)) == _EXCUSED
 
     def filled(self, scores: Mapping[int, float]) -> bytes:
-        """`scores` go from 0 to 1, by position. It is written as the platforms read it: UTF-8, with the header first."""
+        """`scores` go from 0 to 1, by position. The platforms read only UTF-8, with the header first."""
         sheet, replaced = self._sheet, 0
         has_commas = sheet.delimiter == ";" and any(
             _DECIMAL_COMMA.fullmatch(cell) for row in sheet.rows for cell in row.cells

@@ -1,4 +1,4 @@
-"""What reading one submission may cost. docs/instructors.md states the same figures."""
+"""What reading one submission may cost. docs/submissions.md states the same figures."""
 
 from ..errors import MutagradeError
 

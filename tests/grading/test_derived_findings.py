@@ -18,7 +18,7 @@ def report(**fields):
 
 
 def row(*findings):
-    return student_row("ann", report(findings=findings), late=False, file="", feedback="")
+    return student_row("ann", report(findings=findings), late=False, file="", feedback="", platform_id="")
 
 
 def test_an_excused_test_is_not_a_failed_one():

@@ -7,6 +7,7 @@ from builders import (
 )
 
 from mutagrade.errors import UsageError
+from mutagrade.exercise.code import Source
 from mutagrade.grading.readiness import (
     HandedIn,
     blocked,
@@ -14,6 +15,7 @@ from mutagrade.grading.readiness import (
     drifted,
     lending,
     not_started,
+    ruled_out,
     untested_dependency,
     without_tests,
 )
@@ -88,7 +90,7 @@ def test_a_blocked_exercise_names_what_it_needs():
 
 
 def test_files_that_match_their_contracts_have_no_drift():
-    assert drifted("x", files(RIGHT, RIGHT)) is None
+    assert drifted("x", files(RIGHT, RIGHT), lenient=False) is None
 
 
 @pytest.mark.parametrize(
@@ -100,10 +102,28 @@ def test_files_that_match_their_contracts_have_no_drift():
     ],
 )
 def test_drift_names_the_first_problem_and_counts_the_rest(text, message):
-    assert drifted("x", files(RIGHT, text, None)) == CheckReport("x", Verdict(CheckResult.DRIFT), f"my_b.py: {message}")
+    assert drifted("x", files(RIGHT, text, None), lenient=False) == CheckReport(
+        "x", Verdict(CheckResult.DRIFT), f"my_b.py: {message}"
+    )
 
 
 def test_a_dependency_without_tests_passes():
     assert untested_dependency("x") == CheckReport(
         "x", Verdict(CheckResult.PASS), "it has no tests; its signatures match"
     )
+
+
+def test_under_leniency_one_sound_function_is_enough():
+    assert drifted("x", files("def f(other): ..."), lenient=True) is None
+    assert drifted("x", files("def f(): ..."), lenient=True).verdict.result is CheckResult.DRIFT
+
+
+def test_a_forbidden_use_fails_with_its_file_and_line():
+    solution = "def f(x):\n    return sorted(x)\ndef demo():\n    return sorted([])\n"
+    helper = Source("util\x1b", "def any_name(x):\n    x.sort()\n")
+    uses = ("my_a.py, line 2: sorted is ruled out in this task", "util\\x1b.py, line 2: sort is ruled out in this task")
+    assert ruled_out("x", files(solution, None), [helper], ["sorted", "sort"]) == CheckReport(
+        "x", Verdict(CheckResult.FAIL), f"{uses[0]} (1 more like it)", forbidden=uses
+    )
+    assert ruled_out("x", files(solution), [helper], ["max"]) is None
+    assert len(ruled_out("x", files("def f(x):\n" + "    sorted(x)\n" * 30), [], ["sorted"]).forbidden) == 20

@@ -6,6 +6,7 @@ from builders import (
     finding,
     graded,
 )
+from msgspec import structs
 
 from mutagrade.grading.findings import (
     FINISHES,
@@ -13,10 +14,14 @@ from mutagrade.grading.findings import (
 from mutagrade.grading.results import (
     CheckReport,
     CheckResult,
+    LearnerTestsGrade,
+    MissedBug,
     StudentRow,
     Verdict,
 )
-from mutagrade.grading.rows import student_row
+from mutagrade.grading.rows import could_leniency_help, solution_verdict, student_row, with_late_penalty, with_override
+
+BUG = MissedBug("m", "name", "symptom", required=False)
 
 
 def row(verdict=CheckResult.FAIL, file="a.py", **fields):
@@ -26,6 +31,7 @@ def row(verdict=CheckResult.FAIL, file="a.py", **fields):
         late=True,
         file=file,
         feedback="ann.html",
+        platform_id="7\n",
     )
 
 
@@ -41,6 +47,8 @@ def test_a_row_holds_the_verdict_and_the_submission():
         file="a.py",
         feedback="ann.html",
         counterexample="w",
+        id="7",
+        earned=0.5,
     )
 
 
@@ -75,3 +83,38 @@ def test_without_a_mistake_to_name_a_note_counts_the_tests():
 
 def test_a_pass_needs_no_note():
     assert row(CheckResult.PASS, tests=graded(PASSED)).note == ""
+
+
+def test_a_note_says_how_the_students_own_tests_fall_short():
+    def note(message="", **fields):
+        tests = LearnerTestsGrade(0.5, 0.5, **{"passed": False, "caught": 2, "missed": (BUG,)} | fields)
+        return row(message=message, learner_tests=tests).note
+
+    assert note(passed=True, message="bad") == "bad"
+    assert note() == "own tests catch 2 of 3 bugs"
+    assert note(rejecting=("t",)) == note(inspecting=("t",)) == "own tests catch 2 of 3 bugs and reject right code"
+    assert row(message="bad", learner_tests=LearnerTestsGrade(0.5, 0, False, "none")).note == "bad; none"
+
+
+def test_a_penalty_takes_its_share_off_a_late_score_only():
+    late, punctual, error = row(), structs.replace(row(), late=False), row(CheckResult.ERROR)
+    assert with_late_penalty(late, 0.2) == structs.replace(late, score=0.4)
+    assert [with_late_penalty(each, 0.2) for each in (punctual, error)] == [punctual, error]
+
+
+def test_an_override_keeps_what_was_earned_and_always_shows():
+    assert with_override(row(), 0.9, "ill\nthat week") == structs.replace(row(), score=0.9, override="ill that week")
+    assert with_override(row(), 0, "").override == "no reason given"
+    assert with_override(row(), 0, "x" * 301).override == "x" * 297 + "..."
+
+
+def test_leniency_can_help_only_a_solution_that_was_not_tested():
+    def report(result, **fields):
+        return CheckReport("x", Verdict(result, 0.5), **fields)
+
+    tested, unloaded = (report(CheckResult.FAIL, tests=graded(FAILED), message=each) for each in ("", "no import"))
+    hopeful = [unloaded, report(CheckResult.DRIFT), report(CheckResult.BLOCKED)]
+    assert all(map(could_leniency_help, hopeful))
+    assert not any(map(could_leniency_help, [tested, report(CheckResult.FAIL, message="ruled out")]))
+    blended = report(CheckResult.DRIFT, learner_tests=LearnerTestsGrade(0.5, 1, True, solution_score=0.25))
+    assert (solution_verdict(tested), solution_verdict(blended)) == ((True, 0.5), (False, 0.25))

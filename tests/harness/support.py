@@ -1,5 +1,6 @@
 """What the harness's tests share: the real command line, and sample code."""
 
+import csv
 import json
 import os
 import subprocess
@@ -109,3 +110,33 @@ def adopted(folder, reference, tests, inputs=None):
         imports = "from hypothesis import strategies as st\nfrom mutagrade.inputs import *\n"
         write(root / "strategies/inputs.py", imports + textwrap.dedent(inputs))
     return root
+
+
+def notebook(*cells):
+    """A cell is its code, or a pair of its type and its text."""
+    pairs = [("code", cell) if isinstance(cell, str) else cell for cell in cells]
+    listed = [{"cell_type": kind, "metadata": {}, "source": text.splitlines(True)} for kind, text in pairs]
+    return json.dumps({"cells": listed, "metadata": {}, "nbformat": 4, "nbformat_minor": 5}).encode()
+
+
+def fill(folder, files):
+    for name, content in files.items():
+        write(folder / name, content)
+    return folder
+
+
+def configure(exercise, keys="", tables=""):
+    """Adds `keys` to [tool.mutagrade], and `tables` after all others."""
+    edit(exercise / "pyproject.toml", "[tool.mutagrade]\n", f"[tool.mutagrade]\n{keys}\n")
+    append(exercise / "pyproject.toml", tables)
+    return exercise
+
+
+def sheet(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.reader(file))
+
+
+def grades(out):
+    header, *rows = sheet(out / "grades.csv")
+    return {row[0]: dict(zip(header, row, strict=True)) for row in rows}

@@ -20,9 +20,10 @@ from mutagrade.exercise.patches import PatchError, apply_patch
 from mutagrade.exercise.signatures import defines_any, differences, drift
 from mutagrade.exercise.stubs import is_untouched, read_markers
 from mutagrade.exercise.syntax import decode, try_parse
+from mutagrade.submission.handed_in import single_submission
 from mutagrade.submission.limits import Unusable
 from mutagrade.submission.names import plain_stem
-from mutagrade.submission.roster import read_roster, single_submission
+from mutagrade.submission.roster import read_roster
 from mutagrade.submission.screening import source_text
 
 pytestmark = pytest.mark.filterwarnings("ignore:Duplicate name")
@@ -86,7 +87,25 @@ def read_sources(exercise, submission):
 
 NAMES = joined(
     *("runs", "ana", "python", "codec", "lib", "pyvenv.cfg", "__MACOSX", "README", ".py", ".PY", ".txt", ".zip"),
-    *(" copy", " 2", " (1)", "-1", "_LATE", "_1_2_", "_7_assignsubmission_file_", ".", "..", " ", "\n", "\\", "C:"),
+    *(
+        " copy",
+        " 2",
+        " (1)",
+        "-1",
+        "_LATE",
+        "_1_2_",
+        "_7_assignsubmission_file_",
+        "_attempt_2025-10-10-10-22-00",
+        "anon_",
+        "section1",
+        ".ipynb",
+        ".",
+        "..",
+        " ",
+        "\n",
+        "\\",
+        "C:",
+    ),
     max_size=4,
 )
 PATHS = st.lists(NAMES, min_size=1, max_size=3).map("/".join).filter(lambda path: path.partition("\0")[0])

@@ -1,6 +1,5 @@
 """A class, in every form that it arrives in."""
 
-import csv
 import os
 import shutil
 import signal
@@ -9,18 +8,13 @@ import subprocess
 import zipfile
 
 import pytest
-from support import COMMAND, RIGHT, WRONG, run, run_json, wait_for, write, write_zip
+from support import COMMAND, RIGHT, WRONG, grades, run, run_json, wait_for, write, write_zip
 
 import mutagrade
 from examples.sample_class import whole_class, write_class
 from mutagrade.submission.entries import MAX_ENTRIES
 
 COMMENTED = "# caf\u00e9\n" + RIGHT
-
-
-def rows(out):
-    with (out / "grades.csv").open(encoding="utf-8", newline="") as sheet:
-        return {row["student"]: row for row in csv.DictReader(sheet)}
 
 
 def fill_with_every_form(folder):
@@ -101,7 +95,7 @@ def test_every_student_gets_exactly_one_right_row(form, plain_exercise, tmp_path
     if form != "folder":
         submissions = shutil.make_archive(tmp_path / "all", "zip", submissions if form == "zip" else submissions.parent)
     report = mutagrade.grade(plain_exercise, submissions, tmp_path / "out")
-    graded = rows(tmp_path / "out")
+    graded = grades(tmp_path / "out")
     assert graded.keys() == expected.keys() and len(report.students) == len(expected)
     for student, row in graded.items():
         assert row["result"] == expected[student] or (row["score"] == "0.0000" and expected[student] in row["note"]), (
@@ -195,7 +189,7 @@ def test_a_killed_run_carries_on_from_what_was_finished(plain_exercise, tmp_path
     kill_half_way(plain_exercise, tmp_path / "class", tmp_path / "out", 24)
     result = run_json("grade", plain_exercise, tmp_path / "class", "--out", tmp_path / "out", "--no-cache")
     assert 12 <= result["resumed"] < result["programs"] == 24
-    assert [row["result"] for row in rows(tmp_path / "out").values()] == ["pass", "fail"] * 12
+    assert [row["result"] for row in grades(tmp_path / "out").values()] == ["pass", "fail"] * 12
     run("grade", plain_exercise, tmp_path / "class", "--out", tmp_path / "whole", "--no-cache")
     assert (tmp_path / "out/grades.csv").read_bytes() == (tmp_path / "whole/grades.csv").read_bytes()
 
@@ -209,7 +203,7 @@ def test_a_class_of_500_gets_500_right_rows_in_flat_memory_also_after_a_kill(tmp
     )
     _, status, usage = os.wait4(judge.pid, 0)
     assert status == 0 and usage.ru_maxrss < 768 * 1024  # the peak of any one process, children included
-    graded = rows(tmp_path / "whole")
+    graded = grades(tmp_path / "whole")
     assert {student: row["result"] for student, row in graded.items()} == {
         student: each.result for student, each in samples.items()
     }

@@ -19,7 +19,7 @@ from mutagrade.exercise.registry import expand, read_module
 from mutagrade.exercise.settings import read_toml
 from mutagrade.exercise.signatures import differences
 from mutagrade.exercise.stubs import is_untouched
-from mutagrade.submission import roster, screening
+from mutagrade.submission import handed_in, screening
 from mutagrade.submission.limits import MAX_ENTRIES, Unusable
 
 pytestmark = pytest.mark.filterwarnings("ignore:Duplicate name")
@@ -127,7 +127,7 @@ def read(exercise, tmp_path):
     loaded = mutagrade.load(exercise)
 
     def read_zip(data, max_mb=8):
-        submission = roster.single_submission(write(tmp_path / "work.zip", data))
+        submission = handed_in.single_submission(write(tmp_path / "work.zip", data))
         tracemalloc.start()
         try:
             with submission.open(loaded) as work:
@@ -219,7 +219,7 @@ def test_imports_and_compile_time_are_limited_for_all_files_together(read, monke
 def test_a_renamed_file_stands_in_for_a_helper_but_not_for_the_standard_library(exercise, tmp_path):
     files = {"runs.py": RIGHT, "Queue.py": "", "random-1.py": "", "heapq.py": "", "Util-1.py": ""}
     loaded = mutagrade.load(exercise)
-    with roster.single_submission(write_zip(tmp_path / "work.zip", files)).open(loaded) as work:
+    with handed_in.single_submission(write_zip(tmp_path / "work.zip", files)).open(loaded) as work:
         path = work.locate(loaded.units[0])
         found = [name for name in ("queue", "random", "heapq", "util") if work.read(path.with_stem(name)) is not None]
     assert found == ["heapq", "util"]
@@ -250,7 +250,7 @@ def test_an_exception_while_unwrapping_the_class_does_not_stop_it(plain_exercise
     def fail(text, names):
         raise RecursionError
 
-    monkeypatch.setattr(roster, "defines_any", fail)
+    monkeypatch.setattr(handed_in, "defines_any", fail)
     for name in ("one", "two"):
         write(tmp_path / f"class/wrapper/{name}.py", RIGHT)
     report = mutagrade.grade(plain_exercise, tmp_path / "class", tmp_path / "out")

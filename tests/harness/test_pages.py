@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from projects import shop
-from support import ROOT, TOPOSORT, write
+from support import ROOT, TOPOSORT, fill, write, write_zip
 
 import mutagrade
 
@@ -78,6 +78,84 @@ def test_a_mistake_leads_to_its_students_and_their_drawn_counterexample(out, vis
     culprit.wait_for()
     assert culprit.evaluate("path => getComputedStyle(path).strokeDasharray") != "none"  # not by colour alone
     assert "b -> a points backward" in page.locator("tbody:target").inner_text()
+
+
+def test_the_search_knows_the_pages_own_labels(out, visit):
+    page = visit(out / "report.html")
+    page.fill("#search", "pre-order (s02)")
+    assert students(page) == ["sample_preorder"]
+
+
+def test_a_name_under_a_mistake_opens_each_time(out, visit):
+    page = visit(out / "report.html")
+    page.locator("summary", has_text="pre-order (s02)").click()
+    for _ in range(2):
+        page.locator(".mistake a:visible").click()
+        assert page.locator("tbody:target .card").first.is_visible()
+        page.locator("tbody:target button.more").click()
+        page.fill("#search", "textbook")
+
+
+def test_after_back_the_rows_follow_the_filter(out, visit):
+    page = visit(out / "report.html")
+    page.select_option("#result", "drift")
+    page.get_by_role("link", name="sample_syntax").click()
+    page.go_back()
+    page.locator("#shown", has_text="1 of 5").wait_for()
+    assert page.input_value("#result") == "drift" and students(page) == ["sample_syntax"]
+
+
+def test_headings_show_that_they_sort_and_code_wraps_on_a_phone(out, visit):
+    signs = visit(out / "report.html").eval_on_selector_all(
+        "th button", "all => all.map(each => getComputedStyle(each, '::after').content)"
+    )
+    assert len(signs) == 4 and all("\u2195" in sign for sign in signs)
+    page = visit(out / "feedback/sample_preorder.html", viewport={"width": 360, "height": 700})
+    page.get_by_text("Reproduce it").click()
+    assert page.eval_on_selector_all(
+        "pre", "all => all.length && all.every(each => each.scrollWidth <= each.clientWidth)"
+    )
+
+
+@pytest.mark.slow
+def test_a_class_of_500_with_every_kind_of_row(course, tmp_path, visit):
+    units = {
+        unit.path: unit.reference
+        for name in ("S01", "S02", "S03")
+        for unit in mutagrade.load(name, course=course).units
+    }
+    *_, own = units
+    kinds = {
+        "whole": units,
+        "wrong": units | {own: f"{units[own]}\n1 / 0"},
+        "drift": units | {own: "def ("},
+        "blocked": {own: units[own]},
+    }
+    archives = {kind: write_zip(tmp_path / f"{kind}.zip", files).read_bytes() for kind, files in kinds.items()}
+    results = ["whole"] * 250 + ["wrong"] * 150 + ["drift"] * 60 + ["blocked"] * 40
+    names = ["Jos\u00e9Sample_LATE", *(f"sample{number}" for number in range(1, 500))]
+    fill(
+        tmp_path / "class",
+        {f"{name}_{1000 + at}_{5000 + at}_hw.zip": archives[results[at]] for at, name in enumerate(names)},
+    )
+    mutagrade.grade("S03", tmp_path / "class", tmp_path / "out", course=course, ref_deps=["S02"], late_penalty=0.1)
+
+    page = visit(tmp_path / "out/report.html", viewport={"width": 360, "height": 700})
+    assert page.locator(".tile", has_text="median").locator("b").inner_text() == "45%"  # between 0% and 90%
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    for words, number in {
+        "jose": 1,
+        "late": 1,
+        "1000": 1,
+        "assisted": 400,
+        "drift": 60,
+        "blocked": 40,
+        "": 500,
+    }.items():
+        page.fill("#search", words)
+        assert page.locator("#shown").inner_text() == f"{number} of 500", words
+    page.get_by_role("button", name="Score").click()
+    assert students(page)[250] == "Jos\u00e9Sample"
 
 
 def test_names_and_exceptions_stay_text(out, visit):

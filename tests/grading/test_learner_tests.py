@@ -1,0 +1,75 @@
+import pytest
+from builders import INVALID, KILLED, SURVIVED, matrix, result
+
+from mutagrade.grading import learner_tests
+from mutagrade.grading.learner_tests import INSPECTS, blended, ungraded
+from mutagrade.grading.results import CheckReport, CheckResult, LearnerTestsGrade, MissedBug, Rejection, Verdict
+
+WRITTEN = "test_mine.py\nimport util\ndef test_a(): ...\ndef test_b(): ..."
+CAUGHT = tuple(result(KILLED, id=f"m{number}", killed_by=["test_a"]) for number in range(3))
+
+
+def grade(*others, **fields):
+    mutants = (*CAUGHT, result(SURVIVED, id="decoy"), result(INVALID), *others)
+    return learner_tests.tests_grade(matrix(mutants=mutants, **{"threshold": 0.75} | fields), 0.3, ["decoy"], WRITTEN)
+
+
+def test_the_score_is_the_share_of_bugs_caught():
+    missed = result(SURVIVED, id="m9", name="name", symptom="symptom")
+    assert grade() == LearnerTestsGrade(0.3, 1, passed=True, caught=3)
+    assert grade(missed) == LearnerTestsGrade(
+        0.3, 0.75, True, caught=3, missed=(MissedBug("m9", "name", "symptom", False),)
+    )
+    assert not grade(missed, threshold=0.76).passed and not grade(result(SURVIVED, required=True)).passed
+
+
+def test_tests_that_reject_right_code_count_as_one_bug_missed():
+    rejections = (
+        Rejection("test_a[1]", "r"),
+        Rejection("test_a[2]", "r"),
+        Rejection("test_b", "r", f"Error: {INSPECTS}"),
+    )
+    graded = grade(rejects_right=rejections)
+    assert (graded.score, graded.passed, graded.rejecting, graded.inspecting) == (0.75, False, ("test_a",), ("test_b",))
+
+
+def test_tests_that_fail_on_a_decoy_earn_nothing():
+    graded = grade(result(KILLED, id="decoy", killed_by=["test_a"]))
+    assert graded == LearnerTestsGrade(0.3, 0, passed=False, message=graded.message) and "in one run" in graded.message
+
+
+def test_feedback_repeats_no_name_that_the_student_did_not_write():
+    assert grade(flaky=("test_mine.py::test_a", "test_b", "test_secret")).flaky == (
+        "test_mine.py::test_a",
+        "test_b",
+        "a generated test",
+    )
+
+
+@pytest.mark.parametrize(
+    ("said", "cause"),
+    [
+        ("ImportError: 'secret' 'util' 'test_a' NameError", " (ImportError for 'util')"),
+        ("NameError: 'secret'", " (NameError)"),
+        ("Secret: 'util'", ""),
+    ],
+)
+def test_nor_any_text_from_a_failed_import(said, cause):
+    graded = grade(message=f"the suite does not import: {said}")
+    assert graded.message.startswith(f"your tests do not import{cause}. ") and not graded.passed
+    assert grade(message="the suite holds no tests").message == "the suite holds no tests"
+
+
+@pytest.mark.parametrize(
+    ("solution", "passed", "both"),
+    [("pass", True, "pass"), ("pass", False, "fail"), ("fail", True, "fail"), ("drift", False, "drift")],
+)
+def test_the_score_blends_both_parts_and_a_pass_takes_both(solution, passed, both):
+    report = CheckReport("x", Verdict(CheckResult(solution), 0.9, assisted=True), "said")
+    assert blended(report, LearnerTestsGrade(0.3, 0.5, passed)) == CheckReport(
+        "x",
+        Verdict(CheckResult(both), 0.78, assisted=True),
+        "said",
+        learner_tests=LearnerTestsGrade(0.3, 0.5, passed, solution_score=0.9),
+    )
+    assert ungraded(0.3, "none") == LearnerTestsGrade(0.3, 0, False, "none")
