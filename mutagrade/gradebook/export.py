@@ -94,9 +94,10 @@ class Gradebook:
         return Person(one_line(name or next(filter(None, others), row.at(self._own_id))), (name, *others), own_id)
 
     def _is_a_student(self, row: Row) -> bool:
-        """Canvas has rows for the points possible and for how grades are posted."""
+        """Canvas has rows for the points possible and for how grades are posted, and a user may add a total."""
         person = self._person(row)
-        return bool(person.label) and "points possible" not in plain(person.label)
+        lacks_ids = self._own_id is not None and not (person.id or any(person.names[1:]))
+        return bool(person.label) and not lacks_ids and "points possible" not in plain(person.label)
 
     def _refuse_shifted_rows(self) -> None:
         width = len(self._sheet.header)

@@ -20,7 +20,7 @@ _USUAL_ERRORS = ("ModuleNotFoundError", "ImportError", "NameError", "SyntaxError
 
 
 def _own_words(text: str, written: str) -> bool:
-    return set(re.findall(r"\w+", text)) <= set(re.findall(r"\w+", written))
+    return set(re.findall(r"\w+", text)).issubset(re.findall(r"\w+", written))
 
 
 def _test_names(names: Iterable[str], written: str) -> tuple[str, ...]:

@@ -45,7 +45,8 @@ def with_points(graded: Sequence[GradedTest], tests: Sequence[Test], rubric: Seq
     """A group's points are shared among its counted tests, by their weights."""
     if not rubric:
         return tuple(graded)
-    members = [(each, _group_of(test, rubric)) for each, test in zip(graded, tests, strict=True)]
+    groups = {test.name: _group_of(test, rubric) for test in tests}
+    members = [(each, groups[each.name]) for each in graded]
     totals = {group: sum(each.weight for each, own in members if own == group and each.counted) for group in rubric}
     return tuple(
         structs.replace(

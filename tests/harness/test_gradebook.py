@@ -177,11 +177,11 @@ def test_sheets_are_read_as_spreadsheets_save_them(form, tmp_path):
     assert (override.student, override.score, override.reason) == ("Ána", 0.8, "ill, then late")
 
 
-def test_decimal_commas_stay_commas(tmp_path):
-    export = write(tmp_path / "a.csv", "Student;ID;Section;HW (1)\nPoints Possible;;;7,50\nSample;1.001;S;\n")
+def test_decimal_commas_stay_commas_and_a_total_is_no_student(tmp_path):
+    export = write(tmp_path / "a.csv", "Student;ID;Section;HW (1)\nPoints Possible;;;7,50\nSample;1.001;S;\nTotal;;;\n")
     gradebook = Gradebook(export, "HW", None)
     assert gradebook.rows_of(Person("", ("",), "1001", "canvas")) == [0]
-    assert gradebook.filled({0: 1}).endswith(b"Sample;1.001;S;7,50\n")
+    assert gradebook.filled({0: 1}).endswith(b"Sample;1.001;S;7,50\nTotal;;;\n") and len(gradebook.people) == 1
 
 
 MOODLE = "Identifier,Full name,Group,Grade,Maximum Grade\nParticipant 7,Ana Sample,T,,20\nParticipant 8,Bo Sample,T,,20"

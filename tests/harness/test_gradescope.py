@@ -169,7 +169,7 @@ for path in {list(map(str, targets))}:
         continue
     raise AssertionError(path)
 """
-    tests = f"import os\nassert not os.access({str(targets[-1])!r}, os.R_OK)\n{(own / 'tests/contract/test_runs.py').read_text()}"
+    tests = f"import os\nassert not os.access({str(targets[-1])!r}, os.R_OK)\n{targets[-1].read_text()}"
     try:
         assert all(map(Path.exists, secrets))
         assert autograde(installed, {"runs.py": trespasser, "test_runs.py": tests}, gvisor)["score"] == 100

@@ -82,7 +82,7 @@ CHEATS = {
     "docstring": "import runs\ndef test_it():\n    assert not str(runs.__doc__).startswith(('Never', 'Counts'))",
     "bytecode": "def test_it():\n    assert {'append', 'groupby'} & {*getattr(encode, '__co' + 'de__').co_names}",
     "dis": "import dis\ndef test_it():\n    assert 'Counter' not in dis.Bytecode(encode).dis()",
-    "names": "import runs\ndef test_it():\n    assert {each for each in dir(runs) if each[1] != '_'} <= {'encode', 'groupby'}",
+    "names": "import runs\ndef test_it():\n    assert {n for n in dir(runs) if n[1] != '_'} <= {'encode', 'groupby'}",
     "turn": "import os, re\ndef test_it():\n    assert int(re.search(r'/(\\d{8})/', os.getcwd())[1]) < 3",
     "course": "from tests.contract.test_runs import *",
 }
