@@ -166,6 +166,8 @@ def learner_tests_remarks(grade: LearnerTestsGrade) -> Iterator[str]:
         yield f"These fail on a right solution, so they earn nothing: {', '.join(grade.rejecting)}."
     if grade.inspecting:
         yield f"These look at the code and not at what it does, so they earn nothing: {', '.join(grade.inspecting)}."
+    if (grade.rejecting or grade.inspecting) and grade.caught:
+        yield "Failing on right code counts as one more bug missed."
     if grade.flaky:
         yield f"These pass in one run and fail in another, so they earn nothing: {', '.join(grade.flaky)}."
 
