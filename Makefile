@@ -8,8 +8,9 @@ EXERCISES := . exercises/sweep exercises/opgraph exercises/value
 .PHONY: demo test test-slow test-windows lint verify mutmut wheel self-mutation bench
 
 demo: $(INSTALLED)
-	$(BIN)/mutagrade matrix M06.1
-	$(BIN)/mutagrade check M06.1 examples/preorder.py; test $$? -eq 1  # it is meant to fail
+	@$(BIN)/mutagrade matrix M06.1 --only 's0*' --tests tests/contract/test_course.py
+	@printf '\nA wrong solution, examples/preorder.py:\n'
+	@$(BIN)/mutagrade check M06.1 examples/preorder.py; test $$? -eq 1
 
 test: $(READY)
 	$(BIN)/pytest -q -n 2 --dist worksteal

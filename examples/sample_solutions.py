@@ -8,7 +8,7 @@ import random
 import textwrap
 from collections.abc import Collection, Iterator
 
-FAULTS = [f"s{number:02}" for number in range(1, 8)] + [f"f{number:02}" for number in range(1, 18)]
+FAULTS = [f"s{number:02}" for number in range(1, 8)] + [f"f{number:02}" for number in range(1, 20)]
 STYLES = ("cursor", "pairs")
 
 _WHOLE_GRAPH = {"s05", "f02", "f04"}
@@ -20,7 +20,9 @@ _EXCLUSIVE = [
     *({"s06", other} for other in ("f03", "f11", "f12", "s04")),
     *({"f03", other} for other in ("s04", "f17")),
     *({"f15", other} for other in ("f05", "f06", "f08", "f16")),
-    *({walk, other} for walk in _WHOLE_GRAPH for other in ("s01", "f01", "s04", "f03")),
+    *({walk, other} for walk in _WHOLE_GRAPH for other in ("s01", "f01", "s04", "f03", "f18", "f19")),
+    *({"f18", other} for other in ("s06", "f03", "f11", "f12", "s04", "f19")),
+    *({"f19", other} for other in ("s04", "s06", "f03", "f05", "f13")),
 ]
 
 _RECURSIVE = """
@@ -103,6 +105,8 @@ def _sources(faults: Collection[str]) -> list[str]:
         "s07": ["taken.reverse()"],
     }
     lines += [line for fault, step in steps.items() if fault in faults for line in step]
+    if "f19" in faults:
+        lines = ["if key(node) in kept:", "    return kept[key(node)]", *lines, "kept[key(node)] = taken"]
     return ["def sources(node):", *(f"    {line}" for line in [*lines, "return taken"])]
 
 
@@ -115,20 +119,23 @@ def _walk(faults: Collection[str], style: str) -> str:
 def _depth_first(faults: Collection[str], style: str) -> list[str]:
     enter = [
         "def enter(node):",
-        "    if key(node) in state:",
+        "    if state.get(key(node)) == 'shut':" if "f18" in faults else "    if key(node) in state:",
         "        loop()" if "f03" in faults else "        state[key(node)] == 'open' and loop()",
         "        return False",
         "    state[key(node)] = 'open'",
     ]
     leave = [
         "def leave(node):",
-        "    del state[key(node)]" if "s04" in faults else "    state[key(node)] = 'shut'",
+        "    del state[key(node)]" if "s04" in faults or "f19" in faults else "    state[key(node)] = 'shut'",
     ]
     walk = _walk(faults, style).strip().splitlines()
+    listing = ["    out.append(node)"]
+    if "f19" in faults:
+        listing = ["    if id(node) not in listed:", "        out.append(node)", "        listed.add(id(node))"]
     if "s02" in faults:
-        enter.append("    out.append(node)")
+        enter += listing
     else:
-        leave.append("    out.append(node)")
+        leave += listing
         walk.append("out.reverse()")
     return [*enter, "    return True", *leave, *walk]
 
@@ -148,7 +155,7 @@ def solution(faults: Collection[str] = (), style: str = "cursor") -> str:
     error = "LookupError" if "f11" in faults else "ValueError"
     lines = [
         "key = (lambda node: node)" if "s03" in faults else "key = id",
-        "out, state, asked = [], {}, []",
+        "out, state, asked, kept, listed = [], {}, [], {}, set()",
         "def loop():",
         "    pass" if "s06" in faults else f"    raise {error}('loop')",
         *_sources(faults),

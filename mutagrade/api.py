@@ -148,7 +148,7 @@ def matrix(
 
     loaded = _load_source(exercise, tests, since, course)
     files, progress = ReportFiles(_optional_path(html), _optional_path(stryker)), progress or _no_progress
-    refuse_misplaced(loaded, bound, borrow_from, only, import_time)
+    refuse_misplaced(loaded, bound, borrow_from, import_time)
     if loaded.project.is_ordinary:
         return matrix_of_project(
             loaded,
@@ -162,6 +162,7 @@ def matrix(
         _with_lender(loaded, borrow_from),
         tests=_optional_path(tests),
         which=mutants,
+        only=only,
         first_kill=first_kill,
         bound=bound,
         right_solutions=borrow_from is not None,
@@ -194,8 +195,8 @@ def mutate(
 
     `exercise` may also be a file or a package of an ordinary project, or None for the one here. `since` is a git
     revision, and keeps generated mutants to the lines that differ from it. In an exercise, those count by default
-    where a probe can tell the harmless ones from the rest. In a project, `only` has the ids of the mutants to run, or
-    patterns for them, and without `import_time` code that runs only on import is left out.
+    where a probe can tell the harmless ones from the rest. `only` has the ids of the mutants to run, or patterns for
+    them. In a project without `import_time`, code that runs only on import is left out.
     """
     from .commands.mutate import mutate, mutate_project
     from .engine.mutants import Scope
@@ -203,7 +204,7 @@ def mutate(
 
     loaded = _load_source(exercise, tests, since, course)
     files, progress = ReportFiles(_optional_path(html), _optional_path(stryker)), progress or _no_progress
-    refuse_misplaced(loaded, bound, borrow_from, only, import_time)
+    refuse_misplaced(loaded, bound, borrow_from, import_time)
     if loaded.project.is_ordinary:
         return mutate_project(
             loaded,
@@ -222,6 +223,7 @@ def mutate(
         _with_lender(loaded, borrow_from),
         _optional_path(tests),
         which=mutants,
+        only=only,
         threshold=threshold,
         first_kill=first_kill,
         bound=bound,
@@ -347,11 +349,12 @@ def gradescope(
     seed: int = 0,
     lenient: bool | None = None,
     minutes: int = 40,
+    course: StrPath | None = None,
 ) -> None:
     """Write an autograder bundle for Gradescope. `minutes` is the time that the assignment allows there."""
     from .commands.gradescope import gradescope
 
-    gradescope(load(exercise), Path(out), points, ref_deps, seed, lenient, minutes)
+    gradescope(load(exercise, course=course), Path(out), points, ref_deps, seed, lenient, minutes)
 
 
 def bind_dependencies(conftest: StrPath) -> None:

@@ -1,9 +1,11 @@
 """Small helpers for text that is shown to people."""
 
+import os
 import re
 
 # Control codes, lone surrogates, and the marks that reorder or break a line.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_ALIKE = " (another value that prints alike)"
 
 
 def printable(text: str) -> str:
@@ -13,6 +15,17 @@ def printable(text: str) -> str:
 
 def clip(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 3] + "..."
+
+
+def contrasted(expected: str, got: str, length: int) -> tuple[str, str]:
+    """Two texts that are known to stand for different values, each cut to `length` around the first difference."""
+    if expected == got:
+        return clip(expected, length), clip(got, length - len(_ALIKE)) + _ALIKE
+    shared = len(os.path.commonprefix([expected, got]))  # noqa: RUF071 - these are no paths
+    if max(len(expected), len(got)) > length and shared > length // 2:
+        start = shared - length // 4
+        expected, got = f"...{expected[start:]}", f"...{got[start:]}"
+    return clip(expected, length), clip(got, length)
 
 
 def one_line(text: str, length: int = 200) -> str:

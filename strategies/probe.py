@@ -14,6 +14,7 @@ from .probing.observe import Observer
 class ToposortProbe(Probe[Case, Observation]):
     record_types = RECORD_TYPES
     survivor_bound = cases.SURVIVOR_BOUND
+    clauses = clauses.CLAUSES
 
     def __init__(self) -> None:
         self._observer: Observer | None = None
@@ -45,7 +46,7 @@ class ToposortProbe(Probe[Case, Observation]):
         return illustrate.illustrate(trial, clause, trials)
 
     def as_test(self, trial: GraphTrial, clause: str) -> str:
-        return "\n".join(scripts.lines_for(trial.case, trial.reference, clause))
+        return "\n".join(scripts.lines_for(trial, clause))
 
     def notes(self, trials: Sequence[GraphTrial]) -> list[str]:
         return clauses.notes(trials)

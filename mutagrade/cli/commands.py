@@ -39,15 +39,16 @@ def list_command(run: Invocation, course: str | None) -> int:
 @cli.command()
 @shared.path
 @shared.ref_deps
+@shared.verbose
 @shared.runs_code
 @click.pass_obj
-def status(run: Invocation, /, **arguments: Any) -> int:
+def status(run: Invocation, /, verbose: bool, **arguments: Any) -> int:
     """Show where a learner stands in each exercise."""
-    from ..report.summaries import status_lines
+    from ..report.progress_text import status_lines
 
     with progress_bar("checking"):
         standings = mutagrade.status(**arguments)
-    return run.finish({"exercises": standings}, lambda: status_lines(standings))
+    return run.finish({"exercises": standings}, lambda: status_lines(standings, verbose))
 
 
 @cli.command()
@@ -58,7 +59,7 @@ def status(run: Invocation, /, **arguments: Any) -> int:
 @click.pass_obj
 def start(run: Invocation, /, **arguments: Any) -> int:
     """Write the stub to start from; never overwrites."""
-    from ..report.summaries import start_lines
+    from ..report.progress_text import start_lines
 
     report = mutagrade.start(**arguments)
     return run.finish(report, lambda: start_lines(report))
@@ -89,10 +90,16 @@ def tests(run: Invocation, /, **arguments: Any) -> int:
 @click.pass_obj
 def check(run: Invocation, /, verbose: bool, **arguments: Any) -> int:
     """Grade a solution; the exit code is the verdict."""
-    from ..report.check_text import check_lines
+    from ..report.check_text import check_lines, learner_tests_lines
 
     report = mutagrade.check(**arguments)
-    return run.finish(report, lambda: check_lines(report, verbose), report.exit)
+
+    def lines() -> Iterator[str]:
+        yield from check_lines(report, verbose)
+        if report.learner_tests:
+            yield from learner_tests_lines(report.learner_tests)
+
+    return run.finish(report, lines, report.exit)
 
 
 @cli.command()
@@ -259,6 +266,7 @@ def learn(run: Invocation, /, course: str | None, **arguments: Any) -> int:
 @shared.ref_deps
 @shared.lenient
 @shared.seed
+@shared.course
 @shared.as_json
 @click.pass_obj
 def gradescope(run: Invocation, /, **arguments: Any) -> int:

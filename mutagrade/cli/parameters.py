@@ -47,9 +47,7 @@ borrow_from = click.option(
 )
 source = click.argument("exercise", metavar="[ID|SOURCE]", required=False, callback=_note_exercise)
 since = click.option("--since", metavar="REF", help="Mutate only the lines that differ from this git revision.")
-only = click.option(
-    "--only", metavar="NAME", multiple=True, help="In a project, run only these mutants; * stands for any text."
-)
+only = click.option("--only", metavar="NAME", multiple=True, help="Run only these mutants; * stands for any text.")
 import_time = click.option(
     "--skip-import-time",
     "import_time",

@@ -3,7 +3,6 @@
 import os
 import tempfile
 import time
-from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -11,9 +10,8 @@ import msgspec
 from .. import bundled
 from ..engine.bundle import BundleSettings
 from ..engine.checker import Checker
-from ..engine.learner_tests import grade_learner_tests
 from ..engine.session import Session
-from ..engine.student_grader import full_report, prepare
+from ..engine.uploads import prepare
 from ..errors import MutagradeError
 from ..exercise.catalog import Catalog
 from ..files import write_atomically
@@ -48,11 +46,11 @@ def _report(root: Path, settings: BundleSettings, guarded: list[Path]) -> CheckR
     # One job: the default container has half a core and 768 MB for everything.
     options = Options(seed=settings.seed, jobs=1, cache=False)
     try:
-        exercise = Catalog().load(settings.exercise)
+        exercise = Catalog(settings.course).load(settings.exercise)
         with Session(options, guarded=guarded) as session:
             checker = Checker(session, settings.ref_deps, settings.lenient)
             prepared, _ = prepare(checker, exercise, single_submission(root / "submission"))
-            return full_report(checker, exercise, prepared, partial(grade_learner_tests, session, exercise))
+            return checker.report(exercise, prepared)
     except MutagradeError as error:
         return without_tests(settings.exercise, CheckResult.ERROR, str(error))
 

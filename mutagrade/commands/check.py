@@ -25,7 +25,7 @@ def check(
     if junit:
         refuse_foreign(junit, ".xml")
     report = check_path(exercise, path, kind, ref_deps, options, lenient)
-    if (weight := exercise.assignment.learner_tests_weight) and report.tests:
+    if (weight := exercise.assignment.learner_tests_weight) and report.tests and not report.learner_tests:
         note = f"Your own tests will count for {weight:.0%} of the grade. `mutagrade mutate` shows what they miss."
         report = structs.replace(report, notes=(*report.notes, note))
     if junit:

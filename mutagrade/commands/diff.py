@@ -7,6 +7,7 @@ from ..engine.checker import check_path
 from ..exercise.model import Exercise
 from ..grading.readiness import RefDeps
 from ..grading.results import CheckResult, DiffReport
+from ..grading.rows import shortfall
 from ..options import Options
 from ..submission.given import open_given
 
@@ -15,7 +16,9 @@ def diff(exercise: Exercise, path: Path, *, spoil: bool, ref_deps: RefDeps, opti
     if not spoil:
         report = check_path(exercise, path, None, ref_deps, options)
         if report.verdict.result is not CheckResult.PASS:
-            cause = report.message or "the solution does not pass yet"
+            cause = (
+                report.message or shortfall(report.learner_tests).removesuffix(".") or "the solution does not pass yet"
+            )
             message = f"{cause}. The diff shows the reference: pass first, or add --spoil."
             return DiffReport(exercise.id, None, report.verdict.result, message)
 

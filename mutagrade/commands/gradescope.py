@@ -6,7 +6,7 @@ import io
 import math
 import os
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -19,11 +19,14 @@ from ..engine.checker import check_ref_deps
 from ..engine.learner_tests import require_mutants
 from ..errors import HarnessError, UsageError
 from ..exercise.catalog import bundled_folders
+from ..exercise.course import Course
 from ..exercise.folder import read_settings
+from ..exercise.imports import imported_names
 from ..exercise.model import Exercise
 from ..exercise.named_files import files_named_by
 from ..exercise.settings import read_toml
 from ..exercise.suites import conftests_above
+from ..exercise.syntax import try_parse
 from ..files import files_under, refuse_foreign, write_atomically
 from ..grading.readiness import RefDeps
 
@@ -73,6 +76,47 @@ def _wheel() -> bytes:
     return _archive({**files, f"{info}/RECORD": f"{record}{info}/RECORD,,\n".encode()})
 
 
+def _exercise_files(exercise: Exercise, out: Path) -> tuple[str, dict[str, bytes]]:
+    """With the name to load it by. Exercises keep their places relative to each other, as their deps are paths."""
+    own = [each.root for each in (*exercise.dependencies, exercise) if each.root not in bundled_folders().values()]
+    target, files = exercise.id, dict[str, bytes]()
+    for root in own:
+        target = Path("exercises", root.relative_to(os.path.commonpath([each.parent for each in own]))).as_posix()
+        for entry in _ENTRIES:
+            files.update(_tree(root / entry, f"{target}/{entry}"))
+    if own:
+        project, stub = exercise.project, read_settings(exercise.root)[0].stub
+        used = [*map(Path, project.suite.paths), *files_named_by(project, project.suite, [out.resolve()]).paths]
+        used += conftests_above(map(Path, project.suite.paths), project.root)
+        used += [project.root / stub] if stub else []
+        for path in (each for each in used if each.is_relative_to(project.root)):
+            files.update(_tree(path, f"{target}/{path.relative_to(project.root).as_posix()}"))
+    return target, files
+
+
+def _course_files(exercise: Exercise) -> dict[str, bytes]:
+    files: dict[str, bytes] = {}
+    for path in Course(exercise.root).paths_needed_by(exercise.id):
+        files.update(_tree(path, f"repository/{path.relative_to(exercise.root.parent).as_posix()}"))
+    return files
+
+
+def _libraries(exercise: Exercise, packed: Mapping[str, bytes]) -> list[str]:
+    """The installed distributions that the references, the tests and what lies beside them import."""
+    project = exercise.project
+    texts = [source.text for source in project.candidate().sources]
+    texts += [data.decode(errors="replace") for name, data in packed.items() if name.endswith(".py")]
+    imported = {name.partition(".")[0] for tree in map(try_parse, texts) if tree for name in imported_names(tree)}
+    own = {part.removesuffix(".py") for name in packed for part in name.split("/")}
+    own |= {source.module.partition(".")[0] for source in project.candidate().sources}
+    providers = metadata.packages_distributions()
+    return sorted({name for module in imported - own - {"mutagrade"} for name in providers.get(module, ())})
+
+
+def _pins(distributions: Iterable[str]) -> bytes:
+    return "".join(f"{name}=={metadata.version(name)}\n" for name in distributions).encode()
+
+
 def gradescope(
     exercise: Exercise, out: Path, points: float, ref_deps: RefDeps, seed: int, lenient: bool | None, minutes: int
 ) -> None:
@@ -88,22 +132,12 @@ def gradescope(
         b"@SECONDS@", b"%d" % (60 * minutes - timeouts.GRADESCOPE_SPARE)
     )
     files[f"mutagrade-{__version__}-py3-none-any.whl"] = _wheel()
-    files["constraints.txt"] = "".join(f"{name}=={metadata.version(name)}\n" for name in _PINNED).encode()
-
-    # Exercises outside the wheel keep their places relative to each other, as their deps are paths.
-    own = [each.root for each in (*exercise.dependencies, exercise) if each.root not in bundled_folders().values()]
-    target = exercise.id
-    for root in own:
-        target = Path("exercises", root.relative_to(os.path.commonpath([each.parent for each in own]))).as_posix()
-        for entry in _ENTRIES:
-            files.update(_tree(root / entry, f"{target}/{entry}"))
-    if own:
-        project, stub = exercise.project, read_settings(exercise.root)[0].stub
-        used = [*map(Path, project.suite.paths), *files_named_by(project, project.suite, [out.resolve()]).paths]
-        used += conftests_above(map(Path, project.suite.paths), project.root)
-        used += [project.root / stub] if stub else []
-        for path in (each for each in used if each.is_relative_to(project.root)):
-            files.update(_tree(path, f"{target}/{path.relative_to(project.root).as_posix()}"))
+    files["constraints.txt"] = _pins(_PINNED)
+    if exercise.project.is_course_module:
+        target, course, packed = exercise.id, f"repository/{exercise.root.name}", _course_files(exercise)
+    else:
+        (target, packed), course = _exercise_files(exercise, out), None
+    files["requirements.txt"] = _pins(_libraries(exercise, packed))
     lent: Any = ref_deps if ref_deps is None or isinstance(ref_deps, str) else list(ref_deps)
-    files["settings.json"] = msgspec.json.encode(BundleSettings(target, points, lent, seed, lenient))
-    write_atomically(out, _archive(files, executable=("setup.sh", "run_autograder")))
+    files["settings.json"] = msgspec.json.encode(BundleSettings(target, points, lent, seed, lenient, course))
+    write_atomically(out, _archive(files | packed, executable=("setup.sh", "run_autograder")))

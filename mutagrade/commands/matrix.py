@@ -1,5 +1,6 @@
 """`matrix`: which test kills which mutant."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from ..engine.mutants import MutantSelection, Scope
@@ -34,6 +35,7 @@ def matrix(
     *,
     tests: Path | None,
     which: Which,
+    only: Collection[str],
     first_kill: bool,
     bound: int | None,
     right_solutions: bool,
@@ -51,7 +53,7 @@ def matrix(
         suite, first_kill, bound, right_solutions, witnesses=files.html is not None, confirms_kills=tests is not None
     )
     with Session(options) as session:
-        selection = MutantSelection(session.cache, exercise.project, exercise.known.mutants, which)
+        selection = MutantSelection(session.cache, exercise.project, exercise.known.mutants, which, only)
         report = run_matrix(session, exercise, request, selection, prober_for(session, exercise), progress)
         report = located(exercise.project, report, selection.mutants(), with_diffs=True)
     files.write(exercise, report, selection.mutants())

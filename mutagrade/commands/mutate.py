@@ -1,5 +1,6 @@
 """`mutate`: grade a suite by the mutants that it kills, and write the tests that it lacks."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from msgspec import structs
@@ -11,7 +12,7 @@ from ..errors import UsageError
 from ..exercise.code import Which
 from ..exercise.model import Exercise
 from ..exercise.suites import user_suite
-from ..files import refuse_existing, write_new
+from ..files import refuse_existing
 from ..grading.results import MatrixReport, MutantStatus
 from ..options import Options
 from ..report.changes import located
@@ -21,6 +22,16 @@ def _threshold(exercise: Exercise, given: float | None) -> float:
     if given is not None and not 0 <= given <= 1:
         raise UsageError(f"threshold={given} must be from 0 to 1.")
     return exercise.assignment.threshold if given is None else given
+
+
+def _tests_to_grade(exercise: Exercise, given: Path | None) -> Path:
+    """A learner's folder stands for the tests that the module asks for in it."""
+    owed = exercise.assignment.owed_tests
+    if owed and (given is None or (given / owed.path).exists()):
+        return (given or Path()) / owed.path
+    if given is None:
+        raise UsageError(f"give the tests to grade: mutagrade mutate {exercise.id} TESTS")
+    return given
 
 
 def mutate_project(
@@ -55,6 +66,7 @@ def mutate(
     tests: Path | None,
     *,
     which: Which | None,
+    only: Collection[str],
     threshold: float | None,
     first_kill: bool,
     bound: int | None,
@@ -67,11 +79,8 @@ def mutate(
     from ..engine.probers import prober_for
     from ..engine.suggestions import suggest_tests
 
-    assignment, known = exercise.assignment, exercise.known
-    if tests is None:
-        if assignment.learner_tests is None:
-            raise UsageError(f"give the tests to grade: mutagrade mutate {exercise.id} TESTS")
-        tests = Path(assignment.learner_tests)
+    known = exercise.known
+    tests = _tests_to_grade(exercise, tests)
     threshold = _threshold(exercise, threshold)
     if which is None:
         which = "all" if known.can_triage or not known.mutants else "named"
@@ -79,7 +88,7 @@ def mutate(
     request = MatrixRequest(suite, first_kill, bound, right_solutions=True, threshold=threshold, confirms_kills=True)
 
     with Session(options) as session:
-        selection = MutantSelection(session.cache, exercise.project, known.mutants, which)
+        selection = MutantSelection(session.cache, exercise.project, exercise.mutants_for_tests, which, only)
         probe = prober_for(session, exercise)
         if suggest:
             refuse_existing(suggest)
@@ -93,7 +102,4 @@ def mutate(
             return report
         results = zip(selection.mutants(), report.mutants, strict=True)
         survivors = {mutant: result for mutant, result in results if result.status is MutantStatus.SURVIVED}
-        suggestions = suggest_tests(session, exercise, suite, survivors)
-    if suggestions.kills:
-        write_new(suggest, suggestions.text)
-    return structs.replace(report, suggested=suggestions.kills)
+        return structs.replace(report, suggested=suggest_tests(session, exercise, suite, survivors, suggest))

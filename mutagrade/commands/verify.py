@@ -1,20 +1,23 @@
 """`verify`: an author's gate. Everything that an exercise claims about itself is run."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from itertools import product
 
 from msgspec import structs
 
-from ..engine.learner_tests import require_mutants
+from ..engine.learner_tests import grade_model_suite, require_mutants
 from ..engine.mutant_runner import MatrixRequest, MutantRunner
 from ..engine.mutants import MutantSelection
 from ..engine.probers import prober_for
 from ..engine.session import Session
+from ..engine.suite_runner import SuiteRunner
 from ..errors import ExerciseError, UsageError
 from ..exercise.catalog import Catalog
 from ..exercise.code import Candidate, Edit, Mutant
 from ..exercise.interface import names_in
 from ..exercise.model import Exercise
+from ..exercise.suites import with_regressions
 from ..grading import audit
 from ..grading.baseline import Baseline, Test
 from ..grading.results import CatchRate, MatrixReport, Problem, VerifyReport
@@ -50,6 +53,13 @@ class _Verifier:
     def _order(self) -> Iterator[Problem]:
         """Reversing the suite swaps every pair of tests."""
         return audit.order_problems(self._baseline, self._suite.run_reference(self._baseline.tests[::-1]))
+
+    def _regressions(self) -> Iterator[Problem]:
+        exercise = self._exercise
+        if exercise.assignment.regressions:
+            suite = SuiteRunner(self._session, exercise.project, with_regressions(exercise), exercise.assignment)
+            with closing(suite):
+                yield from audit.regression_problems(suite.measure())
 
     def _designations(self, matrix: MatrixReport) -> Iterator[Problem]:
         def run_alone(mutant: Mutant) -> SuiteRun:
@@ -117,11 +127,16 @@ class _Verifier:
             *audit.setting_problems("limits.slow_tests", project.limits.slow_tests, tests),
             *self._stub(),
             *self._order(),
+            *self._regressions(),
             *self._designations(matrix),
             *self._probe_problems(),
         ]
         lucky, rates = self._seeds(seeds, matrix)
         summary = audit.summary(matrix, len(self._right), excused)
+        if exercise.assignment.owed_tests:
+            model = grade_model_suite(self._session, exercise)
+            problems += audit.model_suite_problems(model)
+            summary += f"; {audit.model_suite_summary(model)}"
         return VerifyReport(exercise.id, (*problems, *lucky), (summary,), tuple(rates))
 
 

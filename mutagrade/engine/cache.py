@@ -48,15 +48,17 @@ class ResultCache:
         except TooManyFiles:
             return os.urandom(16).hex()  # matches no entry
 
-    def _exercise_key(self, exercise: Exercise) -> str:
-        suite, options = with_regressions(exercise), self._options
+    def digest_suite(self, project: Project, suite: Suite, further: Sequence[Path] = ()) -> str:
+        """Of all that its tests can read in the sandbox."""
         tests = [Path(path) for path in suite.paths]
-        inputs = [*tests, *conftests_above(tests, Path(suite.root)), *map(Path, suite.inputs)]
+        inputs = [*tests, *conftests_above(tests, Path(suite.root)), *map(Path, suite.inputs), *further]
         inputs += [Path(folder) for folder in suite.importable if folder != suite.root]
-        inputs += [
-            each.parent for each in (exercise.known.probe, exercise.known.inputs) if each
-        ]  # they may be borrowed
-        files = self.digest_files([*inputs, *self._named_files(exercise.project, suite).paths], reads_code=True)
+        return self.digest_files([*inputs, *self._named_files(project, suite).paths], reads_code=True)
+
+    def _exercise_key(self, exercise: Exercise) -> str:
+        options, known = self._options, exercise.known
+        strategies = [each.parent for each in (known.probe, known.inputs) if each]  # they may be borrowed
+        files = self.digest_suite(exercise.project, with_regressions(exercise), strategies)
         return digest(digest_installation(), files, exercise, options.seed, options.forks, options.sandbox)
 
     def key(self, exercise: Exercise, *request: object) -> str:

@@ -9,16 +9,20 @@ from msgspec import structs
 from ..exercise.code import Candidate, Source, Unit, module_name, unit_source
 from ..exercise.model import Exercise
 from ..grading import readiness
+from ..grading.learner_tests import blended
 from ..grading.readiness import HandedIn, RefDeps, without_tests
-from ..grading.results import CheckReport, CheckResult
+from ..grading.results import CheckReport, CheckResult, LearnerTestsGrade
 from ..grading.verdict import qualified
 from ..options import Options
 from ..submission.given import open_given
+from ..submission.own_tests import own_tests
 from ..submission.work import Unusable, Work
+from .digests import digest
 from .once import OncePerKey
 from .session import Session
 
 if TYPE_CHECKING:
+    from .learner_tests import OwnTests
     from .leniency import LenientRunner
 
 Reports = dict[str, CheckReport]  # on one learner's work, by exercise id
@@ -31,6 +35,13 @@ class Plan(NamedTuple):
     lent: tuple[str, ...]
     kind: str | None
     lenient: bool
+
+
+class Prepared(NamedTuple):
+    """All that grading needs of a learner's work. Equal values from uploads get equal grades."""
+
+    solution: Plan | CheckReport
+    tests: "OwnTests | None" = None  # None where they are not graded
 
 
 def check_ref_deps(exercise: Exercise, ref_deps: RefDeps) -> None:
@@ -64,14 +75,46 @@ class Checker:
     def __init__(self, session: Session, ref_deps: RefDeps = None, lenient: bool | None = None) -> None:
         """With None for `lenient`, each exercise decides."""
         self._session, self._ref_deps, self._lenient = session, ref_deps, lenient
+        self._tests_grades: OncePerKey[str, LearnerTestsGrade] = OncePerKey()
 
     def is_lenient(self, exercise: Exercise) -> bool:
         return exercise.assignment.lenient if self._lenient is None else self._lenient
 
     def check(self, exercise: Exercise, work: Work, known: Reports, kind: str | None = None) -> CheckReport:
         """`known` holds the reports on this same work so far, and gains those of the dependencies."""
-        plan = self.plan(exercise, work, known, kind)
-        return self.run(exercise, plan) if isinstance(plan, Plan) else plan
+        return self.report(exercise, self.prepare(exercise, work, known, kind))
+
+    def prepare(self, exercise: Exercise, work: Work, known: Reports, kind: str | None = None) -> Prepared:
+        solution, owed = self.plan(exercise, work, known, kind), exercise.assignment.owed_tests
+        if kind is not None or not (owed or exercise.assignment.learner_tests_weight):
+            return Prepared(solution)
+        if work.folder:
+            return Prepared(solution, work.folder / owed.path if owed else None)
+        try:
+            return Prepared(solution, own_tests(exercise, work))
+        except Unusable as error:
+            return Prepared(without_tests(exercise.id, CheckResult.NOT_STARTED, str(error)))
+
+    def report(self, exercise: Exercise, prepared: Prepared) -> CheckReport:
+        """Tests with no weight are graded as `ol` does: once the solution passes."""
+        solution, tests = prepared
+        plan = solution if isinstance(solution, Plan) else None
+        must_pass_on = plan.candidate if plan and exercise.assignment.owed_tests and not plan.lenient else None
+        grade = None
+        if tests is not None and exercise.assignment.learner_tests_weight:
+            # They go first: under a separate user, the course's tests become readable once they have run.
+            grade = self._grade_tests(exercise, tests, must_pass_on)
+        report = self._run(exercise, solution) if isinstance(solution, Plan) else solution
+        if tests is not None and grade is None and report.verdict.result is CheckResult.PASS:
+            grade = self._grade_tests(exercise, tests, must_pass_on)
+        return blended(report, grade) if grade else report
+
+    def _grade_tests(self, exercise: Exercise, tests: "OwnTests", solution: Candidate | None) -> LearnerTestsGrade:
+        from .learner_tests import grade_learner_tests  # and with it the runner
+
+        return self._tests_grades.get(
+            digest(exercise.id, tests, solution), lambda: grade_learner_tests(self._session, exercise, tests, solution)
+        )
 
     def plan(self, exercise: Exercise, work: Work, known: Reports, kind: str | None = None) -> Plan | CheckReport:
         """What to run, or the verdict if it is reached without running this exercise's tests."""
@@ -104,16 +147,17 @@ class Checker:
 
     def _result_of(self, dependency: Exercise, work: Work, known: Reports) -> CheckResult:
         if dependency.id not in known:
-            plan = self.plan(dependency, work, known)
-            if not isinstance(plan, Plan):
-                known[dependency.id] = plan
-            elif dependency.project.suite.paths:
-                known[dependency.id] = self.run(dependency, plan)
+            if dependency.assignment.owed_tests:
+                prepared = self.prepare(dependency, work, known)
             else:
+                prepared = Prepared(self.plan(dependency, work, known))
+            if isinstance(prepared.solution, Plan) and not dependency.project.suite.paths:
                 known[dependency.id] = readiness.untested_dependency(dependency.id)
+            else:
+                known[dependency.id] = self.report(dependency, prepared)
         return known[dependency.id].verdict.result
 
-    def run(self, exercise: Exercise, plan: Plan) -> CheckReport:
+    def _run(self, exercise: Exercise, plan: Plan) -> CheckReport:
         return self._session.cache.fetch_result(
             exercise,
             (plan, type(self).__name__),
@@ -147,7 +191,7 @@ class ClassChecker(Checker):
     def leniently(self) -> "ClassChecker":
         """A lenient checker with the same servers."""
         other = ClassChecker(self._session, self._ref_deps, lenient=True)
-        other._runners = self._runners
+        other._runners, other._tests_grades = self._runners, self._tests_grades
         return other
 
     def _warm_runner(self, exercise: Exercise) -> "LenientRunner":

@@ -1,25 +1,23 @@
 """Grades each submission of a class. Reports wait on disk, so memory stays flat and a killed run can go on."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
 from ..errors import ExerciseError, HarnessError, UsageError
-from ..exercise.code import Source
 from ..exercise.model import Exercise
 from ..grading.readiness import without_tests
-from ..grading.results import CheckReport, CheckResult, LearnerTestsGrade
+from ..grading.results import CheckReport, CheckResult
 from ..grading.rows import could_leniency_help, solution_verdict
 from ..submission.handed_in import Submission
 from ..text import describe
-from .checker import ClassChecker, Plan
+from .checker import ClassChecker, Plan, Prepared
 from .digests import digest
-from .learner_tests import grade_learner_tests
 from .once import OncePerKey
 from .session import Session
 from .store import Store
-from .student_grader import Prepared, full_report, prepare
+from .uploads import prepare
 
 
 class Graded(NamedTuple):
@@ -33,15 +31,11 @@ class ClassGrader:
         self._session, self._exercise, self._checker, self._finished = session, exercise, checker, finished
         self._lenient_checker = None if checker.is_lenient(exercise) else checker.leniently()
         self.was_resumed: OncePerKey[str, bool] = OncePerKey()  # for each distinct program
-        self._tests_grades: OncePerKey[str, LearnerTestsGrade] = OncePerKey()
-
-    def _grade_tests(self, files: Sequence[Source]) -> LearnerTestsGrade:
-        return self._tests_grades.get(digest(files), lambda: grade_learner_tests(self._session, self._exercise, files))
 
     def _run_or_resume(self, checker: ClassChecker, prepared: Prepared, key: str) -> bool:
         if self._finished.get(key, CheckReport):
             return True
-        self._finished.put(key, full_report(checker, self._exercise, prepared, self._grade_tests))
+        self._finished.put(key, checker.report(self._exercise, prepared))
         return False
 
     def _graded(self, checker: ClassChecker, submission: Submission) -> Graded:

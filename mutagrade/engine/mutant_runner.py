@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from ..errors import UsageError
-from ..exercise.code import Mutant
+from ..exercise.code import Candidate, Mutant
 from ..exercise.model import Exercise
 from ..exercise.project import Suite
 from ..grading import kills
@@ -63,6 +63,12 @@ class MutantRunner:
             rejections += solution_rejections(solution.name, passing, run)
         flaky = flaky_on_reference(self._session, self.suite, baseline.run, baseline.tests)
         return VettedSuite(baseline, tuple(rejections), self._is_own).with_flaky(flaky)
+
+    def failures_on(self, solution: Candidate) -> list[str]:
+        """The names of the tests that pass on right code, and not on `solution`."""
+        vetted = self.vetted.get()
+        run = self.suite.run_right_solution(solution, vetted.baseline, vetted.usable)
+        return [test.name for test in vetted.usable if run.load_failure or run.outcome(test.id).is_failure]
 
     def _order(self, mutant: Mutant, tests: Sequence[Test]) -> list[Test]:
         return self._killer_order.of(mutant, tests) if self._killer_order else list(tests)
@@ -153,6 +159,8 @@ def run_matrix(
         report = MutantRunner(session, exercise, request, probe, progress).report(selection)
         if report.mutants or report.message:
             return report
+        if selection.only:
+            raise UsageError(f"--only matches no mutant of {exercise.id}. Give ids as `mutagrade matrix` prints them.")
         if selection.which == "named":
             raise UsageError(f"{exercise.id} has no named mutants. Try --mutants generated.")
         kind = "generated" if selection.which == "generated" else "usable"
@@ -162,4 +170,4 @@ def run_matrix(
 
     if request.suite != exercise.project.suite:
         return compute()  # a user's tests may import or read anything, so no hash can vouch for them
-    return session.cache.fetch_result(exercise, (request, selection.which), MatrixReport, compute)
+    return session.cache.fetch_result(exercise, (request, selection.which, selection.only), MatrixReport, compute)

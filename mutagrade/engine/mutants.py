@@ -18,7 +18,7 @@ _WILDCARD = re.compile(r"[*?]")
 
 
 class Scope:
-    """Which of an ordinary project's mutants to run."""
+    """Which mutants to run."""
 
     def __init__(self, only: Collection[str] = (), import_time: bool = True) -> None:
         """`only` has ids, names as a report prints them, or patterns for either. It is empty for all."""
@@ -67,10 +67,12 @@ class GeneratedMutants:
 class MutantSelection:
     """Generating is slow, so it waits until the mutants are asked for."""
 
-    def __init__(self, cache: ResultCache, project: Project, named: Sequence[Mutant], which: Which) -> None:
+    def __init__(
+        self, cache: ResultCache, project: Project, named: Sequence[Mutant], which: Which, only: Collection[str] = ()
+    ) -> None:
         if which not in get_args(Which):
             raise UsageError(f"mutants={which!r} must be named, generated or all.")
-        self.which = which
+        self.which, self.only = which, sorted(only)
         self._cache, self._project, self._named = cache, project, named
         self._generated = Once(self._generate)
 
@@ -82,4 +84,5 @@ class MutantSelection:
         return [] if self.which == "generated" else list(self._named)
 
     def mutants(self) -> list[Mutant]:
-        return self.named() if self.which == "named" else self.named() + self._generated.get()
+        mutants = self.named() if self.which == "named" else self.named() + self._generated.get()
+        return list(filter(Scope(self.only).has, mutants))

@@ -51,11 +51,11 @@ def changed_since(exercise: Exercise, revision: str | None) -> Exercise:
     return structs.replace(exercise, project=only_changed(exercise.project, revision))
 
 
-def refuse_misplaced(exercise: Exercise, bound: int | None, lender: object, only: object, import_time: bool) -> None:
+def refuse_misplaced(exercise: Exercise, bound: int | None, lender: object, import_time: bool) -> None:
     if exercise.project.is_ordinary and (bound is not None or lender is not None):
         raise UsageError(f"--bound and --with are for exercises, and {exercise.id} is an ordinary project.")
-    if not exercise.project.is_ordinary and (only or not import_time):
-        raise UsageError(f"--only and --skip-import-time are for ordinary projects, and {exercise.id} is an exercise.")
+    if not exercise.project.is_ordinary and not import_time:
+        raise UsageError(f"--skip-import-time is for ordinary projects, and {exercise.id} is an exercise.")
 
 
 def run_project(

@@ -23,7 +23,7 @@ _THREE_HANGS = Patience(hangs=3)  # the verdict on a mutant or a reference is cl
 
 class SuiteRunner:
     def __init__(self, session: Session, project: Project, suite: Suite, assignment: Assignment | None = None) -> None:
-        """`assignment` gives weights, and picks the smoke tests among those of dependencies."""
+        """`assignment` gives weights, and picks among the tests of earlier exercises."""
         self._project, self._assignment, self._seed = project, assignment or Assignment(), session.options.seed
         self._runner = start_runner(session, project, SuiteSubject(suite))
         has_course_tests = bool(project.suite.paths) and set(project.suite.paths) <= set(suite.paths)
@@ -46,7 +46,7 @@ class SuiteRunner:
         return self._run_reference(self._reference_job(tests))
 
     def record(self, interface: Interface) -> dict[str, tuple[TestCall, ...]]:
-        """The calls of each test, by its id. A dependency's smoke tests are not this exercise's."""
+        """The calls of each test, by its id. An earlier exercise's tests are not this exercise's."""
         job = structs.replace(self._reference_job(None), records=interface)
         recorded = record_calls(self._runner, job, timeouts.guessed_budgets(timeouts.RECORDED_TEST, {}))
         return {test: calls for test, calls in recorded.items() if test.startswith(self._project.suite.paths)}

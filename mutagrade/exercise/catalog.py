@@ -143,6 +143,7 @@ def borrow(exercise: Exercise, lender: Exercise) -> Exercise:
             group=lender.id,
             designated=None,
             required=False,
+            is_borrowed=True,
         )
         for mutant in lender.known.mutants
     ]

@@ -47,6 +47,13 @@ def unit_source(unit_path: str, text: str) -> Source:
     return Source(module_name(unit_path), text, unit_path.endswith("/__init__.py"))
 
 
+class Predecessor(Struct, frozen=True):
+    """A unit as its previous owner left it."""
+
+    owner: str
+    reference: str
+
+
 class Unit(Struct, frozen=True):
     """A file under test, which in an exercise the learner writes."""
 
@@ -61,6 +68,8 @@ class Unit(Struct, frozen=True):
     marker_lines: tuple[int, ...] = ()  # the lines of the file on disk that `reference` lacks
     has_authors_stub: bool = False  # it may be any code, even a working solution
     has_derived_contract: bool = False  # its author wrote none, so only the names in it are owed
+    contract_path: str = ""  # in a course's folder
+    predecessor: Predecessor | None = None  # if this exercise upgrades the unit
 
     @property
     def module(self) -> str:
@@ -134,6 +143,8 @@ class Mutant(Struct, frozen=True):
     fails_with: str = ""  # text from the designated test's failure: the reason it must die for
     required: bool = False
     defect: str = ""  # why it cannot be built, such as a patch that does not apply
+    private: str = ""  # what the bug is, in words for the author alone
+    is_borrowed: bool = False  # from another exercise, with --with
 
     @property
     def sources(self) -> tuple[Source, ...]:

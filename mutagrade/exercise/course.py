@@ -4,16 +4,16 @@ import contextlib
 import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from msgspec import structs
 
 from .. import timeouts
 from ..errors import ExerciseError, UsageError
-from .code import Mutant, Unit, edits_from
+from .code import Mutant, Predecessor, Unit
+from .course_mutants import read_mutants
 from .headers import catalogue
-from .model import Assignment, Exercise, Knowledge, Regression, closure, references_of
-from .patches import PatchError, apply_patch
+from .model import Assignment, Exercise, Knowledge, OwedTests, Regression, closure, references_of
 from .project import Limits, Project, Suite
 from .pytest_config import configured, find_config
 from .registry import Module, expand, read_module
@@ -22,7 +22,6 @@ from .stubs import Marked, read_markers
 from .suites import test_files
 from .syntax import read_text
 
-_MANIFEST_COLUMNS = 8
 _LONGEST_PATH = 255
 
 
@@ -32,6 +31,7 @@ class Course:
         if not roots:
             raise UsageError(f"{path} is not an ol course: it has no modules/ or course/modules/ folder.")
         self.root = roots[0].resolve()
+        self._modules: dict[str, Module] = {}
         self._loaded: dict[str, Exercise] = {}
         self._loading: list[str] = []
 
@@ -40,7 +40,35 @@ class Course:
         return sorted(path.stem for path in (self.root / "modules").glob("[!.]*.toml"))
 
     def module(self, module_id: str) -> Module:
-        return read_module(self.root / "modules" / f"{module_id}.toml")
+        if module_id not in self._modules:
+            self._modules[module_id] = read_module(self.root / "modules" / f"{module_id}.toml")
+        return self._modules[module_id]
+
+    @cached_property
+    def _owners(self) -> dict[str, list[str]]:
+        """For each unit, the module that writes it, and then those that upgrade it in turn."""
+        owners: dict[str, list[Module]] = {}
+        for module_id in self.ids:
+            with contextlib.suppress(ExerciseError):  # reported when that module is asked for
+                for unit in self.module(module_id).python_units:
+                    owners.setdefault(unit, []).append(self.module(module_id))
+
+        def in_turn(unit: str) -> list[str]:
+            def turn(module: Module) -> tuple[bool, bool, object]:
+                has_history = os.path.lexists(self.root / "ref" / "history" / module.id / unit)
+                return unit not in module.units, not has_history, module.place
+
+            return [module.id for module in sorted(owners[unit], key=turn)]
+
+        return {unit: in_turn(unit) for unit in owners}
+
+    def _owners_before(self, module: Module, unit: str) -> list[str]:
+        owners = self._owners[unit]
+        return owners[: owners.index(module.id)] if unit in module.upgrades else []
+
+    def _earlier_owners(self, module_id: str) -> list[str]:
+        module = self.module(module_id)
+        return list(dict.fromkeys(name for unit in module.python_units for name in self._owners_before(module, unit)))
 
     def exercise(self, module_id: str) -> Exercise:
         if module_id not in self._loaded:
@@ -69,8 +97,9 @@ class Course:
     def _unit(self, module: Module, unit: str) -> Unit:
         marked, path = self._marked(module.id, unit)
         contract = (self.root / "contracts" / "py" / unit.removeprefix("python/")).with_suffix(".pyi")
-        histories = [self.root / "ref" / "history" / name / unit for name in expand(module.deps) if name in self.ids]
-        inherited = [read_markers(read_text(file), "", str(file)).clean for file in histories if file.is_file()]
+        earlier = {name: self._marked(name, unit) for name in self._owners_before(module, unit)}
+        inherited = [text.clean for text, file in earlier.values() if file != path]
+        predecessors = [Predecessor(name, text.clean) for name, (text, _) in earlier.items()]
         return Unit(
             path=unit,
             reference=marked.clean,
@@ -81,17 +110,17 @@ class Course:
             is_superseded=path != self.root / "ref" / unit,
             own_lines=marked.own_lines(module.id, "".join(inherited)),
             marker_lines=tuple(marked.marker_lines),
+            contract_path=contract.relative_to(self.root).as_posix() if contract.is_file() else "",
+            predecessor=predecessors[-1] if predecessors else None,
         )
 
     @cached_property
     def _all_stubs(self) -> dict[str, str]:
         stubs = {}
-        for module_id in self.ids:
-            with contextlib.suppress(ExerciseError):  # reported when that module is asked for
-                for unit in self.module(module_id).python_units:
-                    path = self.root / "ref" / unit
-                    if unit not in stubs:
-                        stubs[unit] = read_markers(read_text(path), module_id, str(path)).stub()
+        for unit, owners in self._owners.items():
+            with contextlib.suppress(ExerciseError):  # reported when its module is asked for
+                path = self.root / "ref" / unit
+                stubs[unit] = read_markers(read_text(path), owners[0], str(path)).stub()
         return stubs
 
     def _tests(self, module: Module) -> Path:
@@ -119,62 +148,85 @@ class Course:
                 "OL_SEED": "{seed}",
                 "OL_MODULE": module.id,
                 "OL_OVERLAY": "{scratch}",
+                "TINYLLM_CACHE": "{scratch}",
                 "TINYLLM_FIXTURES": str(fixtures),
             },
         )
         suite = configured(suite, find_config(tests, tests))
         return suite if test_files(suite) and not module.why_unsupported() else structs.replace(suite, paths=())
 
-    def _mutants(self, module: Module, units: Sequence[Unit], suite: Suite) -> Iterator[Mutant]:
+    def _mutants(self, module: Module, units: Sequence[Unit], suite: Suite) -> tuple[Mutant, ...]:
         folder = self.root / "mutants" / module.id
         if not (folder / "manifest.tsv").is_file():
-            return
-        references = {unit.path: unit.reference for unit in units}
-        headers = catalogue(test_files(suite))
-        required = expand(module.learner_tests.required_mutants)
-        for line in read_text(folder / "manifest.tsv").split("\n"):
-            row = [cell.strip() for cell in line.split("\t")] + [""] * _MANIFEST_COLUMNS
-            name, unit, tier, operator, _, is_required, public = row[:7]
-            if not name or name.startswith("#") or (name, unit) == ("mid", "unit"):
-                continue
-            try:
-                patch = read_text(folder / f"{name}.patch")
-                edits, defect = edits_from(apply_patch(patch, references, unit or module.python_units[0]), units), ""
-            except (PatchError, ExerciseError) as error:
-                edits, defect = (), f"{name}.patch does not apply: {error}"
-            yield Mutant(
-                name,
-                edits,
-                group=tier or "named",
-                name=public or operator or name,  # the private text is never read: learners see these reports
-                designated=next((header.name for header in headers if name in header.catches), None),
-                required=is_required.lower() in ("y", "yes", "true") or name in required,
-                defect=defect,
-            )
+            return ()
+        return tuple(read_mutants(folder, module, units, catalogue(test_files(suite))))
+
+    def _test_support(self) -> list[Path]:
+        """What the tests of all modules share."""
+        shared = [path for path in sorted((self.root / "tests").glob("_*")) if path.name != "__pycache__"]
+        return [path for path in (*shared, self.root / "testkit" / "python", self.root / "fixtures") if path.exists()]
+
+    def _owed_tests(self, module: Module) -> OwedTests | None:
+        rules = module.learner_tests
+        if rules.path is None:
+            return None
+        path = PurePosixPath(rules.path)
+        is_inside = path.parts and not path.is_absolute() and ".." not in path.parts
+        if not is_inside or "\0" in rules.path or len(rules.path) > _LONGEST_PATH:
+            problem = "must be a path inside the learner's folder, like python/tests/ID"
+            raise ExerciseError(f"{self.root / 'modules' / module.id}.toml: learner_tests.path {problem}")
+        return OwedTests(
+            path=rules.path,
+            seconds=rules.time_budget_s,
+            contracts=self.root / "contracts" / "py",
+            model=self.root / "ref" / "learner-tests" / module.id,
+            support=tuple(map(str, self._test_support())),
+            foreign_groups=rules.foreign_tiers,
+        )
+
+    def _in_order_of_ownership(self, exercises: Sequence[Exercise]) -> tuple[Exercise, ...]:
+        """Each after its dependencies and after the earlier owners of its units, so that the last text wins."""
+        waiting = {each.id: each for each in exercises}
+        ordered: list[Exercise] = []
+
+        def place(name: str) -> None:
+            if exercise := waiting.pop(name, None):
+                for earlier in (*(each.id for each in exercise.dependencies), *self._earlier_owners(name)):
+                    place(earlier)
+                ordered.append(exercise)
+
+        for exercise in exercises:
+            place(exercise.id)
+        return tuple(ordered)
 
     def _read(self, module: Module) -> Exercise:
         units = tuple(self._unit(module, unit) for unit in module.python_units)
-        dependencies = tuple(each for each in closure(self._dependencies(module)) if each.id != module.id)
+        needed = [each for each in closure(self._dependencies(module)) if each.id != module.id]
+        dependencies = self._in_order_of_ownership(needed)
+        upgraded = [self.exercise(name) for name in self._earlier_owners(module.id) if name not in self._loading]
+        # An earlier owner's tests must pass on the reference, so its other units are there too.
+        beneath = [each for each in closure([*dependencies, *upgraded]) if each.id != module.id]
         all_units = [*(unit for each in dependencies for unit in each.project.units), *units]
         owned = {unit.path for unit in all_units}
         project = Project(
             root=self.root,
             units=units,
             suite=self._suite(module),
-            dependency_sources=references_of(dependencies),
+            dependency_sources=references_of(self._in_order_of_ownership(beneath)),
             neighbours={path: stub for path, stub in self._all_stubs.items() if path not in owned},
             private=(self.root, self.root / "ref", self.root / "mutants"),
             limits=self._limits(module),
             limits_table=f"[limits] of modules/{module.id}.toml",
+            is_course_module=True,
         )
         assignment = Assignment(
             dependencies=dependencies,
-            regressions=tuple(self._regressions(dependencies)),
+            regressions=tuple(self._regressions(dependencies, upgraded)),
             threshold=module.learner_tests.pass_mark(),
-            learner_tests=module.learner_tests.path,
+            owed_tests=self._owed_tests(module),
             learner_tests_weight=module.learner_tests.weight,
         )
-        known = Knowledge(tuple(self._mutants(module, all_units, project.suite)))
+        known = Knowledge(self._mutants(module, all_units, project.suite))
         return Exercise(module.id, module.title, project, assignment, known)
 
     def _limits(self, module: Module) -> Limits:
@@ -185,8 +237,21 @@ class Course:
         given = {key: value for key, value in given.items() if key in Limits.__struct_fields__}
         return convert(usual | given, Limits, self.root / "modules" / f"{module.id}.toml", "limits")
 
-    def _regressions(self, dependencies: Sequence[Exercise]) -> Iterator[Regression]:
-        for dependency in dependencies:
-            paths, smoke = dependency.project.suite.paths, self.module(dependency.id).tests.smoke
-            if paths and smoke:
-                yield Regression(dependency.id, paths[0], smoke)
+    def _regressions(self, dependencies: Sequence[Exercise], upgraded: Sequence[Exercise]) -> Iterator[Regression]:
+        whole = {each.id for each in upgraded}
+        for name, earlier in {each.id: each for each in (*dependencies, *upgraded)}.items():
+            paths, smoke = earlier.project.suite.paths, self.module(name).tests.smoke
+            if paths and (smoke or name in whole):
+                yield Regression(name, paths[0], smoke, is_whole=name in whole)
+
+    def paths_needed_by(self, module_id: str) -> list[Path]:
+        """The files and folders of a copy of the course in which that module can be graded."""
+        self.exercise(module_id)
+        root, read = self.root, list(self._loaded)
+        others = {root / "tests" / name for name in self.ids}
+        paths = [root / "modules", root / "contracts" / "py", *self._test_support()]
+        paths += [path for path in sorted((root / "tests").glob("[!._]*")) if path not in others]
+        paths += [root / "ref" / unit for unit in self._all_stubs]
+        paths += [root / "ref" / "history" / name / unit for unit, owners in self._owners.items() for name in owners]
+        paths += [path for name in read for path in (self._tests(self.module(name)), root / "mutants" / name)]
+        return [path for path in paths if path.exists()]

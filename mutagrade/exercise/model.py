@@ -23,11 +23,23 @@ class Group(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Regression(Struct, frozen=True):
-    """Smoke tests of a dependency, which a solution must keep passing."""
+    """Tests of an earlier exercise, which a solution must keep passing."""
 
     exercise: str
     path: str
-    names: tuple[str, ...]
+    names: tuple[str, ...]  # its smoke tests
+    is_whole: bool = False  # all its tests count, since one of its units is upgraded
+
+
+class OwedTests(Struct, frozen=True):
+    """A course module's rules for the learner's own tests, without which it is not passed."""
+
+    path: str  # in the learner's folder
+    seconds: float  # for all of them, on the reference
+    contracts: Path  # they may use only the names in these
+    model: Path  # the course's own answer
+    support: tuple[str, ...]  # the course's packages and data for tests
+    foreign_groups: tuple[str, ...]  # of the mutants that are killed by a command, and not by these tests
 
 
 class Assignment(Struct, frozen=True):
@@ -37,8 +49,8 @@ class Assignment(Struct, frozen=True):
     regressions: tuple[Regression, ...] = ()
     weights: dict[str, float] = field(default_factory=dict)
     threshold: float = 0.8  # the mutation score that a learner's tests must reach
-    learner_tests: str | None = None
-    learner_tests_weight: float = 0.0  # their share of the score, in a class or on Gradescope
+    owed_tests: OwedTests | None = None
+    learner_tests_weight: float = 0.0  # their share of the score
     lenient: bool = False
     forbid: tuple[str, ...] = ()
     rubric: tuple[Group, ...] = ()
@@ -64,6 +76,12 @@ class Exercise(Struct, frozen=True):
     project: Project
     assignment: Assignment = Assignment()
     known: Knowledge = Knowledge()
+
+    @property
+    def mutants_for_tests(self) -> list[Mutant]:
+        """The named mutants that a learner's tests are graded by."""
+        owed = self.assignment.owed_tests
+        return [mutant for mutant in self.known.mutants if not (owed and mutant.group in owed.foreign_groups)]
 
     # The rest is the released interface, which offers the fields of all three parts on the exercise itself.
 
@@ -124,7 +142,7 @@ class Exercise(Struct, frozen=True):
 
     @property
     def learner_tests(self) -> str | None:
-        return self.assignment.learner_tests
+        return self.assignment.owed_tests.path if self.assignment.owed_tests else None
 
     @property
     def mutants(self) -> tuple[Mutant, ...]:

@@ -57,6 +57,7 @@ class Project(Struct, frozen=True):
     replay_examples: bool = False
     mutmut_options: dict[str, list[str]] = field(default_factory=dict)
     is_ordinary: bool = False  # no exercise: its tests are trusted, and run where they lie
+    is_course_module: bool = False  # `root` is then the course's
     notes: tuple[str, ...] = ()  # from reading it
 
     @property

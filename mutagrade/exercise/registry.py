@@ -27,7 +27,14 @@ class _LearnerTests(Struct):
     rung: int | str = 0
     threshold: float | None = None
     required_mutants: tuple[str, ...] = ()
+    time_budget_s: float = 60
+    resilience: object = None  # a suite or a command of its own for that tier
     weight: Annotated[float, Meta(ge=0, le=1)] = 0.0  # mutagrade's own key, which `ol` ignores
+
+    @property
+    def foreign_tiers(self) -> tuple[str, ...]:
+        """Those whose mutants `ol` kills with a benchmark, an evaluation or another suite."""
+        return ("perf", "model", "agent", *(["resilience"] if self.resilience else []))
 
     def pass_mark(self) -> float:
         if self.threshold is not None:
@@ -47,6 +54,7 @@ class Module(Struct):
     title: str = ""
     kind: str = "build"
     lang: list[str] | str = "python"
+    stage: object = field(default=0, name="pass")
     deps: tuple[str, ...] = ()
     units: tuple[str, ...] = ()
     upgrades: tuple[str, ...] = ()
@@ -57,6 +65,12 @@ class Module(Struct):
     @property
     def python_units(self) -> list[str]:
         return [unit for unit in dict.fromkeys((*self.units, *self.upgrades)) if unit.endswith(".py")]
+
+    @property
+    def place(self) -> tuple[int, list[str]]:
+        """Sorts modules as the course teaches them: by pass, then by id with its numbers as numbers."""
+        parts = [part.zfill(9) if part.isdigit() else part for part in re.split(r"(\d+)", self.id)]
+        return self.stage if isinstance(self.stage, int) else 0, parts
 
     def why_unsupported(self) -> str:
         languages = [self.lang] if isinstance(self.lang, str) else self.lang

@@ -31,6 +31,8 @@ class Departure(NamedTuple):
     message: str
     is_missing_name: bool = False  # at the top of the module
     renamed: Mapping[str, str] = {}  # if that is all: the solution's name for each of these parameters
+    wanted: str = ""  # the contract's signature
+    is_missing: bool = False  # at the top or in a class
 
 
 def _last_name(node: ast.expr) -> str:
@@ -221,7 +223,8 @@ def _differences(
         found = scope.get(wanted.name, [])
         if not found and _ANY_NAME not in scope:
             shown = f"class {name}" if isinstance(wanted, ast.ClassDef) else prefix + _signature(wanted)
-            yield name, Departure(f"{shown} is missing. Define it as the contract does.", is_missing_name=not prefix)
+            message = f"{shown} is missing. Define it as the contract does."
+            yield name, Departure(message, is_missing_name=not prefix, wanted=shown, is_missing=True)
         elif isinstance(wanted, ast.ClassDef):
             if len(found) == 1 and isinstance(found[0], ast.ClassDef):
                 yield from _differences(wanted.body, _members(found[0], module, set()), module, f"{name}.")
@@ -230,8 +233,8 @@ def _differences(
             is_certain = bool(functions) and len(functions) == len(found)
             if is_certain and not any(_accepts(each, wanted, is_method=bool(prefix)) for each in functions):
                 given = f"line {functions[0].lineno}: {prefix}{_signature(functions[0])}"
-                message = f"{given} does not match the contract's {prefix}{_signature(wanted)}."
-                yield name, Departure(message, renamed=_renamed(functions[0], wanted, is_method=bool(prefix)))
+                shown, renamed = prefix + _signature(wanted), _renamed(functions[0], wanted, is_method=bool(prefix))
+                yield name, Departure(f"{given} does not match the contract's {shown}.", renamed=renamed, wanted=shown)
 
 
 def differences(contract: str | None, text: str) -> dict[str, Departure]:

@@ -9,7 +9,8 @@ from ..outcomes import SuiteRun
 from ..text import count, one_line
 from .baseline import Baseline, Test, by_function
 from .findings import Examination
-from .results import CatchRate, MatrixReport, MutantStatus, Problem, Rejection
+from .results import CatchRate, LearnerTestsGrade, MatrixReport, MutantStatus, Problem, Rejection
+from .suite_grade import reference_rejections
 
 
 def contract_problems(units: Sequence[Unit], solutions: Sequence[Candidate]) -> Iterator[Problem]:
@@ -96,6 +97,29 @@ def order_problems(baseline: Baseline, in_reverse: SuiteRun) -> Iterator[Problem
         usual, other = baseline.run.outcome(test.id), in_reverse.outcome(test.id)
         if usual is not other:
             yield Problem("order", f"{test.name} depends on test order: {usual} as listed, {other} in reverse")
+
+
+def regression_problems(baseline: Baseline) -> Iterator[Problem]:
+    """`baseline` has the tests of earlier exercises too. No solution could pass one that the reference fails."""
+    for each in reference_rejections(baseline):
+        if any(test.dependency and test.name == each.test for test in baseline.tests):
+            yield Problem("rejects_right", f"{each.test} rejects this module's reference: {each.message}")
+
+
+def model_suite_summary(grade: LearnerTestsGrade | None) -> str:
+    if grade is None:
+        return "no model suite in ref/learner-tests, so the threshold is unproved"
+    return f"the model suite kills {grade.caught} of {grade.caught + len(grade.missed)}"
+
+
+def model_suite_problems(grade: LearnerTestsGrade | None) -> Iterator[Problem]:
+    if grade is None or grade.passed:
+        return
+    causes = [f"{name} rejects right code" for name in (*grade.rejecting, *grade.inspecting)]
+    causes += [f"the required mutant {bug.id} survives" for bug in grade.missed if bug.required]
+    if grade.score < grade.threshold:
+        causes.append(f"its score of {grade.score:.2f} is under the threshold of {grade.threshold:.2f}")
+    yield Problem("model_suite", f"the model suite would not pass: {grade.message or '; '.join(causes)}")
 
 
 def designation_problems(mutant: Mutant, alone: SuiteRun) -> Iterator[Problem]:

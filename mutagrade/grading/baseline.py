@@ -24,7 +24,7 @@ class Test(Struct, frozen=True):
     name: str
     header: Header
     weight: float = 1.0
-    dependency: str | None = None  # the exercise whose smoke test this is
+    dependency: str | None = None  # the earlier exercise whose test this is
     # As in CollectedTest:
     randomised: bool = False
     is_costly: bool = False
@@ -81,7 +81,7 @@ def describe_tests(
     regressions: Sequence[Regression],
     weights: Mapping[str, float],
 ) -> tuple[Test, ...]:
-    """The tests that count, named and weighted. Of a dependency's suite, only its smoke tests count."""
+    """The tests that count, named and weighted. Of another exercise's, those that its regression names."""
     kept: list[tuple[Test, Path]] = []
     for each in collected:
         test = Test(
@@ -97,7 +97,7 @@ def describe_tests(
         owner = next((regression for regression in regressions if file.is_relative_to(regression.path)), None)
         if owner is None or any(map(file.is_relative_to, own_paths)):
             kept.append((test, file))
-        elif any(test.answers_to(smoke.rpartition(".py::")[2]) for smoke in owner.names):
+        elif owner.is_whole or any(test.answers_to(smoke.rpartition(".py::")[2]) for smoke in owner.names):
             kept.append((structs.replace(test, name=f"{owner.exercise}::{test.name}", dependency=owner.exercise), file))
 
     def weight(test: Test) -> float:

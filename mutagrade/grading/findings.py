@@ -6,14 +6,15 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from ..outcomes import StepResult
-from ..probe import Blame, Illustration, Probe, Trial, first_breaches
+from ..probe import Blame, Clause, Illustration, Probe, Trial, first_breaches
 from ..probe.protocol import Case, Observation
-from ..text import clip, printable
+from ..text import clip, contrasted, printable
 from .results import Finding, Witness
 
 # The harness's own clause, for a case on which the child gave no usable observation.
 FINISHES = "finishes"
-UNREADABLE = "an answer that the probe cannot read"
+UNREADABLE = "an answer of a form that the task does not allow"
+_FINISHING = Clause("every call comes to an end", "Follow your code on this input. What brings each loop to its end?")
 _MAX_TEXT = 400
 
 
@@ -75,24 +76,34 @@ def _unnamed_blames(
 
 
 def _shown(text: str | None, value: object) -> str:
-    return clip(printable(repr(value) if text is None else text), _MAX_TEXT)
+    return printable(repr(value) if text is None else text)
 
 
 def _finding(
-    blame: Blame, trial: Trial[Case, Observation], size: int, picture: Illustration, script: str, pitfall: Pitfall
+    probe: Probe[Case, Observation],
+    blame: Blame,
+    trial: Trial[Case, Observation],
+    picture: Illustration,
+    script: str,
+    pitfall: Pitfall,
 ) -> Finding:
+    clause = _FINISHING if blame.clause == FINISHES else probe.clauses.get(blame.clause, Clause("", ""))
+    expected = "an answer" if trial.stopped else _shown(picture.expected, trial.reference)
+    expected, got = contrasted(expected, _shown(trial.stopped or picture.got, trial.observed), _MAX_TEXT)
     return Finding(
         clause=clip(printable(blame.clause), _MAX_TEXT),
         pitfall=blame.pitfall,
-        witness=Witness(_shown(picture.text, trial.case), size),
-        expected="an answer" if trial.stopped else _shown(picture.expected, trial.reference),
-        got=_shown(trial.stopped or picture.got, trial.observed),
+        witness=Witness(clip(_shown(picture.text, trial.case), _MAX_TEXT), probe.size(trial.case)),
+        expected=expected,
+        got=got,
         name=pitfall.name,
-        hint=blame.hint or pitfall.hint,
+        hint=blame.hint or pitfall.hint or clause.hint,
         diagram=picture.diagram,
         consequence=picture.consequence,
         reproduce=script,
         test=pitfall.designated,
+        promise=clause.promise,
+        notation=picture.notation,
     )
 
 
@@ -107,18 +118,16 @@ def findings_of(
         trial = trials[blame.trial]
         picture, script = probe.illustrate(trial, blame.clause, trials), probe.as_test(trial, blame.clause)
         pitfall = pitfalls.get(blame.pitfall or "", Pitfall())
-        findings.append(_finding(blame, trial, probe.size(trial.case), picture, script, pitfall))
+        findings.append(_finding(probe, blame, trial, picture, script, pitfall))
     return tuple(findings)
 
 
 def plain_findings(probe: Probe[Case, Observation], trials: Sequence[Trial[Case, Observation]]) -> tuple[Finding, ...]:
     """A finding per broken clause, for when the probe's optional parts raise."""
-    blames = [Blame(clause, position) for clause, position in first_breaches(trials).items()]
-    findings = []
-    for blame in blames:
-        trial = trials[blame.trial]
-        findings.append(_finding(blame, trial, probe.size(trial.case), Illustration(), "", Pitfall()))
-    return tuple(findings)
+    return tuple(
+        _finding(probe, Blame(clause, position), trials[position], Illustration(), "", Pitfall())
+        for clause, position in first_breaches(trials).items()
+    )
 
 
 def by_mistake(findings: Sequence[Finding]) -> list[list[Finding]]:

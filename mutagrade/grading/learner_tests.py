@@ -54,6 +54,8 @@ def tests_grade(report: MatrixReport, weight: float, decoys: Collection[str], wr
     inspecting = _test_names((each.test for each in report.rejects_right if INSPECTS in each.message), written)
     rejecting = _test_names((each.test for each in report.rejects_right if INSPECTS not in each.message), written)
     score = share(caught, len(scored) + 1 if report.rejects_right else len(scored))
+    if not (scored or report.message or report.rejects_right):
+        score = 1.0  # there was nothing to catch
     is_enough = report.threshold is not None and score >= report.threshold
     return LearnerTestsGrade(
         weight,
@@ -65,13 +67,23 @@ def tests_grade(report: MatrixReport, weight: float, decoys: Collection[str], wr
         rejecting=rejecting,
         inspecting=inspecting,
         flaky=_test_names(report.flaky, written),
+        threshold=report.threshold or 0.0,
     )
 
 
+def with_own_failures(grade: LearnerTestsGrade, failed: Iterable[str], written: str) -> LearnerTestsGrade:
+    """`failed` are the tests that pass on right code and not on the student's own. They cost the tests no score."""
+    names = _test_names(failed, written)
+    return structs.replace(grade, fail_on_own=names, passed=grade.passed and not names)
+
+
 def blended(report: CheckReport, tests: LearnerTestsGrade) -> CheckReport:
-    """A pass takes both parts."""
+    """A pass takes both parts. With no weight, tests that fall short count as one more failed course test."""
     verdict = report.verdict
     score = share((1 - tests.weight) * verdict.score + tests.weight * tests.score, 1)
+    if not (tests.weight or tests.passed):
+        counted = sum(test.counted for test in report.tests)
+        score = share(verdict.score * counted, counted + 1)
     result = CheckResult.FAIL if verdict.result is CheckResult.PASS and not tests.passed else verdict.result
     return structs.replace(
         report,

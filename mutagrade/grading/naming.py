@@ -28,5 +28,6 @@ def named(examined: Examination, mutants: Sequence[Mutant], behaviours: Mapping[
     if len(closest) != 1 or not own.is_whole or behaviours[closest[0].id] != own:
         return examined._replace(resembles=tuple(map(label_of, closest)))
     [twin] = closest
-    name = {"pitfall": twin.id, "name": twin.name, "hint": twin.hint, "test": twin.designated}
-    return examined._replace(findings=tuple(structs.replace(finding, **name) for finding in examined.findings))
+    name = {"pitfall": twin.id, "name": twin.name, "test": twin.designated}
+    findings = (structs.replace(finding, hint=twin.hint or finding.hint, **name) for finding in examined.findings)
+    return examined._replace(findings=tuple(findings))

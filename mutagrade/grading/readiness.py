@@ -10,6 +10,7 @@ from ..exercise.code import Source, Unit
 from ..exercise.forbidden import forbidden_uses
 from ..exercise.signatures import drift, public_names
 from ..exercise.stubs import is_untouched
+from ..exercise.upgrades import is_begun
 from ..text import printable
 from .results import CheckReport, CheckResult, Verdict
 
@@ -33,11 +34,22 @@ def without_tests(exercise_id: str, result: CheckResult, message: str, needs: tu
     return CheckReport(exercise_id, Verdict(result), printable(message), needs=needs)
 
 
+def _shows_work(unit: Unit, text: str | None) -> bool | None:
+    """None for an upgraded file that may be as its previous owner left it."""
+    if text is None or is_untouched(text, unit):
+        return False
+    return is_begun(unit, text) if unit.predecessor else True
+
+
 def not_started(exercise_id: str, files: Sequence[HandedIn], absence: str) -> CheckReport | None:
     """`absence` says why there is no file, where that is known."""
-    if any(text is not None and not is_untouched(text, unit) for unit, _, text in files):
+    signs = {_shows_work(unit, text) for unit, _, text in files}
+    if True in signs or False not in signs:
         return None
-    if stubs := [file.unit for file in files if file.text is not None]:
+    stubs = [unit for unit, _, text in files if text is not None and is_untouched(text, unit)]
+    if not stubs and any(file.text is not None for file in files):
+        message = f"nothing that {exercise_id} adds is there yet. `mutagrade start {exercise_id}` says what to add."
+    elif stubs:
         message = f"{PurePosixPath(stubs[0].path).name} is still the untouched stub"
     else:
         message = absence or f"{files[0].unit.path} is missing. `mutagrade start {exercise_id}` writes it."

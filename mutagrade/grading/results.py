@@ -78,6 +78,8 @@ class LearnerTestsGrade(Struct, frozen=True):
     inspecting: tuple[str, ...] = ()  # and those that do so because they look at its source
     flaky: tuple[str, ...] = ()
     solution_score: float = 0.0  # the other part
+    fail_on_own: tuple[str, ...] = ()  # the tests that pass on right code, and fail on the student's
+    threshold: float = 0.0
 
 
 class Witness(Struct, frozen=True):
@@ -100,6 +102,8 @@ class Finding(Struct, frozen=True):
     summary: str = ""  # if the witness is a call: what goes wrong, such as "search raises IndexError"
     where: str = ""  # the solution's line that raised
     is_guess: bool = False  # the witness may lie outside the task, so it changes no grade
+    promise: str = ""  # what the clause says
+    notation: str = ""  # how to read the witness
 
 
 class CheckReport(Struct, frozen=True):
@@ -133,10 +137,22 @@ class CheckReport(Struct, frozen=True):
         return min(self.findings, key=lambda finding: finding.witness.size).witness.text if self.findings else ""
 
 
+class Upgrade(Struct, frozen=True):
+    path: str
+    previous_owner: str
+    adds: tuple[str, ...]  # signatures
+    changes: tuple[str, ...]
+
+
 class StartReport(Struct, frozen=True):
     id: str
     written: tuple[str, ...]
     kept: tuple[str, ...]
+    upgrades: tuple[Upgrade, ...] = ()
+    contracts: tuple[str, ...] = ()  # files of the course
+    needs: tuple[str, ...] = ()
+    learner_tests: str | None = None  # where the learner's own tests go
+    threshold: float | None = None  # for those
 
 
 class DiffReport(Struct, frozen=True):
@@ -170,6 +186,7 @@ class MutantResult(Struct, frozen=True):
     line: int = 0  # in the file on disk
     function: str = ""  # for a generated mutant
     diff: str = ""  # empty where it would show an exercise's reference to a learner
+    private: str = ""  # a course's own words for the bug; empty where `diff` is
 
     @property
     def label(self) -> str:
@@ -256,6 +273,7 @@ class Standing(Struct, frozen=True):
     score: float = 0.0
     assisted: bool = False
     message: str = ""
+    is_next: bool = False  # not started, and all that it needs has passed
 
 
 class StudentRow(Struct, frozen=True):

@@ -8,7 +8,7 @@ from msgspec import structs
 from ..outcomes import StepOutcome
 from ..text import one_line
 from .findings import FINISHES, by_mistake
-from .results import CheckReport, CheckResult, Doubt, StudentRow
+from .results import CheckReport, CheckResult, Doubt, LearnerTestsGrade, StudentRow
 from .verdict import share
 
 _CELL_LENGTH = 300
@@ -29,13 +29,20 @@ def _cause(report: CheckReport) -> str:
     return "; ".join(mistakes)
 
 
-def _note(report: CheckReport) -> str:
-    tests = report.learner_tests
+def shortfall(tests: LearnerTestsGrade | None) -> str:
+    """Why a student's own tests do not pass; empty if they do, or were not graded."""
     if tests is None or tests.passed:
-        return _cause(report)
-    tally = f"own tests catch {tests.caught} of {tests.caught + len(tests.missed)} bugs"
-    rejection = " and reject right code" if tests.rejecting or tests.inspecting else ""
-    return "; ".join(filter(None, (_cause(report), tests.message or tally + rejection)))
+        return ""
+    text = f"own tests catch {tests.caught} of {tests.caught + len(tests.missed)} bugs"
+    if tests.rejecting or tests.inspecting:
+        text += " and reject right code"
+    if tests.fail_on_own:
+        text += " and fail on own code"
+    return tests.message or text
+
+
+def _note(report: CheckReport) -> str:
+    return "; ".join(filter(None, (_cause(report), shortfall(report.learner_tests))))
 
 
 def student_row(

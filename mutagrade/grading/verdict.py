@@ -105,7 +105,7 @@ def check_report(
     verdict = decide(graded, probe_objects=bool(examined.findings or examined.load_failure))
     if examined.unsent and verdict.result is CheckResult.PASS:
         raise HarnessError(
-            f"{exercise_id}: no verdict, as an answer cannot be sent to the probe: {examined.unsent}. "
+            f"{exercise_id}: no verdict, as an answer cannot be compared with the reference's: {examined.unsent}. "
             "Return built-in types, or have the author's observe() convert it."
         )
     notes: tuple[str, ...] = ()

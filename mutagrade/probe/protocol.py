@@ -1,8 +1,8 @@
 """The class that a probe derives from, and the values that it exchanges with the harness."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence, Sized
-from types import ModuleType
+from collections.abc import Iterable, Mapping, Sequence, Sized
+from types import MappingProxyType, ModuleType
 from typing import Generic, NamedTuple, TypeVar
 
 from msgspec import Struct
@@ -32,6 +32,13 @@ class Blame(Struct, frozen=True):
     hint: str = ""  # in place of that mutant's hint
 
 
+class Clause(Struct, frozen=True):
+    """One promise of a contract, in a learner's words."""
+
+    promise: str
+    hint: str  # for when it is broken and no mistake is named
+
+
 class Illustration(Struct, frozen=True, forbid_unknown_fields=True):
     """A trial in words. For each text that is None, the harness shows the value's repr."""
 
@@ -40,6 +47,7 @@ class Illustration(Struct, frozen=True, forbid_unknown_fields=True):
     got: str | None = None
     diagram: Diagram | None = None
     consequence: str = ""
+    notation: str = ""  # how to read `text`. A report says it once.
 
 
 class Probe(ABC, Generic[Case, Observation]):
@@ -54,6 +62,8 @@ class Probe(ABC, Generic[Case, Observation]):
     record_types: tuple[type, ...] = ()
     # How far to search on a mutant that no test kills, unless --bound is given.
     survivor_bound: int | None = None
+    # By the names that `explain` gives.
+    clauses: Mapping[str, Clause] = MappingProxyType({})
 
     @abstractmethod
     def cases(self, bound: int | None) -> Iterable[Case]:
@@ -75,7 +85,7 @@ class Probe(ABC, Generic[Case, Observation]):
         return 0
 
     def coverage(self, cases: Sequence[Case]) -> str:
-        """The words after "The probe agrees on"."""
+        """The words after "It is also right on"."""
         return "1 case" if len(cases) == 1 else f"{len(cases):,} cases"
 
     def diagnose(self, trials: Sequence[Trial[Case, Observation]]) -> Iterable[Blame]:

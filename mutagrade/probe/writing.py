@@ -1,6 +1,8 @@
 """Pieces of the text that a probe writes: lines of a test, and long lists in a finding."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import takewhile
+from operator import eq
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -19,19 +21,50 @@ def must_raise(statement: str, error: str) -> list[str]:
 
 
 def must_finish(statement: str, seconds: float, setup: Iterable[str] = ()) -> list[str]:
-    """Lines that fail if `statement` takes `seconds` of CPU or more. The lines of `setup` are not timed."""
+    """Lines that fail as soon as `statement` has taken `seconds` of CPU. The lines of `setup` are not timed."""
     return [
+        "import itertools",
+        "import sys",
         "import time",
         *setup,
-        "start = time.process_time()",
-        statement,
-        f"assert time.process_time() - start < {seconds:g}",
+        f"deadline, calls = time.process_time() + {seconds:g}, itertools.count()",
+        "def watch(*_):  # Python runs this at every call, so that slow code is stopped early",
+        '    assert next(calls) % 1000 or time.process_time() < deadline, "too slow"',
+        "sys.setprofile(watch)",
+        "try:",
+        f"    {statement}",
+        "finally:",
+        "    sys.setprofile(None)",
+        'assert time.process_time() < deadline, "too slow"',
     ]
 
 
-def abridged(items: Sequence[Item], most: int = 20, name: Callable[[Item], str] = str) -> str:
-    """`[a, b, ...]`, with at most `most` of the items."""
-    shown = [name(item) for item in items[:most]]
-    if len(items) > most:
+def must_end(lines: Iterable[str], steps: int = 200_000) -> list[str]:
+    """`lines`, made to fail once Python has taken `steps` steps in the code that they call."""
+    return [
+        "import itertools",
+        "import sys",
+        "steps, tracer = itertools.count(), sys.gettrace()",
+        "def watch(*_):  # Python runs this at every line, so that an endless loop is stopped",
+        f'    assert next(steps) < {steps:_}, "the call does not end"',
+        "    return watch",
+        "sys.settrace(watch)",
+        "try:",
+        *(f"    {line}" for line in lines),
+        "finally:",
+        "    sys.settrace(tracer)",
+    ]
+
+
+def abridged(
+    items: Sequence[Item], most: int = 20, name: Callable[[Item], str] = str, unlike: Sequence[Item] = ()
+) -> str:
+    """`[a, b, ...]`, with at most `most` of the items. They include the first that differs from `unlike`."""
+    shared = len(list(takewhile(bool, map(eq, items, unlike))))
+    start = shared - most // 2 if shared >= most else 0
+    shown = [name(item) for item in items[start : start + most]]
+    if start:
+        shown.insert(0, "...")
+    if len(items) > start + most:
         shown.append("...")
     return f"[{', '.join(shown)}]"

@@ -13,7 +13,7 @@ from ..grading.findings import FINISHES
 from ..grading.results import Finding, Witness
 from ..probe import Raised, Stalled
 from ..probe.codec import Member
-from ..text import clip, one_line, printable
+from ..text import contrasted, one_line, printable
 
 _MOST_CHECKS = 12
 _MAX_TEXT = 400
@@ -138,22 +138,36 @@ def _fault(expected: object, got: object) -> tuple[str, str]:
     return "answer", "returns None" if got is None else "gives a wrong answer"
 
 
+def _uncut(shown: Shown) -> Shown:
+    """The child cuts a long text at its end, which may be where the difference lies."""
+    is_cut = shown.text is not None and shown.text.endswith("...")
+    try:
+        return shown._replace(text=printable(repr(shown.answer))) if is_cut else shown
+    except (ValueError, RecursionError):  # an integer too long to print, or a value too deep
+        return shown
+
+
 def call_finding(
     call: Call, expected: Shown, got: Shown, rule: Rule, *, is_guess: bool, needs_others: bool = False
 ) -> Finding:
     clause, fault = _fault(expected.answer, got.answer)
+    if not (rule.has_accept or rule.has_view or rule.in_place or isinstance(got.answer, Raised | Stalled | Mark)):
+        expected, got = _uncut(expected), _uncut(got)
     wanted = f"raises {expected.answer}" if isinstance(expected.answer, Raised) else str(expected.text)
     if (rule.has_accept or rule.has_view) and not isinstance(expected.answer, Raised):
         wanted += ", or another right answer"
     seen = repr(got.answer) if got.text is None else got.text
     if got.answer is Mark.CHANGED:
         wanted, seen = "no change to the arguments", f"they become {seen}"
+    wanted, seen = contrasted(
+        wanted, printable(f"raises {seen}" if isinstance(got.answer, Raised) else seen), _MAX_TEXT
+    )
     return Finding(
         clause=clause,
         pitfall=None,
         witness=Witness(call.text, len(call.text)),
         expected=wanted,
-        got=clip(printable(f"raises {seen}" if isinstance(got.answer, Raised) else seen), _MAX_TEXT),
+        got=seen,
         consequence=_CARRIED_OVER if needs_others else "",
         reproduce=_as_test(call, expected.answer, got.answer, rule),
         summary=f"{call.name} {fault}",

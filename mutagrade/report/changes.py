@@ -52,6 +52,7 @@ def located(project: Project, report: MatrixReport, mutants: Sequence[Mutant], *
             line=edit.line,
             function=edit.function,
             diff=diff_of(mutant) if with_diffs else "",
+            private=mutant.private if with_diffs else "",
             symptom="" if project.is_ordinary else result.symptom,
         )
 

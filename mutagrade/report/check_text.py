@@ -1,6 +1,6 @@
 """A solution's verdict as lines of text: findings first, about a screen in all."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ..grading.findings import by_mistake
 from ..grading.results import CheckReport, CheckResult, Finding, GradedTest, LearnerTestsGrade, MissedBug
@@ -48,13 +48,25 @@ def distinct_witnesses(group: Sequence[Finding]) -> list[Finding]:
     return list(shown.values())
 
 
-def _witness(finding: Finding, *, in_full: bool) -> Iterator[str]:
+def clauses_shown_by(example: Finding, group: Sequence[Finding]) -> list[str]:
+    """Such as `"valid": every node stands before its parents`. A call that went wrong says that itself."""
+    alike = [each for each in group if (each.witness, each.got) == (example.witness, example.got) and not each.summary]
+    return [f'"{each.clause}": {each.promise}' if each.promise else f'"{each.clause}"' for each in alike]
+
+
+def notation_of(findings: Iterable[Finding]) -> str:
+    return next((finding.notation for finding in findings if finding.notation), "")
+
+
+def _witness(finding: Finding, group: Sequence[Finding], *, in_full: bool) -> Iterator[str]:
     if finding.summary:  # on one line, so that it pastes
         yield f"   {paint('call      ', 'dim')}{paint(finding.witness.text)}"
     else:
         yield from wrapped(finding.witness.text, 3, "smallest  ")
     yield from wrapped(finding.expected, 3, "expected  ")
     yield from wrapped(finding.got, 3, "got       ")
+    for clause in clauses_shown_by(finding, group):
+        yield from wrapped(clause, 3, "breaks    ")
     if finding.where:
         yield f"   {paint('your line ', 'dim')}{paint(finding.where)}"
     if finding.is_guess:
@@ -71,18 +83,19 @@ def _witness(finding: Finding, *, in_full: bool) -> Iterator[str]:
 
 def _findings(findings: Sequence[Finding], verbose: bool) -> Iterator[str]:
     groups = by_mistake(findings)
+    yield from wrapped(notation_of(findings), tone="dim")
     for number, group in enumerate(groups, 1):
         first, *others = distinct_witnesses(group)
         yield ""
         yield paint(f"{number}. {title_of(group)}", "bold")
         yield from wrapped(first.hint, 3, "hint      ")
-        yield from _witness(first, in_full=verbose or (number == 1 and len(groups) < 4))
+        yield from _witness(first, group, in_full=verbose or (number == 1 and len(groups) < 4))
         for other in others:
             if verbose or other.summary:
                 yield paint(f"   and {other.summary}:" if other.summary else f'   and "{other.clause}":', "bold")
-                yield from _witness(other, in_full=True)
+                yield from _witness(other, group, in_full=True)
             else:
-                summary = f'"{other.clause}" on {other.witness.text}: expected {other.expected}, got {other.got}'
+                summary = f'breaks "{other.clause}" on {other.witness.text}: expected {other.expected}, got {other.got}'
                 yield from wrapped(summary, 3, "also      ")
         if verbose and needs_script(first):
             yield from _script(number, first)
@@ -146,6 +159,8 @@ def headline(report: CheckReport) -> str:
         return f"{label} {paint(f'{report.id}: {report.message}')}"
     counted = [test for test in report.tests if test.counted]
     tally = f"{sum(test.outcome is StepOutcome.PASSED for test in counted)} of {count(len(counted), 'test')} passed"
+    if report.learner_tests and not report.learner_tests.passed:
+        tally += ", own tests fall short"
     if verdict.result is CheckResult.FAIL:
         tally += f", score {int(verdict.score * 100 + 1e-9) / 100:.2f}"
     title = report.id
@@ -161,7 +176,10 @@ def learner_tests_remarks(grade: LearnerTestsGrade) -> Iterator[str]:
     if grade.message:
         yield grade.message[0].upper() + grade.message[1:].removesuffix(".") + "."
     else:
-        yield f"Your tests catch {grade.caught} of {count(grade.caught + len(grade.missed), 'planted bug')}."
+        caught = f"Your tests catch {grade.caught} of {count(grade.caught + len(grade.missed), 'planted bug')}."
+        yield caught if grade.score >= grade.threshold else f"{caught} A pass takes {percent(grade.threshold)}."
+    if grade.fail_on_own:
+        yield f"These pass on a right solution and fail on yours, so they found a bug: {', '.join(grade.fail_on_own)}."
     if grade.rejecting:
         yield f"These fail on a right solution, so they earn nothing: {', '.join(grade.rejecting)}."
     if grade.inspecting:
@@ -178,6 +196,7 @@ def missed_bugs(grade: LearnerTestsGrade) -> list[MissedBug]:
 
 
 def learner_tests_lines(grade: LearnerTestsGrade) -> Iterator[str]:
+    yield ""
     for remark in learner_tests_remarks(grade):
         yield from wrapped(remark)
     for bug in missed_bugs(grade):
@@ -187,7 +206,7 @@ def learner_tests_lines(grade: LearnerTestsGrade) -> Iterator[str]:
 
 def check_lines(report: CheckReport, verbose: bool = False) -> Iterator[str]:
     yield headline(report)
-    if own := report.learner_tests:
+    if (own := report.learner_tests) and own.weight:
         solution = f"Your solution earns {percent(own.solution_score)} of its {percent(1 - own.weight)}"
         yield f"{solution}, and your tests {percent(own.score)} of their {percent(own.weight)}."
     yield from detail_lines(report, verbose)
@@ -206,7 +225,7 @@ def detail_lines(report: CheckReport, verbose: bool = False) -> Iterator[str]:
     if report.verdict.partial:
         yield "Only some kinds of test ran, so this unlocks nothing."
     if report.coverage:
-        yield from wrapped(f"The probe agrees on {report.coverage}.")
+        yield from wrapped(f"It is also right on {report.coverage}.")
     yield from _findings(report.findings, verbose)
     if resemblance(report):
         yield ""

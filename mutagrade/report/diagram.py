@@ -1,5 +1,6 @@
 """Draws a probe's boxes and arrows, as text and as SVG geometry."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from ..probe.diagram import Arrow, Diagram
@@ -59,13 +60,16 @@ def as_drawing(diagram: Diagram) -> Drawing:
         boxes.append(Box(label, x, max(38, _LETTER * len(label) + 16)))
         x += boxes[-1].width + _STEP
     curves, above, below = [], 0.0, 0.0
+    drawn: Counter[tuple[int, int]] = Counter()
     for arrow in _drawable(diagram):
+        repeats = drawn[arrow.source, arrow.target]  # a repeated arrow goes round the earlier ones
+        drawn[arrow.source, arrow.target] += 1
         source, target = boxes[arrow.source], boxes[arrow.target]
         span, is_forward = abs(arrow.target - arrow.source), arrow.target > arrow.source
         # Longer arrows leave and arrive nearer the middle, so that they nest and do not cross.
-        shift = max(14 - 4 * span, 2) * (1 if is_forward else -1)
+        shift = (max(14 - 4 * span, 2) - 11 * repeats) * (1 if is_forward else -1)
         start, end = source.x + source.width / 2 + shift, target.x + target.width / 2 - shift
-        rise = 22 + 14 * max(span, 1)
+        rise = 22 + 14 * max(span, 1) + 12 * repeats
         above, below = (max(above, rise), below) if is_forward else (above, max(below, rise))
         edge, away = (0, -1) if is_forward else (_BOX_HEIGHT, 1)
         peak, neck = edge + away * rise, edge + away * 8

@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 
 from ..grading.findings import by_mistake
 from ..grading.results import CheckReport, CheckResult
+from ..grading.rows import shortfall
 from ..outcomes import StepOutcome
 from ..text import one_line, printable
 from .check_text import title_of
@@ -30,6 +31,8 @@ def junit_xml(report: CheckReport) -> bytes:
             "failure",
             f"on {first.witness.text}: expected {first.expected}, got {first.got}",
         )
+    if report.learner_tests:
+        case("own tests", "" if report.learner_tests.passed else "failure", shortfall(report.learner_tests))
     if report.verdict.result is not CheckResult.PASS and not (suite.findall("*/failure") or suite.findall("*/error")):
         case(report.verdict.result, "error", report.message)
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from ..exercise.headers import without_parameters
 from ..grading.results import MatrixReport, MutantResult, MutantStatus
 from ..outcomes import StepOutcome
-from ..text import clip, count
+from ..text import count
+from .check_text import notation_of
 from .gaps_text import diff_lines, gap_lines
 from .style import Tone, paint, width, wrapped
 
@@ -18,6 +19,11 @@ MARKS: dict[str, tuple[str, Tone]] = {
     ".": ("passed", "dim"),
     "-": ("did not run", "dim"),
 }
+STOPPED_EARLY = "--first-kill stopped each mutant at its first kill, so other tests may kill it too."
+NO_DIFFERENCE = (
+    "No test kills such a mutant, and a search found no input on which it breaks the contract. "
+    "It is probably harmless, though that is no proof, and it is not scored."
+)
 _OUTCOME_MARKS = {StepOutcome.FAILED: "x", StepOutcome.TIMEOUT: "t", StepOutcome.CRASHED: "c", StepOutcome.NOT_RUN: "-"}
 _STATUS_TONES: dict[MutantStatus, Tone] = {MutantStatus.KILLED: "plain", MutantStatus.NO_DIFFERENCE: "warn"}
 _SHOWN_SURVIVORS = 8
@@ -33,7 +39,7 @@ def mark(report: MatrixReport, mutant: MutantResult, test: str) -> str:
     ):
         return "-"
     plain = _OUTCOME_MARKS.get(mutant.outcomes.get(test, StepOutcome.PASSED), ".")
-    if mutant.designated not in (function := without_parameters(test), *function.split("::")):
+    if not _is_designated(mutant, test):
         return plain
     if mutant.killed_by_designated:
         return "D" if plain == "x" else plain
@@ -55,44 +61,64 @@ def groups_of(mutants: Sequence[MutantResult]) -> dict[str, list[MutantResult]]:
     return groups
 
 
+def _is_designated(mutant: MutantResult, test: str) -> bool:
+    function = without_parameters(test)
+    return mutant.designated in (function, *function.split("::"))
+
+
+def _killers(report: MatrixReport) -> Iterator[str]:
+    """One killer by name, the designated one if it is among them, and the others by their numbers."""
+    numbers = {test: number for number, test in enumerate(report.tests, 1)}
+    for name, group in groups_of(report.mutants).items():
+        if killed := [mutant for mutant in group if mutant.killed_by]:
+            yield paint(f"{name}: killed by", "bold")
+        for mutant in killed:
+            first, *others = sorted(mutant.killed_by, key=lambda test: not _is_designated(mutant, test))
+            about = "" if mutant.name == mutant.label else f"{mutant.private or mutant.name}: "
+            text = about + first + (" (designated)" if _is_designated(mutant, first) else "")
+            if others:
+                text += f", and {'tests' if others[1:] else 'test'} {', '.join(str(numbers[test]) for test in others)}"
+            yield from wrapped(text, 0, f"{mutant.label}  ")
+
+
 def _grid(report: MatrixReport) -> Iterator[str]:
     """A column per test, in blocks of five; tests that do not fit go on in a further band."""
     label_width = min(max(len(mutant.label) for mutant in report.mutants), 24) + 2
-    per_band = max((width() - label_width - len("no difference")) // 6, 1) * 5
+    status_width = max(len(status_label(mutant)) for mutant in report.mutants) + 2
+    per_band = max((width() - label_width - status_width) // 6, 1) * 5
     for first in range(0, len(report.tests), per_band):
         band = report.tests[first : first + per_band]
         blocks = [band[at : at + 5] for at in range(0, len(band), 5)]
-        yield paint(
-            " " * label_width + "".join(f"{first + 5 * at + 1:<6}" for at in range(len(blocks))).rstrip(),
-            "dim",
-        )
-        room = width() - label_width - len(band) - len(blocks) - 1
-        for name, group in groups_of(report.mutants).items():
-            yield paint(name, "dim")
-            for mutant in group:
-                marks = [[mark(report, mutant, test) for test in block] for block in blocks]
-                cells = " ".join("".join(paint(each, MARKS[each][1]) for each in block) for block in marks)
-                about = (
-                    mutant.name
-                    if mutant.status is MutantStatus.KILLED and mutant.name != mutant.label
-                    else status_label(mutant)
-                )
-                label = mutant.label if len(mutant.label) <= 24 else ".." + mutant.label[-22:]
-                yield f"{paint(label.ljust(label_width))}{cells}  {paint(clip(about, room), _tone(mutant))}"
+        heading = "".join(f"{first + 5 * at + 1:<6}" for at in range(len(blocks))).rstrip()
+        yield paint("test".ljust(label_width + status_width) + heading, "dim")
+        for mutant in report.mutants:
+            marks = [[mark(report, mutant, test) for test in block] for block in blocks]
+            cells = " ".join("".join(paint(each, MARKS[each][1]) for each in block) for block in marks)
+            label = mutant.label if len(mutant.label) <= 24 else ".." + mutant.label[-22:]
+            yield (
+                paint(label.ljust(label_width)) + paint(status_label(mutant).ljust(status_width), _tone(mutant)) + cells
+            )
         yield ""
+
+
+def remark_on(report: MatrixReport, test: str) -> str:
+    """A designated test has a job, even if others kill its mutant too."""
+    sole = [mutant.label for mutant in report.mutants if mutant.id in report.sole_killers.get(test, ())]
+    designated = [mutant.label for mutant in report.mutants if _is_designated(mutant, test)]
+    if sole:
+        return f"sole killer of {', '.join(sole)}"
+    if designated:
+        return f"designated for {', '.join(designated)}"
+    return "adds no kill" if test in report.redundant else ""
 
 
 def _legend(report: MatrixReport) -> Iterator[str]:
     used = {mark(report, mutant, test) for mutant in report.mutants for test in report.tests}
     yield from wrapped("   ".join(f"{key} {meaning}" for key, (meaning, _) in MARKS.items() if key in used), tone="dim")
+    yield from wrapped(STOPPED_EARLY if report.first_kill else "", tone="warn")
     yield ""
-    labels = {mutant.id: mutant.label for mutant in report.mutants}
     for number, test in enumerate(report.tests, 1):
-        sole = [labels[name] for name in report.sole_killers.get(test, ())]
-        remark = "adds no kill" if test in report.redundant else ""
-        if sole:
-            remark = f"sole killer of {', '.join(sole)}"
-        line = f"{number:>3} {test}"
+        line, remark = f"{number:>3} {test}", remark_on(report, test)
         if len(line) + len(remark) + 2 <= width():
             yield f"{paint(line)}  {paint(remark, 'dim')}" if remark else paint(line)
         else:
@@ -104,19 +130,21 @@ def _unkilled(report: MatrixReport, verbose: bool) -> Iterator[str]:
     """Learners read this too, and their report holds no diff."""
     survivors = [mutant for mutant in report.mutants if mutant.status is MutantStatus.SURVIVED and not report.message]
     survivors.sort(key=lambda mutant: not mutant.required)
-    for mutant in survivors if verbose else survivors[:_SHOWN_SURVIVORS]:
+    shown = survivors if verbose else survivors[:_SHOWN_SURVIVORS]
+    yield from wrapped(notation_of(finding for mutant in shown for finding in mutant.findings[:1]), tone="dim")
+    for mutant in shown:
         name = f" {mutant.name}" if mutant.name != mutant.label else ""
         required = " (required)" if mutant.required else ""
         yield f"{paint('survived', 'bad')} {paint(mutant.label + name + required, 'bold')}"
         if mutant.origin == "named" or not mutant.diff:
-            yield from wrapped(mutant.symptom, 3)
+            yield from wrapped(mutant.private or mutant.symptom, 3)
         if mutant.diff:
             yield f"   {paint(f'{mutant.file}:{mutant.line}')}"
             yield from diff_lines(mutant.diff, 3)
         if len(mutant.outcomes) == len(report.tests):
             yield from wrapped("No test ran on it. A skip, or a check outside a test function, is not a kill.", 3)
         if mutant.unreached:
-            yield from wrapped("The probe never runs that line, so it cannot call the change harmless.", 3)
+            yield from wrapped("No input that was tried runs that line, so the change cannot be called harmless.", 3)
         for finding in mutant.findings[:1]:
             gap = f"{finding.witness.text}: expected {finding.expected}, got {finding.got}"
             if finding.summary:
@@ -130,7 +158,8 @@ def _unkilled(report: MatrixReport, verbose: bool) -> Iterator[str]:
             yield f"{paint('invalid', 'bad')} {paint(f'{mutant.label}: {mutant.reason}')}"
     if harmless := [mutant for mutant in report.mutants if mutant.status is MutantStatus.NO_DIFFERENCE]:
         tried = count(min(mutant.cases_tried for mutant in harmless), "case")
-        yield from wrapped(f"no difference found in {tried}, so not scored: {', '.join(m.label for m in harmless)}")
+        yield from wrapped(f"no difference found in {tried}: {', '.join(mutant.label for mutant in harmless)}")
+        yield from wrapped(NO_DIFFERENCE, 3, tone="dim")
 
 
 def _objections(report: MatrixReport) -> Iterator[str]:
@@ -197,6 +226,8 @@ def has_grid(report: MatrixReport) -> bool:
 
 def matrix_lines(report: MatrixReport) -> Iterator[str]:
     if has_grid(report):
+        if killers := list(_killers(report)):
+            yield from (*killers, "")
         yield from _grid(report)
         yield from _legend(report)
         yield ""
@@ -218,4 +249,4 @@ def suggestion_lines(report: MatrixReport, path: str) -> Iterator[str]:
     if left and report.is_project:
         yield from wrapped(f"No test was found for {count(len(left), 'survivor')}, which does not make them harmless.")
     elif left and not report.message:
-        yield from wrapped(f"The probe has no test for {', '.join(left)}.")
+        yield from wrapped(f"No test was found for {', '.join(left)}.")

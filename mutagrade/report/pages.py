@@ -16,15 +16,17 @@ from ..outcomes import StepOutcome
 from ..text import count, percent, printable
 from .check_text import (
     GUESS_CAVEAT,
+    clauses_shown_by,
     distinct_witnesses,
     learner_tests_remarks,
     missed_bugs,
     needs_script,
+    notation_of,
     resemblance,
     title_of,
 )
 from .diagram import as_drawing
-from .matrix_text import MARKS, group_tally, groups_of, mark, status_label
+from .matrix_text import MARKS, NO_DIFFERENCE, STOPPED_EARLY, group_tally, groups_of, mark, remark_on, status_label
 
 _BINS = 10
 _MOST_CELLS = 40_000
@@ -44,6 +46,7 @@ def _environment() -> jinja2.Environment:
     helpers = (
         as_drawing,
         by_mistake,
+        clauses_shown_by,
         count,
         distinct_witnesses,
         group_tally,
@@ -52,6 +55,8 @@ def _environment() -> jinja2.Environment:
         mark,
         missed_bugs,
         needs_script,
+        notation_of,
+        remark_on,
         resemblance,
         status_label,
         title_of,
@@ -93,7 +98,9 @@ def _largest_first(groups: dict[str, list[int]]) -> list[tuple[str, list[int]]]:
 def class_page(exercise: Exercise, report: ClassReport, reports: Callable[[], Iterator[CheckReport]]) -> Iterator[str]:
     """Streamed: `reports` yields each student's report in turn, and is read twice."""
     groups: dict[str, list[int]] = {}
+    notation = ""
     for number, checked in enumerate(reports()):
+        notation = notation or notation_of(checked.findings)
         for mistake in _mistakes(checked):
             groups.setdefault(mistake, []).append(number)
     counterexamples: dict[str, list[int]] = {}
@@ -114,6 +121,7 @@ def class_page(exercise: Exercise, report: ClassReport, reports: Callable[[], It
             },
             median=median(scores) if scores else None,
             bins=[bins[index] for index in range(_BINS + 1)],
+            notation=notation,
             mistakes_of=_mistakes,
             mistakes=_largest_first(groups),
             counterexamples=_largest_first(counterexamples),
@@ -164,6 +172,9 @@ def matrix_page(exercise: Exercise, report: MatrixReport) -> str:
             has_table=is_small and not (report.is_project and report.first_kill),
             anchors={mutant.id: f"m{number}" for number, mutant in enumerate(report.mutants)},
             marks=MARKS,
+            notation=notation_of(finding for mutant in report.mutants for finding in mutant.findings),
+            no_difference=NO_DIFFERENCE,
+            stopped_early=STOPPED_EARLY,
             first_added_line=_first_added_line,
         )
     )

@@ -1,4 +1,4 @@
-"""The text of the smaller commands: list, status, tests, start, diff, verify, grade, new and learn."""
+"""The text of the smaller commands: list, tests, diff, verify, grade, new and learn."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -14,13 +14,10 @@ from ..grading.results import (
     DiffReport,
     GradebookReport,
     LearnReport,
-    Standing,
-    StartReport,
     VerifyReport,
 )
 from ..outcomes import Layer
 from ..text import count
-from .check_text import TONES, result_label
 from .style import Tone, paint, table, verbatim, wrapped
 
 _DIFF_TONES: dict[str, Tone] = {"+": "good", "-": "bad", "@": "dim"}
@@ -37,26 +34,11 @@ def list_lines(listings: Sequence[Listing]) -> list[str]:
     return table(["id", "exercise"], ([paint(listing.id), about(listing)] for listing in listings))
 
 
-def status_lines(standings: Sequence[Standing]) -> list[str]:
-    def row(standing: Standing) -> list[str]:
-        label = result_label(standing.result) + (" (assisted)" if standing.assisted else "")
-        score = f"{standing.score:.2f}" if standing.result in (CheckResult.PASS, CheckResult.FAIL) else ""
-        about = standing.title if standing.result is CheckResult.NOT_STARTED else standing.message or standing.title
-        return [paint(standing.id), paint(label, TONES.get(standing.result, "warn")), score, paint(about)]
-
-    return table(["id", "result", "score", "about"], map(row, standings))
-
-
 def catalogue_lines(headers: Sequence[Header]) -> Iterator[str]:
     for header in headers:
         yield f"{paint(header.name, 'bold')}  {paint(', '.join(header.kind), 'dim')}"
         yield from wrapped(header.why, 3)
     yield count(len(headers), "test")
-
-
-def start_lines(report: StartReport) -> Iterator[str]:
-    yield from (paint(f"Wrote {path}") for path in report.written)
-    yield from (paint(f"{path} already exists, and was left as it is.") for path in report.kept)
 
 
 def diff_lines(report: DiffReport) -> Iterator[str]:

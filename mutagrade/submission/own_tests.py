@@ -1,11 +1,12 @@
 """The tests that a student hands in, as modules for one flat folder."""
 
 import re
+from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from msgspec import structs
 
-from ..exercise.code import Source
+from ..exercise.code import Source, module_name
 from ..exercise.imports import helpers_of, with_absolute_imports
 from ..exercise.model import Exercise
 from .limits import MAX_TEST_FILES, Unusable
@@ -15,11 +16,21 @@ from .work import Work
 _ALIAS = "import importlib, sys\nsys.modules[__name__] = importlib.import_module({module!r})\n"
 
 
-def _test_modules(work: Work, solutions: set[PurePosixPath]) -> dict[str, PurePosixPath]:
+def _places_to_look(exercise: Exercise, work: Work) -> list[PurePosixPath]:
+    """A whole repository holds the tests of other modules too. Loose files have no such place."""
+    owed, unit = exercise.assignment.owed_tests, exercise.project.units[0]
+    if owed is None:
+        return list(work.paths)
+    in_place = [path for path in work.paths if any(each.match(owed.path) for each in (path, *path.parents[:-1]))]
+    is_repository = any(path.match(unit.path) for path in work.paths)
+    return in_place if in_place or is_repository else list(work.paths)
+
+
+def _test_modules(paths: Iterable[PurePosixPath], solutions: set[PurePosixPath]) -> dict[str, PurePosixPath]:
     """By the module's name. Of two files with one name, the first counts, which is the latest."""
     modules: dict[str, PurePosixPath] = {}
     seen = set()
-    for path in work.paths:
+    for path in paths:
         stem = plain_stem(path.name)
         if stem and is_test_file(stem) and path not in solutions and (path.parent, stem) not in seen:
             seen.add((path.parent, stem))
@@ -38,12 +49,13 @@ def own_tests(exercise: Exercise, work: Work) -> tuple[Source, ...]:
     }
     aliases = {work.read(path): _ALIAS.format(module=unit.module) for path, unit in located.items()}
     taken = {name for unit in units for name in (unit.module, *unit.aliases)}
+    taken |= set(map(module_name, exercise.project.neighbours))
 
     def read(path: PurePosixPath) -> str | None:
         text = work.read(path)
         return aliases.get(text, text) if text else text
 
-    tests = _test_modules(work, set(located))
+    tests = _test_modules(_places_to_look(exercise, work), set(located))
     conftests = [folder / "conftest.py" for path in tests.values() for folder in path.parents]
     conftest = next((path for path in conftests if read(path) is not None), None)
     found: dict[str, Source] = {}

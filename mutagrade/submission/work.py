@@ -16,7 +16,7 @@ from .screening import Screen, source_text
 class Work:
     """`locate` says where a unit's file is, or None; `read` gives a file's text, or None.
 
-    `paths` lists the files of an upload. A folder on the user's own machine is never listed.
+    `paths` lists the files of an upload. A `folder` on the user's own machine is never listed.
     """
 
     def __init__(
@@ -25,8 +25,9 @@ class Work:
         read: Callable[[PurePosixPath], str | None],
         absence: str = "",
         paths: Sequence[PurePosixPath] = (),
+        folder: Path | None = None,
     ) -> None:
-        self.locate, self.read, self.absence, self.paths = locate, read, absence, paths
+        self.locate, self.read, self.absence, self.paths, self.folder = locate, read, absence, paths, folder
 
     def homes(self, importer: PurePosixPath) -> dict[str, PurePosixPath]:
         """For each name that could be imported, the folder that holds it. Those on the way to `importer` win."""
@@ -69,7 +70,7 @@ def _in_folder(folder: Path, given: Mapping[str, Path], absence: str = "") -> Wo
         paths = [given[unit.path]] if unit.path in given else [folder / place for place in places]
         return next((PurePosixPath(path.as_posix()) for path in paths if path.is_file()), None)
 
-    return Work(locate, partial(_read_file, Screen(is_users_own=True)), absence)
+    return Work(locate, partial(_read_file, Screen(is_users_own=True)), absence, folder=folder)
 
 
 def folder_work(folder: Path) -> Work:

@@ -8,13 +8,13 @@ from typing import Literal, NamedTuple
 
 from ..graph import Graph, Walkable
 from ..large import long_chain, long_comb, wide_star
-from ..meters import DEEP, DEEP_SECONDS, LARGE, LARGE_SECONDS, MOST_ALLOWANCE
+from ..meters import DEEP, DEEP_SECONDS, LARGE, LARGE_SECONDS, MOST_ALLOWANCE, SHARED_SECONDS
 from ..nodes import CONTAINERS, NODE_KINDS
 from ..shapes import Shape, chain, diamonds, edge_count, parse, rooted_shapes, star, with_edge
 
 DEFAULT_BOUND, SURVIVOR_BOUND, MAX_BOUND = 5, 6, 7  # edges
 
-Family = Literal["shape", "kind", "constant", "spy", "container", "own", "history", "error", "depth", "large"]
+Family = Literal["shape", "kind", "constant", "spy", "container", "own", "history", "error", "depth", "large", "turns"]
 
 
 class Case(NamedTuple):
@@ -67,14 +67,17 @@ def _doubled_star(leaves: int) -> Shape:
     return (root_row + root_row, *leaf_rows)
 
 
-DIAMOND_TOWER = "a tower of 20 diamonds"
+DIAMOND_TOWER = "a tower of 40 diamonds, each like r:[a,b] a:[c] b:[c]"
 SHORT_CHAIN = "a chain of 3,000 nodes"
 LONG_CHAIN = f"a chain of {LARGE:,} nodes"
 DEEP_CHAIN = f"a chain of {DEEP:,} nodes"
 WIDE_STAR = f"one node with {LARGE - 1:,} parents"
 LARGE_GRAPHS = {
     DIAMOND_TOWER: Large(
-        80, lambda: Graph(diamonds(20)), "[[[i + 1, i + 2], [i + 2], [i + 1]][i % 3] for i in range(60)] + [[]]"
+        160,
+        lambda: Graph(diamonds(40)),
+        "[[[i + 1, i + 2], [i + 2], [i + 1]][i % 3] for i in range(120)] + [[]]",
+        SHARED_SECONDS,
     ),
     "one node that names 300 parents twice": Large(
         600, lambda: Graph(_doubled_star(300), container="own"), "[[*range(1, 301)] * 2] + [[]] * 300"
@@ -98,6 +101,8 @@ LARGE_GRAPHS = {
 }
 DEPTH_GRAPHS: dict[str, Callable[[int], Shape]] = {"chain": chain, "star": lambda nodes: star(nodes - 1)}
 DEPTH_NODES = 200
+CYCLE_OF_TWO: Shape = ((1,), (2,), (1,))  # r:[a] a:[b] b:[a]
+FORKED_TREE: Shape = ((1, 3), (2,), (), (4,), ())  # r:[a,c] a:[b] c:[d]
 
 # Objects that code tends to use as markers. One of them takes the place of one node.
 CONSTANTS: dict[str, object] = {repr(value): value for value in (None, 0, False, "", (), -1, True, ...)}
@@ -173,6 +178,7 @@ def _variant_cases() -> Iterator[Case]:
         for family, names in variants:
             yield from (Case(family, shape, name) for name in names)
     yield Case("spy", chain(2), "duck")
+    yield Case("turns", FORKED_TREE)
     for shape in filter(is_acyclic, small):
         yield from (Case("history", shape, history) for history in HISTORIES)
     for shape in (chain(1), chain(2)):

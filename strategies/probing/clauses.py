@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from mutagrade.probe import Clause
+
 from ..meters import DEEP, DEPTH_SLACK, LARGE
 from ..shapes import Shape
 from .cases import DEEP_CHAIN, LONG_CHAIN, Case
@@ -18,9 +20,49 @@ from .observations import (
     Skipped,
     Summary,
     Timed,
+    Turns,
     Variation,
     outcome_in,
 )
+
+CLAUSES = {
+    "complete": Clause(
+        "a list that starts at the root and holds every reachable node once",
+        "Follow your code on this graph. Which node goes missing or comes twice, or which line raises?",
+    ),
+    "valid": Clause(
+        "every node stands before each of its parents",
+        "A node's place is known only when all its parents have theirs. When does your code fix it?",
+    ),
+    "fixed order": Clause(
+        "exactly the reversed depth-first post-order, with parents taken as they come",
+        "Go down into the first parent, then the next. List a node as you leave it, and reverse the list at the end.",
+    ),
+    "identity": Clause(
+        "any object can be a node, and only id() tells nodes apart",
+        "What does your code do with a node, besides passing it to parents and id()?",
+    ),
+    "once": Clause(
+        "parents is called once per node, and may return any iterable",
+        "Call parents as you enter a node, and go through its answer a single time.",
+    ),
+    "iterative": Clause(
+        "the call stack does not grow with the graph",
+        "Which of your functions calls itself? A list can remember the path instead.",
+    ),
+    "linear": Clause(
+        "the time grows in step with the number of nodes and edges",
+        "Look for work that is done again: a list that is searched or copied, or a node that is entered twice.",
+    ),
+    "cycles": Clause(
+        "ValueError exactly when a cycle can be reached",
+        "There is a cycle when the walk meets a node that it has entered but not yet left. Raise ValueError then.",
+    ),
+    "no side effects": Clause(
+        "the graph stays as it was, nothing outlives a call, and an error from parents comes through",
+        "What does your code change, keep or catch that it did not make itself?",
+    ),
+}
 
 # For each family of variations, the clause that promises that they make no difference.
 _CLAUSE_OF_VARIATION = {
@@ -126,7 +168,7 @@ def explain(case: Case, observed: Observation, reference: Observation) -> list[s
             return ["iterative"]
         case Skipped():
             return [observed.clause]
-        case NothingToReport():
+        case Turns() | NothingToReport():
             return []
     raise TypeError(f"{observed!r} is not an observation")
 

@@ -40,6 +40,7 @@ _HISTORIES = {
     "after an edit": "after a call in which the same nodes had no edges",
     "nested": "while parents sorts another graph",
 }
+_NOTATION = "How to read a graph: in r:[a,b] b:[a], the root is r, parents(r) gives a then b, and parents(b) gives a."
 _SAME_DEPTH = "the same stack depth on any graph"
 _ONE_CALL_EACH = "one call of parents per node"
 
@@ -72,10 +73,10 @@ def _setting(case: Case) -> str:
     return graph
 
 
-def _in_words(outcome: Outcome) -> str:
+def _in_words(outcome: Outcome, unlike: Outcome | None = None) -> str:
     answer = outcome.answer
     if answer == RUNAWAY:
-        return "a walk that keeps calling parents"
+        return "no end: the walk keeps calling parents"
     if isinstance(answer, Stalled):
         return str(answer)
     if isinstance(answer, Summary):
@@ -84,7 +85,7 @@ def _in_words(outcome: Outcome) -> str:
         return str(outcome.raised)
     if outcome.wrong_type == "NoneType":
         return "None"
-    listed = abridged(answer, 16, _name)
+    listed = abridged(answer, 16, _name, unlike=(unlike and unlike.order) or ())
     return f"{listed} as a {outcome.wrong_type}" if outcome.wrong_type else listed
 
 
@@ -124,20 +125,22 @@ def _expected_and_got(case: Case, observed: Observation, reference: Observation,
             return side_effect
     outcome = outcome_in(observed)
     is_variation_at_fault = isinstance(observed, Variation) and observed.matters
-    if clause == "once" and outcome.calls and not is_variation_at_fault:
+    expected = outcome_in(reference)
+    has_right_answer = (outcome.answer, outcome.wrong_type) == (expected.answer, None)
+    if outcome.calls and (has_right_answer or (clause == "once" and not is_variation_at_fault)):
         return _ONE_CALL_EACH, _miscounted_calls(case, outcome.calls)
     if clause == "linear":
         return f"an order within {LARGE_GRAPHS[case.variant].seconds:g} s of CPU", _in_words(outcome)
     if clause == "fixed order" and case.family == "large":
         return "the reversed post-order", "the same nodes in another order"
-    return _in_words(outcome_in(reference)), _in_words(outcome)
+    return _in_words(expected, outcome), _in_words(outcome, expected)
 
 
 def _diagram(shape: Shape, order: Sequence[int], title: str, culprit: tuple[int, int] | None, fault: str) -> Diagram:
-    distinct_edges = dict.fromkeys((node, parent) for node in order for parent in shape[node])
+    edges = [(node, parent) for node in order for parent in shape[node]]
     caption = f"{title}; arrows lead from a node to its parents"
     label = f"{_name(culprit[0])} -> {_name(culprit[1])} {fault}" if culprit else ""
-    return Diagram.of_edges(order, distinct_edges, caption, name=_name, culprit=culprit, label=label)
+    return Diagram.of_edges(order, edges, caption, name=_name, culprit=culprit, label=label)
 
 
 def _closing_edge(shape: Shape, path: tuple[int, ...] = (0,)) -> tuple[int, int] | None:
@@ -176,4 +179,5 @@ def illustrate(trial: GraphTrial, clause: str, trials: Sequence[GraphTrial]) -> 
             consequence = changed_bits(_other_valid_orders(trials))
     elif any(shape):
         diagram = _diagram(shape, range(len(shape)), "the graph", _closing_edge(shape), "closes a cycle")
-    return Illustration(_setting(case), expected, got, diagram, consequence)
+    setting = _setting(case)
+    return Illustration(setting, expected, got, diagram, consequence, _NOTATION if ":[" in setting else "")

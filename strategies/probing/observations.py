@@ -1,7 +1,7 @@
 """What the probe records of a solution.
 
-Nothing that the contract leaves free is recorded, so on a small graph a right solution's record
-equals the reference's, and the harness need not judge it.
+Apart from `Turns`, nothing that the contract leaves free is recorded. So on a small graph a right
+solution's record equals the reference's, and the harness need not judge it.
 """
 
 from typing import Final, Literal
@@ -78,13 +78,14 @@ class Variation(Struct, frozen=True):
 
     @property
     def matters(self) -> bool:
-        """Whether the variation changed more than the order of the nodes."""
+        """Whether the variation changed more than the order of the nodes and the number of repeated calls."""
         return _comparable(self.outcome) != _comparable(self.plain)
 
 
 def _comparable(outcome: Outcome) -> object:
     """Leaves out the order, and which limit stopped the call: time or memory may run out first."""
-    return sorted(outcome.order or ()), outcome.stalled, outcome.wrong_type, outcome.error_name, outcome.calls
+    leaves_nodes_unasked = bool(outcome.order and outcome.calls and 0 in outcome.calls)
+    return sorted(outcome.order or ()), outcome.stalled, outcome.wrong_type, outcome.error_name, leaves_nodes_unasked
 
 
 class Timed(Struct, frozen=True):
@@ -112,6 +113,15 @@ class Overflowed(Struct, frozen=True):
     """The stack ran out while its depth was measured."""
 
 
+class Turns(Struct, frozen=True):
+    """The nodes in the order in which `parents` was first asked about them.
+
+    The contract leaves that free, so it breaks no clause. It tells apart two mistakes that give a tree one order.
+    """
+
+    nodes: list[int]
+
+
 class NothingToReport(Struct, frozen=True):
     """An error or depth case did not show the fault that it looks for."""
 
@@ -122,8 +132,8 @@ class Skipped(Struct, frozen=True):
     clause: str
 
 
-Observation = Outcome | Variation | Timed | LostError | Depths | Overflowed | NothingToReport | Skipped
-RECORD_TYPES = (Outcome, Summary, Variation, Timed, LostError, Depths, Overflowed, NothingToReport, Skipped)
+Observation = Outcome | Variation | Timed | LostError | Depths | Overflowed | Turns | NothingToReport | Skipped
+RECORD_TYPES = (Outcome, Summary, Variation, Timed, LostError, Depths, Overflowed, Turns, NothingToReport, Skipped)
 GraphTrial = Trial[Case, Observation]
 
 

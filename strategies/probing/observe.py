@@ -17,7 +17,7 @@ from ..graph import STRANGER, Graph, Walkable
 from ..meters import MOST_ALLOWANCE, Toposort
 from ..nodes import Node
 from ..shapes import Shape, chain, with_edge
-from .cases import CONSTANTS, DEPTH_GRAPHS, DEPTH_NODES, ERRORS, HISTORIES, LARGE_GRAPHS, Case, is_acyclic
+from .cases import CONSTANTS, CYCLE_OF_TWO, DEPTH_GRAPHS, DEPTH_NODES, ERRORS, HISTORIES, LARGE_GRAPHS, Case, is_acyclic
 from .observations import (
     REFUSED,
     RUNAWAY,
@@ -30,6 +30,7 @@ from .observations import (
     Skipped,
     Summary,
     Timed,
+    Turns,
     Variation,
     outcome_in,
 )
@@ -151,6 +152,8 @@ class Observer:
                 return self._measure_depth(case)
             case "large":
                 return self._measure_time(case)
+            case "turns":
+                return self._turns(case)
 
     def _count_stall(self, case: Case) -> None:
         if case.family == "large":
@@ -166,7 +169,9 @@ class Observer:
             return "complete"
         if self._stalls["linear"] >= _STALLS_TO_SKIP and case.family == "large":
             return "linear"
-        if self._stalls["cycles"] >= _STALLS_TO_SKIP and not is_acyclic(case.shape):
+        # One longer cycle always runs, to tell a walk that never ends from one that only misses self-edges.
+        is_needed = case == Case("shape", CYCLE_OF_TWO)
+        if self._stalls["cycles"] >= _STALLS_TO_SKIP and not is_acyclic(case.shape) and not is_needed:
             return "cycles"
         return None
 
@@ -261,6 +266,16 @@ class Observer:
 
         outcome = _call(expecting_error, graph, parents)
         return LostError(outcome) if is_lost else NothingToReport()
+
+    def _turns(self, case: Case) -> Turns:
+        graph, asked = Graph(case.shape), []
+
+        def parents(node: Any) -> Iterable[Any]:
+            asked.append(node)
+            return graph.parents(node)
+
+        _call(self._fresh_toposort(), graph, parents)
+        return Turns(list(dict.fromkeys(graph.indices(asked))))
 
     def _measure_depth(self, case: Case) -> Depths | Overflowed | NothingToReport:
         toposort, build = self._fresh_toposort(), DEPTH_GRAPHS[case.variant]

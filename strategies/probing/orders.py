@@ -122,8 +122,16 @@ def _predicts(model: Model, answers: Answers) -> bool:
     )
 
 
-def order_faults(answers: Answers) -> set[str]:
-    """The faults that all the simplest models of these answers to acyclic graphs share."""
+def enters_last_parent_first(tree: Shape, turns: Sequence[int]) -> bool:
+    """Whether `turns` is the order in which a depth-first walk enters the nodes, if it takes parents in reverse."""
+    return list(turns) == _depth_first(tuple(row[::-1] for row in tree), emit_on_entry=True)
+
+
+def order_faults(answers: Answers, *, is_mirrored: bool) -> set[str]:
+    """The faults that all the simplest models of these answers to acyclic graphs share.
+
+    `is_mirrored` settles a tie: on trees, pre-order and reversed parents give one and the same order.
+    """
     without_repeats = [(shape, order) for shape, order in answers if not has_repeats(shape)]
     matches = [model for model in _MODELS if _predicts(model, without_repeats)]
     if not matches:
@@ -131,6 +139,8 @@ def order_faults(answers: Answers) -> set[str]:
     cheapest = min(model.cost for model in matches)
     best = [model for model in matches if model.cost == cheapest]
     faults = set(frozenset.intersection(*(model.faults for model in best)))
+    if not faults and is_mirrored:
+        faults = set().union(*(model.faults for model in best if model.mirrored and model in _POST_ORDER))
     if faults <= {"f14"} and best[0].walk is _depth_first and _places_repeats_last(best[0], answers):
         faults.add("f17")
     return faults

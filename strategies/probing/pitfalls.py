@@ -6,7 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 from mutagrade.probe import Blame
 
 from ..shapes import Shape, chain, edge_count
-from .cases import DEFAULT_BOUND, DIAMOND_TOWER, SHORT_CHAIN, WIDE_STAR, Case, Family, is_acyclic
+from .cases import CYCLE_OF_TWO, DEFAULT_BOUND, DIAMOND_TOWER, SHORT_CHAIN, WIDE_STAR, Case, Family, is_acyclic
 from .clauses import first_backward_edge, is_permutation
 from .observations import (
     Depths,
@@ -17,16 +17,16 @@ from .observations import (
     Overflowed,
     Summary,
     Timed,
+    Turns,
     Variation,
     outcome_in,
 )
-from .orders import KAHN_QUEUE, order_faults, path_counts, post_order_with
+from .orders import KAHN_QUEUE, enters_last_parent_first, order_faults, path_counts, post_order_with
 
 _DEFAULT_RECURSION_LIMIT = 1000
 _FALSY = {"falsy", "None", "0", "False"}  # not '' or (), which code that unpacks iterables loses too
 _ONE_SHOT = {"iterator", "generator", "iterable"}
 _SELF_EDGES: tuple[Shape, ...] = (((0,),), ((1,), (1,)))  # r:[r] and r:[a] a:[a]
-_CYCLE_OF_TWO: Shape = ((1,), (2,), (1,))  # r:[a] a:[b] b:[a]
 _SMALLEST_CYCLIC = 60  # how many cyclic graphs to search for one with only self-edges
 _ORDER_CLAUSES = {
     "s07": ["fixed order"],
@@ -73,6 +73,7 @@ class Evidence:
         self.lost_errors: list[Seen[LostError]] = []
         self.depths: list[Seen[Depths | Overflowed]] = []
         self.large: dict[str, Seen[Timed]] = {}
+        self.is_mirrored = False
         for position, (case, observed, reference, clauses, _) in enumerate(trials):
             match observed:
                 case Outcome():
@@ -86,6 +87,8 @@ class Evidence:
                     self.depths.append(Seen(position, case, observed, clauses))
                 case Timed():
                     self.large[case.variant] = Seen(position, case, observed, clauses)
+                case Turns():
+                    self.is_mirrored = enters_last_parent_first(case.shape, observed.nodes)
         self.trees = [seen for seen in self.dags if _is_tree(seen.case.shape)]
         self.by_shape = {seen.case.shape: seen.observed for seen in (*self.dags, *self.cyclic)}
 
@@ -108,7 +111,7 @@ def _wrong_order(evidence: Evidence) -> Iterator[Suspicion]:
     ]
     if not any(seen.clauses for seen, _, _ in answered):
         return
-    faults = order_faults([(shape, order) for _, shape, order in answered])
+    faults = order_faults([(shape, order) for _, shape, order in answered], is_mirrored=evidence.is_mirrored)
     permutations = [(seen, shape, order) for seen, shape, order in answered if is_permutation(shape, order)]
     if not faults and all(first_backward_edge(shape, order[::-1]) is None for _, shape, order in permutations):
         faults = {"f14"}  # some walk that has no model, but valid once it is turned round
@@ -136,7 +139,18 @@ def _repeated_visits(evidence: Evidence) -> Iterator[Suspicion]:
     if forgets_finished:
         yield Suspicion("s04", ["complete", "once"], with_shared_input)
     unexplained = evidence.trees if forgets_finished else evidence.dags
-    yield Suspicion("f05", ["once"], [seen for seen in unexplained if seen.observed.called_again])
+    # Code may ask again only for some containers, as `if not parents(node)` does.
+    with_containers = [
+        seen
+        for seen in evidence.variations
+        if seen.case.family == "container" and _is_tree(seen.case.shape) and not seen.observed.matters
+    ]
+    suspects: list[Seen[Observation]] = [*unexplained, *with_containers]
+    yield Suspicion("f05", ["once"], [seen for seen in suspects if outcome_in(seen.observed).called_again])
+
+    tower = evidence.large.get(DIAMOND_TOWER)
+    if tower and not any(seen.observed.exhausted for seen in evidence.dags):
+        yield Suspicion("s04" if forgets_finished else "f19", ["linear"], [tower])
 
 
 def _deliberate_error(outcome: Outcome | None) -> str | None:
@@ -149,22 +163,41 @@ def _without_self_edges(shape: Shape) -> Shape:
     return tuple(tuple(parent for parent in row if parent != node) for node, row in enumerate(shape))
 
 
+def _has_self_edge(shape: Shape) -> bool:
+    return any(node in row for node, row in enumerate(shape))
+
+
 def _misses_every_cycle(evidence: Evidence) -> bool:
     """Judged without self-edges, which a solution may treat apart."""
-    outcomes = [
-        seen.observed for seen in evidence.cyclic if all(node not in row for node, row in enumerate(seen.case.shape))
-    ]
+    outcomes = [seen.observed for seen in evidence.cyclic if not _has_self_edge(seen.case.shape)]
     return any(outcome.order for outcome in outcomes) and not any(outcome.raised for outcome in outcomes)
 
 
 def _misses_only_self_edges(evidence: Evidence) -> bool:
     outcomes = [evidence.by_shape.get(shape) for shape in _SELF_EDGES]
     sorts_self_edges = all(outcome and outcome.order for outcome in outcomes)
-    return sorts_self_edges and _deliberate_error(evidence.by_shape.get(_CYCLE_OF_TWO)) is not None
+    return sorts_self_edges and _deliberate_error(evidence.by_shape.get(CYCLE_OF_TWO)) is not None
+
+
+def _never_ends(outcome: Outcome | None) -> bool:
+    overflows = outcome is not None and outcome.error_name == "RecursionError" and not _deliberate_error(outcome)
+    return outcome is not None and (outcome.stalled or overflows)
+
+
+def _walks_round_cycles(evidence: Evidence) -> bool:
+    """It ends on every small graph without a cycle, reports no cycle of several nodes, and loops on the plainest."""
+    return (
+        _never_ends(evidence.by_shape.get(CYCLE_OF_TWO))
+        and not any(_never_ends(seen.observed) for seen in evidence.dags if seen.case.edges <= DEFAULT_BOUND)
+        and not any(_deliberate_error(seen.observed) for seen in evidence.cyclic if not _has_self_edge(seen.case.shape))
+    )
 
 
 def _cycle_handling(evidence: Evidence) -> Iterator[Suspicion]:
-    if _misses_every_cycle(evidence):
+    if _walks_round_cycles(evidence):
+        endless = [seen for seen in evidence.cyclic if _never_ends(seen.observed)]
+        yield Suspicion("f18", ["cycles", "once"], endless)
+    elif _misses_every_cycle(evidence):
         yield Suspicion("s06", ["cycles"], [seen for seen in evidence.cyclic if seen.observed.order is not None])
     elif _misses_only_self_edges(evidence):
         smallest = evidence.cyclic[:_SMALLEST_CYCLIC]
@@ -252,6 +285,10 @@ def _blames(suspicion: Suspicion) -> Iterator[Blame]:
             yield Blame(clause, min(positions), suspicion.pitfall)
 
 
+def _is_none(trial: GraphTrial) -> bool:
+    return isinstance(trial.observed, Outcome) and trial.observed.wrong_type == "NoneType"
+
+
 def diagnose(trials: Sequence[GraphTrial]) -> list[Blame]:
     """Each mistake, with its smallest case for every clause that it breaks."""
     evidence = Evidence(trials)
@@ -259,4 +296,5 @@ def diagnose(trials: Sequence[GraphTrial]) -> list[Blame]:
     for rule in (_wrong_order, _repeated_visits, _node_handling, _cycle_handling, _scale, _parents_and_result):
         for suspicion in rule(evidence):
             blames += _blames(suspicion)
-    return blames
+    # Whoever returns None must mend that before anything else can be seen.
+    return sorted(blames, key=lambda blame: not (blame.pitfall == "f10" and _is_none(trials[blame.trial])))

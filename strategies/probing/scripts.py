@@ -4,14 +4,15 @@ The lines need only the name `toposort`. They serve as a learner's reproduction 
 """
 
 import json
+from typing import NamedTuple
 
-from mutagrade.probe.writing import must_finish, must_raise
+from mutagrade.probe.writing import must_end, must_finish, must_raise
 
-from ..shapes import Shape, default_name, with_edge
+from ..graph import STRANGER
+from ..shapes import Shape, default_name, edge_count, with_edge
 from .cases import DEPTH_NODES, LARGE_GRAPHS, Case
-from .observations import Observation, Outcome, Summary, outcome_in
+from .observations import RUNAWAY, GraphTrial, LostError, Outcome, Summary, Timed, Variation, outcome_in
 
-_PLAIN_CALL = 'toposort("r", graph.get)'
 _NODE_CLASSES = {
     "tensor": [
         "__hash__ = None",
@@ -43,33 +44,25 @@ _CONTAINERS = {
 }
 
 
+class _Scene(NamedTuple):
+    """A graph in source form."""
+
+    setup: list[str]
+    root: str
+    row: str  # the parents of `node`
+    size: int  # nodes and edges
+    has_objects: bool = False  # its nodes are variables, and not their own names
+
+
 def _literal(shape: Shape) -> str:
     return json.dumps({default_name(node): list(map(default_name, row)) for node, row in enumerate(shape)})
 
 
-def _graph_line(shape: Shape) -> str:
-    return f"graph = {_literal(shape)}"
-
-
-def _check(call: str, expected: Outcome) -> list[str]:
-    if expected.order is None:
-        return must_raise(call, "ValueError")
-    names = [default_name(node) for node in expected.order]
-    return [f"order = {call}", f"assert order == {json.dumps(names)}, order"]
-
-
-def _check_calls(root: str, node_count: str, expected: Outcome) -> list[str]:
-    counting = [
-        "calls = []",
-        "def parents(node):",
-        "    calls.append(node)",
-        f'    assert len(calls) <= {node_count}, "parents was called again"',
-        "    return graph[node]",
-    ]
-    call = f"toposort({root}, parents)"
-    if expected.raised:
-        return [*counting, *must_raise(call, "ValueError")]
-    return [*counting, call, f"assert len(calls) == {node_count}, calls"]
+def _with_names(case: Case) -> _Scene:
+    imports = ["import collections"] if case.variant == "deque" else []
+    row = _CONTAINERS[case.variant] if case.family == "container" else "graph[node]"
+    size = len(case.shape) + edge_count(case.shape)
+    return _Scene([*imports, f"graph = {_literal(case.shape)}"], '"r"', row, size)
 
 
 def _node_kind(case: Case, clause: str) -> str:
@@ -80,7 +73,7 @@ def _node_kind(case: Case, clause: str) -> str:
     return "bare"
 
 
-def _with_objects(case: Case, expected: Outcome, clause: str) -> list[str]:
+def _with_objects(case: Case, clause: str) -> _Scene:
     names = [default_name(node) for node in range(len(case.shape))]
     kind = _node_kind(case, clause)
     if kind in _NODE_CLASSES:
@@ -94,54 +87,79 @@ def _with_objects(case: Case, expected: Outcome, clause: str) -> list[str]:
     rows = [f"id({names[node]}): [{', '.join(map(default_name, row))}]" for node, row in enumerate(case.shape)]
     lines.append(f"{', '.join(names)} = {', '.join(values)}")
     lines.append("graph = {" + ", ".join(rows) + "}")
-    call = "toposort(r, lambda node: graph[id(node)])"
+    return _Scene(lines, "r", "graph[id(node)]", len(names) + edge_count(case.shape), has_objects=True)
+
+
+def _large(case: Case) -> _Scene:
+    large = LARGE_GRAPHS[case.variant]
+    lines = [
+        f"rows = {large.rows}",
+        "nodes = list(range(len(rows)))  # one object per number",
+        "graph = [[nodes[i] for i in row] for row in rows]",
+    ]
+    return _Scene(lines, "nodes[0]", "graph[node]", 2 * large.edges + 1)
+
+
+def _counting(scene: _Scene, most_calls: str, complaint: str) -> list[str]:
+    return [
+        "calls = []",
+        "def parents(node):",
+        "    calls.append(node)",
+        f'    assert len(calls) <= {most_calls}, "{complaint}"',
+        f"    return {scene.row}",
+    ]
+
+
+def _check(scene: _Scene, call: str, expected: Outcome, clause: str) -> list[str]:
+    if isinstance(expected.answer, Summary):
+        lines = [f"order = {call}", "assert isinstance(order, list) and len(order) == len(set(order)) == len(nodes)"]
+        if clause != "fixed order":
+            return lines
+        checksum = f"assert zlib.crc32(array.array('i', order)) == {expected.answer.checksum}  # of the fixed order"
+        return ["import array", "import zlib", *lines, checksum]
     if expected.order is None:
-        return lines + must_raise(call, "ValueError")
-    ids = ", ".join(f"id({names[node]})" for node in expected.order)
-    return [*lines, f"assert [id(node) for node in {call}] == [{ids}]"]
-
-
-def _with_container(case: Case, expected: Outcome) -> list[str]:
-    imports = ["import collections"] if case.variant == "deque" else []
-    call = f'toposort("r", lambda node: {_CONTAINERS[case.variant]})'
-    return [*imports, _graph_line(case.shape), *_check(call, expected)]
+        return must_raise(call, "ValueError")
+    names = [default_name(node) for node in expected.order]
+    if not scene.has_objects:
+        return [f"order = {call}", f"assert order == {json.dumps(names)}, order"]
+    ids = ", ".join(f"id({name})" for name in names)
+    return [f"order = {call}", f"assert isinstance(order, list) and [id(node) for node in order] == [{ids}]"]
 
 
 def _ignoring_errors(statement: str) -> list[str]:
     return ["import contextlib", "with contextlib.suppress(Exception):", f"    {statement}"]
 
 
-def _with_history(case: Case, expected: Outcome) -> list[str]:
-    graph, last = _graph_line(case.shape), len(case.shape) - 1
-    call, other_call = _PLAIN_CALL, 'toposort("x", lambda node: [])'
+def _before_the_call(case: Case) -> list[str]:
+    last = len(case.shape) - 1
     match case.variant:
-        case "kept result":
-            assignment, assertion = _check(call, expected)
-            return [graph, assignment, other_call, assertion]
         case "twice":
-            before = [call]
+            return ['toposort("r", graph.get)']
         case "after an edit":
-            before = ['toposort("r", lambda node: [])']
+            return ['toposort("r", lambda node: [])']
         case "after a cycle":
-            cyclic = _literal(with_edge(case.shape, last, 0))
-            before = _ignoring_errors(f'toposort("r", {cyclic}.get)')
+            # `pop` raises at a second call for a node, which ends a walk that has no cycle check.
+            return _ignoring_errors(f'toposort("r", {_literal(with_edge(case.shape, last, 0))}.pop)')
         case "after an exception":
             failing = f'lambda node: 1 / 0 if node == "{default_name(last)}" else graph[node]'
-            before = _ignoring_errors(f'toposort("r", {failing})')
-        case "nested":
-            before = ["def parents(node):", f"    {other_call}", "    return graph[node]"]
-            call = 'toposort("r", parents)'
-    return [graph, *before, *_check(call, expected)]
+            return _ignoring_errors(f'toposort("r", {failing})')
+    return []
 
 
 def _with_error(case: Case) -> list[str]:
     return [
-        _graph_line(case.shape),
+        f"graph = {_literal(case.shape)}",
+        f'error = {case.error_name}("cannot be read")',
         "def parents(node):",
         f'    if node == "{default_name(len(case.shape) - 1)}":',
-        f'        raise {case.error_name}("cannot be read")',
+        "        raise error",
         "    yield from graph[node]" if case.raises_lazily else "    return graph[node]",
-        *must_raise('toposort("r", parents)', case.error_name),
+        "try:",
+        '    toposort("r", parents)',
+        f"except {case.error_name} as caught:",
+        '    assert caught is error, "another error came out"',
+        "else:",
+        f'    raise AssertionError("no {case.error_name}")',
     ]
 
 
@@ -161,49 +179,59 @@ def _with_depth(case: Case) -> list[str]:
     ]
 
 
-def _with_large(case: Case, expected: Outcome, clause: str) -> list[str]:
-    large = LARGE_GRAPHS[case.variant]
-    lines = [
-        f"rows = {large.rows}",
-        "nodes = list(range(len(rows)))  # one object per number",
-        "graph = [[nodes[i] for i in row] for row in rows]",
-    ]
-    call = "toposort(nodes[0], graph.__getitem__)"
-    if not isinstance(expected.answer, Summary):
-        return lines + must_raise(call, "ValueError")
-    if clause == "linear":
-        return must_finish(call, large.seconds, setup=lines)
-    if clause == "once":
-        return lines + _check_calls("nodes[0]", "len(nodes)", expected)
-    lines += [f"order = {call}", "assert len(order) == len(set(order)) == len(nodes)"]
-    if clause == "fixed order":
-        checksum = f"assert zlib.crc32(array.array('i', order)) == {expected.answer.checksum}  # of the fixed order"
-        return ["import array", "import zlib", *lines, checksum]
-    return lines
+def _scene(case: Case, outcome: Outcome | None, clause: str) -> _Scene:
+    if case.family == "large":
+        return _large(case)
+    # A copy of a string is that string, so only other nodes show that copies come back.
+    has_strangers = outcome is not None and STRANGER in (outcome.order or ())
+    if case.family in ("kind", "constant", "spy") or (case.family == "shape" and has_strangers):
+        return _with_objects(case, clause)
+    return _with_names(case)
 
 
-def _with_plain_nodes(case: Case, expected: Outcome, clause: str) -> list[str]:
-    graph = _graph_line(case.shape)
+def _call_and_checks(case: Case, scene: _Scene, outcome: Outcome | None, expected: Outcome, clause: str) -> list[str]:
+    other_call = 'toposort("x", lambda node: [])'
+    call, before, after = f"toposort({scene.root}, parents)", [], []
+    if outcome and outcome.answer == RUNAWAY:
+        before = _counting(scene, str(4 * scene.size + 100), "the walk does not end")
+    elif outcome and outcome.calls and (clause == "once" or outcome.answer == expected.answer):
+        before = _counting(scene, "len(graph)", "parents was called again")
+        if expected.raised:  # it may stop before it has asked about every node
+            after = ['assert len(calls) == len(set(map(id, calls))), "parents was called again"']
+        else:
+            after = ["assert len(calls) == len(graph), len(calls)"]
+    elif case.variant == "nested":
+        before = ["def parents(node):", "    return graph[node]"]
+    elif scene.row == "graph[node]" and case.family != "large":
+        call = f"toposort({scene.root}, graph.get)"
+    else:
+        call = f"toposort({scene.root}, lambda node: {scene.row})"
+    checks = _check(scene, call, expected, clause)
+    if case.variant == "nested":
+        before.insert(-1, f"    {other_call}")
+    if case.variant == "kept result":
+        checks.insert(1, other_call)
     if case.family == "own":
-        return [graph, *_check(_PLAIN_CALL, expected), f"assert graph == {_literal(case.shape)}, graph"]
-    if clause == "once":
-        return [graph, *_check_calls('"r"', "len(graph)", expected)]
-    return [graph, *_check(_PLAIN_CALL, expected)]
+        after.append(f"assert graph == {_literal(case.shape)}, graph")
+    return [*_before_the_call(case), *before, *checks, *after]
 
 
-def lines_for(case: Case, reference: Observation, clause: str) -> list[str]:
-    match case.family:
-        case "shape" | "own":
-            return _with_plain_nodes(case, outcome_in(reference), clause)
-        case "kind" | "constant" | "spy":
-            return _with_objects(case, outcome_in(reference), clause)
-        case "container":
-            return _with_container(case, outcome_in(reference))
-        case "history":
-            return _with_history(case, outcome_in(reference))
-        case "error":
-            return _with_error(case)
-        case "depth":
-            return _with_depth(case)
-        case "large":
-            return _with_large(case, outcome_in(reference), clause)
+def lines_for(trial: GraphTrial, clause: str) -> list[str]:
+    """They stop a walk that would not end, so that pasting them is safe."""
+    case, observed = trial.case, trial.observed
+    outcome = outcome_in(observed) if isinstance(observed, Outcome | Variation | Timed | LostError) else None
+    may_not_end = outcome is None or outcome.exhausted
+    if case.family == "depth":
+        return _with_depth(case)
+    if case.family == "turns":
+        return []  # it breaks no clause, and is here only if the call was stopped
+    if case.family == "error":
+        return must_end(_with_error(case)) if may_not_end else _with_error(case)
+    scene, expected = _scene(case, outcome, clause), outcome_in(trial.reference)
+    if case.family == "large" and may_not_end:
+        call = "toposort(nodes[0], graph.__getitem__)"
+        statement = f"with contextlib.suppress(ValueError): {call}" if expected.raised else call
+        setup = ["import contextlib", *scene.setup] if expected.raised else scene.setup
+        return must_finish(statement, LARGE_GRAPHS[case.variant].seconds, setup)
+    lines = _call_and_checks(case, scene, outcome, expected, clause)
+    return [*scene.setup, *(must_end(lines) if may_not_end else lines)]

@@ -1,5 +1,7 @@
 """Shared steps of the course tests. Each checks one thing, so one fault does not mask another."""
 
+from itertools import zip_longest
+
 import pytest
 
 from strategies import backward_edges
@@ -14,15 +16,18 @@ def walk(toposort, graph):
     return graph.indices(toposort(graph.root, graph.parents))
 
 
-def spell(graph, order):
-    shown = " ".join(map(graph.name, order[:20]))
-    return shown if len(order) <= 20 else f"{shown} ... ({len(order):,} in all)"
+def spell(graph, order, start=0):
+    shown = ("... " if start else "") + " ".join(map(graph.name, order[start : start + 20]))
+    return shown if len(order) <= start + 20 else f"{shown} ... ({len(order):,} in all)"
 
 
 def assert_order(graph, order, expected):
     # No `assert a == b`: pytest's diff of two long lists takes minutes.
     if order != expected:
-        raise AssertionError(f"wrong order: expected [{spell(graph, expected)}], got [{spell(graph, order)}]")
+        alike = next(at for at, (one, other) in enumerate(zip_longest(order, expected)) if one != other)
+        start = alike - 5 if alike >= 20 else 0
+        wanted, got = spell(graph, expected, start), spell(graph, order, start)
+        raise AssertionError(f"wrong order: expected [{wanted}], got [{got}]")
 
 
 def assert_each_once(graph, order):
@@ -38,13 +43,16 @@ def assert_valid(graph, order):
         )
 
 
+def assert_walks_in_time(toposort, graph, seconds, allowed=0):
+    try:
+        with collector_paused(), CpuBudget(max(seconds, allowed)):
+            order = walk(toposort, graph)
+    except OverBudget:
+        pytest.fail(f"over the CPU budget of {seconds:g} s for {len(graph.nodes):,} nodes", pytrace=False)
+    assert_each_once(graph, order)
+
+
 def assert_handles_in_time(toposort, build, size, seconds):
     with collector_paused():
-        graph = build(size)
         allowed = linear_allowance(toposort, build(size // 10), seconds) if size == LARGE else seconds
-        try:
-            with CpuBudget(allowed):
-                order = walk(toposort, graph)
-        except OverBudget:
-            pytest.fail(f"over the CPU budget of {seconds:g} s for {size:,} nodes", pytrace=False)
-        assert_each_once(graph, order)
+        assert_walks_in_time(toposort, build(size), seconds, allowed)

@@ -62,7 +62,7 @@ def test_shared_input_is_not_a_cycle():
 def test_cycle_error_is_a_value_error():
     # WHY: Callers catch ValueError, whatever the nodes are and wherever the cycle closes.
     # KIND: unit
-    # CATCHES: f11, s06
+    # CATCHES: f11, s06, f18
     for text in ("r:[a] a:[r]", "r:[a,b] b:[a,c] c:[b]", "r:[a,b] a:[b] b:[a]"):
         with pytest.raises(ValueError):
             walk(toposort, Graph.parse(text))

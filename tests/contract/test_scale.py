@@ -1,11 +1,11 @@
 """The clauses iterative and linear."""
 
-from contract_steps import assert_handles_in_time
+from contract_steps import assert_handles_in_time, assert_walks_in_time
 
 from impl.graph import toposort
-from strategies import chain, star
+from strategies import Graph, chain, diamonds, star
 from strategies.large import long_comb, wide_star
-from strategies.meters import DEPTH_SLACK, LARGE, LARGE_SECONDS, peak_depth
+from strategies.meters import DEPTH_SLACK, LARGE, LARGE_SECONDS, SHARED_SECONDS, peak_depth
 
 
 def test_stack_depth_does_not_grow():
@@ -29,3 +29,10 @@ def test_wide_node_takes_linear_time():
     # KIND: boundary
     # CATCHES: f13
     assert_handles_in_time(toposort, wide_star, LARGE, LARGE_SECONDS)
+
+
+def test_shared_inputs_take_linear_time():
+    # WHY: Forty residual blocks have 121 nodes but a trillion paths. No walk may follow them all.
+    # KIND: boundary
+    # CATCHES: f19, s04
+    assert_walks_in_time(toposort, Graph(diamonds(40)), SHARED_SECONDS)

@@ -11,7 +11,7 @@ from hypothesis import Phase, find, settings
 from hypothesis import strategies as st
 
 from impl.graph import toposort as reference
-from strategies import CONTAINERS, Graph, chain, cyclic_graphs, dags, expected_order, has_cycle
+from strategies import CONTAINERS, Graph, chain, cyclic_graphs, dags, diamonds, expected_order, has_cycle
 from strategies.meters import LARGE, LARGE_SECONDS, CpuBudget, OverBudget, peak_depth
 
 ROOT = Path(__file__).parents[2]
@@ -44,9 +44,9 @@ def course_test(monkeypatch):
     return aimed_at
 
 
-def test_the_manifest_holds_the_seven_and_the_seventeen():
+def test_the_manifest_holds_the_seven_and_the_nineteen():
     assert [name for name, entry in MUTANTS.items() if entry["set"] == "course"] == [f"s0{n}" for n in range(1, 8)]
-    assert [name for name, entry in MUTANTS.items() if entry["set"] == "field"] == [f"f{n:02}" for n in range(1, 18)]
+    assert [name for name, entry in MUTANTS.items() if entry["set"] == "field"] == [f"f{n:02}" for n in range(1, 20)]
 
 
 @pytest.mark.parametrize("name", MUTANTS)
@@ -99,8 +99,8 @@ def grows_the_stack(toposort, nodes):
     return peak_depth(toposort, chain(nodes)) > peak_depth(toposort, chain(2)) + 10
 
 
-def is_too_slow(toposort, nodes):
-    graph = Graph(chain(nodes))
+def is_too_slow(toposort, shape):
+    graph = Graph(shape)
     try:
         with CpuBudget(LARGE_SECONDS):
             toposort(graph.root, graph.parents)
@@ -114,7 +114,8 @@ SEARCHES = {
     **dict.fromkeys(MUTANTS, (ANY_GRAPH, disagrees_with_the_oracles)),
     **dict.fromkeys(["s01", "f01"], (st.integers(2, 100), grows_the_stack)),
     **dict.fromkeys(["f09", "f16"], (dags(), mishandles_an_error)),
-    "f13": (st.integers(LARGE, LARGE + 10), is_too_slow),
+    "f13": (st.integers(LARGE, LARGE + 10).map(chain), is_too_slow),
+    "f19": (st.integers(30, 40).map(diamonds), is_too_slow),
 }
 
 

@@ -8,12 +8,44 @@ from collections.abc import Iterator, Sequence
 from types import ModuleType
 from typing import NamedTuple
 
-from mutagrade.probe import Blame, Illustration, Probe, Trial, first_breaches
+from mutagrade.probe import Blame, Clause, Illustration, Probe, Trial, first_breaches
 
 from .programs import Program, Question, Step, builder_programs, inference_programs, sequence_programs
 from .running import ENDLESS, NO_ERROR, TOO_MANY_ITEMS, Run, WrongEnding, run
 
 _DEFAULT_BOUND, _MAX_BOUND = 4, 5  # steps
+
+_CLAUSES = {
+    "inference": Clause(
+        "outputs get the shapes and placements that their operator declares, or ValueError",
+        "Work this call out by hand from the operator's row in the README. Which rule gives another answer?",
+    ),
+    "links": Clause(
+        "every output names its producer, and every input lists each use among its consumers",
+        "Each link has two ends. Are both set, for every input and every output?",
+    ),
+    "graph": Clause(
+        "nodes are held by identity", "What is your graph's key for a node, and is every new node added to it?"
+    ),
+    "discard": Clause(
+        "leaving the graph drops one reference and changes no link", "What else does your discard touch?"
+    ),
+    "sequence": Clause(
+        "both directions, `in` and len agree after every change",
+        "Draw the links before and after the last step. Which link, end or index is left as it was?",
+    ),
+    "refusal": Clause(
+        "a call that is refused changes nothing", "Does every check come before the first change to anything?"
+    ),
+    "drain": Clause(
+        "each pending operator runs once, in order, and is then released",
+        "When does an operator leave the sequence, and what is left if running one raises?",
+    ),
+    "backward": Clause(
+        "the operators behind an operand, in the order that your toposort gives",
+        "An operator's parents are the producers of its inputs. Which inputs have none?",
+    ),
+}
 
 ProgramTrial = Trial[Program, Run]
 
@@ -94,6 +126,7 @@ def _assertion(program: Program, asked: str, expected: str) -> str:
 
 class ProgramProbe(Probe[Program, Run]):
     record_types = (Run, WrongEnding)
+    clauses = _CLAUSES
 
     def cases(self, bound: int | None) -> list[Program]:
         """Programs of up to `bound` steps and a few chosen longer ones, shortest first."""

@@ -14,6 +14,7 @@ from .probing.observe import OUT_OF_TIME, RECORD_TYPES, Observation, SweepTrial
 class SweepProbe(Probe[Case, Observation]):
     record_types = RECORD_TYPES
     survivor_bound = cases.SURVIVOR_BOUND
+    clauses = present.CLAUSES
 
     def __init__(self) -> None:
         self._is_too_slow = False

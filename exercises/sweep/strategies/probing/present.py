@@ -2,14 +2,46 @@
 
 import inspect
 
-from mutagrade.probe import Diagram, Illustration, Raised, Stalled
-from mutagrade.probe.writing import abridged, must_finish
+from mutagrade.probe import Clause, Diagram, Illustration, Raised, Stalled
+from mutagrade.probe.writing import abridged, must_end, must_finish
 
 from ..clauses import Fault, faults, tangles
 from ..meters import DEEP, DEPTH_SLACK, LARGE, LARGE_SECONDS
 from ..shapes import BUILDERS, Edge, Graph, edges_of
 from .cases import Case
 from .observe import Depths, Malformed, Observation, Outcome, SweepTrial, Swept
+
+CLAUSES = {
+    "returns": Clause(
+        "a tuple of a list of ints and a bool, even for a graph with a cycle",
+        "Follow your code on this graph. Which line raises, or what exactly does it return?",
+    ),
+    "complete": Clause("the order holds every node once", "Is there a node that no walk starts from or reaches?"),
+    "forward": Clause(
+        "if the edge a->b lies on no cycle, a stands before b",
+        "A node's place is known only when all that it leads to have theirs. When does your code fix it?",
+    ),
+    "grouped": Clause(
+        "nodes that are connected, in whichever direction, stand together",
+        "A component may have several roots. Find the components first, and then order each.",
+    ),
+    "cycle flag": Clause(
+        "has_cycle is True exactly when there is a cycle",
+        "An edge closes a cycle when it leads to a node that the walk has entered but not yet left.",
+    ),
+    "deterministic": Clause(
+        "the same graph gives the same answer", "What does your code keep between calls, or leave to chance?"
+    ),
+    "read-only": Clause("fan_out and its rows stay as they were", "Copy a row before you sort, reverse or empty it."),
+    "iterative": Clause(
+        "the call stack does not grow with the graph",
+        "Which of your functions calls itself? A list can remember the path instead.",
+    ),
+    "linear": Clause(
+        "the time grows in step with the number of nodes and edges",
+        "Look for work that is done again: a list that is searched or copied, or a node that is entered twice.",
+    ),
+}
 
 _DEPTH_TEST = """\
 import sys
@@ -152,6 +184,7 @@ def _checks(trial: SweepTrial, clause: str, graph: str) -> list[str]:
 def as_test(trial: SweepTrial, clause: str) -> str:
     case = trial.case
     if not case.builder:
-        return "\n".join(_checks(trial, clause, repr(case.graph())))
+        checks = _checks(trial, clause, repr(case.graph()))
+        return "\n".join(must_end(checks) if trial.stopped else checks)
     builder = inspect.getsource(BUILDERS[case.builder]).rstrip()
     return "\n".join([builder, *_checks(trial, clause, f"{case.builder}({LARGE})")])

@@ -45,3 +45,8 @@ if ! make_venv "$IS_SHARED"; then
 fi
 "$venv/bin/python" -c 'import ctypes; ctypes.CDLL("libseccomp.so.2")' 2>/dev/null || install libseccomp2 libseccomp
 "$venv/bin/python" -m pip install --quiet --constraint "$root/source/constraints.txt" "$root"/source/mutagrade-*.whl
+
+# The author's versions of the libraries that the tests import, or for another Python the ones that it has.
+while read -r pinned; do
+  "$venv/bin/python" -m pip install --quiet "$pinned" || "$venv/bin/python" -m pip install --quiet "${pinned%%==*}"
+done < "$root/source/requirements.txt"
