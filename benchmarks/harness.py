@@ -123,7 +123,7 @@ def matrix(folder: Path) -> Iterator[Contest]:
     mutants = {mutant.id: mutant.sources[0].text for mutant in mutagrade.load("M06.1").mutants}
     designated = {mutant.id: mutant.designated for mutant in mutagrade.load("M06.1").mutants}
     yield Contest(
-        "full matrix of the 24 named mutants",
+        "full matrix of the 26 named mutants",
         "a pytest process per mutant",
         4,
         # Compared by mutant: the two sides seed Hypothesis differently, so a rare catch may differ.

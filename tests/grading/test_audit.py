@@ -25,6 +25,8 @@ from mutagrade.grading.findings import (
 from mutagrade.grading.results import (
     CatchRate,
     FalseClaim,
+    LearnerTestsGrade,
+    MissedBug,
     Rejection,
 )
 
@@ -208,3 +210,26 @@ def test_a_summary_counts_kills_and_names_harmless_mutants():
         audit.summary(harmless, 1)
         == "x: 0 tests, 1 right solution, 0 of 2 mutants killed; no difference found for p, q"
     )
+
+
+def test_an_earlier_modules_test_must_pass_on_this_reference():
+    tests = [case("own"), case("old", dependency="w"), case("kept", dependency="w")]
+    [problem] = audit.regression_problems(baseline(tests, run(own=FAILED, old=FAILED, kept=PASSED)))
+    assert (problem.kind, problem.message) == ("rejects_right", "old rejects this module's reference: said")
+
+
+def test_a_model_suite_must_pass_as_a_learners_would():
+    missed = (MissedBug("m1", "", "", required=True), MissedBug("m2", "", "", required=False))
+
+    def causes(score=0.5, passed=False, **fields):
+        grade = LearnerTestsGrade(0, score, passed, caught=3, threshold=0.5, **fields)
+        return [(each.kind, each.message.partition(": ")[2]) for each in audit.model_suite_problems(grade)]
+
+    assert causes(passed=True) == list(audit.model_suite_problems(None)) == []
+    assert causes(missed=missed) == [("model_suite", "the required mutant m1 survives")]
+    assert (
+        causes(0.25, rejecting=("t",))[0][1] == "t rejects right code; its score of 0.25 is under the threshold of 0.50"
+    )
+    assert causes(0, message="none")[0][1] == "none"
+    assert audit.model_suite_summary(LearnerTestsGrade(0, 0, False, caught=3, missed=missed)).endswith("kills 3 of 5")
+    assert "unproved" in audit.model_suite_summary(None)

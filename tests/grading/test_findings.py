@@ -15,7 +15,7 @@ from mutagrade.grading.results import (
     Finding,
     Witness,
 )
-from mutagrade.probe import Blame, Diagram, Illustration, Probe, Trial
+from mutagrade.probe import Blame, Clause, Diagram, Illustration, Probe, Trial
 
 
 def probe(**parts):
@@ -40,10 +40,12 @@ TRIALS = [
 
 def test_without_optional_parts_each_clause_gets_its_smallest_case():
     assert findings_of(probe(), TRIALS[:1], {}) == ()
+    stopped = findings_of(probe(), TRIALS, {})[1]
     assert findings_of(probe(), TRIALS, {}) == (
         Finding("valid", None, Witness("'a'", 1), "2", "1"),
-        Finding("finishes", None, Witness("'cc'", 2), "an answer", "hung"),
+        Finding("finishes", None, Witness("'cc'", 2), "an answer", "hung", hint=stopped.hint, promise=stopped.promise),
     )
+    assert stopped.hint and stopped.promise
     assert findings_of(probe(), [Trial(7, "x" * 999, 0, ("valid",))], {})[0] == Finding(
         "valid", None, Witness("7", 0), "0", "'" + "x" * 396 + "..."
     )
@@ -91,3 +93,21 @@ def test_the_probe_is_not_asked_to_diagnose_right_code():
 
 def test_a_long_clause_is_clipped():
     assert plain_findings(probe(), [Trial("a", 1, 2, ("x" * 401,))])[0].clause == "x" * 397 + "..."
+
+
+def test_a_clause_gives_its_promise_and_the_hint_of_last_resort():
+    worded = probe(
+        diagnose=lambda trials: [Blame("valid", 1, "m"), Blame("valid", 1)],
+        illustrate=lambda *_: Illustration(notation="n"),
+    )
+    worded.clauses = {"valid": Clause("promise", "general")}
+    findings = findings_of(worded, TRIALS[:2], {"m": Pitfall(hint="own")})
+    assert [(each.promise, each.hint, each.notation) for each in findings] == [
+        ("promise", "own", "n"),
+        ("promise", "general", "n"),
+    ]
+
+
+def test_a_long_witness_is_cut_at_its_end_and_long_answers_where_they_differ():
+    [cut] = plain_findings(probe(), [Trial("w" * 500, "x" * 500 + "a", "x" * 500 + "b", ("valid",))])
+    assert (len(cut.witness.text), cut.expected[-3:], cut.got[-3:]) == (400, "xb'", "xa'")

@@ -48,3 +48,8 @@ def test_a_search_that_was_given_up_gives_no_name():
     for own, other in ((partial, partial), (Behaviour(TEN), partial)):
         examined = naming(own, a=other)
         assert (examined.findings[0].pitfall, examined.resembles) == (None, ("name a (a)",))
+
+
+def test_a_mutant_with_no_hint_leaves_the_clauses_own():
+    examined = Examination((finding(hint="general"),), behaviour=Behaviour(TEN))
+    assert named(examined, [Mutant("m", ())], {"m": Behaviour(TEN)}).findings[0].hint == "general"

@@ -7,7 +7,7 @@ from builders import (
 )
 
 from mutagrade.errors import UsageError
-from mutagrade.exercise.code import Source
+from mutagrade.exercise.code import Predecessor, Source
 from mutagrade.grading.readiness import (
     HandedIn,
     blocked,
@@ -127,3 +127,22 @@ def test_a_forbidden_use_fails_with_its_file_and_line():
     )
     assert ruled_out("x", files(solution), [helper], ["max"]) is None
     assert len(ruled_out("x", files("def f(x):\n" + "    sorted(x)\n" * 30), [], ["sorted"]).forbidden) == 20
+
+
+BEFORE = "def f(x):\n    return x\n"
+
+
+def upgraded(text, before=BEFORE):
+    return HandedIn(unit(predecessor=Predecessor("w", before)), "a.py", text)
+
+
+def test_an_upgrade_is_started_once_the_file_has_something_that_it_adds():
+    assert not_started("x", [upgraded(BEFORE + "def g(): ...")], "") is None
+    for others in ([], files(None)):
+        assert not_started("x", [upgraded(BEFORE), *others], "no folder").message.startswith("nothing that x adds")
+    assert not_started("x", [upgraded(BEFORE), *files(STUB)], "").message == "a.py is still the untouched stub"
+
+
+def test_an_upgrade_that_adds_no_name_is_tested_unless_its_new_files_are_missing():
+    assert not_started("x", [upgraded(RIGHT, before=RIGHT)], "") is None
+    assert not_started("x", [upgraded(RIGHT, before=RIGHT), *files(None)], "").exit == 2

@@ -93,6 +93,7 @@ def test_a_note_says_how_the_students_own_tests_fall_short():
     assert note(passed=True, message="bad") == "bad"
     assert note() == "own tests catch 2 of 3 bugs"
     assert note(rejecting=("t",)) == note(inspecting=("t",)) == "own tests catch 2 of 3 bugs and reject right code"
+    assert note(rejecting=("t",), fail_on_own=("u",)).endswith("3 bugs and reject right code and fail on own code")
     assert row(message="bad", learner_tests=LearnerTestsGrade(0.5, 0, False, "none")).note == "bad; none"
 
 

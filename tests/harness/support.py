@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -140,3 +141,12 @@ def sheet(path):
 def grades(out):
     header, *rows = sheet(out / "grades.csv")
     return {row[0]: dict(zip(header, row, strict=True)) for row in rows}
+
+
+def solve(course, module, folder):
+    """Writes the module's reference and its model suite into a learner's folder."""
+    for unit in mutagrade.load(module, course=course).units:
+        write(folder / unit.path, unit.reference)
+    if (model := course / "ref/learner-tests" / module).is_dir():
+        shutil.copytree(model, folder, dirs_exist_ok=True)
+    return folder

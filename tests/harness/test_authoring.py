@@ -25,7 +25,7 @@ def test_the_toposort_matrix_fits_80_columns_and_every_designated_test_kills():
     done = run("matrix", "M06.1")
     assert done.returncode == 0 and max(map(len, done.stdout.splitlines())) <= 80
     assert (
-        "course: 7 of 7 killed by their designated tests\nfield: 17 of 17 killed by their designated tests"
+        "course: 7 of 7 killed by their designated tests\nfield: 19 of 19 killed by their designated tests"
         in done.stdout
     )
     assert all(line[5:50].count("D") == 1 for line in done.stdout.splitlines() if re.match(r"[sf]\d\d ", line))

@@ -1,5 +1,6 @@
 """Mistakes are named from behaviour, with the smallest witness, and never falsely."""
 
+import functools
 import itertools
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from mutagrade.engine.probe_runner import ProbeRunner
 from mutagrade.engine.session import Session
 from mutagrade.exercise.code import unit_source
 from mutagrade.probe import Stalled
+from mutagrade.report.diagram import as_drawing, as_text
 from strategies import Graph, backward_edges, expected_order, has_cycle, rooted_shapes
 from strategies.probe import probe
 from strategies.probing.cases import Case
@@ -50,18 +52,32 @@ def test_each_mutant_is_named_as_itself_and_nothing_else(name, on_mutants):
     assert {finding.pitfall for finding in on_mutants[name]} == {name}
 
 
+def paste(text, script):
+    """The exit code and the last line of errors. The limits stop a script that would run away."""
+    limits = "import resource as r; r.setrlimit(r.RLIMIT_AS, (300 << 20,) * 2); r.setrlimit(r.RLIMIT_CPU, (20, 20))"
+    done = subprocess.run([sys.executable, "-IS"], input=f"{limits}\n{text}\n{script}", capture_output=True, text=True)
+    return done.returncode, done.stderr.strip().rpartition("\n")[2]
+
+
+@functools.cache
+def passes_on_right_code(script):
+    return all(paste(text, script) == (0, "") for text in (TOPOSORT, EXERCISE.units[0].reference))
+
+
+def assert_sound(text, findings):
+    """What must hold for every finding on any solution."""
+    assert findings
+    for finding in findings:
+        assert finding.expected != finding.got and finding.hint and finding.promise, finding
+        assert "probe" not in repr(finding)
+        code, error = paste(text, finding.reproduce)
+        assert code == 1 and "MemoryError" not in error, (text, finding.reproduce, code, error)
+        assert passes_on_right_code(finding.reproduce), finding.reproduce
+
+
 @pytest.mark.parametrize("name", MUTANTS)
-def test_the_reproduction_fails_on_the_mutant_and_passes_on_right_code(name, on_mutants, tmp_path):
-    script = on_mutants[name][0].reproduce
-    if name == "f13":
-        script = script.replace("30_000", "20_000")  # the same verdict in less than half the time
-    codes = [
-        subprocess.run(
-            [sys.executable, "-IS", write(tmp_path / "pasted.py", f"{text}\n{script}")], capture_output=True
-        ).returncode
-        for text in (MUTANTS[name], TOPOSORT)
-    ]
-    assert codes == [1, 0]
+def test_every_finding_on_a_mutant_is_sound(name, on_mutants):
+    assert_sound(MUTANTS[name], on_mutants[name])
 
 
 @pytest.mark.parametrize("name", ["s02", "s05", "s07", "f02", "f04", "f14", "f17"])
@@ -92,7 +108,8 @@ def tally(examine, mixtures):
         (faults, STYLES[number % 2]): solution(faults, STYLES[number % 2]) for number, faults in enumerate(mixtures)
     }
     found = examine(texts)
-    assert all(found.values())
+    for key, findings in found.items():
+        assert_sound(texts[key], findings)
     false = {key: named(findings) - set(key[0]) for key, findings in found.items() if named(findings) - set(key[0])}
     hits = sum(len(named(findings) & set(faults)) for (faults, _), findings in found.items())
     return hits, sum(len(faults) for faults, _ in found), false
@@ -100,7 +117,7 @@ def tally(examine, mixtures):
 
 @pytest.mark.slow
 def test_rewrites_in_another_style_are_named_too(examine):
-    assert tally(examine, zip(FAULTS)) == (24, 24, {})
+    assert tally(examine, zip(FAULTS)) == (26, 26, {})
 
 
 @pytest.mark.slow
@@ -127,10 +144,13 @@ UNLISTED = {
         "identity",
     ),
     "returns nothing for a cycle": (changed('raise ValueError("not a DAG")', "return []"), "cycles"),
-    "loops on a cycle": (changed('raise ValueError("not a DAG")', "todo.append((action, node))"), "cycles"),
-    "walks round a cycle": (
-        "def toposort(r, parents):\n    return [r] + [n for p in parents(r) for n in toposort(p, parents)]",
+    "loops on a self-edge": (
+        changed('raise ValueError("not a DAG")', "while todo[-1][1] is node: pass\n                raise ValueError"),
         "cycles",
+    ),
+    "never ends": (
+        "def toposort(root, parents):\n    order = []\n    while True:\n        order.append(root)",
+        "complete",
     ),
     "caps the width": (changed("tuple(parents(node))", "tuple(parents(node))[:256]"), "complete"),
 }
@@ -141,7 +161,52 @@ def test_faults_of_unlisted_kinds_break_their_clause_and_get_no_name(examine):
     for name, findings in examine({name: text for name, (text, _) in UNLISTED.items()}).items():
         (finding,) = (each for each in findings if each.clause == UNLISTED[name][1])
         assert finding.pitfall is None, name
+        assert_sound(UNLISTED[name][0], findings)
         assert "cycle" not in name or finding.witness.text == "r:[r]"
+
+
+ENDLESS = {
+    "asks again": solution(["f18"], "pairs"),
+    "loops in place": changed('raise ValueError("not a DAG")', "todo.append((action, node))"),
+    "grows its stack": MUTANTS["f19"].replace('raise ValueError("cycle")', "pass").replace("remove", "discard"),
+    "recurses": "def toposort(r, parents):\n    return [r] + [n for p in parents(r) for n in toposort(p, parents)]",
+}
+
+
+@pytest.mark.parametrize("name", ENDLESS)
+def test_a_walk_with_no_cycle_check_is_named_and_its_script_stops_it(name, examine):
+    [finding] = (each for each in examine({name: ENDLESS[name]})[name] if each.clause == "cycles")
+    assert (finding.pitfall, finding.witness.text) == ("f18", "r:[r]") and "never ends" in finding.hint
+    assert paste(ENDLESS[name], finding.reproduce)[1].startswith("AssertionError")
+
+
+def test_a_second_call_to_see_if_there_are_parents_needs_no_sequence(examine):
+    text = changed("tuple(parents(node))", "tuple(parents(node) if parents(node) else ())")
+    findings = examine({"asks first": text})["asks first"]
+    assert [finding.pitfall for finding in findings] == ["f05"]
+    assert_sound(text, findings)
+
+
+def test_beside_a_false_cycle_reversed_parents_are_named_and_pre_order_is_not_taken_for_them(examine):
+    found = examine({fault: solution([fault, "f03"], "pairs") for fault in ("s07", "s02")})
+    assert named(found["s07"]) == {"s07", "f03"} and named(found["s02"]) <= {"s02", "f03"}
+
+
+def test_a_result_of_none_comes_first(examine):
+    first, *others = examine({"none": solution(["s03", "s01"]).replace("return out", "pass")})["none"]
+    assert (first.pitfall, first.got) == ("f10", "None") and others
+
+
+def test_a_repeated_edge_is_drawn_twice(on_mutants):
+    diagram = on_mutants["f03"][0].diagram
+    assert on_mutants["f03"][0].witness.text == "r:[a,a]"
+    assert len({curve.path for curve in as_drawing(diagram).curves}) == len(as_text(diagram)[1:]) == 2
+
+
+def test_an_exponential_walk_that_keeps_its_parents_fails_a_course_test(tmp_path):
+    report = mutagrade.check("M06.1", write(tmp_path / "graph.py", solution(["f19"], "pairs")))
+    assert [test.name for test in report.tests if test.outcome != "passed"] == ["test_shared_inputs_take_linear_time"]
+    assert report.pitfalls == ["f19"]
 
 
 def test_an_order_that_depends_on_addresses_or_unpacked_nodes_brings_no_false_charge(examine):

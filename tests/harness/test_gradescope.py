@@ -10,7 +10,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from support import RIGHT, ROOT, TOPOSORT, WRONG, configure, edit, fill, notebook, run, write
+from support import RIGHT, ROOT, TOPOSORT, WRONG, configure, edit, fill, notebook, run, solve, write
 
 import mutagrade
 
@@ -185,3 +185,20 @@ def test_with_neither_the_staff_are_warned(gvisor, plain_exercise, tmp_path):
     warning = results["tests"][-1]
     assert results["score"] == 100 and "WARNING" in results["stdout"] and "WARNING" not in results["output"]
     assert warning["visibility"] == "hidden" and "can read the reference" in warning["output"]
+
+
+def test_a_bundle_grades_a_courses_module_even_under_a_bundled_exercises_id(course, tmp_path):
+    work = solve(course, "S01", tmp_path / "work")
+    files = {str(file.relative_to(work)): file.read_text() for file in work.rglob("*.py")}
+    for folder in ("tests", "mutants", "ref/history", "ref/learner-tests"):
+        (course / folder / "S01").rename(course / folder / "M06.1")
+    edit((course / "modules/S01.toml").rename(course / "modules/M06.1.toml"), '"S01"', '"M06.1"')
+    assert run("gradescope", "M06.1", "--out", tmp_path / "bundle.zip", OL_COURSE_ROOT=str(course)).returncode == 0
+    mutagrade.gradescope("S03", tmp_path / "numpy.zip", course=course)
+    shutil.rmtree(course)
+
+    root = with_this_python(unpack(tmp_path / "bundle.zip", tmp_path / "autograder"))
+    right = autograde(root, files)
+    assert right["score"] == 100 and "test_mean_of_known_values" in [test["name"] for test in right["tests"]]
+    assert "own tests fall short" in autograde(root, files | {"python/tests/test_stats.py": ""})["output"]
+    assert b"numpy==" in zipfile.ZipFile(tmp_path / "numpy.zip").read("requirements.txt")

@@ -3,16 +3,11 @@
 import shutil
 
 import pytest
-from support import ROOT, append, edit, outcomes, run, run_json, statuses, write
+from support import ROOT, append, edit, outcomes, run, run_json, solve, statuses, write
 
 import mutagrade
 from mutagrade.exercise.patches import PatchError, apply_patch
 from mutagrade.exercise.registry import expand
-
-
-def solve(course, module, folder):
-    for unit in mutagrade.load(module, course=course).units:
-        write(folder / unit.path, unit.reference)
 
 
 def snapshot(folder):
@@ -65,7 +60,7 @@ def test_a_learner_goes_through_every_verdict(own_init, course, tmp_path):
     assert [each.result for each in mutagrade.status(work, course=course)] == ["pass", "pass", "pass", "unsupported"]
 
 
-def test_breaking_an_upgraded_unit_fails_the_earlier_modules_smoke_test(course, tmp_path):
+def test_breaking_an_upgraded_unit_fails_the_earlier_modules_tests(course, tmp_path):
     solve(course, "S02", tmp_path)
     edit(tmp_path / "python/tinyllm/stats.py", "/ len(values)", "/ min(len(values), 2)")
     report = mutagrade.check("S02", tmp_path, ref_deps="all", course=course)
@@ -142,11 +137,14 @@ def test_generated_mutants_stay_inside_the_modules_own_regions(course):
 def test_a_class_is_graded_on_a_module_with_several_units(course, tmp_path):
     for student in ("whole", "flat", "half"):
         solve(course, "S01", tmp_path / "class" / student)
+    shutil.copytree(tmp_path / "class/whole", tmp_path / "class/untested")
+    (tmp_path / "class/untested/python/tests/test_stats.py").rename(tmp_path / "class/untested/python/test_other.py")
     for file in list((tmp_path / "class/flat").rglob("*.py")):
         file.rename(tmp_path / "class/flat" / file.name)
     (tmp_path / "class/half/python/tinyllm/bounds.py").unlink()
     report = mutagrade.grade("S01", tmp_path / "class", tmp_path / "out", course=course)
-    assert {row.student: row.result for row in report.students} == {"whole": "pass", "flat": "pass", "half": "drift"}
+    results = {row.student: row.result for row in report.students}
+    assert results == {"whole": "pass", "flat": "pass", "half": "drift", "untested": "fail"}
 
 
 @pytest.mark.slow
@@ -157,13 +155,14 @@ def test_a_module_borrows_the_bundled_probe_solutions_and_mutants(course, tmp_pa
         course / "tests/M06.1/test_graph.py",
         (ROOT / "examples/test_worked_example.py").read_text().replace("impl.", "tinyllm.autograd."),
     )
-    suggested = tmp_path / "test_more.py"
+    suggested = tests.with_name("test_more.py")
+    edit(tests, "():\n", "():\n    # WHY: By hand.\n    # KIND: unit\n")
     result = run_json(
         "mutate", "M06.1", tests, "--course", course, "--with", "M06.1", "--mutants", "named", "--suggest", suggested
     )
     assert (statuses(result)["M06.1/s07"], statuses(result)["M06.1/f12"]) == ("killed", "survived")
     assert "from tinyllm.autograd.graph import toposort" in suggested.read_text()
-    shutil.copy(suggested, tests.parent)
+    assert "# WHY:" in suggested.read_text() and mutagrade.verify("M06.1", course=course).problems == ()
     assert mutagrade.matrix("M06.1", course=course, borrow_from="M06.1", first_kill=True).passed
     assert "is for the unit" in run("matrix", "S03", "--course", course, "--with", "M06.1").stderr
 

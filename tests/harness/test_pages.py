@@ -172,7 +172,7 @@ def test_feedback_holds_neither_the_reference_nor_other_students(out):
 
 def test_the_matrix_shows_marks_diffs_and_witnesses(out, visit):
     page = visit(out / "matrix.html")
-    assert page.locator(".matrix tr", has_text="m01").locator("td").all_inner_texts() == [".", "D", "x", "killed"]
+    assert page.locator(".matrix tr", has_text="m01").locator("td").all_inner_texts() == [".", "D", "x"]
     card = page.locator("section#m0").text_content()
     assert "+    return list(Counter(text).items())" in card and "encode('AaA')" in card
 
