@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 
 # Control codes, lone surrogates, and the marks that reorder or break a line.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -48,3 +49,12 @@ def describe(error: BaseException) -> str:
 def percent(share: float) -> str:
     """Rounded down, so that nothing short of the whole reads as 100%."""
     return f"{int(share * 100 + 1e-9)}%"
+
+
+def decimal(share: float) -> str:
+    """Rounded down, as `percent` is."""
+    return f"{int(share * 100 + 1e-9) / 100:.2f}"
+
+
+def some(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")

@@ -50,6 +50,12 @@ class Marking(NamedTuple):
     points: float | None
 
 
+class _Seat(NamedTuple):
+    submission: Submission
+    page: str
+    override: Override | None
+
+
 def active_layers(options: Options, *, required: bool) -> tuple[str, ...]:
     layers = [layer for layer in available_layers() if options.sandbox or layer is Layer.RLIMITS]
     if required and (missing := [layer for layer in Layer if layer not in layers]):
@@ -102,13 +108,16 @@ def _marking_warnings(exercise: Exercise, roster: Roster, marking: Marking) -> I
         yield f"The feedback pages withhold the tests of {', '.join(due)}. Grade with --after-due-date to show them."
 
 
-def _submissions(roster: Roster, register: Register) -> list[Submission]:
-    """With an empty one for each student who has only an override."""
+def _seats(roster: Roster, register: Register) -> list[_Seat]:
+    """With an empty submission for each student who has only an override."""
     absent = register.students[len(roster.submissions) :]
-    return [*roster.submissions, *(Submission(person.label, (), id=person.id) for person in absent)]
+    everyone = [*roster.submissions, *(Submission(person.label, (), id=person.id) for person in absent)]
+    pages = list(page_names(submission.student for submission in everyone))
+    return [_Seat(each, pages[at], register.overrides.get(at)) for at, each in enumerate(everyone)]
 
 
-def _row(submission: Submission, page: str, graded: Graded, grader: ClassGrader, penalty: float) -> StudentRow:
+def _row(seat: _Seat, graded: Graded, grader: ClassGrader, penalty: float) -> StudentRow:
+    submission, page, override = seat
     row = student_row(
         submission.student,
         grader.report(graded.key),
@@ -117,7 +126,7 @@ def _row(submission: Submission, page: str, graded: Graded, grader: ClassGrader,
         feedback=f"{FEEDBACK}/{page}",
         platform_id=submission.id,
     )
-    return with_late_penalty(row, penalty)
+    return with_override(row, override.score, override.reason) if override else with_late_penalty(row, penalty)
 
 
 def _with_doubts(
@@ -126,6 +135,45 @@ def _with_doubts(
     passing = (pair for pair in zip(report.students, graded, strict=True) if pair[0].result is CheckResult.PASS)
     doubts = doubts_of((row.student, grader.report(each.key)) for row, each in passing)
     return structs.replace(report, doubts=doubts, starting_inputs=probe.starting_inputs()) if doubts else report
+
+
+def _register(
+    roster: Roster, gradebook: Gradebook | None, given: list[Override] | None, folder: ResultsFolder
+) -> tuple[Register, list[Override], list[str]]:
+    """With the overrides that stand, and warnings."""
+    people = [Person(each.student, each.names, each.id, each.platform) for each in roster.submissions]
+    register = Register(people, gradebook)
+    if given is None:
+        earlier = folder.earlier_overrides()
+        return register, earlier, list(_add_remembered(register, earlier))
+    for override in given:
+        register.add(override)
+    return register, given, []
+
+
+def _grade_everyone(
+    session: Session,
+    grader: ClassGrader,
+    seats: Sequence[_Seat],
+    marking: Marking,
+    folder: ResultsFolder,
+    progress: Progress,
+) -> tuple[tuple[StudentRow, ...], list[Graded]]:
+    """Each student's page is written as soon as it is known."""
+
+    def grade_one(seat: _Seat) -> tuple[StudentRow, Graded]:
+        graded = grader.grade(seat.submission)
+        row = _row(seat, graded, grader, marking.late_penalty)
+        shown = for_student(grader.report(graded.key), is_after_due_date=marking.after_due_date)
+        folder.write_page(seat.page, feedback_page(grader.exercise, row, shown))
+        return row, graded
+
+    results: list[tuple[StudentRow, Graded]] = []
+    progress(0, len(seats))
+    for result in session.map(grade_one, seats):
+        results.append(result)
+        progress(len(results), len(seats))
+    return tuple(row for row, _ in results), [graded for _, graded in results]
 
 
 def grade(
@@ -142,52 +190,29 @@ def grade(
     check_ref_deps(exercise, marking.ref_deps)
     require_mutants(exercise)
     if not 0 <= marking.late_penalty <= 1:
-        raise UsageError(f"late_penalty={marking.late_penalty:g} must be a share from 0 to 1, such as 0.2.")
+        raise UsageError(f"--late-penalty {marking.late_penalty:g} must be a share from 0 to 1, such as 0.2.")
     warnings = _network_warnings(exercise, options, required=require_sandbox)
     gradebook = _open_gradebook(marking)
     overrides = read_overrides(marking.overrides) if marking.overrides else None
     with contextlib.ExitStack() as stack:
         roster = read_roster(exercise, submissions, out.resolve(), stack, marking.platform)
-        register = Register(
-            [Person(each.student, each.names, each.id, each.platform) for each in roster.submissions], gradebook
-        )
         folder = ResultsFolder(out, submissions, fills_gradebook=gradebook is not None)
-        for override in overrides or ():
-            register.add(override)
-        if overrides is None:
-            overrides = folder.earlier_overrides()
-            warnings += _add_remembered(register, overrides)
-        everyone = _submissions(roster, register)
-        pages = list(page_names(submission.student for submission in everyone))
-        stack.enter_context(folder.held(pages))
+        register, overrides, remarks = _register(roster, gradebook, overrides, folder)
+        seats = _seats(roster, register)
+        stack.enter_context(folder.held([seat.page for seat in seats]))
 
         sheets = filter(None, (marking.gradebook, marking.overrides))
         session = stack.enter_context(Session(options, hidden=[submissions, out, *sheets]))
-        grader = ClassGrader(
-            session, exercise, ClassChecker(session, marking.ref_deps, marking.lenient), folder.finished
-        )
+        checker = ClassChecker(session, marking.ref_deps, marking.lenient)
+        grader = ClassGrader(session, exercise, checker, folder.finished)
+        rows, graded = _grade_everyone(session, grader, seats, marking, folder, progress)
 
-        def grade_one(student: int) -> tuple[StudentRow, Graded]:
-            graded = grader.grade(everyone[student])
-            row = _row(everyone[student], pages[student], graded, grader, marking.late_penalty)
-            if override := register.overrides.get(student):
-                row = with_override(row, override.score, override.reason)
-            shown = for_student(grader.report(graded.key), is_after_due_date=marking.after_due_date)
-            folder.write_page(pages[student], feedback_page(exercise, row, shown))
-            return row, graded
-
-        results: list[tuple[StudentRow, Graded]] = []
-        progress(0, len(pages))
-        for result in session.map(grade_one, range(len(everyone))):
-            results.append(result)
-            progress(len(results), len(pages))
-
-        rows, graded = tuple(row for row, _ in results), [each for _, each in results]
         filled, summary, further = register.filled_gradebook(rows) if gradebook else (None, None, [])
         warnings += [
+            *remarks,
             *_marking_warnings(exercise, roster, marking),
             *further,
-            *folder.write_sheets(grades_csv(rows), filled, overrides),
+            *folder.write_sheets(grades_csv(rows), filled, overrides, marking.late_penalty),
         ]
         resumed = grader.was_resumed.computed()
         report = ClassReport(

@@ -1,6 +1,7 @@
 """From a learner's files to a report: settle the dependencies, assemble the candidate, and run it or recall it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,7 +11,7 @@ from ..exercise.code import Candidate, Source, Unit, module_name, unit_source
 from ..exercise.model import Exercise
 from ..grading import readiness
 from ..grading.learner_tests import blended
-from ..grading.readiness import HandedIn, RefDeps, without_tests
+from ..grading.readiness import RefDeps, UnitFile, without_tests
 from ..grading.results import CheckReport, CheckResult, LearnerTestsGrade
 from ..grading.verdict import qualified
 from ..options import Options
@@ -23,7 +24,7 @@ from .session import Session
 
 if TYPE_CHECKING:
     from .learner_tests import OwnTests
-    from .leniency import LenientRunner
+    from .leniency import AllowanceRunner
 
 Reports = dict[str, CheckReport]  # on one learner's work, by exercise id
 
@@ -72,6 +73,8 @@ def _assemble(exercise: Exercise, work: Work, lent: Collection[str]) -> Candidat
 class Checker:
     """For one learner. An exercise's servers end with its check."""
 
+    _wants_doubts = False
+
     def __init__(self, session: Session, ref_deps: RefDeps = None, lenient: bool | None = None) -> None:
         """With None for `lenient`, each exercise decides."""
         self._session, self._ref_deps, self._lenient = session, ref_deps, lenient
@@ -99,19 +102,24 @@ class Checker:
         """Tests with no weight are graded as `ol` does: once the solution passes."""
         solution, tests = prepared
         plan = solution if isinstance(solution, Plan) else None
-        must_pass_on = plan.candidate if plan and exercise.assignment.owed_tests and not plan.lenient else None
         grade = None
         if tests is not None and exercise.assignment.learner_tests_weight:
             # They go first: under a separate user, the course's tests become readable once they have run.
-            grade = self._grade_tests(exercise, tests, must_pass_on)
+            grade = self._grade_tests(exercise, tests, plan)
         report = self._run(exercise, solution) if isinstance(solution, Plan) else solution
         if tests is not None and grade is None and report.verdict.result is CheckResult.PASS:
-            grade = self._grade_tests(exercise, tests, must_pass_on)
+            grade = self._grade_tests(exercise, tests, plan)
         return blended(report, grade) if grade else report
 
-    def _grade_tests(self, exercise: Exercise, tests: "OwnTests", solution: Candidate | None) -> LearnerTestsGrade:
+    def _grade_tests(self, exercise: Exercise, tests: "OwnTests", plan: Plan | None) -> LearnerTestsGrade:
         from .learner_tests import grade_learner_tests  # and with it the runner
 
+        solution = None
+        if plan and exercise.assignment.owed_tests:
+            solution = plan.candidate
+            if plan.lenient:
+                with self._runner_for(exercise) as runner:
+                    solution = runner.with_allowances(solution)
         return self._tests_grades.get(
             digest(exercise.id, tests, solution), lambda: grade_learner_tests(self._session, exercise, tests, solution)
         )
@@ -120,7 +128,7 @@ class Checker:
         """What to run, or the verdict if it is reached without running this exercise's tests."""
         try:
             files = [
-                HandedIn(unit, PurePosixPath(work.locate(unit) or unit.path).name, work.text(unit))
+                UnitFile(unit, PurePosixPath(work.locate(unit) or unit.path).name, work.text(unit))
                 for unit in exercise.project.units
             ]
             if report := readiness.not_started(exercise.id, files, work.absence):
@@ -165,17 +173,20 @@ class Checker:
             lambda: qualified(self._grade(exercise, plan), plan.lent, plan.kind),
         )
 
-    def _start(self, exercise: Exercise) -> "LenientRunner":
-        from .leniency import LenientRunner  # and with it the runner, which a cached result does without
+    def _start(self, exercise: Exercise) -> "AllowanceRunner":
+        from .leniency import AllowanceRunner  # and with it the runner, which a cached result does without
 
-        return LenientRunner(self._session, exercise)
+        return AllowanceRunner(self._session, exercise)
+
+    @contextmanager
+    def _runner_for(self, exercise: Exercise) -> Iterator["AllowanceRunner"]:
+        started = self._start(exercise)
+        with closing(started.runner):
+            yield started
 
     def _grade(self, exercise: Exercise, plan: Plan) -> CheckReport:
-        started = self._start(exercise)
-        try:
-            return started.report(plan.candidate, plan.kind, lenient=plan.lenient, doubts=False)
-        finally:
-            started.runner.close()
+        with self._runner_for(exercise) as runner:
+            return runner.report(plan.candidate, plan.kind, lenient=plan.lenient, doubts=self._wants_doubts)
 
 
 class ClassChecker(Checker):
@@ -184,9 +195,11 @@ class ClassChecker(Checker):
     Its reports are for the author too, so they hold doubts.
     """
 
+    _wants_doubts = True
+
     def __init__(self, session: Session, ref_deps: RefDeps, lenient: bool | None = None) -> None:
         super().__init__(session, ref_deps, lenient)
-        self._runners: OncePerKey[str, LenientRunner] = OncePerKey()
+        self._runners: OncePerKey[str, AllowanceRunner] = OncePerKey()
 
     def leniently(self) -> "ClassChecker":
         """A lenient checker with the same servers."""
@@ -194,16 +207,17 @@ class ClassChecker(Checker):
         other._runners, other._tests_grades = self._runners, self._tests_grades
         return other
 
-    def _warm_runner(self, exercise: Exercise) -> "LenientRunner":
+    def _warm_runner(self, exercise: Exercise) -> "AllowanceRunner":
         started = self._start(exercise)
         started.runner.measure_reference()
         return started
 
-    def runner(self, exercise: Exercise) -> "LenientRunner":
+    def runner(self, exercise: Exercise) -> "AllowanceRunner":
         return self._runners.get(exercise.id, lambda: self._warm_runner(exercise))
 
-    def _grade(self, exercise: Exercise, plan: Plan) -> CheckReport:
-        return self.runner(exercise).report(plan.candidate, plan.kind, lenient=plan.lenient, doubts=True)
+    @contextmanager
+    def _runner_for(self, exercise: Exercise) -> Iterator["AllowanceRunner"]:
+        yield self.runner(exercise)
 
 
 def check_path(

@@ -9,7 +9,7 @@ from ..errors import ExerciseError, HarnessError, UsageError
 from ..exercise.model import Exercise
 from ..grading.readiness import without_tests
 from ..grading.results import CheckReport, CheckResult
-from ..grading.rows import could_leniency_help, solution_verdict
+from ..grading.rows import could_leniency_help, solution_standing
 from ..submission.handed_in import Submission
 from ..text import describe
 from .checker import ClassChecker, Plan, Prepared
@@ -28,19 +28,19 @@ class Graded(NamedTuple):
 
 class ClassGrader:
     def __init__(self, session: Session, exercise: Exercise, checker: ClassChecker, finished: Store) -> None:
-        self._session, self._exercise, self._checker, self._finished = session, exercise, checker, finished
+        self._session, self.exercise, self._checker, self._finished = session, exercise, checker, finished
         self._lenient_checker = None if checker.is_lenient(exercise) else checker.leniently()
         self.was_resumed: OncePerKey[str, bool] = OncePerKey()  # for each distinct program
 
     def _run_or_resume(self, checker: ClassChecker, prepared: Prepared, key: str) -> bool:
         if self._finished.get(key, CheckReport):
             return True
-        self._finished.put(key, checker.report(self._exercise, prepared))
+        self._finished.put(key, checker.report(self.exercise, prepared))
         return False
 
     def _graded(self, checker: ClassChecker, submission: Submission) -> Graded:
-        prepared, file = prepare(checker, self._exercise, submission)
-        key = self._session.cache.key(self._exercise, prepared)  # equal programs have equal keys
+        prepared, file = prepare(checker, self.exercise, submission)
+        key = self._session.cache.key(self.exercise, prepared)  # equal programs have equal keys
         run: Callable[[], bool] = partial(self._run_or_resume, checker, prepared, key)
         if isinstance(prepared.solution, Plan) and checker is self._checker:
             self.was_resumed.get(key, run)
@@ -53,7 +53,7 @@ class ClassGrader:
             return False
         with suppress(HarnessError):  # it is only a remark, and must not cost the row
             lenient = self.report(self._graded(self._lenient_checker, submission).key)
-            return solution_verdict(lenient) != solution_verdict(strict)
+            return solution_standing(lenient) != solution_standing(strict)
         return False
 
     def grade(self, submission: Submission) -> Graded:
@@ -65,7 +65,7 @@ class ClassGrader:
         except Exception as error:  # no one student's files stop the class
             self._session.raise_if_closed()
             cause = str(error) if isinstance(error, HarnessError) else describe(error)
-        report = without_tests(self._exercise.id, CheckResult.ERROR, f"not graded: {cause}")
+        report = without_tests(self.exercise.id, CheckResult.ERROR, f"not graded: {cause}")
         self._finished.put(digest(report), report)
         return Graded(digest(report), "")
 

@@ -23,6 +23,7 @@ _GRADES_START = ",".join(FIRST_COLUMNS).encode()  # in every release
 class _Record(Struct):
     checksums: dict[str, list[str]] = field(default_factory=dict)  # of each sheet's last two versions
     overrides: list[Override] = field(default_factory=list)
+    late_penalty: float = 0.0
 
 
 def foreign(path: Path) -> UsageError:
@@ -78,7 +79,7 @@ class KeptSheets:
         write_atomically(self._folder / name, old)
         return f"{GRADES} had no record of whether it was edited, so the old one is kept as {name}."
 
-    def write(self, sheets: Mapping[str, bytes], overrides: Sequence[Override]) -> list[str]:
+    def write(self, sheets: Mapping[str, bytes], overrides: Sequence[Override], late_penalty: float) -> list[str]:
         """Returns warnings."""
         record, warnings, grades = self._record(), [], self._folder / GRADES
         for name in sheets:
@@ -91,11 +92,13 @@ class KeptSheets:
             warnings.append(self._keep_copy(grades.read_bytes()))
         if GRADEBOOK not in sheets and GRADEBOOK in record.checksums and (self._folder / GRADEBOOK).exists():
             warnings.append(f"{GRADEBOOK} is from an earlier run. Add --gradebook to bring it up to date.")
+        if record.late_penalty and not late_penalty:
+            warnings.append(f"The last run had --late-penalty {record.late_penalty:g}. This one takes nothing off.")
         for name, data in sheets.items():
             # The record goes first and holds both versions, so that a kill leaves no sheet that looks edited.
             old = [(self._folder / name).read_bytes()] if (self._folder / name).exists() else []
             record.checksums[name] = [_checksum(each) for each in (*old, data)]
-        record.overrides = list(overrides)
+        record.overrides, record.late_penalty = list(overrides), late_penalty
         write_atomically(self._folder / _RECORD, msgspec.json.encode(record))
         for name, data in sheets.items():
             write_atomically(self._folder / name, data)

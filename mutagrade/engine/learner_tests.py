@@ -10,13 +10,14 @@ from msgspec import structs
 
 from .. import timeouts
 from ..errors import ExerciseError, HarnessError
-from ..exercise.black_box import Contracts, names_outside
+from ..exercise.black_box import Contracts, names_used
 from ..exercise.code import Candidate, Edit, Mutant, Source
 from ..exercise.model import Exercise
 from ..exercise.project import Suite
 from ..exercise.suites import test_files, user_suite
 from ..exercise.syntax import read_text
-from ..grading.learner_tests import NOT_FOUND, tests_grade, ungraded, with_own_failures
+from ..exercise.upgrades import names_to_come
+from ..grading.learner_tests import NOT_FOUND, over_budget, tests_grade, ungraded, with_own_failures
 from ..grading.results import LearnerTestsGrade
 from ..text import printable
 from .digests import digest
@@ -52,9 +53,15 @@ def _objection(exercise: Exercise, suite: Suite) -> str:
     if not files:
         return f"there are no tests of your own at {owed.path}, and {exercise.id} needs them."
     contracts = Contracts(owed.contracts, {source.module for source in exercise.project.candidate().sources})
+    units = exercise.project.units
+    later = {f"{unit.module}.{name}" for unit in units for name in names_to_come(unit)}
     for file in files:
-        for line, name in names_outside(read_text(file), contracts):
-            return printable(f"your tests may use only the contract's names, but {file.name}, line {line} uses {name}.")
+        for line, name in names_used(read_text(file)):
+            use = printable(f"{file.name}, line {line} uses {name}")
+            if name in later:
+                return f"{use}, which comes with a later module. Test it outside {owed.path}."
+            if not contracts.allow(name):
+                return f"your tests may use only the contract's names, but {use}."
     return ""
 
 
@@ -73,8 +80,8 @@ def _run(session: Session, exercise: Exercise, suite: Suite, solution: Candidate
     request = MatrixRequest(suite, True, right_solutions=True, threshold=assignment.threshold, confirms_kills=True)
     runner = MutantRunner(session, exercise, request, probe=None)
     try:
-        if sum(step.wall for step in runner.baseline.get().run.steps.values()) > seconds:
-            return ungraded(weight, f"your tests take longer than the limit of {seconds:g} s on right code.")
+        if objection := over_budget(runner.baseline.get().run, seconds):
+            return ungraded(weight, objection)
         report = runner.report(MutantSelection(session.cache, exercise.project, mutants, "named"))
         failed = runner.failures_on(solution) if solution and not report.message else []
     except ExerciseError as error:  # its text could be the student's doing, and hold the reference

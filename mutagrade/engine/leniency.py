@@ -24,10 +24,10 @@ _NOTE_LENGTH = 400
 
 def _cell_notes(candidate: Candidate) -> list[str]:
     cells = (cell for source in candidate.sources for cell in cells_in(source.text) if cell.problem)
-    return [f"Left out cell {cell.number}, for {cell.problem}" for cell in cells]
+    return [f"Left out cell {cell.number}, which Python cannot read at {cell.problem}" for cell in cells]
 
 
-class LenientRunner:
+class AllowanceRunner:
     """A notebook's failing statements are left out under a strict check too."""
 
     def __init__(self, session: Session, exercise: Exercise) -> None:
@@ -65,6 +65,12 @@ class LenientRunner:
         texts = {source.module: source.text for source in candidate.sources}
         owed = {module: public_names(unit) for module, unit in self._units.items()}
         return any(defines_any(texts[module], names, or_imports=True) for module, names in owed.items())
+
+    def with_allowances(self, candidate: Candidate) -> Candidate:
+        recovered, _ = self._without_failures(
+            candidate, [each.module for each in candidate.sources if not each.is_lent]
+        )
+        return self._with_stand_ins(recovered)[0]
 
     def report(self, candidate: Candidate, kind: str | None, *, lenient: bool, doubts: bool) -> CheckReport:
         def study(program: Candidate, notes: list[str]) -> tuple[CheckReport, bool, list[str]]:

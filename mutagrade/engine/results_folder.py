@@ -112,10 +112,12 @@ class ResultsFolder:
     def write_page(self, page: str, html: str) -> None:
         self._write(self.path / FEEDBACK / page, html)
 
-    def write_sheets(self, grades: str, gradebook: bytes | None, overrides: Sequence[Override]) -> list[str]:
-        """Returns warnings. The overrides are kept for the next run."""
+    def write_sheets(
+        self, grades: str, gradebook: bytes | None, overrides: Sequence[Override], late_penalty: float
+    ) -> list[str]:
+        """Returns warnings. The overrides and the penalty are kept for the next run."""
         sheets = {GRADES: grades.encode(errors="backslashreplace")} | ({GRADEBOOK: gradebook} if gradebook else {})
-        return self._sheets.write(sheets, overrides)
+        return self._sheets.write(sheets, overrides, late_penalty)
 
     def finish(self, report: Iterable[str]) -> None:
         self._write(self.path / _REPORT, report)

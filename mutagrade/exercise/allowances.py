@@ -51,6 +51,6 @@ def allowed_for(unit: Unit, text: str, keywords: Collection[str]) -> Allowed:
         if departure.renamed and (passed or not unit.has_derived_contract):
             pairs = " and ".join(f"{given} for {wanted}" for wanted, given in departure.renamed.items())
             notes.append(f"{name} has other parameter names than the contract: {pairs}. That was accepted.")
-        elif not (departure.renamed or departure.is_missing_name or unit.has_derived_contract):
+        elif not (departure.renamed or departure.is_missing_at_top or unit.has_derived_contract):
             notes.append(f"{with_line_named(departure.message, text)} The rest was graded.")
     return Allowed(text + added, notes)

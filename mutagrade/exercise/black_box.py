@@ -54,6 +54,6 @@ def _uses(tree: ast.Module) -> Iterator[tuple[int, str]]:
                 yield node.lineno, f"{bound[start]}.{rest}"
 
 
-def names_outside(text: str, contracts: Contracts) -> list[tuple[int, str]]:
+def names_used(text: str) -> list[tuple[int, str]]:
     tree = try_parse(text)
-    return sorted({(line, name) for line, name in (_uses(tree) if tree else ()) if not contracts.allow(name)})
+    return sorted(set(_uses(tree))) if tree else []

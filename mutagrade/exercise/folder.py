@@ -81,6 +81,11 @@ def read_settings(root: Path) -> tuple[Settings, dict[str, Any]]:
             f"{path}: tool.mutagrade.format is {table['format']!r}; this version reads format {FORMAT}."
         )
     mutmut = convert(tools.get("mutmut", {}), dict[str, Any], path, "tool.mutmut")
+    for key in ("forbid", "lenient"):
+        if key in mutmut:  # as when it is added at the end of the file
+            raise ExerciseError(
+                f"{path}: {key} is under [tool.mutmut], where it does nothing. Move it to [tool.mutagrade]."
+            )
     return convert(table, Settings, path, "tool.mutagrade"), mutmut
 
 

@@ -8,6 +8,7 @@ from .syntax import statements_in, try_parse
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _Scope = _Function | ast.Lambda
+_Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 _BY_NAME = {"__import__": 0, "import_module": 0, "getattr": 1}  # with the position of the name among the arguments
 _TYPE_CHECKS = ("isinstance", "issubclass")
 
@@ -57,6 +58,25 @@ def _affected(statement: ast.stmt) -> set[str]:
     return _bound([statement]) | set(map(_root_name, (*methods, *stores)))
 
 
+def _free_names(node: ast.AST) -> set[str]:
+    """Those that it takes from the module. A function's own variable may have the name of one in demo code."""
+    free = set()
+    pending: list[tuple[ast.AST, set[str]]] = [(node, set())]
+    while pending:
+        node, local = pending.pop()
+        children = list(ast.iter_child_nodes(node))
+        if isinstance(node, ast.Name) and node.id not in local:
+            free.add(node.id)
+        elif isinstance(node, _Scope):
+            pending += [(default, local) for default in (*node.args.defaults, *node.args.kw_defaults) if default]
+            shared = {name for each in _in_scope(children) if isinstance(each, ast.Global) for name in each.names}
+            local = (local | _bound(children)) - shared
+        elif isinstance(node, _Comprehension):
+            local = local | _bound([each.target for each in node.generators])
+        pending += [(child, local) for child in children]
+    return free
+
+
 def _graded(tree: ast.Module, owed: Collection[str] | None) -> list[ast.stmt]:
     """The imports, and all that the owed names rest on. Demo code, tests and earlier drafts may use anything."""
     statements = [each for each in tree.body if not _is_main_guard(each)]
@@ -71,7 +91,7 @@ def _graded(tree: ast.Module, owed: Collection[str] | None) -> list[ast.stmt]:
     while pending:
         for statement in set(makers.pop(pending.pop(), ())) - graded:
             graded.add(statement)
-            pending += [node.id for node in ast.walk(statement) if isinstance(node, ast.Name)]
+            pending += _free_names(statement)
     return [each for each in statements if each in graded]
 
 
@@ -112,6 +132,8 @@ class _Uses:
                 yield from (dotted, dotted[dotted.rfind(".") :]) if isinstance(node, ast.ImportFrom) else [dotted]
         elif isinstance(node, ast.Name) and node.id not in own:
             yield from (f"{package}{node.id}" for package in ("builtins.", *self._starred))
+            if self._starred and not hasattr(builtins, node.id):
+                yield f".{node.id}"
         elif isinstance(node, ast.Attribute):
             yield from self._of_attribute(node, is_called)
         elif isinstance(node, ast.Call):
@@ -149,11 +171,12 @@ def forbidden_uses(text: str, rules: Sequence[str], owed: Collection[str] | None
     tree = try_parse(text)
     if tree is None:
         return []
+    graded = ast.Module(_graded(tree, owed), [])
     banned = {spelling: rule for rule in rules for spelling in _spellings(rule)}
     return sorted(
         {
             (line, rule)
-            for line, use in _Uses(tree).within(_graded(tree, owed))
+            for line, use in _Uses(graded).within(graded.body)
             for spelling, rule in banned.items()
             if f"{use}.".startswith(f"{spelling}.")
         }

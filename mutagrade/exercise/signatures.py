@@ -29,7 +29,7 @@ _EMPTY_BASES = {"object", "Generic", "ABC", "Protocol"}
 
 class Departure(NamedTuple):
     message: str
-    is_missing_name: bool = False  # at the top of the module
+    is_missing_at_top: bool = False
     renamed: Mapping[str, str] = {}  # if that is all: the solution's name for each of these parameters
     wanted: str = ""  # the contract's signature
     is_missing: bool = False  # at the top or in a class
@@ -224,7 +224,7 @@ def _differences(
         if not found and _ANY_NAME not in scope:
             shown = f"class {name}" if isinstance(wanted, ast.ClassDef) else prefix + _signature(wanted)
             message = f"{shown} is missing. Define it as the contract does."
-            yield name, Departure(message, is_missing_name=not prefix, wanted=shown, is_missing=True)
+            yield name, Departure(message, is_missing_at_top=not prefix, wanted=shown, is_missing=True)
         elif isinstance(wanted, ast.ClassDef):
             if len(found) == 1 and isinstance(found[0], ast.ClassDef):
                 yield from _differences(wanted.body, _members(found[0], module, set()), module, f"{name}.")

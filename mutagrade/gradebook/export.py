@@ -4,12 +4,12 @@ import csv
 import io
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ..errors import UsageError
 from ..text import count, one_line
-from .people import Directory, Person
+from .matching import Entry, Matcher
 from .sheet import Row, number_in, plain, read_sheet
 
 _NAMES = ("student", "full name", "name", "student name")
@@ -18,7 +18,7 @@ _IDS = ("sis user id", "sis login id", "orgdefinedid", "username", "student id",
 _ADDRESSES = ("email", "email address")
 _OWN_IDS = ("id", "identifier")  # Canvas's and Moodle's, which mean nothing on another platform
 _ABOUT_STUDENTS = (*_NAMES, *_FIRST_NAMES, *_LAST_NAMES, *_IDS, *_ADDRESSES, *_OWN_IDS, "section")
-_PARTICIPANT = re.compile(r"[^\d,;]+?\s?(\d+)")  # Moodle translates the word, and the headers
+_PARTICIPANT = re.compile(r"(?P<word>[^\d,;]+?)\s?(?P<id>\d+)")  # Moodle translates the word, and the headers
 # What Canvas, Brightspace and Blackboard put after an assignment's title.
 _AFTER_TITLE = re.compile(r" \(\d+\)$| points grade\b.*| \[total pts.*")
 _POINTS_IN_HEADER = re.compile(r"(?:maxpoints:|total pts: (?:up to )?)([\d.]+)")
@@ -52,9 +52,9 @@ class Gradebook:
         if not self._rows:
             raise UsageError(f"{path} lists no students by id or by name. Give the gradebook as it was exported.")
         self._refuse_shifted_rows()
-        self.people = [self._person(row) for row in self._rows]
-        self._by_own_id = Directory([[each.id] for each in self.people], [each.names[:1] for each in self.people])
-        self._by_other_id = Directory([each.names[1:] for each in self.people], [()] * len(self.people))
+        self.people = [self._entry(row) for row in self._rows]
+        platform = "moodle" if self._is_moodles else "canvas"
+        self.matcher = Matcher(self.people, None if self._own_id is None else platform)
         self.points = self._points(points)
 
     def _find_column(self, name: str) -> int:
@@ -84,20 +84,24 @@ class Gradebook:
             return 0, True
         return sheet.column("id"), False
 
-    def _person(self, row: Row) -> Person:
-        """Its first name is the real one, and the others are ids."""
+    def _entry(self, row: Row) -> Entry:
         name = row.at(self._name) or " ".join(filter(None, map(row.at, self._split_name)))
         own_id, others = row.at(self._own_id), [row.at(column) for column in self._other_ids]
-        if self._is_moodles and (participant := _PARTICIPANT.fullmatch(own_id)):
-            own_id = participant[1]
         others += [each.partition("@")[0] for each in others if "@" in each]
-        return Person(one_line(name or next(filter(None, others), row.at(self._own_id))), (name, *others), own_id)
+        entry = Entry(one_line(name or next(filter(None, others), own_id)), name, own_id, tuple(others))
+        if not self._is_moodles:
+            return entry
+        # In a translated worksheet, any column after the name may be the group's.
+        columns = self._sheet.columns("group") or range(2, len(self._sheet.header))
+        entry = entry._replace(groups=tuple(map(row.at, columns)))
+        participant = _PARTICIPANT.fullmatch(own_id)
+        return entry._replace(own_id=participant["id"], anonymous_name=participant["word"]) if participant else entry
 
     def _is_a_student(self, row: Row) -> bool:
         """Canvas has rows for the points possible and for how grades are posted, and a user may add a total."""
-        person = self._person(row)
-        lacks_ids = self._own_id is not None and not (person.id or any(person.names[1:]))
-        return bool(person.label) and not lacks_ids and "points possible" not in plain(person.label)
+        entry = self._entry(row)
+        lacks_ids = self._own_id is not None and not (entry.own_id or any(entry.other_ids))
+        return bool(entry.label) and not lacks_ids and "points possible" not in plain(entry.label)
 
     def _refuse_shifted_rows(self) -> None:
         width = len(self._sheet.header)
@@ -131,51 +135,32 @@ class Gradebook:
             )
         return given
 
-    def _members(self, group: str) -> set[int]:
-        """A Moodle team's id could pass for some participant's, so a team goes by its name."""
-        columns = self._sheet.columns("group") or range(2, len(self._sheet.header))
-        return {at for at, row in enumerate(self._rows) if any(row.at(column) == group for column in columns)}
-
-    def rows_of(self, student: Person) -> list[int]:
-        """Positions among `people`: one, or a team's, or none if that is not certain."""
-        own_platform = "moodle" if self._is_moodles else "canvas"
-        if student.platform == own_platform and self._own_id is not None:
-            if self._is_moodles and (members := self._members(student.names[0])):
-                return sorted(members)
-            found = self._by_own_id.by_id(student.id)
-        else:
-            found = self.named(
-                *student.names, also_id=student.id if student.platform not in ("canvas", "moodle") else ""
-            )
-        return list(found) if len(found) == 1 else []
-
-    def named(self, *names: str, also_id: str = "") -> set[int]:
-        """By an id where one fits, and by name to decide between several or in place of one."""
-        by_name = self._by_own_id.by_name(*names)
-        by_id = self._by_other_id.by_id(also_id, *names) or self._by_own_id.by_id(*names)
-        return (by_id & by_name) or by_id or by_name
-
     def is_excused(self, position: int) -> bool:
         return plain(self._rows[position].at(self._column)) == _EXCUSED
 
+    def _grade(self, score: float) -> str:
+        return f"{score * self.points:.2f}"
+
+    def losses(self, scores: Mapping[int, float]) -> Iterator[str]:
+        """What the filled file lacks of the export."""
+        held = {position: self._rows[position].at(self._column) for position in scores}
+        replaced = [at for at, cell in held.items() if cell and number_in(cell) != float(self._grade(scores[at]))]
+        if replaced:
+            yield f"gradebook.csv replaces {count(len(replaced), 'grade')} that {self.column} held already."
+        if any(row.cells[0] for row in self._sheet.above):
+            yield "gradebook.csv leaves out the lines above the header, as an import would stop at them."
+
     def filled(self, scores: Mapping[int, float]) -> bytes:
         """`scores` go from 0 to 1, by position. The platforms read only UTF-8, with the header first."""
-        sheet, replaced = self._sheet, 0
+        sheet = self._sheet
         has_commas = sheet.delimiter == ";" and any(
             _DECIMAL_COMMA.fullmatch(cell) for row in sheet.rows for cell in row.cells
         )
         cells = {row.line: list(row.cells) for row in sheet.rows}
         for position, score in scores.items():
-            row, grade = self._rows[position], f"{score * self.points:.2f}"
-            replaced += bool(row.at(self._column)) and number_in(row.at(self._column)) != float(grade)
+            row, grade = self._rows[position], self._grade(score)
             cells[row.line] += [""] * (self._column + 1 - len(row.cells))
             cells[row.line][self._column] = grade.replace(".", ",") if has_commas else grade
-        if replaced:
-            self.warnings.append(f"gradebook.csv replaces {count(replaced, 'grade')} that {self.column} held already.")
-        if any(row.cells[0] for row in sheet.above):
-            self.warnings.append(
-                "gradebook.csv leaves out the lines above the header, as an import would stop at them."
-            )
         text = io.StringIO()
         delimiter = ";" if sheet.delimiter == ";" else ","
         csv.writer(text, delimiter=delimiter, lineterminator=sheet.line_end).writerows([sheet.header, *cells.values()])

@@ -24,10 +24,14 @@ def id_key(text: str) -> str:
     return re.sub(r"\D", "", number[1]).lstrip("0") or "0" if number else text
 
 
+def name_words(name: str) -> list[str]:
+    letters = unicodedata.normalize("NFKD", name.casefold())
+    return re.findall(r"[^\W_]+", "".join(each for each in letters if not unicodedata.combining(each)))
+
+
 def name_keys(name: str) -> set[str]:
     """`Sample, José`, `jose sample` and Canvas's `samplejose` have a key in common."""
-    letters = unicodedata.normalize("NFKD", name.casefold())
-    words = re.findall(r"[^\W_]+", "".join(each for each in letters if not unicodedata.combining(each)))
+    words = name_words(name)
     return {"".join(words[turn:] + words[:turn]) for turn in range(len(words))}
 
 

@@ -18,32 +18,41 @@ class Register:
         self.students, self._gradebook = list(submitters), gradebook
         self._directory = Directory([[each.id] for each in submitters], [each.names for each in submitters])
         self.overrides: dict[int, Override] = {}
-        claims = [gradebook.rows_of(each) if gradebook else [] for each in submitters]
+        claims = [gradebook.matcher.rows_of(each) if gradebook else [] for each in submitters]
         claimants = Counter(row for rows in claims for row in rows)
         self._rows = [[row for row in rows if claimants[row] == 1] for rows in claims]
         self._claimed = set(claimants)
 
     def _through_gradebook(self, gradebook: Gradebook, name: str) -> set[int]:
         found = set()
-        for row in gradebook.named(name):
+        for row in gradebook.matcher.named(name):
             if row not in self._claimed:
                 self._claimed.add(row)
-                self.students.append(gradebook.people[row])
+                entry = gradebook.people[row]
+                self.students.append(Person(entry.label, (entry.name,), entry.own_id))
                 self._rows.append([row])
             found |= {student for student, rows in enumerate(self._rows) if row in rows}
         return found
 
     def _students_called(self, name: str) -> set[int]:
         labels = {at for at, student in enumerate(self.students) if student.label in (name, name.removeprefix("'"))}
-        found = labels or self._directory.by_id(name) or self._directory.by_name(name)
-        return found or (self._through_gradebook(self._gradebook, name) if self._gradebook else set())
+        if found := self._directory.by_id(name):
+            return labels or found
+        found = labels or self._directory.by_name(name)
+        if self._gradebook is None:
+            return found
+        has_namesake = len(self._gradebook.matcher.named(name)) > 1  # who may have handed nothing in
+        return self._through_gradebook(self._gradebook, name) if has_namesake or not found else found
 
     def add(self, override: Override) -> None:
         """Raises UsageError unless it is for exactly one student."""
         found, name = self._students_called(override.student), one_line(override.student, 80)
         if not found:
             where = "the submissions or the gradebook" if self._gradebook else "the submissions"
-            raise UsageError(f"{override.place}: {name!r} is not among {where}. Use a name or an id from grades.csv.")
+            fix = "" if self._gradebook else ", or add --gradebook for a student who handed nothing in"
+            raise UsageError(
+                f"{override.place}: {name!r} is not among {where}. Use a name or an id from grades.csv{fix}."
+            )
         if len(found) > 1:
             fits = one_line("; ".join(self.students[each].label for each in sorted(found)))
             raise UsageError(f"{override.place}: {name!r} fits several students ({fits}). Use the id.")
@@ -70,4 +79,4 @@ class Register:
             no_submission=tuple(each.label for at, each in enumerate(gradebook.people) if at not in self._claimed),
             no_row=tuple(row.student for row, positions in zip(rows, self._rows, strict=True) if not positions),
         )
-        return gradebook.filled(scores), report, gradebook.warnings + warnings
+        return gradebook.filled(scores), report, [*gradebook.warnings, *gradebook.losses(scores), *warnings]

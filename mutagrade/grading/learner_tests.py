@@ -10,13 +10,18 @@ from collections.abc import Collection, Iterable
 from msgspec import structs
 
 from ..exercise.headers import without_parameters
+from ..outcomes import SuiteRun
 from .results import CheckReport, CheckResult, LearnerTestsGrade, MatrixReport, MissedBug, MutantStatus
 from .verdict import share
 
-NOT_FOUND = "no tests were handed in. Put them in a file whose name starts with test_."
+NOT_FOUND = "no tests were handed in. Put them in a file named like test_mine.py."
 INSPECTS = "tests may call the code under test, but not inspect it"
 _IMPORT_FAILURE = "the suite does not import"
 _USUAL_ERRORS = ("ModuleNotFoundError", "ImportError", "NameError", "SyntaxError", "AttributeError", "SystemExit")
+_ADVICE = {
+    "SyntaxError": "Run that file to see the line.",
+    "SystemExit": 'Put a call such as unittest.main() under `if __name__ == "__main__":`.',
+}
 
 
 def _own_words(text: str, written: str) -> bool:
@@ -34,7 +39,16 @@ def _safe_message(message: str, written: str) -> str:
     errors = [name for name in _USUAL_ERRORS if name in message]
     quoted = [name for name in re.findall(r"'[\w.]+'", message) if _own_words(name, written)]
     cause = f" ({' for '.join(errors[:1] + quoted[:1])})" if errors else ""
-    return f"your tests do not import{cause}. They may use only the names in the task."
+    files = [name for name in re.findall(r"\w+\.py\b", message) if _own_words(name, written)]
+    place = f" in {files[0]}" if files else ""
+    advice = next((_ADVICE[name] for name in errors if name in _ADVICE), "They may use only the names in the task.")
+    return f"your tests do not import{cause}{place}. {advice}"
+
+
+def over_budget(on_reference: SuiteRun, seconds: float) -> str:
+    """Empty if the tests are quick enough."""
+    is_slow = sum(step.wall for step in on_reference.steps.values()) > seconds
+    return f"your tests take longer than the limit of {seconds:g} s on right code." if is_slow else ""
 
 
 def ungraded(weight: float, message: str) -> LearnerTestsGrade:

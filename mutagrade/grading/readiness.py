@@ -10,7 +10,7 @@ from ..exercise.code import Source, Unit
 from ..exercise.forbidden import forbidden_uses
 from ..exercise.signatures import drift, public_names
 from ..exercise.stubs import is_untouched
-from ..exercise.upgrades import is_begun
+from ..exercise.upgrades import Progress, progress_in
 from ..text import printable
 from .results import CheckReport, CheckResult, Verdict
 
@@ -19,7 +19,7 @@ RefDeps = Literal["failing", "all"] | Collection[str] | None
 _MOST_USES = 20
 
 
-class HandedIn(NamedTuple):
+class UnitFile(NamedTuple):
     unit: Unit
     file_name: str
     text: str | None  # None if the file is missing
@@ -34,17 +34,10 @@ def without_tests(exercise_id: str, result: CheckResult, message: str, needs: tu
     return CheckReport(exercise_id, Verdict(result), printable(message), needs=needs)
 
 
-def _shows_work(unit: Unit, text: str | None) -> bool | None:
-    """None for an upgraded file that may be as its previous owner left it."""
-    if text is None or is_untouched(text, unit):
-        return False
-    return is_begun(unit, text) if unit.predecessor else True
-
-
-def not_started(exercise_id: str, files: Sequence[HandedIn], absence: str) -> CheckReport | None:
+def not_started(exercise_id: str, files: Sequence[UnitFile], absence: str) -> CheckReport | None:
     """`absence` says why there is no file, where that is known."""
-    signs = {_shows_work(unit, text) for unit, _, text in files}
-    if True in signs or False not in signs:
+    signs = {progress_in(unit, text) for unit, _, text in files}
+    if Progress.BEGUN in signs or Progress.UNTOUCHED not in signs:
         return None
     stubs = [unit for unit, _, text in files if text is not None and is_untouched(text, unit)]
     if not stubs and any(file.text is not None for file in files):
@@ -93,7 +86,7 @@ def _first_of(problems: Sequence[str]) -> str:
     return f"{problems[0]} ({len(problems) - 1} more like it)" if len(problems) > 1 else problems[0]
 
 
-def drifted(exercise_id: str, files: Sequence[HandedIn], *, lenient: bool) -> CheckReport | None:
+def drifted(exercise_id: str, files: Sequence[UnitFile], *, lenient: bool) -> CheckReport | None:
     for unit, name, text in files:
         problems = (
             [f"it is missing. `mutagrade start {exercise_id}` writes it."]
@@ -106,7 +99,7 @@ def drifted(exercise_id: str, files: Sequence[HandedIn], *, lenient: bool) -> Ch
 
 
 def ruled_out(
-    exercise_id: str, files: Sequence[HandedIn], helpers: Sequence[Source], rules: Sequence[str]
+    exercise_id: str, files: Sequence[UnitFile], helpers: Sequence[Source], rules: Sequence[str]
 ) -> CheckReport | None:
     """Passing the tests by forbidden means earns nothing."""
     texts: list[tuple[str, str, list[str] | None]] = [

@@ -78,7 +78,7 @@ def with_override(row: StudentRow, score: float, reason: str) -> StudentRow:
     return structs.replace(row, score=score, override=one_line(reason, _CELL_LENGTH) or "no reason given")
 
 
-def solution_verdict(report: CheckReport) -> tuple[bool, float]:
+def solution_standing(report: CheckReport) -> tuple[bool, float]:
     """Whether the solution got as far as its tests, and its score without the student's own."""
     return bool(report.tests), report.learner_tests.solution_score if report.learner_tests else report.verdict.score
 

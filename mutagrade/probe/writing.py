@@ -1,8 +1,6 @@
 """Pieces of the text that a probe writes: lines of a test, and long lists in a finding."""
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import takewhile
-from operator import eq
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -56,11 +54,18 @@ def must_end(lines: Iterable[str], steps: int = 200_000) -> list[str]:
     ]
 
 
+def _shared_length(one: Sequence[Item], other: Sequence[Item]) -> int:
+    for position, (mine, theirs) in enumerate(zip(one, other, strict=False)):
+        if mine != theirs:
+            return position
+    return min(len(one), len(other))
+
+
 def abridged(
     items: Sequence[Item], most: int = 20, name: Callable[[Item], str] = str, unlike: Sequence[Item] = ()
 ) -> str:
     """`[a, b, ...]`, with at most `most` of the items. They include the first that differs from `unlike`."""
-    shared = len(list(takewhile(bool, map(eq, items, unlike))))
+    shared = _shared_length(items, unlike)
     start = shared - most // 2 if shared >= most else 0
     shown = [name(item) for item in items[start : start + most]]
     if start:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from ..grading.findings import by_mistake
 from ..grading.results import CheckReport, CheckResult, Finding, GradedTest, LearnerTestsGrade, MissedBug
 from ..outcomes import StepOutcome
-from ..text import clip, count, percent
+from ..text import clip, count, decimal, percent
 from .diagram import as_text
 from .style import Tone, paint, verbatim, wrapped
 
@@ -39,6 +39,14 @@ def resemblance(report: CheckReport) -> str:
     if report.pitfalls or not report.resembles:
         return ""
     return f"It resembles {' or '.join(report.resembles[:_MOST_LOOKALIKES])}. Your mistake may differ."
+
+
+def deduction(report: CheckReport) -> str:
+    """Why the score is short, where the tests do not show it."""
+    counted = [test for test in report.tests if test.counted]
+    if report.withheld or not report.findings or any(test.outcome is not StepOutcome.PASSED for test in counted):
+        return ""
+    return "Every test passes, but another input goes wrong. That counts as one more failed test."
 
 
 def distinct_witnesses(group: Sequence[Finding]) -> list[Finding]:
@@ -162,7 +170,7 @@ def headline(report: CheckReport) -> str:
     if report.learner_tests and not report.learner_tests.passed:
         tally += ", own tests fall short"
     if verdict.result is CheckResult.FAIL:
-        tally += f", score {int(verdict.score * 100 + 1e-9) / 100:.2f}"
+        tally += f", score {decimal(verdict.score)}"
     title = report.id
     if verdict.assisted:
         title += " (assisted)"
@@ -218,6 +226,7 @@ def detail_lines(report: CheckReport, verbose: bool = False) -> Iterator[str]:
     yield from (paint(use) for use in report.forbidden[1:])
     for group in report.groups:
         yield paint(f"{group.name}: {round(group.earned, 2):g} of {group.points:g} points")
+    yield from wrapped(deduction(report))
     if report.needs:
         yield f"Pass {paint(report.needs[0])} first, or add --ref-deps to borrow its reference."
     if report.lent:

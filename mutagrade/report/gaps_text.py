@@ -7,7 +7,7 @@ from itertools import groupby
 
 from ..exercise.code import differing_span
 from ..grading.results import MatrixReport, MutantResult, MutantStatus
-from ..text import clip, count
+from ..text import clip, count, decimal, some
 from .style import Tone, paint, width, wrapped
 
 _SHOWN_DIFF_LINES = 6
@@ -43,7 +43,9 @@ def _mutant(mutant: MutantResult) -> Iterator[str]:
     yield f"  {paint(f'{mutant.file}:{mutant.line}')}  {paint(mutant.status, 'warn')}  {paint(mutant.name, 'dim')}"
     yield from diff_lines(mutant.diff, 4)
     for finding in mutant.findings[:1]:
-        yield from wrapped(f"{finding.witness.text}: {finding.got}, and today {finding.expected}", 4, "differs on ")
+        yield from wrapped(
+            f"{finding.witness.text}: with the change {finding.got}, and today {finding.expected}", 4, "differs on "
+        )
 
 
 def _function(gaps: Sequence[MutantResult], verbose: bool) -> Iterator[str]:
@@ -60,16 +62,11 @@ def _function(gaps: Sequence[MutantResult], verbose: bool) -> Iterator[str]:
     yield ""
 
 
-def _some(names: Sequence[str]) -> str:
-    rest = len(names) - _SHOWN_NAMES
-    return ", ".join(names[:_SHOWN_NAMES]) + (f" and {rest:,} more" if rest > 0 else "")
-
-
 def _remarks(report: MatrixReport) -> Iterator[str]:
     if invalid := [each for each in report.mutants if each.status is MutantStatus.INVALID]:
         yield paint(f"Not scored: {count(len(invalid), 'mutant')} with which the import or the collection fails.")
     if report.flaky:
-        yield from wrapped(f"Flaky, and so without kills: {_some(report.flaky)}", tone="warn")
+        yield from wrapped(f"Flaky, and so without kills: {some(report.flaky, _SHOWN_NAMES)}", tone="warn")
     for note in report.notes:
         yield from wrapped(note)
 
@@ -95,7 +92,7 @@ def gap_lines(report: MatrixReport, verbose: bool = False) -> Iterator[str]:
     if report.is_unfinished:
         yield f"{paint('INTERRUPTED', 'warn')} {paint(f'{report.id}: run the same command to carry on')}"
         return
-    score = f"score {int(report.score * 100 + 1e-9) / 100:.2f}" if report.mutants else "nothing to mutate"
+    score = f"score {decimal(report.score)}" if report.mutants else "nothing to mutate"
     threshold = f" (threshold {report.threshold:.2f})" if report.mutants and report.threshold is not None else ""
     label = paint("PASS", "good") if report.passed else paint("FAIL", "bad")
     yield f"{label} {paint(f'{report.id}: {score}{threshold}')}"

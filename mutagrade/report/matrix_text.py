@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ..exercise.headers import without_parameters
 from ..grading.results import MatrixReport, MutantResult, MutantStatus
 from ..outcomes import StepOutcome
-from ..text import count
+from ..text import count, decimal
 from .check_text import notation_of
 from .gaps_text import diff_lines, gap_lines
 from .style import Tone, paint, width, wrapped
@@ -196,7 +196,7 @@ def _verdict(report: MatrixReport) -> Iterator[str]:
         return
     for name, group in groups_of(report.mutants).items():
         yield paint(f"{name}: {group_tally(group)}")
-    facts = [f"score {int(report.score * 100 + 1e-9) / 100:.2f}"]
+    facts = [f"score {decimal(report.score)}"]
     if report.threshold is not None:
         facts[0] += f" (threshold {report.threshold:.2f})"
         if spared := sum(mutant.required and mutant.status is MutantStatus.SURVIVED for mutant in report.mutants):

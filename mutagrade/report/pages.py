@@ -17,6 +17,7 @@ from ..text import count, percent, printable
 from .check_text import (
     GUESS_CAVEAT,
     clauses_shown_by,
+    deduction,
     distinct_witnesses,
     learner_tests_remarks,
     missed_bugs,
@@ -48,6 +49,7 @@ def _environment() -> jinja2.Environment:
         by_mistake,
         clauses_shown_by,
         count,
+        deduction,
         distinct_witnesses,
         group_tally,
         groups_of,

@@ -4,18 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ..grading.results import CheckResult, Standing, StartReport
-from ..text import count, percent
+from ..text import count, decimal, percent, some
 from .check_text import TONES, result_label
 from .style import paint, table, wrapped
 
 _MOST_ROWS = 15
 _MOST_IDS = 10
 _NEED_WORK = (CheckResult.FAIL, CheckResult.DRIFT, CheckResult.BLOCKED, CheckResult.ERROR)
-
-
-def _some(names: Sequence[str]) -> str:
-    rest = f" and {len(names) - _MOST_IDS} more" if len(names) > _MOST_IDS else ""
-    return ", ".join(names[:_MOST_IDS]) + rest
 
 
 def start_lines(report: StartReport) -> Iterator[str]:
@@ -33,13 +28,13 @@ def start_lines(report: StartReport) -> Iterator[str]:
         yield paint(f"Your own tests go in {report.learner_tests}")
         yield f"They must catch {percent(report.threshold)} of the planted bugs, and any that are required."
     if report.needs:
-        yield from wrapped(f"It needs {_some(report.needs)}.")
+        yield from wrapped(f"It needs {some(report.needs, _MOST_IDS)}.")
 
 
 def _rows(standings: Sequence[Standing]) -> list[str]:
     def row(standing: Standing) -> list[str]:
         label = result_label(standing.result) + (" (assisted)" if standing.assisted else "")
-        score = f"{standing.score:.2f}" if standing.result in (CheckResult.PASS, CheckResult.FAIL) else ""
+        score = decimal(standing.score) if standing.result in (CheckResult.PASS, CheckResult.FAIL) else ""
         about = standing.title if standing.result is CheckResult.NOT_STARTED else standing.message or standing.title
         return [paint(standing.id), paint(label, TONES.get(standing.result, "warn")), score, paint(about)]
 
@@ -54,8 +49,10 @@ def status_lines(standings: Sequence[Standing], verbose: bool) -> Iterator[str]:
     if unfinished := [each for result in _NEED_WORK for each in standings if each.result is result]:
         yield from _rows(unfinished[:_MOST_ROWS])
         yield ""
-    yield from wrapped(_some([each.id for each in standings if each.result is CheckResult.PASS]), 0, "Passed: ")
-    yield from wrapped(_some([each.id for each in standings if each.is_next]), 0, "Ready to start: ")
+    yield from wrapped(
+        some([each.id for each in standings if each.result is CheckResult.PASS], _MOST_IDS), 0, "Passed: "
+    )
+    yield from wrapped(some([each.id for each in standings if each.is_next], _MOST_IDS), 0, "Ready to start: ")
     results = Counter(str(each.result) for each in standings)
     tally = [f"{results[each]} {each.replace('_', ' ')}" for each in (*CheckResult, "unsupported") if results[each]]
     yield from wrapped(f"{count(len(standings), 'module')}: {', '.join(tally)}. --verbose lists them all.")

@@ -3,7 +3,7 @@
 import json
 import re
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 
 import msgspec
 from msgspec import Struct
@@ -14,11 +14,15 @@ from .limits import Unusable
 
 _SAVE_AGAIN = "Save it again from Jupyter, or hand in a .py file."
 _CELL_MAGIC = re.compile(r"\s*%%(\w*)([^\n]*)")
-_RUN_PYTHON = ("time", "timeit", "capture", "prun", "python", "python3")
+_RUN_PYTHON = ("time", "capture", "prun")
+_RUN_ELSEWHERE = ("timeit", "python", "python3")
+_TIMED_STATEMENT = re.compile(r"([ \t]*+)%time[ \t]++(?=\w)")
+_AS_A_MODULE = '__import__("sys").modules.setdefault({name!r}, __import__("types").SimpleNamespace(**locals()))\n'
 _WRITE_A_FILE = ("writefile", "file")
 # IPython's own lines: magics, shell commands, assignments from either, and calls for help.
 _NOT_PYTHON = re.compile(r"([ \t]*+)(?:[%!?]|[\w, ]++=[ \t]*+[%!]|[\w.]++\?{1,2}[ \t]*+$)(?:\\\n|.)*+", re.MULTILINE)
-_FUTURE_IMPORT = re.compile(r"from __future__ import [\w, ]*+")
+_FUTURE_IMPORT = re.compile(r"from __future__ import *+(?:\([^)]*+\)|[\w, ]*+)")
+_IMPORTED = re.compile(r"^[ \t]*+(?:from|import) ++(\w+)", re.MULTILINE)
 # A piece of a statement, within which no new one can begin.
 _PIECE = re.compile(
     r"""  (?P<quotes>'''|\"\"\") (?:\\.|(?!(?P=quotes)).)*+ (?P=quotes)?
@@ -61,11 +65,15 @@ def _without_magics(code: str) -> str:
     """Every line keeps its number. `%` and `!` inside a string or brackets are Python's."""
     pieces, position = [], 0
     while position < len(code):
-        if magic := _NOT_PYTHON.match(code, position):
+        if timed := _TIMED_STATEMENT.match(code, position):
+            end = _end_of_statement(code, timed.end())
+            pieces.append(timed[1] + code[timed.end() : end])
+        elif magic := _NOT_PYTHON.match(code, position):
             end = magic.end()
             pieces.append((f"{magic[1]}pass" if magic[1] else "") + "\n" * magic[0].count("\n"))
         elif future := _FUTURE_IMPORT.match(code, position):  # a module allows it only at the top
             end = future.end()
+            pieces.append("\n" * future[0].count("\n"))
         else:
             end = _end_of_statement(code, position)
             pieces.append(code[position:end])
@@ -76,11 +84,31 @@ def _without_magics(code: str) -> str:
 def _python_in(cell: _Cell) -> str:
     code = "".join(cell.source or cell.input or "").encode(errors="replace").decode()
     code = code.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n") + "\n"
-    if magic := _CELL_MAGIC.match(code):
-        writes_python = magic[1] in _WRITE_A_FILE and magic[2].strip().endswith(".py")
-        if not (writes_python or magic[1] in _RUN_PYTHON):
-            return ""
+    magic = _CELL_MAGIC.match(code)
+    if magic and not (_module_written_by(code) or magic[1] in (*_RUN_PYTHON, *_RUN_ELSEWHERE)):
+        return ""
     return textwrap.dedent(code)
+
+
+def _module_written_by(code: str) -> str:
+    magic = _CELL_MAGIC.match(code)
+    file = re.search(r"([\w-]++)\.py['\"]?\s*$", magic[2][-300:]) if magic and magic[1] in _WRITE_A_FILE else None
+    return file[1] if file else ""
+
+
+def _in_order(codes: Mapping[int, str]) -> Iterator[Cell]:
+    """What Jupyter runs elsewhere or only saves goes first, so that it never replaces the notebook's own code."""
+    imported = {name for code in codes.values() for name in _IMPORTED.findall(code)}
+    in_place = []
+    for number, code in codes.items():
+        magic, written = _CELL_MAGIC.match(code), _module_written_by(code)
+        if written in imported:
+            in_place.append(Cell(number, _without_magics(code) + _AS_A_MODULE.format(name=written)))
+        elif magic and magic[1] not in _RUN_PYTHON:
+            yield Cell(number, _without_magics(code))
+        else:
+            in_place.append(Cell(number, _without_magics(code)))
+    yield from in_place
 
 
 def _read_cells(name: str, text: str) -> list[_Cell]:
@@ -102,7 +130,7 @@ def notebook_text(name: str, text: str) -> str:
         raise Unusable(f"{name} is a notebook with no code in its cells. {_SAVE_AGAIN}")
     futures = (line for code in codes.values() for line in _FUTURE_IMPORT.findall(code))
     return module_text(
-        (Cell(number, _without_magics(code)) for number, code in codes.items()),
+        _in_order(codes),
         defers_annotations=any("annotations" in line for line in futures),
     )
 

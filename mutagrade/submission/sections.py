@@ -83,8 +83,9 @@ class Layout:
         found = {item.name: self._students_in(item) for item in handed_in if item in opened or item.name in named}
         crowded = {name for name, (students, _) in found.items() if len(students) > 1}
         uses = Counter(student for name in crowded for student in found[name][0])
-        are_most_crowded = 2 * len(crowded) >= len(handed_in) > 1 and 3 * len(uses) > 2 * uses.total()
-        if are_most_crowded and len(crowded) > 1:
+        are_most_crowded = len(crowded) > 1 and len(crowded) >= len(handed_in) / 2
+        are_most_names_new = len(uses) > uses.total() * 2 / 3
+        if are_most_crowded and are_most_names_new:
             return {name for name, (students, _) in found.items() if students}
         downloads = {name for name, (_, is_download) in found.items() if is_download}
         if 2 * len(downloads) > len(handed_in) or downloads & crowded:

@@ -140,11 +140,10 @@ def _on_large_graph(outcome: Outcome, expected: Outcome) -> list[str]:
 
 
 def _on_variation(case: Case, variation: Variation, expected: Outcome) -> list[str]:
-    broken = set(_on_small_graph(case.shape, variation.plain, expected))
     if variation.matters:
-        broken.add(_CLAUSE_OF_VARIATION[case.family])
+        broken = {_CLAUSE_OF_VARIATION[case.family]}
     else:  # a different order is not the variation's doing: it may depend on addresses
-        broken.update(_on_small_graph(case.shape, variation.outcome, expected))
+        broken = set(_on_small_graph(case.shape, variation.outcome, expected))
     for way in variation.touched:
         broken.add("no side effects" if way == "marked" else "identity")
     if variation.changed:

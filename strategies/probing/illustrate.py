@@ -86,7 +86,7 @@ def _in_words(outcome: Outcome, unlike: Outcome | None = None) -> str:
     if outcome.wrong_type == "NoneType":
         return "None"
     listed = abridged(answer, 16, _name, unlike=(unlike and unlike.order) or ())
-    return f"{listed} as a {outcome.wrong_type}" if outcome.wrong_type else listed
+    return f"{listed} as a {outcome.wrong_type}, not a list" if outcome.wrong_type else listed
 
 
 def _side_effect(variation: Variation, clause: str) -> tuple[str, str] | None:
@@ -108,7 +108,8 @@ def _miscounted_calls(case: Case, calls: list[int]) -> str:
         fewest, most = calls
         return f"from {fewest} to {most} calls per node"
     count = max(calls) if max(calls) > 1 else min(calls)
-    return f"{count} calls of parents({_name(calls.index(count))})"
+    cause = ", as it remembers another call" if case.family == "history" and not count else ""
+    return f"{count} calls of parents({_name(calls.index(count))}){cause}"
 
 
 def _expected_and_got(case: Case, observed: Observation, reference: Observation, clause: str) -> tuple[str, str]:

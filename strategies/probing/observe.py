@@ -308,6 +308,7 @@ class Observer:
                 budget = linear_allowance(
                     lambda: list(toposort(tenth.root, tenth.parents)), budget, MOST_ALLOWANCE * budget
                 )
+                toposort = self._fresh_toposort()
             start = time.process_time()
             outcome = _call(toposort, graph, seconds=budget)
             seconds = time.process_time() - start

@@ -122,12 +122,18 @@ def _predicts(model: Model, answers: Answers) -> bool:
     )
 
 
-def enters_last_parent_first(tree: Shape, turns: Sequence[int]) -> bool:
-    """Whether `turns` is the order in which a depth-first walk enters the nodes, if it takes parents in reverse."""
-    return list(turns) == _depth_first(tuple(row[::-1] for row in tree), emit_on_entry=True)
+def takes_parents_in_reverse(tree: Shape, turns: Sequence[int]) -> bool | None:
+    """`turns` is the order in which it enters the nodes. None if no depth-first walk does so."""
+    if list(turns) == _depth_first(tree, emit_on_entry=True):
+        return False
+    return True if list(turns) == _depth_first(tuple(row[::-1] for row in tree), emit_on_entry=True) else None
 
 
-def order_faults(answers: Answers, *, is_mirrored: bool) -> set[str]:
+def _shared_faults(models: Sequence[Model]) -> set[str]:
+    return set(frozenset.intersection(*(model.faults for model in models)))
+
+
+def order_faults(answers: Answers, *, is_mirrored: bool | None) -> set[str]:
     """The faults that all the simplest models of these answers to acyclic graphs share.
 
     `is_mirrored` settles a tie: on trees, pre-order and reversed parents give one and the same order.
@@ -138,9 +144,9 @@ def order_faults(answers: Answers, *, is_mirrored: bool) -> set[str]:
         return set()
     cheapest = min(model.cost for model in matches)
     best = [model for model in matches if model.cost == cheapest]
-    faults = set(frozenset.intersection(*(model.faults for model in best)))
-    if not faults and is_mirrored:
-        faults = set().union(*(model.faults for model in best if model.mirrored and model in _POST_ORDER))
+    faults = _shared_faults(best)
+    if not faults and (agreeing := [model for model in best if model.mirrored == is_mirrored]):
+        faults = _shared_faults(agreeing)
     if faults <= {"f14"} and best[0].walk is _depth_first and _places_repeats_last(best[0], answers):
         faults.add("f17")
     return faults

@@ -21,7 +21,7 @@ from .observations import (
     Variation,
     outcome_in,
 )
-from .orders import KAHN_QUEUE, enters_last_parent_first, order_faults, path_counts, post_order_with
+from .orders import KAHN_QUEUE, order_faults, path_counts, post_order_with, takes_parents_in_reverse
 
 _DEFAULT_RECURSION_LIMIT = 1000
 _FALSY = {"falsy", "None", "0", "False"}  # not '' or (), which code that unpacks iterables loses too
@@ -73,7 +73,7 @@ class Evidence:
         self.lost_errors: list[Seen[LostError]] = []
         self.depths: list[Seen[Depths | Overflowed]] = []
         self.large: dict[str, Seen[Timed]] = {}
-        self.is_mirrored = False
+        self.is_mirrored: bool | None = None
         for position, (case, observed, reference, clauses, _) in enumerate(trials):
             match observed:
                 case Outcome():
@@ -88,7 +88,7 @@ class Evidence:
                 case Timed():
                     self.large[case.variant] = Seen(position, case, observed, clauses)
                 case Turns():
-                    self.is_mirrored = enters_last_parent_first(case.shape, observed.nodes)
+                    self.is_mirrored = takes_parents_in_reverse(case.shape, observed.nodes)
         self.trees = [seen for seen in self.dags if _is_tree(seen.case.shape)]
         self.by_shape = {seen.case.shape: seen.observed for seen in (*self.dags, *self.cyclic)}
 
@@ -197,7 +197,7 @@ def _cycle_handling(evidence: Evidence) -> Iterator[Suspicion]:
     if _walks_round_cycles(evidence):
         endless = [seen for seen in evidence.cyclic if _never_ends(seen.observed)]
         yield Suspicion("f18", ["cycles", "once"], endless)
-    elif _misses_every_cycle(evidence):
+    if _misses_every_cycle(evidence):
         yield Suspicion("s06", ["cycles"], [seen for seen in evidence.cyclic if seen.observed.order is not None])
     elif _misses_only_self_edges(evidence):
         smallest = evidence.cyclic[:_SMALLEST_CYCLIC]

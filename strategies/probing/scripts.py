@@ -155,7 +155,7 @@ def _with_error(case: Case) -> list[str]:
         "        raise error",
         "    yield from graph[node]" if case.raises_lazily else "    return graph[node]",
         "try:",
-        '    toposort("r", parents)',
+        '    list(toposort("r", parents))',
         f"except {case.error_name} as caught:",
         '    assert caught is error, "another error came out"',
         "else:",
@@ -172,7 +172,7 @@ def _with_depth(case: Case) -> list[str]:
         "depths = []",
         "sys.setprofile(lambda frame, *_: depths.append(len(list(traceback.walk_stack(frame)))))",
         "try:",
-        f"    toposort(0, lambda n: {row})",
+        f"    list(toposort(0, lambda n: {row}))",
         "finally:",
         "    sys.setprofile(None)",
         'assert max(depths) - min(depths) < 20, "the stack grows with the graph"',
@@ -189,12 +189,19 @@ def _scene(case: Case, outcome: Outcome | None, clause: str) -> _Scene:
     return _with_names(case)
 
 
-def _call_and_checks(case: Case, scene: _Scene, outcome: Outcome | None, expected: Outcome, clause: str) -> list[str]:
+def _may_be_lazy(outcome: Outcome) -> bool:
+    """A generator does its work only when it is read."""
+    return outcome.stalled or (outcome.wrong_type or "").endswith(("generator", "iterator"))
+
+
+def _call_and_checks(trial: GraphTrial, scene: _Scene, outcome: Outcome | None, clause: str) -> list[str]:
+    case, expected = trial.case, outcome_in(trial.reference)
+    counts_calls = clause == "once" and not (isinstance(trial.observed, Variation) and trial.observed.matters)
     other_call = 'toposort("x", lambda node: [])'
     call, before, after = f"toposort({scene.root}, parents)", [], []
     if outcome and outcome.answer == RUNAWAY:
         before = _counting(scene, str(4 * scene.size + 100), "the walk does not end")
-    elif outcome and outcome.calls and (clause == "once" or outcome.answer == expected.answer):
+    elif outcome and outcome.calls and (counts_calls or outcome.answer == expected.answer):
         before = _counting(scene, "len(graph)", "parents was called again")
         if expected.raised:  # it may stop before it has asked about every node
             after = ['assert len(calls) == len(set(map(id, calls))), "parents was called again"']
@@ -206,6 +213,8 @@ def _call_and_checks(case: Case, scene: _Scene, outcome: Outcome | None, expecte
         call = f"toposort({scene.root}, graph.get)"
     else:
         call = f"toposort({scene.root}, lambda node: {scene.row})"
+    if outcome and _may_be_lazy(outcome) and clause != "complete":
+        call = f"list({call})"
     checks = _check(scene, call, expected, clause)
     if case.variant == "nested":
         before.insert(-1, f"    {other_call}")
@@ -229,9 +238,9 @@ def lines_for(trial: GraphTrial, clause: str) -> list[str]:
         return must_end(_with_error(case)) if may_not_end else _with_error(case)
     scene, expected = _scene(case, outcome, clause), outcome_in(trial.reference)
     if case.family == "large" and may_not_end:
-        call = "toposort(nodes[0], graph.__getitem__)"
+        call = "list(toposort(nodes[0], graph.__getitem__))"
         statement = f"with contextlib.suppress(ValueError): {call}" if expected.raised else call
         setup = ["import contextlib", *scene.setup] if expected.raised else scene.setup
         return must_finish(statement, LARGE_GRAPHS[case.variant].seconds, setup)
-    lines = _call_and_checks(case, scene, outcome, expected, clause)
+    lines = _call_and_checks(trial, scene, outcome, clause)
     return [*scene.setup, *(must_end(lines) if may_not_end else lines)]

@@ -1,8 +1,8 @@
 import pytest
-from builders import INVALID, KILLED, NOT_RUN, PASSED, SURVIVED, graded, matrix, result
+from builders import INVALID, KILLED, NOT_RUN, PASSED, SURVIVED, graded, matrix, result, run, step
 
 from mutagrade.grading import learner_tests
-from mutagrade.grading.learner_tests import INSPECTS, blended, ungraded, with_own_failures
+from mutagrade.grading.learner_tests import INSPECTS, blended, over_budget, ungraded, with_own_failures
 from mutagrade.grading.results import CheckReport, CheckResult, LearnerTestsGrade, MissedBug, Rejection, Verdict
 
 WRITTEN = "test_mine.py\nimport util\ndef test_a(): ...\ndef test_b(): ..."
@@ -52,6 +52,7 @@ def test_feedback_repeats_no_name_that_the_student_did_not_write():
         ("ImportError: 'secret' 'util' 'test_a' NameError", " (ImportError for 'util')"),
         ("NameError: 'secret'", " (NameError)"),
         ("Secret: 'util'", ""),
+        ("secret.py test_mine.py util.py: SystemExit", " (SystemExit) in test_mine.py"),
     ],
 )
 def test_nor_any_text_from_a_failed_import(said, cause):
@@ -95,3 +96,15 @@ def test_with_no_weight_tests_that_fall_short_count_as_one_failed_test():
     report = CheckReport("x", Verdict(CheckResult.PASS, 1), tests=tuple(tests))
     assert blended(report, ungraded(0, "none")).verdict == Verdict(CheckResult.FAIL, 0.75)
     assert blended(report, LearnerTestsGrade(0, 0.8, passed=True)).verdict == report.verdict
+
+
+def test_the_advice_fits_the_error():
+    def advice(error):
+        return grade(message=f"the suite does not import: {error}").message.partition("). ")[2]
+
+    assert "unittest.main" in advice("SystemExit") and "only the names" in advice("NameError")
+
+
+def test_all_tests_together_must_fit_the_time_budget():
+    both = run(a=step(PASSED, wall=1), b=step(PASSED, wall=2))
+    assert over_budget(both, 3) == "" and "limit of 2.5 s" in over_budget(both, 2.5)

@@ -9,7 +9,7 @@ from builders import (
 from mutagrade.errors import UsageError
 from mutagrade.exercise.code import Predecessor, Source
 from mutagrade.grading.readiness import (
-    HandedIn,
+    UnitFile,
     blocked,
     check_ref_deps,
     drifted,
@@ -27,7 +27,7 @@ from mutagrade.grading.results import (
 
 
 def files(*texts):
-    return [HandedIn(unit(f"pkg/{name}.py"), f"my_{name}.py", text) for name, text in zip("abc", texts, strict=False)]
+    return [UnitFile(unit(f"pkg/{name}.py"), f"my_{name}.py", text) for name, text in zip("abc", texts, strict=False)]
 
 
 def test_a_verdict_without_tests_scores_nothing_and_is_safe_to_print():
@@ -133,7 +133,7 @@ BEFORE = "def f(x):\n    return x\n"
 
 
 def upgraded(text, before=BEFORE):
-    return HandedIn(unit(predecessor=Predecessor("w", before)), "a.py", text)
+    return UnitFile(unit(predecessor=Predecessor("w", before)), "a.py", text)
 
 
 def test_an_upgrade_is_started_once_the_file_has_something_that_it_adds():

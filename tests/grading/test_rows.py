@@ -19,7 +19,7 @@ from mutagrade.grading.results import (
     StudentRow,
     Verdict,
 )
-from mutagrade.grading.rows import could_leniency_help, solution_verdict, student_row, with_late_penalty, with_override
+from mutagrade.grading.rows import could_leniency_help, solution_standing, student_row, with_late_penalty, with_override
 
 BUG = MissedBug("m", "name", "symptom", required=False)
 
@@ -118,4 +118,4 @@ def test_leniency_can_help_only_a_solution_that_was_not_tested():
     assert all(map(could_leniency_help, hopeful))
     assert not any(map(could_leniency_help, [tested, report(CheckResult.FAIL, message="ruled out")]))
     blended = report(CheckResult.DRIFT, learner_tests=LearnerTestsGrade(0.5, 1, True, solution_score=0.25))
-    assert (solution_verdict(tested), solution_verdict(blended)) == ((True, 0.5), (False, 0.25))
+    assert (solution_standing(tested), solution_standing(blended)) == ((True, 0.5), (False, 0.25))

@@ -145,7 +145,7 @@ UNLISTED = {
     ),
     "returns nothing for a cycle": (changed('raise ValueError("not a DAG")', "return []"), "cycles"),
     "loops on a self-edge": (
-        changed('raise ValueError("not a DAG")', "while todo[-1][1] is node: pass\n                raise ValueError"),
+        changed('raise ValueError("not a DAG")', "while todo[-1][1] is node: pass\n            raise ValueError"),
         "cycles",
     ),
     "never ends": (
@@ -190,6 +190,27 @@ def test_a_second_call_to_see_if_there_are_parents_needs_no_sequence(examine):
 def test_beside_a_false_cycle_reversed_parents_are_named_and_pre_order_is_not_taken_for_them(examine):
     found = examine({fault: solution([fault, "f03"], "pairs") for fault in ("s07", "s02")})
     assert named(found["s07"]) == {"s07", "f03"} and named(found["s02"]) <= {"s02", "f03"}
+
+
+ODD = {
+    "lazy": (
+        "def toposort(root, parents):\n    yield root\n    for each in parents(root):\n        yield from toposort(each, parents)",
+        {"s01", "s02", "s04", "f10", "f18"},
+    ),
+    "one list for all calls": (
+        changed("return list(order)", "every[:0] = order\n    return every") + "every = []\n",
+        {"f09"},
+    ),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ODD)
+def test_a_generator_and_a_global_result_get_true_names_and_scripts(name, examine):
+    text, faults = ODD[name]
+    findings = examine({name: text})[name]
+    assert named(findings) == faults
+    assert_sound(text, findings)
 
 
 def test_a_result_of_none_comes_first(examine):

@@ -70,6 +70,14 @@ def test_one_column_is_filled_and_whoever_is_left_over_is_listed(grade, tmp_path
     code, said = grade("--gradebook", "canvas.csv", "--column", "HW 10")
     assert [row[6] for row in sheet(tmp_path / "out/gradebook.csv")[3:]] == ["5.00", "EX", ""]
     assert "replaces 1 grade" in said and "samplebo is excused" in said
+    assert "The last run had --late-penalty 0.2" in said
+
+
+def test_an_override_by_name_is_refused_if_a_namesake_handed_nothing_in(grade, tmp_path):
+    write(tmp_path / "canvas.csv", as_csv([*CANVAS, ["Sample, Bo", "1009", "", "", "S1", "", "", ""]]).encode())
+    write(tmp_path / "set.csv", 'student,score,reason\n"Sample, Bo",1,on paper\n')
+    code, said = grade("--gradebook", "canvas.csv", "--column", "HW 1", "--overrides", "set.csv")
+    assert code == 5 and "fits several students" in said
 
 
 @pytest.mark.slow
@@ -92,7 +100,7 @@ def test_eight_students_go_from_a_canvas_download_to_its_gradebook(tmp_path):
     download = shutil.make_archive(tmp_path / "download", "zip", fill(tmp_path / "class", files))
     mutagrade.grade("M06.1", download, tmp_path / "out", lenient=True, gradebook=export, column="HW 1", points=10)
     imported = imported_by_canvas(tmp_path / "out/gradebook.csv")
-    assert [imported[row[1], "41"] for row in rows] == [*["10.00"] * 6, "7.84", "10.00", ""]
+    assert [imported[row[1], "41"] for row in rows] == [*["10.00"] * 6, "7.89", "10.00", ""]
     assert {imported[row[1], "42"] for row in rows} == {"1"}
 
 
@@ -180,7 +188,7 @@ def test_sheets_are_read_as_spreadsheets_save_them(form, tmp_path):
 def test_decimal_commas_stay_commas_and_a_total_is_no_student(tmp_path):
     export = write(tmp_path / "a.csv", "Student;ID;Section;HW (1)\nPoints Possible;;;7,50\nSample;1.001;S;\nTotal;;;\n")
     gradebook = Gradebook(export, "HW", None)
-    assert gradebook.rows_of(Person("", ("",), "1001", "canvas")) == [0]
+    assert gradebook.matcher.rows_of(Person("", ("",), "1001", "canvas")) == [0]
     assert gradebook.filled({0: 1}).endswith(b"Sample;1.001;S;7,50\nTotal;;;\n") and len(gradebook.people) == 1
 
 
@@ -207,11 +215,18 @@ BLACKBOARD = "Last Name,First Name,Username,HW [Total Pts: 20 Score] |55\nSample
         (BLACKBOARD, "HW", ("blackboard", "sample_b", "sample_b"), [1]),
         (as_csv(CANVAS), "HW 1", ("gradescope", "1001", "Another Spelling"), [1]),
         (as_csv(CANVAS), "HW 1", ("plain", "", "cy_sample"), [2]),
+        (as_csv(CANVAS), "HW 1", ("gradescope", "1001", "Cy Sample"), []),
+        (as_csv(CANVAS), "HW 1", ("plain", "", "1002"), []),
+        (BRIGHTSPACE, "HW", ("brightspace", "8", "Ana Sample"), [0]),
+        (BRIGHTSPACE, "HW", ("brightspace", "8", "Someone Else"), []),
+        (MOODLE, "Grade", ("moodle", "8", "Another team"), []),
+        (MOODLE.replace(",T,", ",T/1,"), "Grade", ("moodle", "8", "T_1"), [0, 1]),
+        (TRANSLATED, "Bewertung", ("moodle", "8", "Teilnehmer_in"), [1]),
     ],
-    ids=range(11),
+    ids=range(18),
 )
 def test_a_submission_finds_its_row_or_none(export, column, student, rows, tmp_path):
     platform, number, name = student
     gradebook = Gradebook(write(tmp_path / "a.csv", export.encode()), column, 20)
-    assert gradebook.rows_of(Person(name, (name,), number, platform)) == rows
+    assert gradebook.matcher.rows_of(Person(name, (name,), number, platform)) == rows
     assert bool(gradebook.warnings) == export.startswith("Student")  # only Canvas's says that it is worth 10

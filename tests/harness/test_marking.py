@@ -4,6 +4,7 @@ import pytest
 from support import RIGHT, WRONG, configure, edit, fill, run, write
 
 import mutagrade
+from mutagrade.exercise.forbidden import forbidden_uses
 
 RUBRIC = """
 [[tool.mutagrade.rubric]]
@@ -118,3 +119,25 @@ def test_a_weight_needs_named_mutants(weighted, tmp_path):
     edit(weighted / "pyproject.toml", 'required_mutants = ["m01"]', "")
     with pytest.raises(mutagrade.ExerciseError, match="has no named mutants"):
         scores(weighted, {"a": WEAK}, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("code", "lines"),
+    [
+        ("def f(x):\n    runs = x\n    return runs\nruns = sorted(f([]))", []),
+        ("def f(x):\n    return [i for i in x]\nfor i in range(3):\n    assert f([i]) == sorted([i])", []),
+        ("runs = sorted([])\ndef f(runs=runs):\n    return runs", [1]),
+        ("runs = sorted([])\ndef f():\n    global runs\n    runs += [1]", [1]),
+        ("from collections import *\ndef f(x):\n    return Counter(x)", [3]),
+        ("class Unused:\n    def sort(self): ...\ndef f(x):\n    x.sort()", [4]),
+    ],
+)
+def test_a_rule_follows_only_the_names_that_the_solution_really_rests_on(code, lines):
+    assert [line for line, _ in forbidden_uses(code, ["sorted", "sort", "Counter"], ["f"])] == lines
+
+
+def test_a_rule_in_the_wrong_table_is_refused(exercise):
+    with (exercise / "pyproject.toml").open("a") as settings:
+        settings.write('forbid = ["sorted"]\n')
+    with pytest.raises(mutagrade.ExerciseError, match="Move it to"):
+        mutagrade.load(exercise)

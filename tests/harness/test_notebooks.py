@@ -1,6 +1,8 @@
 """Notebooks as submissions."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 from support import RIGHT, WRONG, fill, notebook, write, write_zip
@@ -24,7 +26,8 @@ def read(data, name="a.ipynb"):
         ("x = (7\n% 2\n!= 0)\ny = 7 \\\n% 2\n", None),
         ("x = '''\n%d\n!'''  # it's (\ny = '#('\n", None),
         ("%%time\nx = 1\n", "\nx = 1\n"),
-        ("%%writefile runs.py\nx = 1\n", "\nx = 1\n"),
+        ("if True:\n    %time x = (1,\n2)\n", "if True:\n    x = (1,\n2)\n"),
+        ("from __future__ import (\n  annotations)\ndef f(x: Later): ...\n", "\n\ndef f(x: Later): ...\n"),
         ("%%bash\nls\n", ""),
         ("  x = 1\r\n  y = 2", "x = 1\ny = 2\n"),
         ("from __future__ import annotations\ndef f(x: Later): ...\n", "\ndef f(x: Later): ...\n"),
@@ -34,6 +37,22 @@ def test_only_ipythons_own_lines_are_left_out(cell, code):
     text = read(notebook("first = 0", ("markdown", "# Title"), cell))
     assert list(cells_in(text))[1] == (3, cell if code is None else code, "")
     exec(text, {})
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ("%%writefile runs.py\nx = 1",),
+        ("x = 1", "%%writefile draft.py\nx = 2", "%%timeit\nx = 3"),
+        ("x = 0", "%%writefile final.py\nx = 1", "from final import x"),
+        ("%%writefile util.py\ndef one(): return 1", "import util\ndef one(): return util.one()\nx = one()"),
+    ],
+)
+def test_a_cell_that_jupyter_runs_elsewhere_helps_and_never_replaces(cells):
+    done = subprocess.run(
+        [sys.executable, "-IS"], input=f"{read(notebook(*cells))}print(x)", capture_output=True, text=True
+    )
+    assert done.stdout == "1\n", done.stderr
 
 
 def test_other_ways_to_save_one_give_the_same_code():
@@ -67,7 +86,7 @@ def test_failing_cells_cost_nothing_and_the_last_definition_wins(plain_exercise,
     report = mutagrade.check(plain_exercise, write(tmp_path / "hw.ipynb", notebook(*cells)))
     assert report.exit == 0
     assert [note.partition(":")[0] for note in report.notes] == [
-        "Left out cell 4, for line 1",
+        "Left out cell 4, which Python cannot read at line 1",
         "Left out cell 2, line 1, `from google.colab import drive`",
         "Left out cell 5, line 1, `1 / 0`",
         "Left out cell 7, line 1, `exit()`",

@@ -150,7 +150,8 @@ def test_a_class_is_graded_on_a_module_with_several_units(course, tmp_path):
 @pytest.mark.slow
 def test_a_module_borrows_the_bundled_probe_solutions_and_mutants(course, tmp_path):
     write(course / "modules/M06.1.toml", 'id = "M06.1"\nunits = ["python/tinyllm/autograd/graph.py"]')
-    write(course / "ref/python/tinyllm/autograd/graph.py", (ROOT / "impl/solutions/two_passes.py").read_text())
+    reference = (ROOT / "impl/solutions/two_passes.py").read_text()
+    write(course / "ref/python/tinyllm/autograd/graph.py", f"# SOLUTION-BEGIN\n{reference}# SOLUTION-END\n")
     tests = write(
         course / "tests/M06.1/test_graph.py",
         (ROOT / "examples/test_worked_example.py").read_text().replace("impl.", "tinyllm.autograd."),

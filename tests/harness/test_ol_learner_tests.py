@@ -7,7 +7,7 @@ import pytest
 from support import append, edit, run, solve, write
 
 import mutagrade
-from mutagrade.exercise.black_box import Contracts, names_outside
+from mutagrade.exercise.black_box import Contracts, names_used
 
 WEAK = "from tinyllm.stats import mean\n\ndef test_one():\n    assert mean([2]) == 2\n"
 
@@ -55,6 +55,9 @@ def test_they_must_pass_on_the_reference_and_on_the_learners_own_code(course, wo
     edit(work / "python/tinyllm/stats.py", "return sum(values)", "return min(sum(values), 99)")
     report = check(course, work)
     assert (report.exit, report.learner_tests.fail_on_own) == (1, ("test_big",))
+    append(work / "python/tinyllm/stats.py", "input()")
+    assert check(course, work, lenient=True).learner_tests.fail_on_own == ("test_big",)
+    edit(work / "python/tinyllm/stats.py", "input()", "")
     edit(own, "== 500", "== 99")
     assert check(course, work).learner_tests.rejecting == ("test_big",)
 
@@ -87,6 +90,8 @@ def test_the_time_budget_and_the_tiers_that_need_a_command_are_honoured(course, 
 def test_a_name_outside_the_contract_fails_with_its_line(course, work, own):
     write(own, "from tinyllm.stats import mean, _total\n")
     assert "test_stats.py, line 1 uses tinyllm.stats._total" in check(course, work).learner_tests.message
+    write(own, "from tinyllm.stats import spread\n")
+    assert "spread, which comes with a later module" in check(course, work).learner_tests.message
 
 
 @pytest.mark.parametrize(
@@ -103,7 +108,8 @@ def test_a_name_outside_the_contract_fails_with_its_line(course, work, own):
 )
 def test_which_names_lie_outside_the_contracts(code, outside, tmp_path):
     write(tmp_path / "pkg/calc.pyi", "LIMIT: int\ndef double(x): ...\nclass Box: ...")
-    assert [name for _, name in names_outside(code, Contracts(tmp_path, {"pkg.calc", "pkg.free"}))] == outside
+    contracts = Contracts(tmp_path, {"pkg.calc", "pkg.free"})
+    assert [name for _, name in names_used(code) if not contracts.allow(name)] == outside
 
 
 @pytest.mark.slow

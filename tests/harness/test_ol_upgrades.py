@@ -78,7 +78,7 @@ def test_start_says_what_an_upgrade_adds_and_changes(course, work):
     said = run("start", "B", work, "--course", course).stdout
     assert "from A, whose tests must still pass.\n  add     triple(x)\n  change  double(x, times=...)\n" in said
     assert mutagrade.check("B", work, course=course).exit == 2
-    edit(work / CALC, "double(x)", "double(x, often=1)")
+    edit(work / CALC, "double(x)", "double(x, times)")
     assert mutagrade.check("B", work, course=course).exit == 4
 
 

@@ -49,13 +49,13 @@ def test_the_matrix_names_killers_keeps_the_status_and_respects_a_designated_tes
     edit(
         tests,
         "def test_worked_example",
-        "def test_early():\n    assert encode('aab') == [('a', 2), ('b', 1)]\ndef test_worked_example",
+        "def test_early():\n    assert encode('aba') == [('a', 1), ('b', 1), ('a', 1)]\ndef test_worked_example",
     )
     append(tests, "def test_idle():\n    assert encode('') == []")
     page = tmp_path / "matrix.html"
     said = run("matrix", plain_exercise, "--html", page).stdout
     designated = mutagrade.load(plain_exercise).mutants[0].designated
-    assert f"{designated} (designated), and test" in " ".join(said.split()) and "\nm01  killed  xD" in said
+    assert f"{designated} (designated), and test" in " ".join(said.split()) and "\nm01  killed  x.D" in said
     for text in (said, page.read_text()):
         remarks = [line for line in text.splitlines() if "adds no kill" in line]
         assert any("test_idle" in line for line in remarks) and not any(designated in line for line in remarks)
@@ -72,7 +72,9 @@ def test_only_picks_among_an_exercises_mutants(plain_exercise):
 @pytest.mark.slow
 def test_no_difference_is_explained(tmp_path):
     page = tmp_path / "matrix.html"
-    said = run("matrix", "M06.1", "--mutants", "generated", "--first-kill", "--bound", "5", "--html", page).stdout
+    said = run(
+        "matrix", "M06.1", "--mutants", "generated", "--only", "*__str__*", "--bound", "5", "--html", page
+    ).stdout
     assert "probably harmless" in " ".join(said.split()) and "probably harmless" in page.read_text()
 
 
@@ -99,3 +101,13 @@ def test_a_suggested_test_that_the_users_suite_would_break_is_not_offered(plain_
     file = tmp_path / "weak/test_more.py"
     assert mutagrade.mutate(plain_exercise, tmp_path / "weak", mutants="named", suggest=file).suggested == {}
     assert not file.exists()
+
+
+def test_pytests_advice_on_its_own_flags_is_left_out(tmp_path):
+    tests = (
+        "import os.path\ndef test_a():\n    assert f() == [1]\ndef test_b():\n    assert os.path.isabs('/' * f()[0])"
+    )
+    root = adopted(tmp_path, "def f():\n    return [1]\n", tests)
+    first, second = mutagrade.check(root, write(tmp_path / "calc.py", "def f():\n    return [0]\n")).tests
+    assert "[0] == [1]" in first.message and "-v" not in first.message
+    assert "isabs(" in second.message and "0x" not in second.message.split("\n")[1]

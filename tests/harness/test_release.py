@@ -41,7 +41,7 @@ COMMAND_LINES = {
     "gradescope": "gradescope runs --out bundle.zip --points 5",
 }
 # Text for learners that has been improved on purpose.
-BETTER_WORDS = ("/got: 'an answer that the probe cannot read' became", "/hint: '' became")
+BETTER_WORDS = ("'an answer that the probe cannot read'", "/hint: '' became")
 
 
 def stored(name):

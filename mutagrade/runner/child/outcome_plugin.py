@@ -11,6 +11,10 @@ from ...text import describe
 from .host import seed_everything
 from .journal import Journal
 
+_FUNCTION = re.compile(r"<function ([\w.]+) at 0x\w+>")
+# Advice on pytest's flags, and lines such as "where allclose = np.allclose".
+_NOISE = re.compile(r"\n\s*(?:Use -v to get more diff|\.\.\.Full output truncated.*|\+\s+where (\w+) = \w+\.\1$)", re.M)
+
 
 class Ending(NamedTuple):
     """How the running test stands so far."""
@@ -31,6 +35,7 @@ def _message(error: BaseException) -> str:
         text = text.partition(": ")[2] or text
         if not text.startswith("assert "):
             text = text.partition("\nassert ")[0]  # the author's message says it better
+        text = _NOISE.sub("", _FUNCTION.sub(r"\1", text))
     notes = [re.sub(r"\s*\n\s*", " ", str(note)) for note in getattr(error, "__notes__", ())]
     return "\n".join([text, *notes])
 

@@ -34,6 +34,12 @@ def _titles(heads: Sequence[str], signatures: Mapping[str, re.Match[str]]) -> li
     return [*sorted(signed, key=len, reverse=True), shared[: shared.rfind("_") + 1]]
 
 
+def _with_word_before(username: str, head: str) -> str:
+    """With no receipt, what looks like the title's last word may be the start of every username."""
+    title = head.removesuffix(username).removesuffix("_")
+    return f"{title.rpartition('_')[2]}_{username}" if title else username
+
+
 def identify(items: Sequence[Item]) -> list[Identity]:
     matches = [(item, match) for item in items if (match := _NAME.fullmatch(item.name))]
     receipts = ((each["head"], _signature(item, each["head"])) for item, each in matches if each["receipt"])
@@ -44,9 +50,6 @@ def identify(items: Sequence[Item]) -> list[Identity]:
         head = match["head"]
         username = head.removeprefix(next(title for title in titles if head.startswith(title))) or head
         part = Part(item, match["file"] or ".", int(match["time"].replace("-", "")))
-        # With no receipt, what looks like the title's last word may be the start of every username.
-        aliases = (
-            signatures[head]["name"] if head in signatures else "_".join(head.split("_")[-username.count("_") - 2 :]),
-        )
+        aliases = (signatures[head]["name"] if head in signatures else _with_word_before(username, head),)
         identities.append(Identity(part, username, username, aliases=aliases, is_receipt=bool(match["receipt"])))
     return identities
