@@ -18,6 +18,7 @@ READERS = {
 
 
 @pytest.mark.parametrize("name", READERS)
+@pytest.mark.slow
 def test_a_change_to_anything_that_a_test_reads_is_noticed(name, tmp_path):
     file, expression = READERS[name]
     tests = f"""
@@ -35,6 +36,7 @@ def test_a_change_to_anything_that_a_test_reads_is_noticed(name, tmp_path):
         assert mutagrade.check(exercise, solution).exit == code
 
 
+@pytest.mark.slow
 def test_a_change_to_a_library_on_pythonpath_is_noticed(tmp_path):
     tests = "from calc import same\nfrom loose import TEXT\ndef test_it():\n    assert same(TEXT) == TEXT"
     exercise = small_exercise(tmp_path / "ex", "def same(text):\n    return text\n", tests)
@@ -44,6 +46,7 @@ def test_a_change_to_a_library_on_pythonpath_is_noticed(tmp_path):
         assert run("check", exercise, solution, PYTHONPATH=str(tmp_path / "library")).returncode == code
 
 
+@pytest.mark.slow
 def test_a_change_to_a_borrowed_probe_is_noticed(plain_exercise, tmp_path):
     borrower = shutil.copytree(plain_exercise, tmp_path / "borrower")
     assert mutagrade.matrix(borrower, borrow_from=plain_exercise, html=tmp_path / "a.html").mutants[0].findings

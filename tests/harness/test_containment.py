@@ -39,6 +39,7 @@ def results(report):
 
 
 @pytest.mark.parametrize("size", ["100k", "3m"])
+@pytest.mark.slow
 def test_a_full_disk_is_an_error_and_is_not_remembered(size, plain_exercise, tmp_path, small_disk):
     solution = write(tmp_path / "a.py", f"open('notes', 'wb').write(bytes(4 << 20))\n{RIGHT}")
     done = run("check", plain_exercise, solution, TMPDIR=small_disk(size))

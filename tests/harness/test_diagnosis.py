@@ -174,6 +174,7 @@ ENDLESS = {
 
 
 @pytest.mark.parametrize("name", ENDLESS)
+@pytest.mark.slow
 def test_a_walk_with_no_cycle_check_is_named_and_its_script_stops_it(name, examine):
     [finding] = (each for each in examine({name: ENDLESS[name]})[name] if each.clause == "cycles")
     assert (finding.pitfall, finding.witness.text) == ("f18", "r:[r]") and "never ends" in finding.hint
@@ -194,7 +195,7 @@ def test_beside_a_false_cycle_reversed_parents_are_named_and_pre_order_is_not_ta
 
 ODD = {
     "lazy": (
-        "def toposort(root, parents):\n    yield root\n    for each in parents(root):\n        yield from toposort(each, parents)",
+        "def toposort(r, parents):\n    yield r\n    for p in parents(r):\n        yield from toposort(p, parents)",
         {"s01", "s02", "s04", "f10", "f18"},
     ),
     "one list for all calls": (
@@ -224,6 +225,7 @@ def test_a_repeated_edge_is_drawn_twice(on_mutants):
     assert len({curve.path for curve in as_drawing(diagram).curves}) == len(as_text(diagram)[1:]) == 2
 
 
+@pytest.mark.slow
 def test_an_exponential_walk_that_keeps_its_parents_fails_a_course_test(tmp_path):
     report = mutagrade.check("M06.1", write(tmp_path / "graph.py", solution(["f19"], "pairs")))
     assert [test.name for test in report.tests if test.outcome != "passed"] == ["test_shared_inputs_take_linear_time"]
@@ -250,6 +252,7 @@ def test_whether_time_or_memory_runs_out_first_breaks_no_further_clause():
     assert probe.explain(Case("kind", ((),), "tensor"), outcome, Outcome([0])) == ["complete"]
 
 
+@pytest.mark.slow
 def test_recursion_in_a_thread_with_a_huge_stack_is_named(examine):
     threaded = """
 import sys, threading

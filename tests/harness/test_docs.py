@@ -19,7 +19,7 @@ from support import ROOT
 from mutagrade.cli.commands import cli
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-TAKE_MINUTES = {"README.md", "inputs.md", "authors.md", "instructors.md", "courses.md", "commands.md"}
+QUICK = {"learners.md", "strategies.md", "probes.md"}
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 
 
@@ -48,7 +48,7 @@ def follow(page, folder):
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, id=page.name, marks=[pytest.mark.slow] * (page.name in TAKE_MINUTES))
+        pytest.param(page, id=page.name, marks=[pytest.mark.slow] * (page.name not in QUICK))
         for page in PAGES
         if re.search(r"^```(console|python)$", page.read_text(), re.MULTILINE)
     ],

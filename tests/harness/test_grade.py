@@ -107,6 +107,7 @@ def test_every_student_gets_exactly_one_right_row(form, plain_exercise, tmp_path
     assert report.programs <= 7 and not list(tmp_path.rglob("escaped.py"))
 
 
+@pytest.mark.slow
 def test_links_and_archives_past_the_limit_are_refused_by_name(plain_exercise, tmp_path):
     write(tmp_path / "class/honest.py", RIGHT)
     (tmp_path / "class/linked.py").symlink_to(plain_exercise / "impl/runs.py")

@@ -67,6 +67,7 @@ def test_breaking_an_upgraded_unit_fails_the_earlier_modules_tests(course, tmp_p
     assert [test.name for test in report.tests if test.outcome != "passed"] == ["S01::test_mean_of_known_values"]
 
 
+@pytest.mark.slow
 def test_a_failure_inside_a_lent_reference_shows_the_learners_line(course, tmp_path):
     solve(course, "S03", tmp_path)
     edit(tmp_path / "python/tinyllm/nn/softmax.py", "Window(size)", "Window(None)")
@@ -116,6 +117,7 @@ def test_dependencies_may_be_ranges_missing_circular_or_in_other_languages(cours
     assert [each.id for each in mutagrade.load("S03", course=course).dependencies] == ["S01", "S02"]
 
 
+@pytest.mark.slow
 def test_learner_tests_use_the_modules_path_threshold_and_required_mutants(course, tmp_path):
     suite = write(
         tmp_path / "python/tests/test_stats.py",
@@ -134,6 +136,7 @@ def test_generated_mutants_stay_inside_the_modules_own_regions(course):
     assert {mutant.name.partition("#")[0] for mutant in report.mutants} == {"Window.__init__", "Window.push", "spread"}
 
 
+@pytest.mark.slow
 def test_a_class_is_graded_on_a_module_with_several_units(course, tmp_path):
     for student in ("whole", "flat", "half"):
         solve(course, "S01", tmp_path / "class" / student)

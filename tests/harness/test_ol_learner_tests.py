@@ -62,6 +62,7 @@ def test_they_must_pass_on_the_reference_and_on_the_learners_own_code(course, wo
     assert check(course, work).learner_tests.rejecting == ("test_big",)
 
 
+@pytest.mark.slow
 def test_they_wait_until_the_course_tests_pass(course, work):
     edit(work / "python/tinyllm/stats.py", "/ len", "// len")
     report = check(course, work)
@@ -143,6 +144,7 @@ def test_their_path_must_lie_inside_the_learners_folder(path, course):
         mutagrade.load("S01", course=course)
 
 
+@pytest.mark.slow
 def test_a_learner_reads_the_pitfalls_number_and_only_the_author_the_private_text(course, work, own, tmp_path):
     edit(
         course / "mutants/S01/manifest.tsv",

@@ -59,6 +59,7 @@ def test_the_latest_owners_text_wins_whatever_the_order_of_deps(course, work):
     assert mutagrade.check("C", solve(course, "C", work), ref_deps="all", course=course).exit == 0
 
 
+@pytest.mark.slow
 def test_verify_finds_an_upgrade_that_breaks_the_earlier_tests(course):
     edit(course / "ref" / CALC, "2 * x", "x")
     [problem] = mutagrade.verify("B", course=course).problems
@@ -94,6 +95,7 @@ def test_a_lent_references_smoke_test_earns_no_points(course, tmp_path):
     assert mutagrade.check("C", tmp_path / "idle", ref_deps="failing", course=course).verdict.score == 0
 
 
+@pytest.mark.slow
 def test_status_stays_short_on_a_long_course(course, work):
     for number in range(300):
         write(course / f"modules/M{number}.toml", f'id = "M{number}"\nunits = ["python/pkg/m{number}.py"]')

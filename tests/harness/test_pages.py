@@ -195,6 +195,7 @@ def test_a_projects_page_leads_with_its_gaps_filters_them_and_shows_them_in_the_
 
 
 @pytest.mark.parametrize("name", ["report.html", "feedback/sample_preorder.html", "matrix.html"])
+@pytest.mark.slow
 def test_pages_fit_a_phone_and_follow_the_colour_scheme(name, out, visit):
     backgrounds = set()
     for scheme in ("light", "dark"):

@@ -9,6 +9,7 @@ from mutagrade.probe.writing import abridged
 from mutagrade.text import contrasted
 
 
+@pytest.mark.slow
 def test_a_check_explains_its_notation_once_and_says_what_each_example_breaks():
     said = run("check", "M06.1", ROOT / "examples/preorder.py", "--verbose").stdout
     assert said.count("How to read a graph") == 1 and "probe" not in said
