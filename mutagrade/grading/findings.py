@@ -124,10 +124,8 @@ def findings_of(
 
 def plain_findings(probe: Probe[Case, Observation], trials: Sequence[Trial[Case, Observation]]) -> tuple[Finding, ...]:
     """A finding per broken clause, for when the probe's optional parts raise."""
-    return tuple(
-        _finding(probe, Blame(clause, position), trials[position], Illustration(), "", Pitfall())
-        for clause, position in first_breaches(trials).items()
-    )
+    blames = [Blame(clause, position) for clause, position in first_breaches(trials).items()]
+    return tuple(_finding(probe, blame, trials[blame.trial], Illustration(), "", Pitfall()) for blame in blames)
 
 
 def by_mistake(findings: Sequence[Finding]) -> list[list[Finding]]:
