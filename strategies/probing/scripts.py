@@ -123,7 +123,8 @@ def _check(scene: _Scene, call: str, expected: Outcome, clause: str) -> list[str
     if not scene.has_objects:
         return [f"order = {call}", f"assert order == {json.dumps(names)}, order"]
     ids = ", ".join(f"id({name})" for name in names)
-    return [f"order = {call}", f"assert isinstance(order, list) and [id(node) for node in order] == [{ids}]"]
+    is_list = "isinstance(order, list) and " if clause == "complete" else ""
+    return [f"order = {call}", f"assert {is_list}[id(node) for node in order] == [{ids}]"]
 
 
 def _ignoring_errors(statement: str) -> list[str]:
@@ -213,7 +214,7 @@ def _call_and_checks(trial: GraphTrial, scene: _Scene, outcome: Outcome | None, 
         call = f"toposort({scene.root}, graph.get)"
     else:
         call = f"toposort({scene.root}, lambda node: {scene.row})"
-    if outcome and _may_be_lazy(outcome) and clause != "complete":
+    if outcome and _may_be_lazy(outcome) and (clause != "complete" or outcome.order != expected.order):
         call = f"list({call})"
     checks = _check(scene, call, expected, clause)
     if case.variant == "nested":

@@ -214,6 +214,17 @@ def test_a_generator_and_a_global_result_get_true_names_and_scripts(name, examin
     assert_sound(text, findings)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", ["s03", "s04"])
+def test_a_script_passes_once_its_own_fault_is_mended_though_the_result_is_still_no_list(fault, examine):
+    as_generator = "\neager = toposort\ndef toposort(root, parents):\n    yield from eager(root, parents)\n"
+    findings = examine({fault: MUTANTS[fault] + as_generator})[fault]
+    assert named(findings) == {fault, "f10"}
+    for finding in findings:
+        assert paste(MUTANTS[fault] + as_generator, finding.reproduce)[0] == 1
+        assert paste(TOPOSORT + as_generator, finding.reproduce)[0] == (finding.pitfall == "f10")
+
+
 def test_a_result_of_none_comes_first(examine):
     first, *others = examine({"none": solution(["s03", "s01"]).replace("return out", "pass")})["none"]
     assert (first.pitfall, first.got) == ("f10", "None") and others
