@@ -5,7 +5,7 @@ INSTALLED := $(VENV)/.installed
 READY := $(VENV)/.tools-installed
 EXERCISES := . exercises/sweep exercises/opgraph exercises/value
 
-.PHONY: demo test test-slow test-windows lint verify mutmut wheel self-mutation bench
+.PHONY: demo test test-slow test-soak test-windows lint verify mutmut wheel self-mutation bench
 
 demo: $(INSTALLED)
 	@$(BIN)/mutagrade matrix M06.1 --only 's0*' --tests tests/contract/test_course.py
@@ -20,6 +20,9 @@ test: $(READY)
 
 test-slow: $(READY)
 	$(BIN)/pytest -q -n 2 --dist worksteal -m slow
+
+test-soak: $(READY)
+	$(BIN)/pytest -q -m soak
 
 # Needs wine and micromamba. MUTAGRADE_WINDOWS keeps Windows Python between runs; ONLY picks tests by name.
 test-windows: export MUTAGRADE_WINDOWS ?= .venv-windows

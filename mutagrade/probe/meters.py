@@ -15,7 +15,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from types import FrameType
 
-_LAP_SECONDS = 0.0013  # what one lap of `_slowness` takes on a current server core
+LAP_SECONDS = 0.0013  # what one lap of `_slowness` takes on a current server core
 
 
 class OverBudget(BaseException):
@@ -30,7 +30,7 @@ def _slowness() -> float:
         start = time.process_time()
         sum(number & 1 for number in range(20_000))
         laps.append(time.process_time() - start)
-    return max(1.0, min(laps) / _LAP_SECONDS)
+    return max(1.0, min(laps) / LAP_SECONDS)
 
 
 def _expire(_: int, frame: FrameType | None) -> None:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
+from .meters import LAP_SECONDS
+
 Item = TypeVar("Item")
 
 
@@ -19,13 +21,19 @@ def must_raise(statement: str, error: str) -> list[str]:
 
 
 def must_finish(statement: str, seconds: float, setup: Iterable[str] = ()) -> list[str]:
-    """Lines that fail as soon as `statement` has taken `seconds` of CPU. The lines of `setup` are not timed."""
+    """Lines that fail as soon as `statement` has taken `seconds` of CPU, or more on a slow machine.
+
+    The lines of `setup` are not timed.
+    """
     return [
         "import itertools",
         "import sys",
         "import time",
+        "import timeit",
         *setup,
-        f"deadline, calls = time.process_time() + {seconds:g}, itertools.count()",
+        'lap = min(timeit.repeat("sum(n & 1 for n in range(20_000))", number=1))',
+        f"allowed = {seconds:g} * max(1, lap / {LAP_SECONDS})  # seconds; a slow machine gets more",
+        "deadline, calls = time.process_time() + allowed, itertools.count()",
         "def watch(*_):  # Python runs this at every call, so that slow code is stopped early",
         '    assert next(calls) % 1000 or time.process_time() < deadline, "too slow"',
         "sys.setprofile(watch)",

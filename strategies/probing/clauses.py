@@ -39,7 +39,7 @@ CLAUSES = {
         "Go down into the first parent, then the next. List a node as you leave it, and reverse the list at the end.",
     ),
     "identity": Clause(
-        "any object can be a node, and only id() tells nodes apart",
+        "any object can be a node; only id() tells them apart",
         "What does your code do with a node, besides passing it to parents and id()?",
     ),
     "once": Clause(
@@ -140,7 +140,9 @@ def _on_large_graph(outcome: Outcome, expected: Outcome) -> list[str]:
 
 
 def _on_variation(case: Case, variation: Variation, expected: Outcome) -> list[str]:
-    if variation.matters:
+    if variation.outcome == expected:  # only the plain call is wrong, which its own case shows
+        broken = set()
+    elif variation.matters:
         broken = {_CLAUSE_OF_VARIATION[case.family]}
     else:  # a different order is not the variation's doing: it may depend on addresses
         broken = set(_on_small_graph(case.shape, variation.outcome, expected))

@@ -93,11 +93,11 @@ class Evidence:
         self.by_shape = {seen.case.shape: seen.observed for seen in (*self.dags, *self.cyclic)}
 
     def affected(self, *families: Family, variants: Collection[str] | None = None) -> list[Seen[Variation]]:
-        """The cases in which the variation changed the outcome."""
+        """The cases in which the variation changed the outcome for the worse."""
         tried = [seen for seen in self.variations if seen.case.family in families]
         if variants is not None:
             tried = [seen for seen in tried if seen.case.variant in variants]
-        return [seen for seen in tried if seen.observed.matters]
+        return [seen for seen in tried if seen.observed.matters and seen.clauses]
 
     def touched(self, *ways: str) -> list[Seen[Variation]]:
         return [seen for seen in self.variations if any(way in ways for way in seen.observed.touched)]

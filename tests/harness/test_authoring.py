@@ -28,7 +28,8 @@ def test_the_toposort_matrix_fits_80_columns_and_every_designated_test_kills():
         "course: 7 of 7 killed by their designated tests\nfield: 19 of 19 killed by their designated tests"
         in done.stdout
     )
-    assert all(line[5:50].count("D") == 1 for line in done.stdout.splitlines() if re.match(r"[sf]\d\d ", line))
+    rows = [line for line in done.stdout.splitlines() if re.match(r"[sf]\d\d  killed ", line)]
+    assert [row.count("D") for row in rows] == [1] * 26
     result = run_json("matrix", "M06.1")
     assert all(mutant["designated"] in mutant["killed_by"] for mutant in result["mutants"]) and result["score"] == 1
     assert result["sole_killers"]["test_stack_depth_does_not_grow"] == ["f01"]

@@ -291,15 +291,15 @@ def test_slow_work_inside_the_limit_is_a_note_beside_a_pass():
     assert (report.exit, report.verdict.score) == (0, 1) and "slow" in report.notes[0]
 
 
-@pytest.mark.slow
-def test_every_right_solution_passes_under_twenty_seeds_while_every_core_is_busy(tmp_path):
+@pytest.mark.parametrize("seeds", [pytest.param(5, marks=pytest.mark.slow), pytest.param(20, marks=pytest.mark.soak)])
+def test_every_right_solution_passes_under_many_seeds_while_every_core_is_busy(tmp_path, seeds):
     for path in [*ROOT.glob("impl/solutions/*.py"), ROOT / "impl/graph.py", ROOT / "examples/front_insert.py"]:
         write(tmp_path / "class" / f"sample_{path.name}", path.read_text())
     spinners = [
         subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(mutagrade.Options().workers)
     ]
     try:
-        for seed in range(20):
+        for seed in range(seeds):
             report = mutagrade.grade(
                 "M06.1", tmp_path / "class", tmp_path / "out", options=mutagrade.Options(seed=seed)
             )

@@ -195,10 +195,10 @@ def test_a_killed_run_carries_on_from_what_was_finished(plain_exercise, tmp_path
     assert (tmp_path / "out/grades.csv").read_bytes() == (tmp_path / "whole/grades.csv").read_bytes()
 
 
-@pytest.mark.slow
-def test_a_class_of_500_gets_500_right_rows_in_flat_memory_also_after_a_kill(tmp_path):
-    samples = write_class(tmp_path / "class", whole_class(), 500)
-    kill_half_way("M06.1", tmp_path / "class", tmp_path / "whole", 500)
+@pytest.mark.parametrize("size", [pytest.param(100, marks=pytest.mark.slow), pytest.param(500, marks=pytest.mark.soak)])
+def test_a_large_class_gets_right_rows_in_flat_memory_also_after_a_kill(tmp_path, size):
+    samples = write_class(tmp_path / "class", whole_class(), size)
+    kill_half_way("M06.1", tmp_path / "class", tmp_path / "whole", size)
     judge = subprocess.Popen(
         [*COMMAND, "grade", "M06.1", tmp_path / "class", "--out", tmp_path / "whole", "--no-cache"]
     )

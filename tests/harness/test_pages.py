@@ -125,6 +125,8 @@ def test_a_class_of_500_with_every_kind_of_row(course, tmp_path, visit):
         for unit in mutagrade.load(name, course=course).units
     }
     *_, own = units
+    owed_tests = "python/tests/test_stats.py"
+    units[owed_tests] = (ROOT / "examples/course/ref/learner-tests/S01" / owed_tests).read_text()
     kinds = {
         "whole": units,
         "wrong": units | {own: f"{units[own]}\n1 / 0"},

@@ -74,7 +74,7 @@ def test_only_picks_among_an_exercises_mutants(plain_exercise):
 def test_no_difference_is_explained(tmp_path):
     page = tmp_path / "matrix.html"
     said = run(
-        "matrix", "M06.1", "--mutants", "generated", "--only", "*__str__*", "--bound", "5", "--html", page
+        "matrix", "M06.1", "--mutants", "generated", "--only", "CycleError.cycle#*", "--bound", "5", "--html", page
     ).stdout
     assert "probably harmless" in " ".join(said.split()) and "probably harmless" in page.read_text()
 
