@@ -5,7 +5,6 @@ import importlib.metadata
 import os
 import re
 import sys
-import tempfile
 from collections.abc import Iterator, Sequence
 from importlib.metadata import Distribution
 from pathlib import Path
@@ -17,6 +16,7 @@ from _pytest.fixtures import FixtureManager, getfixturemarker
 
 from ...exercise.project import Suite
 from ...text import describe
+from ..disk import remove_tree
 from ..protocol import REFERENCE_PLUGIN
 from .journal import Journal
 from .plugin import Reporter
@@ -39,6 +39,7 @@ _UNUSED_PLUGINS = (
 # Settings and options that make pytest import nothing.
 _PLAIN_SETTING = re.compile(r"addopts|asyncio_\w+|markers|minversion|norecursedirs|python\w+|testpaths|xfail_strict")
 _PLAIN_OPTIONS = re.compile(r"(\0(-[qv]+|-r\w+|-[mk]\0[^\0]*|--strict-markers|--tb=\w+))*")
+_OWN_FOLDER = Path("/proc/self/cwd")  # the working folder, under the same name in every run
 _WARM_UP_MODULE = "test_mutagrade_warm_up"
 _WARM_UP_TESTS = "".join(f"def test_{number}(): pass\n" for number in range(12))
 _UNUSED_OPTION = re.compile(
@@ -107,15 +108,18 @@ class PytestStarter:
 
     def warm_up(self) -> None:
         """A few empty tests, which import the plugins and fill pytest's caches once for all children."""
+        # pytest frees its sets of paths in the order of their hashes, so a random path would change later addresses.
+        folder = (_OWN_FOLDER if _OWN_FOLDER.is_dir() else Path.cwd()) / "warm_up"
+        folder.mkdir()
         with (
-            tempfile.TemporaryDirectory(dir=Path.cwd()) as folder,
             self._only_plugin_packages(self._plugin_packages) as restorer,
             contextlib.suppress(Exception),  # a broken plugin, which the children then do without
         ):
-            Path(folder, f"{_WARM_UP_MODULE}.py").write_text(_WARM_UP_TESTS)
+            (folder / f"{_WARM_UP_MODULE}.py").write_text(_WARM_UP_TESTS)
             # That plugin would collect garbage five times as the session ends.
             options = ["-pno:unraisableexception", "--import-mode=importlib"]
-            pytest.main(self._arguments(Suite((folder,), folder), options, Path(folder)), [restorer])
+            pytest.main(self._arguments(Suite((str(folder),), str(folder)), options, folder), [restorer])
+        remove_tree(folder)
         sys.modules.pop(_WARM_UP_MODULE, None)
         _spare_own_plugins_the_search_for_fixtures()
 
