@@ -10,6 +10,7 @@ from .cases import DEEP_CHAIN, LONG_CHAIN, Case
 from .observations import (
     REFUSED,
     RUNAWAY,
+    UNORDERED,
     Depths,
     GraphTrial,
     LostError,
@@ -111,9 +112,10 @@ def _on_small_graph(shape: Shape, outcome: Outcome, expected: Outcome) -> list[s
     broken = []
     if not has_each_node_once or order[0] != 0 or outcome.wrong_type:
         broken.append("complete")
-    if has_each_node_once and first_backward_edge(shape, order):
+    is_an_ordering = has_each_node_once and outcome.wrong_type not in UNORDERED
+    if is_an_ordering and first_backward_edge(shape, order):
         broken.append("valid")
-    if has_each_node_once and order != expected.order:
+    if is_an_ordering and order != expected.order:
         broken.append("fixed order")
     # A node that the walk lost was never asked about either; that is one fault, not two.
     if outcome.called_again or (has_each_node_once and outcome.calls):

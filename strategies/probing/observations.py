@@ -16,6 +16,7 @@ from .cases import Case
 # The answer for a ValueError raised on purpose. Most cases have a cycle, and a string is cheap to encode.
 REFUSED: Final = "refused"
 RUNAWAY = Stalled("calls")  # the graph stopped a walk that kept calling `parents`
+UNORDERED = ("set", "frozenset")  # types of result whose order depends on addresses
 
 _REFUSAL = Raised(("ValueError",))
 

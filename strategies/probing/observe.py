@@ -21,6 +21,7 @@ from .cases import CONSTANTS, CYCLE_OF_TWO, DEPTH_GRAPHS, DEPTH_NODES, ERRORS, H
 from .observations import (
     REFUSED,
     RUNAWAY,
+    UNORDERED,
     Depths,
     LostError,
     NothingToReport,
@@ -50,7 +51,8 @@ def _call(
         wrong_type = None if isinstance(result, list) else type(result).__name__
         # A lazy result does its work, and raises its errors, only now. It may never end.
         nodes = result if isinstance(result, Iterable) else ()
-        return graph.indices(islice(nodes, 20 * len(graph.nodes) + 100)), wrong_type
+        order = graph.indices(islice(nodes, 20 * len(graph.nodes) + 100))
+        return sorted(order) if wrong_type in UNORDERED else order, wrong_type
 
     graph.reset_calls()
     answer = attempt(walk, seconds)

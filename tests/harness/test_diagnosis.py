@@ -225,6 +225,15 @@ def test_a_script_passes_once_its_own_fault_is_mended_though_the_result_is_still
         assert paste(TOPOSORT + as_generator, finding.reproduce)[0] == (finding.pitfall == "f10")
 
 
+@pytest.mark.slow
+def test_a_set_is_not_blamed_for_the_order_that_it_happens_to_have(examine):
+    text = TOPOSORT + "\nordered = toposort\ndef toposort(root, parents):\n    return set(ordered(root, parents))\n"
+    findings = examine({"set": text})["set"]
+    assert named(findings) == {"f10", "s03"}
+    assert not {each.clause for each in findings} & {"valid", "fixed order"}
+    assert_sound(text, findings)
+
+
 def test_a_result_of_none_comes_first(examine):
     first, *others = examine({"none": solution(["s03", "s01"]).replace("return out", "pass")})["none"]
     assert (first.pitfall, first.got) == ("f10", "None") and others
