@@ -5,23 +5,23 @@ INSTALLED := $(VENV)/.installed
 READY := $(VENV)/.tools-installed
 EXERCISES := . exercises/sweep exercises/opgraph exercises/value
 
-.PHONY: demo test test-slow test-soak test-windows lint verify mutmut wheel self-mutation bench
+.PHONY: demo test test-slow test-soak test-windows lint verify mutmut wheel self-mutation bench compiled
 
 demo: $(INSTALLED)
 	@$(BIN)/mutagrade matrix M06.1 --only 's0*' --tests tests/contract/test_course.py
 	@printf '\nA wrong solution, examples/preorder.py:\n'
 	@$(BIN)/mutagrade check M06.1 examples/preorder.py; test $$? -eq 1
 
-test: $(READY)
+test: compiled
 	$(BIN)/pytest -q -n 2 --dist worksteal
 	cd exercises/sweep && $(BIN)/pytest -q
 	cd exercises/opgraph && $(BIN)/pytest -q
 	cd exercises/value && $(BIN)/pytest -q
 
-test-slow: $(READY)
+test-slow: compiled
 	$(BIN)/pytest -q -n 2 --dist worksteal -m slow
 
-test-soak: $(READY)
+test-soak: compiled
 	$(BIN)/pytest -q -m soak
 
 # Needs wine and micromamba. MUTAGRADE_WINDOWS keeps Windows Python between runs; ONLY picks tests by name.
@@ -54,8 +54,12 @@ wheel: $(READY)
 self-mutation: $(READY)
 	$(BIN)/python .ci/self_mutation.py
 
-bench: $(READY)
+bench: compiled
 	$(BIN)/python -m benchmarks $(ONLY)
+
+# As a real install does. Under PYTHONDONTWRITEBYTECODE, every command would otherwise compile the package anew.
+compiled: $(READY)
+	$(BIN)/python -m compileall -q -x /template/ mutagrade
 
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("mutagrade needs Python 3.11 or newer: make PYTHON=python3.11")'
