@@ -22,6 +22,7 @@ MUTANT_TEST = {"generated": 0.4, "named": 1.0}
 RIGHT_SOLUTION_TEST = 10.0
 USER_TEST_ON_REFERENCE = 20.0  # a longer one would take hours over all the mutants
 LEARNER_SUITE = 30.0  # for all of a student's tests on the reference, where they are graded
+PROJECT_MUTANT_TEST = 1.5  # in a library, one token can turn off a cache or make a loop quadratic, and still be right
 MUTANT_ASLEEP = 2.0  # in an ordinary project. A mutant may add a second to a sleep, and others run meanwhile.
 PROJECT_SUITE = 86_400.0
 PROJECT_LOADING = 1.5  # the least time to import a mutant and collect the tests

@@ -22,7 +22,7 @@ from .settings import convert, read_python, read_toml
 from .syntax import read_text
 
 _LIMITS = {
-    "cpu_seconds": timeouts.MUTANT_TEST["generated"],
+    "cpu_seconds": timeouts.PROJECT_MUTANT_TEST,
     "reference_seconds": timeouts.PROJECT_TEST,
     "memory_mb": 2048,
     "disk_mb": 4096,

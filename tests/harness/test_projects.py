@@ -222,3 +222,17 @@ def test_a_hang_in_a_matrix_hides_no_killer_and_a_test_without_a_turn_is_no_pass
 
 def test_a_mistyped_source_is_not_taken_for_an_exercise_alone(tmp_path):
     assert "Nor is there a file or folder of that name" in run("mutate", "src/shpo", cwd=shop(tmp_path)).stderr
+
+
+@slow
+def test_a_mutant_that_is_only_slower_survives(tmp_path):
+    code = "def is_cached():\n    return True\n"
+    tests = """\
+        import time
+        from calc import is_cached
+        def test_work():
+            end = time.process_time() + (0 if is_cached() else 0.7)
+            while time.process_time() < end:
+                pass
+        """
+    assert verdicts(mutated(tmp_path, code, tests)) == {"is_cached#1": "survived"}
