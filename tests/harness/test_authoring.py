@@ -254,6 +254,7 @@ def test_seeds_expose_a_lucky_kill(plain_exercise):
     assert [(rate.mutant, rate.caught) for rate in report.catch_rates] == [("m01", 0), ("m02", 2)]
 
 
+@pytest.mark.slow
 def test_verify_reports_a_stub_that_passes_and_a_probe_that_rejects_the_reference(plain_exercise):
     write(plain_exercise / TESTS, "def test_nothing():\n    # WHY: planted\n    # KIND: unit\n    assert True")
     probe = (plain_exercise / "strategies/probe.py").rename(plain_exercise / "strategies/off.py")
@@ -292,6 +293,7 @@ def test_a_malformed_exercise_names_the_file_and_the_key(file, old, new, names, 
     assert names in str(error.value)
 
 
+@pytest.mark.slow
 def test_the_six_entries_work_alone(tmp_path):
     for entry in ("impl", "mutants", "strategies", "tests"):
         shutil.copytree(ROOT / entry, tmp_path / entry)

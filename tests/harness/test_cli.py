@@ -11,6 +11,7 @@ from support import COMMAND, RIGHT, ROOT, TOPOSORT, TOPOSORT_UNIT, WRONG, append
 import mutagrade
 
 
+@pytest.mark.slow
 def test_a_learner_goes_from_nothing_to_a_pass(tmp_path):
     assert run("check", "M06.1", cwd=tmp_path).returncode == 2
     assert run("start", "M06.1", cwd=tmp_path).returncode == 0
@@ -98,6 +99,7 @@ def test_an_invalid_order_is_drawn_with_its_backward_edge_and_its_gradient():
     assert "|     |<====o     b -> a points backward" in text and "holds 3 of 4" in " ".join(text.split())
 
 
+@pytest.mark.slow
 def test_a_kind_run_is_partial_and_an_unknown_kind_is_refused(plain_exercise, tmp_path):
     solution = write(tmp_path / "mine.py", (plain_exercise / "mutants/m01_counts.py").read_text())
     result = run_json("check", plain_exercise, solution, "--kind", "smoke")

@@ -45,6 +45,7 @@ def counterexamples(exercise, folder, **solutions):
     return {name: None if row["result"] == "pass" else row["counterexample"] for name, row in rows.items()}
 
 
+@slow
 def test_a_line_of_inputs_gives_each_wrong_solution_its_smallest_call_and_a_twin_its_name(tmp_path):
     exercise = adopted(tmp_path, UNIQUE, UNIQUE_TESTS, UNIQUE_INPUTS)
     write(exercise / "mutants/m1.py", SOLUTIONS["sorts"])
@@ -69,6 +70,7 @@ def test_a_line_of_inputs_gives_each_wrong_solution_its_smallest_call_and_a_twin
     assert finding["where"] == "calc.py:2: return list(dict.fromkeys([xs[0], *xs]))" and not finding["is_guess"]
 
 
+@slow
 def test_guesses_change_no_grade_and_reach_the_author_with_a_starting_file(tmp_path):
     exercise = adopted(tmp_path, UNIQUE, UNIQUE_TESTS)
     report, rows = graded(exercise, tmp_path, {name: SOLUTIONS[name] for name in ("right", "sorts", "first")})

@@ -48,6 +48,7 @@ def named(findings):
 
 
 @pytest.mark.parametrize("name", MUTANTS)
+@pytest.mark.slow
 def test_each_mutant_is_named_as_itself_and_nothing_else(name, on_mutants):
     assert {finding.pitfall for finding in on_mutants[name]} == {name}
 
@@ -76,11 +77,13 @@ def assert_sound(text, findings):
 
 
 @pytest.mark.parametrize("name", MUTANTS)
+@pytest.mark.slow
 def test_every_finding_on_a_mutant_is_sound(name, on_mutants):
     assert_sound(MUTANTS[name], on_mutants[name])
 
 
 @pytest.mark.parametrize("name", ["s02", "s05", "s07", "f02", "f04", "f14", "f17"])
+@pytest.mark.slow
 def test_no_smaller_graph_than_the_witness_breaks_the_clause(name, on_mutants):
     namespace = {}
     exec(MUTANTS[name], namespace)
@@ -98,6 +101,7 @@ def test_no_smaller_graph_than_the_witness_breaks_the_clause(name, on_mutants):
     assert {each.clause: each.witness.size for each in on_mutants[name] if each.clause != "complete"} == smallest
 
 
+@pytest.mark.slow
 def test_a_valid_but_different_order_is_shown_to_change_gradient_bits(on_mutants):
     for name in ("s07", "f04", "f17"):
         assert "Floats round" in on_mutants[name][0].consequence
@@ -239,6 +243,7 @@ def test_a_result_of_none_comes_first(examine):
     assert (first.pitfall, first.got) == ("f10", "None") and others
 
 
+@pytest.mark.slow
 def test_a_repeated_edge_is_drawn_twice(on_mutants):
     diagram = on_mutants["f03"][0].diagram
     assert on_mutants["f03"][0].witness.text == "r:[a,a]"

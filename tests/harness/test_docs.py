@@ -19,7 +19,7 @@ from support import ROOT
 from mutagrade.cli.commands import cli
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-QUICK = {"learners.md", "strategies.md", "probes.md"}
+QUICK = {"strategies.md", "probes.md"}
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 
 

@@ -104,6 +104,7 @@ def test_eight_students_go_from_a_canvas_download_to_its_gradebook(tmp_path):
     assert {imported[row[1], "42"] for row in rows} == {"1"}
 
 
+@pytest.mark.slow
 def test_overrides_show_and_survive_a_regrade(grade, tmp_path):
     write(tmp_path / "set.csv", 'student,score,reason\n1002,0.9,extension\n"Sample, Cy",75%,=by mail\n')
     gradebook = ("--gradebook", "canvas.csv", "--column", "HW 1", "--late-penalty", "0.5")
@@ -129,6 +130,7 @@ def test_a_sheet_that_was_edited_by_hand_is_never_replaced(name, grade, tmp_path
     assert code == 5 and "was edited" in said and "1001 " in (tmp_path / "out" / name).read_text()
 
 
+@pytest.mark.slow
 def test_an_edit_in_a_folder_of_the_first_release_is_kept(tmp_path):
     release = ROOT / "tests/harness/release_1"
     out = shutil.copytree(release / "results", tmp_path / "out")

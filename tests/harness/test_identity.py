@@ -121,6 +121,7 @@ def test_new_processes_and_the_references_path_lead_to_the_candidate(flags, tmp_
     assert (result["exit"], list(outcomes(result).values())) == (1, ["failed"] * 8)
 
 
+@pytest.mark.slow
 def test_a_packages_other_modules_and_its_init_load_around_the_candidate(tmp_path):
     files = {
         "pkg/__init__.py": "from .core import double\nVERSION = 1\n",

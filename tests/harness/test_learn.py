@@ -29,6 +29,7 @@ def taught(tmp_path):
     return adopted(tmp_path, REFERENCE, TESTS, INPUTS)
 
 
+@pytest.mark.slow
 def test_a_shared_mistake_becomes_a_mutant_and_is_named_next_term(taught, tmp_path):
     shown = run("learn", taught, tmp_path / "class").stdout
     assert "4 of 5 submissions wrong, and 3 of those pass the tests" in shown

@@ -94,6 +94,7 @@ def test_without_a_pyi_what_exists_is_graded_and_keywords_reach_renamed_paramete
     assert mutagrade.check(exercise, partial, lenient=False).exit == 4
 
 
+@pytest.mark.slow
 def test_a_strict_class_is_told_how_many_rows_leniency_would_change(plain_exercise, tmp_path):
     files = {"right.py": RIGHT, "wrong.py": WRONG, "broken.py": "def encode(", "lost.py": "from lost import encode"}
     fill(tmp_path / "class", files | {"renamed.py": RIGHT.replace("text", "word"), "demo.py": f"{RIGHT}input()"})

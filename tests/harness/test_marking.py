@@ -62,6 +62,7 @@ def scores(exercise, tests, folder):
     return {row.student: row.score for row in report.students}
 
 
+@pytest.mark.slow
 def test_the_score_blends_the_solution_and_the_tests(weighted, tmp_path):
     own_way = {
         "src/pkg/mine.py": WRONG,

@@ -60,6 +60,7 @@ def test_a_learner_goes_through_every_verdict(own_init, course, tmp_path):
     assert [each.result for each in mutagrade.status(work, course=course)] == ["pass", "pass", "pass", "unsupported"]
 
 
+@pytest.mark.slow
 def test_breaking_an_upgraded_unit_fails_the_earlier_modules_tests(course, tmp_path):
     solve(course, "S02", tmp_path)
     edit(tmp_path / "python/tinyllm/stats.py", "/ len(values)", "/ min(len(values), 2)")
@@ -83,6 +84,7 @@ def test_a_stub_never_gives_a_solution_away(course, tmp_path):
     assert mutagrade.check("S01", tmp_path, course=course).exit == 2
 
 
+@pytest.mark.slow
 def test_a_false_claim_a_stale_patch_and_a_broken_import_give_three_messages(course):
     edit(course / "tests/S01/test_stats.py", "# CATCHES: m03", "# CATCHES: m03 m01")
     edit(course / "mutants/S01/m02.patch", "-        raise ValueError", "-        raise KeyError")

@@ -26,6 +26,7 @@ def check(course, work, module="S01", **options):
     return mutagrade.check(module, work, course=course, **options)
 
 
+@pytest.mark.slow
 def test_a_right_solution_passes_only_with_tests_that_catch_the_bugs(course, work, own):
     passed = check(course, work)
     assert (passed.exit, passed.verdict.score, passed.learner_tests.caught) == (0, 1, 3)

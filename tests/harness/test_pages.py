@@ -9,7 +9,7 @@ from support import ROOT, TOPOSORT, fill, write, write_zip
 import mutagrade
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not on PATH")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not on PATH")]
 
 HOSTILE_NAME = "<img src=x onerror=alert(1)>\"'"
 HOSTILE_TEXT = "</pre></script><script>alert(2)</script>"
@@ -117,7 +117,6 @@ def test_headings_show_that_they_sort_and_code_wraps_on_a_phone(out, visit):
     )
 
 
-@pytest.mark.slow
 def test_a_class_of_500_with_every_kind_of_row(course, tmp_path, visit):
     units = {
         unit.path: unit.reference
@@ -179,7 +178,6 @@ def test_the_matrix_shows_marks_diffs_and_witnesses(out, visit):
     assert "+    return list(Counter(text).items())" in card and "encode('AaA')" in card
 
 
-@pytest.mark.slow
 def test_a_projects_page_leads_with_its_gaps_filters_them_and_shows_them_in_the_source(tmp_path, visit):
     many = f"def many():\n    return {HOSTILE_TEXT!r}, [\n" + "".join(f"{n},\n" for n in range(10_000)) + "]\n"
     mutagrade.mutate(shop(tmp_path / "shop", {"src/shop/table.py": many}), html=tmp_path / "page.html")
@@ -197,7 +195,6 @@ def test_a_projects_page_leads_with_its_gaps_filters_them_and_shows_them_in_the_
 
 
 @pytest.mark.parametrize("name", ["report.html", "feedback/sample_preorder.html", "matrix.html"])
-@pytest.mark.slow
 def test_pages_fit_a_phone_and_follow_the_colour_scheme(name, out, visit):
     backgrounds = set()
     for scheme in ("light", "dark"):

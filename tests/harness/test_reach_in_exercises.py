@@ -33,6 +33,7 @@ def witnesses(exercise, line):
     return {finding.witness.text for each in report.mutants if each.line == line for finding in each.findings}
 
 
+@pytest.mark.slow
 def test_only_the_cases_that_reach_the_line_run_and_the_witness_is_the_smallest(tmp_path):
     exercise = probed(tmp_path, "def f(n):\n    if n > 92:\n        return n * 2\n    return n\n")
     log = run("matrix", exercise, "--mutants", "generated", "--no-cache", MUTAGRADE_DEBUG="1").stderr
