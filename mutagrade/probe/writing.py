@@ -31,7 +31,7 @@ def must_finish(statement: str, seconds: float, setup: Iterable[str] = ()) -> li
         "import time",
         "import timeit",
         *setup,
-        'lap = min(timeit.repeat("sum(n & 1 for n in range(20_000))", number=1))',
+        'lap = min(timeit.repeat("sum(n & 1 for n in range(20_000))", timer=time.process_time, number=1))',
         f"allowed = {seconds:g} * max(1, lap / {LAP_SECONDS})  # seconds; a slow machine gets more",
         "deadline, calls = time.process_time() + allowed, itertools.count()",
         "def watch(*_):  # Python runs this at every call, so that slow code is stopped early",

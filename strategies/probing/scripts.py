@@ -242,6 +242,7 @@ def lines_for(trial: GraphTrial, clause: str) -> list[str]:
         call = "list(toposort(nodes[0], graph.__getitem__))"
         statement = f"with contextlib.suppress(ValueError): {call}" if expected.raised else call
         setup = ["import contextlib", *scene.setup] if expected.raised else scene.setup
-        return must_finish(statement, LARGE_GRAPHS[case.variant].seconds, setup)
+        # Less than the probe allows, so that code which only just missed its limit fails here every time.
+        return must_finish(statement, 0.7 * LARGE_GRAPHS[case.variant].seconds, setup)
     lines = _call_and_checks(trial, scene, outcome, clause)
     return [*scene.setup, *(must_end(lines) if may_not_end else lines)]
