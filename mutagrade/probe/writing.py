@@ -1,5 +1,6 @@
 """Pieces of the text that a probe writes: lines of a test, and long lists in a finding."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
@@ -27,6 +28,7 @@ def must_finish(statement: str, seconds: float, setup: Iterable[str] = ()) -> li
     """
     return [
         "import itertools",
+        "import signal",
         "import sys",
         "import time",
         "import timeit",
@@ -34,15 +36,27 @@ def must_finish(statement: str, seconds: float, setup: Iterable[str] = ()) -> li
         'lap = min(timeit.repeat("sum(n & 1 for n in range(20_000))", timer=time.process_time, number=1))',
         f"allowed = {seconds:g} * max(1, lap / {LAP_SECONDS})  # seconds; a slow machine gets more",
         "deadline, calls = time.process_time() + allowed, itertools.count()",
-        "def watch(*_):  # Python runs this at every call, so that slow code is stopped early",
-        '    assert next(calls) % 1000 or time.process_time() < deadline, "too slow"',
-        "sys.setprofile(watch)",
+        "def watch(*_):  # stops slow code early",
+        '    assert time.process_time() < deadline, "too slow"',
+        # A profiler makes right code four times as slow, so it serves only where there is no timer.
+        'if has_timer := hasattr(signal, "setitimer"):',
+        "    signal.signal(signal.SIGVTALRM, watch)",
+        "    signal.setitimer(signal.ITIMER_VIRTUAL, allowed, 0.1)",
+        "else:  # on Windows",
+        "    sys.setprofile(lambda *_: next(calls) % 1000 or watch())",
         "try:",
         f"    {statement}",
         "finally:",
         "    sys.setprofile(None)",
-        'assert time.process_time() < deadline, "too slow"',
+        "    if has_timer:",
+        "        signal.setitimer(signal.ITIMER_VIRTUAL, 0)",
+        "watch()",
     ]
+
+
+def is_timed(script: str) -> bool:
+    """Whether `script` reads a clock, as the lines of `must_finish` do."""
+    return re.search(r"\b(process_time|perf_counter|monotonic|timeit|time\.time)\b", script) is not None
 
 
 def must_end(lines: Iterable[str], steps: int = 200_000) -> list[str]:

@@ -192,6 +192,15 @@ def test_written_lines_demand_a_cpu_time():
         run_lines(must_finish("sum(range(2_000_000))", 1e-5))
 
 
+@pytest.mark.parametrize("has_timer", [True, False])
+def test_written_lines_stop_an_endless_loop_and_profile_only_without_a_timer(has_timer, monkeypatch):
+    if not has_timer:
+        monkeypatch.delattr(signal, "setitimer")
+    with pytest.raises(AssertionError, match="too slow"):
+        run_lines(must_finish("while len('a'): pass", 0.05))
+    run_lines(must_finish(f"assert (sys.getprofile() is None) == {has_timer}", 5))
+
+
 def test_a_long_list_is_abridged():
     assert [abridged(range(count), 2) for count in (0, 2, 3)] == ["[]", "[0, 1]", "[0, 1, ...]"]
 
