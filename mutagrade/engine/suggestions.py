@@ -19,6 +19,7 @@ from ..exercise.syntax import read_text, try_parse
 from ..files import write_atomically, write_new
 from ..grading import kills
 from ..grading.results import Finding, MutantResult
+from ..probe.writing import is_timed
 from ..report.suggested_tests import Proposal, proposals_for, render_tests
 from .mutant_runner import MatrixRequest, MutantRunner
 from .session import Session
@@ -37,6 +38,19 @@ class Target(NamedTuple):
     candidate: Candidate
     findings: Sequence[Finding]
     seconds: float  # the least time for a test on it
+
+
+def without_timing_accidents(claims: Claims, proposals: Sequence[Proposal], targets: Mapping[str, Target]) -> Claims:
+    """A timed test claims only the code that it is a witness of. Other code may have missed its limit by a hair."""
+    scripts = {proposal.name: proposal.finding.reproduce for proposal in proposals}
+
+    def is_witness(test: str, name: str) -> bool:
+        return any(finding.reproduce == scripts[test] for finding in targets[name].findings)
+
+    return {
+        test: [name for name in names if is_witness(test, name) or not is_timed(scripts[test])]
+        for test, names in claims.items()
+    }
 
 
 class TestWriter:
@@ -96,6 +110,7 @@ class TestWriter:
             return {}
         with self._runner(proposals) as runner:
             claims, vetted = self._kills(runner, proposals, targets.values(), in_order=False), runner.vetted.get()
+            claims = without_timing_accidents(claims, proposals, targets)
             tests = {test.name: test for test in vetted.usable}
 
             def holds(claim: tuple[str, str]) -> bool:

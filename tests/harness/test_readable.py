@@ -4,8 +4,11 @@ import pytest
 from support import ROOT, adopted, append, edit, run, write
 
 import mutagrade
+from mutagrade.engine.suggestions import Target, without_timing_accidents
 from mutagrade.exercise.catalog import bundled_folders
-from mutagrade.probe.writing import abridged
+from mutagrade.grading.results import Finding, Witness
+from mutagrade.probe.writing import abridged, must_finish
+from mutagrade.report.suggested_tests import Proposal
 from mutagrade.text import contrasted
 
 
@@ -90,6 +93,15 @@ def test_a_suggested_test_kills_what_it_claims_with_no_other_tests_help(tmp_path
     after = mutagrade.mutate("M06.1", tmp_path / "weak", only=only)
     assert after.score == 1 and {name for names in claims.values() for name in names} == set(only)
     assert all(test in each.killed_by for each in after.mutants for test in claims if each.id in claims[test])
+
+
+def test_a_timed_test_claims_only_the_code_that_it_is_a_witness_of():
+    timed = Finding("linear", None, Witness("a chain", 9), "", "", reproduce="\n".join(must_finish("f()", 1)))
+    plain = Finding("valid", None, Witness("r:[a]", 1), "", "", reproduce="assert f()")
+    proposals = [Proposal("test_timed", timed), Proposal("test_plain", plain)]
+    targets = {"quadratic": Target(None, [timed], 1), "unsorted": Target(None, [plain], 1)}
+    claims = {"test_timed": [*targets], "test_plain": [*targets]}
+    assert without_timing_accidents(claims, proposals, targets) == claims | {"test_timed": ["quadratic"]}
 
 
 @pytest.mark.slow
