@@ -24,6 +24,7 @@ from mutagrade.bundled import ROOT
 from .contest import Contest
 
 JOBS = 2
+_PEER_SECONDS = 30  # under plain pytest, a walk that circles without calling `parents` would fill the memory
 _TUNED = "[tool.mutmut]\ntimeout_multiplier = 2.0\ntimeout_constant = 0.5\n"
 
 
@@ -76,8 +77,13 @@ class _PlainPytest:
         copy = self._free.get()
         (copy / "impl/graph.py").write_text(source)
         shutil.rmtree(copy / "impl/__pycache__", ignore_errors=True)
-        output = _python("-m", "pytest", "tests/contract", "-q", *flags, cwd=copy)
-        self._free.put(copy)
+        command = [sys.executable, "-m", "pytest", "tests/contract", "-q", *flags]
+        try:
+            output = subprocess.run(command, cwd=copy, capture_output=True, text=True, timeout=_PEER_SECONDS).stdout
+        except subprocess.TimeoutExpired:
+            return {"stopped"}
+        finally:
+            self._free.put(copy)
         if not re.search(r"\d+ (passed|failed)", output):
             raise SystemExit(f"pytest did not finish:\n{output}")
         return set(re.findall(r"^FAILED \S+::(\w+)", output, re.MULTILINE))
