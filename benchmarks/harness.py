@@ -40,7 +40,6 @@ def run_mutagrade(*arguments: object, cwd: Path) -> Any:
 class Usage(NamedTuple):
     seconds: float
     judge_mb: int  # the peak of the command's own process
-    any_mb: int  # and of any that it started
 
 
 def watched(command: list[str], cwd: Path, output: Path) -> Usage:
@@ -48,9 +47,9 @@ def watched(command: list[str], cwd: Path, output: Path) -> Usage:
     with output.open("w") as file:
         judge = psutil.Popen(command, cwd=cwd, stdout=file, stderr=subprocess.DEVNULL)
     while True:
-        has_ended, _, usage = os.wait4(judge.pid, os.WNOHANG)
+        has_ended, _ = os.waitpid(judge.pid, os.WNOHANG)
         if has_ended:
-            return Usage(time.perf_counter() - start, judge_peak // 1024**2, usage.ru_maxrss // 1024)
+            return Usage(time.perf_counter() - start, judge_peak // 1024**2)
         judge_peak = max(judge_peak, judge.memory_info().rss)
         time.sleep(0.05)
 
@@ -201,7 +200,7 @@ def submissions(folder: Path) -> Iterator[Contest]:
 
 def class_scaling(folder: Path) -> Iterator[str]:
     """The rows of a table: the same mix of submissions, at two class sizes."""
-    yield "| Students | Time | Per student | Peak of the judge | Peak of any process |\n|---|---|---|---|---|"
+    yield "| Students | Time | Per student | Peak of the judge |\n|---|---|---|---|"
     for students in (50, 500):
         samples = write_class(folder / f"class{students}", whole_class(), students)
         arguments = ["grade", "M06.1", f"class{students}", "--out", f"out{students}", "--no-cache", "--jobs", str(JOBS)]
@@ -209,5 +208,4 @@ def class_scaling(folder: Path) -> Iterator[str]:
         with (folder / f"out{students}/grades.csv").open() as sheet:
             if [row["result"] for row in csv.DictReader(sheet)] != [sample.result for sample in samples.values()]:
                 raise SystemExit(f"the class of {students} has a wrong row")
-        peaks = f"{usage.judge_mb} MB | {usage.any_mb} MB"
-        yield f"| {students} | {usage.seconds:.0f} s | {usage.seconds / students:.2f} s | {peaks} |"
+        yield f"| {students} | {usage.seconds:.0f} s | {usage.seconds / students:.2f} s | {usage.judge_mb} MB |"
