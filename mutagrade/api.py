@@ -8,9 +8,10 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec import structs
+
 from .errors import UsageError
 from .exercise.catalog import Catalog, Listing, StrPath, borrow
-from .exercise.code import Which
 from .exercise.headers import Header, catalogue
 from .exercise.model import Exercise as Exercise
 from .exercise.suites import test_files
@@ -23,8 +24,10 @@ from .grading.results import LearnReport as LearnReport
 from .grading.results import MatrixReport as MatrixReport
 from .grading.results import VerifyReport as VerifyReport
 from .options import Options as Options
+from .source.code import Which
 
 if TYPE_CHECKING:
+    from .project.model import Project
     from .submission.platforms import Platform
 
 Target = Exercise | StrPath
@@ -117,11 +120,28 @@ def _with_lender(exercise: Exercise, lender: Target | None) -> Exercise:
     return exercise if lender is None else borrow(exercise, load(lender))
 
 
-def _load_source(source: Target | None, tests: StrPath | None, since: str | None, course: StrPath | None) -> Exercise:
-    from .engine.mutation import changed_since
-
+def _load_source(
+    source: Target | None, tests: StrPath | None, since: str | None, course: StrPath | None
+) -> "Exercise | Project":
     loaded = source if isinstance(source, Exercise) else Catalog(course).load_source(source, _optional_path(tests))
-    return changed_since(loaded, since)
+    if since is None:
+        return loaded
+    from .source.changed_lines import only_changed
+
+    if isinstance(loaded, Exercise):
+        units = only_changed(loaded.project.root, loaded.project.units, since)
+        return structs.replace(loaded, project=structs.replace(loaded.project, units=units))
+    return structs.replace(loaded, units=only_changed(loaded.root, loaded.units, since))
+
+
+def _refuse_misplaced(
+    loaded: "Exercise | Project", bound: int | None, lender: object, import_time: bool, python: object
+) -> None:
+    if not isinstance(loaded, Exercise) and (bound is not None or lender is not None):
+        raise UsageError(f"--bound and --with are for exercises, and {loaded.name} is an ordinary project.")
+    if isinstance(loaded, Exercise) and (not import_time or python is not None):
+        flag = "--python" if import_time else "--skip-import-time"
+        raise UsageError(f"{flag} is for ordinary projects, and {loaded.id} is an exercise.")
 
 
 def matrix(
@@ -135,6 +155,7 @@ def matrix(
     since: str | None = None,
     only: Collection[str] = (),
     import_time: bool = True,
+    python: StrPath | None = None,
     html: StrPath | None = None,
     stryker: StrPath | None = None,
     progress: Callable[[int, int], None] | None = None,
@@ -142,22 +163,28 @@ def matrix(
     options: Options | None = None,
 ) -> MatrixReport:
     """Which test kills which mutant. `html` and `stryker` are report files to write. The rest is as for `mutate`."""
-    from .commands.matrix import matrix, matrix_of_project
-    from .engine.mutants import Scope
-    from .engine.mutation import ReportFiles, refuse_misplaced
+    from .report.files import ReportFiles
 
     loaded = _load_source(exercise, tests, since, course)
     files, progress = ReportFiles(_optional_path(html), _optional_path(stryker)), progress or _no_progress
-    refuse_misplaced(loaded, bound, borrow_from, import_time)
-    if loaded.project.is_ordinary:
-        return matrix_of_project(
+    _refuse_misplaced(loaded, bound, borrow_from, import_time, python)
+    if not isinstance(loaded, Exercise):
+        from .commands.project import mutate_project
+        from .mutation.selection import Scope
+
+        return mutate_project(
             loaded,
-            first_kill=first_kill,
+            python=None if python is None else str(python),
             scope=Scope(only, import_time),
+            first_kill=first_kill,
+            threshold=None,
+            suggest=None,
             files=files,
             progress=progress,
-            options=options,
+            options=options or Options(),
         )
+    from .commands.matrix import matrix
+
     return matrix(
         _with_lender(loaded, borrow_from),
         tests=_optional_path(tests),
@@ -185,6 +212,7 @@ def mutate(
     since: str | None = None,
     only: Collection[str] = (),
     import_time: bool = True,
+    python: StrPath | None = None,
     html: StrPath | None = None,
     stryker: StrPath | None = None,
     progress: Callable[[int, int], None] | None = None,
@@ -196,25 +224,33 @@ def mutate(
     `exercise` may also be a file or a package of an ordinary project, or None for the one here. `since` is a git
     revision, and keeps generated mutants to the lines that differ from it. In an exercise, those count by default
     where a probe can tell the harmless ones from the rest. `only` has the ids of the mutants to run, or patterns for
-    them. In a project without `import_time`, code that runs only on import is left out.
+    them. In a project without `import_time`, code that runs only on import is left out, and `python` is the
+    interpreter that runs its tests.
     """
-    from .commands.mutate import mutate, mutate_project
-    from .engine.mutants import Scope
-    from .engine.mutation import ReportFiles, refuse_misplaced
+    from .report.files import ReportFiles
 
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise UsageError(f"threshold={threshold} must be from 0 to 1.")
     loaded = _load_source(exercise, tests, since, course)
     files, progress = ReportFiles(_optional_path(html), _optional_path(stryker)), progress or _no_progress
-    refuse_misplaced(loaded, bound, borrow_from, import_time)
-    if loaded.project.is_ordinary:
+    _refuse_misplaced(loaded, bound, borrow_from, import_time, python)
+    if not isinstance(loaded, Exercise):
+        from .commands.project import USUAL_THRESHOLD, mutate_project
+        from .mutation.selection import Scope
+
         return mutate_project(
             loaded,
-            threshold=threshold,
+            python=None if python is None else str(python),
             scope=Scope(only, import_time),
+            first_kill=True,
+            threshold=USUAL_THRESHOLD if threshold is None else threshold,
             suggest=_optional_path(suggest),
             files=files,
             progress=progress,
-            options=options,
+            options=options or Options(),
         )
+    from .commands.mutate import mutate
+
     if any(files):
         raise UsageError(
             f"--html and --stryker would show the reference of {loaded.id}. Use `matrix --tests` for that."

@@ -1,11 +1,19 @@
 """Writing files so that nothing is half-written or overwritten by accident, and walking folders."""
 
+import contextlib
 import os
+import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from .errors import UsageError
+
+# What each kind of report has near its start, without any white space.
+PAGE = b'<metaname="generator"content="mutagrade">'
+STRYKER = b'"framework":{"name":"mutagrade"'
+JUNIT = b'<testsuitesname="mutagrade"'
+_SIGNED_BYTES = 1024
 
 _TOOL_FOLDERS = {
     ".git",
@@ -19,19 +27,21 @@ _TOOL_FOLDERS = {
 }
 
 
-def write_atomically(path: Path, chunks: str | bytes | Iterable[str]) -> None:
-    """A reader sees the old file or the whole new one, whenever this process is killed."""
+def _write_whole(path: Path, content: str | bytes | Iterable[str], put_in_place: Callable[[Path], object]) -> None:
+    """On Linux the file has no name until it is whole, so that even SIGKILL leaves no part of it behind."""
+    pieces: Iterable[str | bytes] = [content] if isinstance(content, str | bytes) else content
     partial = path.with_name(f".{os.getpid()}-{threading.get_ident()}.partial")
-    if isinstance(chunks, str | bytes):
-        pieces: Iterable[str | bytes] = [chunks]
-    else:
-        pieces = chunks
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("wb") as file:
-            for chunk in pieces:
-                file.write(chunk if isinstance(chunk, bytes) else chunk.encode(errors="backslashreplace"))
-        partial.replace(path)
+        nameless = _nameless_file(path.parent)
+        with open(partial if nameless is None else nameless, "wb") as file:  # noqa: PTH123 - it may be a descriptor
+            file.writelines(
+                each if isinstance(each, bytes) else each.encode(errors="backslashreplace") for each in pieces
+            )
+            if nameless is not None:
+                file.flush()
+                os.link(f"/proc/self/fd/{nameless}", partial, src_dir_fd=nameless, follow_symlinks=True)
+        put_in_place(partial)
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}. Choose another path.") from error
     finally:
@@ -39,14 +49,27 @@ def write_atomically(path: Path, chunks: str | bytes | Iterable[str]) -> None:
             partial.unlink()
 
 
+def _nameless_file(folder: Path) -> int | None:
+    """None where the system or the file system has no such files."""
+    if sys.platform == "linux" and os.access("/proc/self/fd", os.F_OK):
+        with contextlib.suppress(OSError, AttributeError):
+            return os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666)
+    return None
+
+
+def write_atomically(path: Path, content: str | bytes | Iterable[str]) -> None:
+    """A reader sees the old file or the whole new one, whenever this process is killed."""
+    _write_whole(path, content, lambda partial: partial.replace(path))
+
+
 def write_new(path: Path, content: str | bytes) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("xb") as file:
-            file.write(content if isinstance(content, bytes) else content.encode())
-    except OSError as error:
+    """Like `write_atomically`, but it replaces nothing."""
+
+    def put_in_place(partial: Path) -> None:
         refuse_existing(path)
-        raise UsageError(f"cannot write {path}: {error.strerror}. Choose another path.") from error
+        partial.rename(path)
+
+    _write_whole(path, content, put_in_place)
 
 
 def refuse_existing(path: Path) -> None:
@@ -54,10 +77,26 @@ def refuse_existing(path: Path) -> None:
         raise UsageError(f"{path} already exists, and is never overwritten. Move it, or choose another path.")
 
 
-def refuse_foreign(path: Path, suffix: str) -> None:
-    """A report may replace an earlier one, but not a file of another type given by a slip."""
-    if path.is_dir() or (path.suffix.lower() != suffix and path.is_file() and path.stat().st_size):
-        raise UsageError(f"{path} exists and is not a {suffix} file, so it is not overwritten. Choose another path.")
+def refuse_foreign(path: Path, signature: bytes) -> None:
+    """A report may replace an empty file or an earlier report, which has `signature` near its start."""
+    try:
+        if not os.path.lexists(path):
+            return
+        if path.is_file():
+            with path.open("rb") as file:
+                if not (start := file.read(_SIGNED_BYTES)) or signature in b"".join(start.split()):
+                    return
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}. Choose another path.") from error
+    raise UsageError(
+        f"{path} exists and is no such report of mutagrade's, so it is not overwritten. Choose another path."
+    )
+
+
+def write_report(path: Path, signature: bytes, content: str | bytes) -> None:
+    """The check is made again, since a run takes time. A link stays, and its target is written."""
+    refuse_foreign(path, signature)
+    write_atomically(Path(os.path.realpath(path)), content)
 
 
 def files_under(path: Path) -> Iterator[Path]:

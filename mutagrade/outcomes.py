@@ -7,7 +7,6 @@ from msgspec import Struct, field, structs
 # A step is a test, named by its id, or one of these.
 IMPORT, COLLECT = "import", "collect"
 CANARY = "canary"  # runs last and always fails, unless a candidate has patched pytest
-ON_IMPORT = ""  # stands for every test file, as the cause of a line's running
 
 
 class StepOutcome(StrEnum):
@@ -91,13 +90,3 @@ class SuiteRun(Struct, frozen=True):
         failures = {step: result for step, result in self.steps.items() if result.outcome.is_failure}
         steps = self.steps | later.steps | failures
         return structs.replace(self, steps=steps, collected=self.collected or later.collected)
-
-
-class Traced(Struct, frozen=True):
-    """The statements that ran, each as a place: its first line, numbered on through all the files.
-
-    A set of tests is a hexadecimal number, with a bit for each in the usual order.
-    """
-
-    by_tests: dict[str, list[int]] = field(default_factory=dict)
-    by_loader: dict[str, list[int]] = field(default_factory=dict)  # a test file that was collected, or ON_IMPORT

@@ -5,6 +5,7 @@ neither, so load does not change an outcome, short of the far longer `backstop`.
 """
 
 from collections.abc import Mapping, Sequence
+from heapq import nlargest
 from typing import NamedTuple, Self
 
 from .outcomes import COLLECT, IMPORT, StepOutcome, SuiteRun
@@ -16,16 +17,16 @@ COURSE_TEST = 10.0  # `ol` allows a whole suite two minutes, and a learner's loo
 SHORTEST_COURSE_TEST = 1.0
 PROJECT_TEST = 600.0  # for a test of an ordinary project, on the code as it is
 
-# The least time for a test, by candidate. A generated mutant differs from the reference by one token,
-# so it can be held close. A right solution is someone else's algorithm, on sizes that a user chose.
-MUTANT_TEST = {"generated": 0.4, "named": 1.0}
+# The least time for a test, by candidate. A right solution is someone else's algorithm, on sizes that a user chose.
+MUTANT_TEST = 1.5  # one token can turn off a cache or make a loop quadratic, and still be right
+NAMED_MUTANT_TEST = 1.0  # where an author has lowered that limit, since a named mutant is another algorithm too
+KNOWN_WRONG_TEST = 0.4  # for a written test on a submission that it is meant to catch, and for a guessed call
 RIGHT_SOLUTION_TEST = 10.0
 USER_TEST_ON_REFERENCE = 20.0  # a longer one would take hours over all the mutants
 LEARNER_SUITE = 30.0  # for all of a student's tests on the reference, where they are graded
-PROJECT_MUTANT_TEST = 1.5  # in a library, one token can turn off a cache or make a loop quadratic, and still be right
-MUTANT_ASLEEP = 2.0  # in an ordinary project. A mutant may add a second to a sleep, and others run meanwhile.
+MUTANT_ASLEEP = 2.0  # in an ordinary project, where a mutant may add a second to a sleep
 PROJECT_SUITE = 86_400.0
-PROJECT_LOADING = 1.5  # the least time to import a mutant and collect the tests
+EXITING = 5.0  # for an interpreter to go once pytest has returned, which a leftover thread prevents
 LOADING = 5.0  # importing the candidate, and again collecting the tests
 SUITE_SPARE = 300.0  # for a whole suite, on top of the sum of its tests' limits
 
@@ -42,8 +43,8 @@ GUESSES = 1.0  # for the reference on all the guessed calls of one function
 CALL_SPARE = 1.0  # for a child to stop a call itself, before it is stopped from outside
 
 SEEKING_FLAKES = 4.0  # for all the repeats of the tests that may be flaky
-SEEKING_PROJECT_FLAKES = 0.5  # the same in an ordinary project, where it waits until one of them has killed
-YIELDING_CORE = 0.03  # after so long asleep, a mutant of an ordinary project lets another start
+# The same for a test's first kill in an ordinary project: within the process that failed, and in new ones.
+RECHECKING, REPEATING_A_KILL = 0.02, 2.0
 
 # Once a solution has hung or crashed this many times, its verdict is a fail. Its other tests then get at least
 # so many seconds, and so many times what they take on the reference.
@@ -51,10 +52,12 @@ _AFTER_HANGS = {1: (0.5, 10), 3: (0.2, 10), 6: (0.05, 4)}
 
 SERVER_START = 300.0  # importing the suite's libraries
 PROCESS_EXIT = 5.0  # for a process to go, once it is told to
+LEAVING = 3.0  # for the tests that are running at Ctrl-C to tear their fixtures down
 REMOVING_FILES = 120.0
 COMPILING_SOURCE, COMPILING_SUBMISSION = 2, 10  # a trial compilation of one file, and of all
 GENERATING_MUTANTS = 1800.0
 ASKING_GIT = 60.0
+ASKING_PYTHON = 300.0
 GRADESCOPE_SPARE = 30  # of the time that the instructor allows, for the container to start
 
 # A step may take this many times what it takes on the reference.
@@ -66,6 +69,7 @@ _SLOWEST_TEST_MARGIN = 3
 _NOISE = 1.5
 _ALLOWANCES_IN_A_TOTAL = 10
 _FEWEST_ROUNDS = 3
+_FIXTURE_SCOPES = 4  # that are wider than one test
 
 
 class Budget(NamedTuple):
@@ -141,18 +145,18 @@ def candidate_budgets(reference: SuiteRun, floors: Mapping[str, float]) -> Suite
     return SuiteBudgets(by_step, by_step[COLLECT])
 
 
-def project_budgets(original: SuiteRun, floors: Mapping[str, float], shared: float) -> SuiteBudgets:
-    """`shared` is the most that a test may have to spend on what others use too."""
+def project_budgets(baseline: SuiteRun, floors: Mapping[str, float]) -> SuiteBudgets:
+    """`floors` has the least time for each test. The other steps get at least the time for loading."""
+    # A test that runs without the others pays for the shared fixtures that they would have made.
+    shared = sum(nlargest(_FIXTURE_SCOPES, (result.setup for result in baseline.steps.values())))
     spare = _SLOWEST_TEST_MARGIN * shared
     by_step = {}
-    for test, floor in floors.items():
-        usual = original.steps[test]
-        cpu, asleep = MARGIN * usual.cpu + spare, MARGIN * (usual.wall - usual.cpu) + spare
-        by_step[test] = Budget(max(floor, cpu), max(floor, MUTANT_ASLEEP, asleep))
-    # That step's usual time is mostly pytest's own start, which no mutant can slow down.
-    loading, floor = original.steps[COLLECT], max(PROJECT_LOADING, min(floors.values(), default=0))
-    by_step[COLLECT] = Budget(*(max(floor, _SLOWEST_TEST_MARGIN * taken) for taken in (loading.cpu, loading.wall)))
-    return SuiteBudgets(by_step, by_step[COLLECT])
+    for step, usual in baseline.steps.items():
+        floor, margin = (floors[step], MARGIN) if step in floors else (LOADING, _SLOWEST_TEST_MARGIN)
+        cpu, asleep = margin * usual.cpu + spare, margin * (usual.wall - usual.cpu) + spare
+        # The time that a test waits may be the CPU time of a process that it has started.
+        by_step[step] = Budget(max(floor, cpu + asleep - spare), max(floor, MUTANT_ASLEEP, asleep))
+    return SuiteBudgets(by_step, Budget.of(max(LOADING, spare, *floors.values())))
 
 
 def budgets_after_hangs(usual: SuiteBudgets, reference: SuiteRun, so_far: SuiteRun) -> SuiteBudgets:

@@ -135,6 +135,7 @@ def _with_partial_results(
 @shared.since
 @shared.only
 @shared.import_time
+@shared.python
 @shared.bound
 @shared.borrow_from
 @shared.html
@@ -157,6 +158,7 @@ def matrix(run: Invocation, /, **arguments: Any) -> int:
 @shared.since
 @shared.only
 @shared.import_time
+@shared.python
 @shared.html
 @shared.stryker
 @click.option("--mutants", type=shared.WHICH, help="Default: all if there are inputs or a probe, else named.")

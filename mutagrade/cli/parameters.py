@@ -56,6 +56,9 @@ import_time = click.option(
     type=bool,
     help="In a project, leave out code that runs only on import.",
 )
+python = click.option(
+    "--python", metavar="PATH", help="In a project, its interpreter (default: the active environment, or its own)."
+)
 html = click.option("--html", metavar="F", help="Also write the results as a web page.")
 stryker = click.option("--stryker", metavar="F", help="Also write a Stryker mutation report.")
 PLATFORMS = click.Choice(["canvas", "moodle", "blackboard", "brightspace", "gradescope", "plain"], case_sensitive=False)

@@ -18,9 +18,9 @@ from ..files import write_atomically
 from ..grading.readiness import without_tests
 from ..grading.results import CheckReport, CheckResult
 from ..options import Options
+from ..process.sandbox import available_layers, can_switch_user
+from ..process.sandbox.users import close_off
 from ..report.gradescope import Protection, results_json
-from ..runner.sandbox import available_layers, can_switch_user
-from ..runner.sandbox.users import close_off
 from ..submission.handed_in import single_submission
 
 _SOFTWARE = ("venv", "python", "uv")  # what setup.sh installs

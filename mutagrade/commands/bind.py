@@ -6,10 +6,10 @@ from pathlib import Path
 
 from ..errors import ExerciseError
 from ..exercise.catalog import dependencies_of
-from ..exercise.code import module_name
 from ..exercise.folder import read_settings
 from ..runner.child.overlay import Aliases, Layout, Overlay
 from ..runner.protocol import INSIDE_RUNNER, REFERENCE_PLUGIN
+from ..source.code import module_name
 
 
 def bind(conftest: Path) -> None:

@@ -6,7 +6,7 @@ from msgspec import structs
 
 from ..engine.checker import check_path
 from ..exercise.model import Exercise
-from ..files import refuse_foreign, write_atomically
+from ..files import JUNIT, refuse_foreign, write_report
 from ..grading.readiness import RefDeps
 from ..grading.results import CheckReport
 from ..options import Options
@@ -23,7 +23,7 @@ def check(
     options: Options | None,
 ) -> CheckReport:
     if junit:
-        refuse_foreign(junit, ".xml")
+        refuse_foreign(junit, JUNIT)
     report = check_path(exercise, path, kind, ref_deps, options, lenient)
     if (weight := exercise.assignment.learner_tests_weight) and report.tests and not report.learner_tests:
         note = f"Your own tests will count for {weight:.0%} of the grade. `mutagrade mutate` shows what they miss."
@@ -31,5 +31,5 @@ def check(
     if junit:
         from ..report.junit import junit_xml
 
-        write_atomically(junit, junit_xml(report))
+        write_report(junit, JUNIT, junit_xml(report))
     return report

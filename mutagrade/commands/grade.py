@@ -25,9 +25,9 @@ from ..grading.rows import doubts_of, student_row, with_late_penalty, with_overr
 from ..grading.visibility import for_student
 from ..options import Options
 from ..outcomes import Layer
+from ..process.sandbox import available_layers, can_isolate_network
 from ..report.pages import class_page, feedback_page
 from ..report.spreadsheet import grades_csv
-from ..runner.sandbox import available_layers, can_isolate_network
 from ..submission.handed_in import Submission
 from ..submission.platforms import Platform
 from ..submission.roster import Roster, read_roster

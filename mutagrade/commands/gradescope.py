@@ -24,11 +24,11 @@ from ..exercise.folder import read_settings
 from ..exercise.imports import imported_names
 from ..exercise.model import Exercise
 from ..exercise.named_files import files_named_by
-from ..exercise.settings import read_toml
 from ..exercise.suites import conftests_above
-from ..exercise.syntax import try_parse
-from ..files import files_under, refuse_foreign, write_atomically
+from ..files import files_under, write_atomically
 from ..grading.readiness import RefDeps
+from ..project.settings import read_toml
+from ..source.syntax import try_parse
 
 _PACKAGE = Path(__file__).parents[1]
 _SCRIPTS = _PACKAGE / "report" / "templates" / "gradescope"
@@ -120,7 +120,8 @@ def _pins(distributions: Iterable[str]) -> bytes:
 def gradescope(
     exercise: Exercise, out: Path, points: float, ref_deps: RefDeps, seed: int, lenient: bool | None, minutes: int
 ) -> None:
-    refuse_foreign(out, ".zip")
+    if out.is_dir() or (out.suffix.lower() != ".zip" and out.is_file() and out.stat().st_size):
+        raise UsageError(f"{out} exists and is not a .zip file, so it is not overwritten. Choose another path.")
     check_ref_deps(exercise, ref_deps)
     if not (points > 0 and math.isfinite(points)):
         raise UsageError(f"points={points} must be a number above 0.")

@@ -14,17 +14,17 @@ from ..engine.session import Session
 from ..engine.solution_runner import SolutionRunner
 from ..errors import HarnessError, UsageError
 from ..exercise.anonymous import mentions, stripped
-from ..exercise.code import Candidate, unit_source
 from ..exercise.interface import interface_for
 from ..exercise.manifest import NewMutant, add_mutants, free_ids
 from ..exercise.model import Exercise
-from ..exercise.syntax import read_text
 from ..files import refuse_existing, write_new
 from ..grading.readiness import RefDeps
 from ..grading.results import CheckReport, Finding, LearnedMutant, LearnReport
 from ..options import Options
 from ..outcomes import StepOutcome
 from ..report.suggested_tests import SIGNATURE
+from ..source.code import Candidate, unit_source
+from ..source.syntax import read_text
 from ..submission.handed_in import Submission
 from ..submission.roster import read_roster
 from ..submission.work import Unusable

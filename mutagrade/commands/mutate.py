@@ -1,27 +1,23 @@
 """`mutate`: grade a suite by the mutants that it kills, and write the tests that it lacks."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from msgspec import structs
 
-from ..engine.mutants import MutantSelection, Scope
-from ..engine.mutation import Progress, ReportFiles, run_project
+from ..engine.mutant_runner import MatrixRequest, run_matrix
+from ..engine.mutants import MutantSelection
+from ..engine.probers import prober_for
 from ..engine.session import Session
+from ..engine.suggestions import suggest_tests
 from ..errors import UsageError
-from ..exercise.code import Which
 from ..exercise.model import Exercise
 from ..exercise.suites import user_suite
 from ..files import refuse_existing
 from ..grading.results import MatrixReport, MutantStatus
 from ..options import Options
 from ..report.changes import located
-
-
-def _threshold(exercise: Exercise, given: float | None) -> float:
-    if given is not None and not 0 <= given <= 1:
-        raise UsageError(f"threshold={given} must be from 0 to 1.")
-    return exercise.assignment.threshold if given is None else given
+from ..source.code import Which
 
 
 def _tests_to_grade(exercise: Exercise, given: Path | None) -> Path:
@@ -34,33 +30,6 @@ def _tests_to_grade(exercise: Exercise, given: Path | None) -> Path:
     return given
 
 
-def mutate_project(
-    exercise: Exercise,
-    *,
-    threshold: float | None,
-    scope: Scope,
-    suggest: Path | None,
-    files: ReportFiles,
-    progress: Progress,
-    options: Options | None,
-) -> MatrixReport:
-    threshold = _threshold(exercise, threshold)
-    files.refuse_foreign()
-    if suggest:
-        from ..engine.project_suggestions import require_sandbox, with_suggestions
-
-        refuse_existing(suggest)
-        if suggest.suffix != ".py":
-            raise UsageError(f"--suggest {suggest} must be a Python file, such as tests/test_pins.py.")
-        require_sandbox(options or Options())
-    with Session(options) as session:
-        report, run = run_project(session, exercise, progress, first_kill=True, threshold=threshold, scope=scope)
-        if suggest:
-            report = with_suggestions(session, exercise, run, report, suggest, progress)
-    files.write(exercise, report, run.mutants)
-    return report
-
-
 def mutate(
     exercise: Exercise,
     tests: Path | None,
@@ -71,17 +40,12 @@ def mutate(
     first_kill: bool,
     bound: int | None,
     suggest: Path | None,
-    progress: Progress,
+    progress: Callable[[int, int], None],
     options: Options | None,
 ) -> MatrixReport:
-    # Only now, since a project does without the probes, and its rerun must be quick.
-    from ..engine.mutant_runner import MatrixRequest, run_matrix
-    from ..engine.probers import prober_for
-    from ..engine.suggestions import suggest_tests
-
     known = exercise.known
     tests = _tests_to_grade(exercise, tests)
-    threshold = _threshold(exercise, threshold)
+    threshold = exercise.assignment.threshold if threshold is None else threshold
     if which is None:
         which = "all" if known.can_triage or not known.mutants else "named"
     suite = user_suite(exercise.project, tests)
@@ -97,7 +61,7 @@ def mutate(
                 f"--suggest needs a probe with as_test(), and {exercise.id} has none. Add one, or use --with."
             )
         report = run_matrix(session, exercise, request, selection, probe, progress)
-        report = located(exercise.project, report, selection.mutants(), with_diffs=False)
+        report = located(exercise.project.units, report, selection.mutants(), with_diffs=False)
         if suggest is None:
             return report
         results = zip(selection.mutants(), report.mutants, strict=True)

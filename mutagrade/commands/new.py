@@ -11,12 +11,12 @@ from ..bundled import TEMPLATE
 from ..errors import UsageError
 from ..exercise.adoption import Adopted, adopt
 from ..exercise.catalog import Catalog
-from ..exercise.code import Unit
 from ..exercise.manifest import toml_value
 from ..exercise.signatures import public_names
-from ..exercise.syntax import read_text
 from ..files import files_under, write_new
 from ..runner.protocol import REFERENCE_PLUGIN
+from ..source.code import Unit
+from ..source.syntax import read_text
 
 _IGNORED = "__pycache__/\n.mutmut/\n.hypothesis/\n.pytest_cache/\n"
 _TEMPLATES = Path(__file__).parents[1] / "report" / "templates" / "adopted"

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..errors import UsageError
-from ..exercise.code import Unit
 from ..exercise.model import Exercise
 from ..exercise.upgrades import changes
 from ..files import write_new
 from ..grading.results import StartReport, Upgrade
+from ..source.code import Unit
 
 
 def _upgrades(units: Iterable[Unit]) -> Iterator[Upgrade]:

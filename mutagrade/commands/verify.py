@@ -14,7 +14,6 @@ from ..engine.session import Session
 from ..engine.suite_runner import SuiteRunner
 from ..errors import ExerciseError, UsageError
 from ..exercise.catalog import Catalog
-from ..exercise.code import Candidate, Edit, Mutant
 from ..exercise.interface import names_in
 from ..exercise.model import Exercise
 from ..exercise.suites import with_regressions
@@ -25,6 +24,7 @@ from ..grading.rubric import require_whole
 from ..grading.suite_grade import solution_rejections
 from ..options import Options
 from ..outcomes import SuiteRun
+from ..source.code import Candidate, Edit, Mutant
 
 _MAX_SEEDS = 1000
 

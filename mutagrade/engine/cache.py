@@ -1,31 +1,21 @@
 """Results on disk, each under the hash of everything that can change it. Deleting them is always safe."""
 
-import contextlib
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 from .. import debug
-from ..errors import UsageError
+from ..digests import TooManyFiles, digest, digest_files, digest_installation, loose_import_folders
 from ..exercise.model import Exercise
 from ..exercise.named_files import NamedFiles
 from ..exercise.project import Project, Suite
 from ..exercise.suites import conftests_above, with_regressions
 from ..options import Options
-from .digests import TooManyFiles, digest, digest_files, digest_installation, loose_import_folders
+from ..store import Store, cache_folder
 from .once import OncePerKey
-from .store import Store
 
 T = TypeVar("T")
-
-
-def cache_folder() -> Path:
-    if chosen := os.environ.get("MUTAGRADE_CACHE_DIR"):
-        return Path(chosen).absolute()
-    from platformdirs import user_cache_path
-
-    return user_cache_path("mutagrade").absolute()
 
 
 class ResultCache:
@@ -38,7 +28,7 @@ class ResultCache:
     ) -> None:
         """`hidden` is what no run can read. `doubts` counts the runs so far that the machine may have spoiled."""
         self._options, self._hidden, self._named_files, self._doubts = options, hidden, named_files, doubts
-        self._store = Store(cache_folder()) if options.cache else None
+        self.store = Store(cache_folder()) if options.cache else None
         self._exercise_keys: OncePerKey[str, str] = OncePerKey()
         self._folder_keys: OncePerKey[tuple[Path, ...], str] = OncePerKey()
 
@@ -67,28 +57,23 @@ class ResultCache:
 
     def fetch_result(self, exercise: Exercise, request: object, kind: type[T], compute: Callable[[], T]) -> T:
         """For what comes of running code. With no sandbox, that can read files that it does not name."""
-        if self._store is None or not self._options.sandbox:
+        if self.store is None or not self._options.sandbox:
             return compute()  # with --no-sandbox, tests may depend on any file, or on the network
         loose = [folder for folder in loose_import_folders() if folder not in self._hidden]
         folders = (exercise.project.root, *loose)
         surroundings = self._folder_keys.get(folders, lambda: self.digest_files(folders, reads_code=False))
         return self.fetch(self.key(exercise, request, surroundings), kind, compute)
 
-    @property
-    def is_on(self) -> bool:
-        return self._store is not None
-
     def get(self, key: str, kind: type[T]) -> T | None:
-        if self._store is None:
+        if self.store is None:
             return None
-        value = self._store.get(key, kind)
+        value = self.store.get(key, kind)
         debug.log(f"cache {'miss' if value is None else 'hit'}: {key}")
         return value
 
     def put(self, key: str, value: object) -> None:
-        if self._store is not None and not self._doubts():
-            with contextlib.suppress(UsageError, UnicodeError):  # a cache that cannot be written costs only time
-                self._store.put(key, value)
+        if self.store is not None and not self._doubts():
+            self.store.try_put(key, value)
 
     def fetch(self, key: str, kind: type[T], compute: Callable[[], T]) -> T:
         value = self.get(key, kind)

@@ -16,14 +16,14 @@ from ..exercise.imports import imported_names
 from ..exercise.interface import constants_of, hinted_functions
 from ..exercise.model import Exercise
 from ..exercise.project import Project
-from ..exercise.syntax import parse
 from ..grading.baseline import explain_load_failure
 from ..grading.comparison import is_same
 from ..grading.vetting import KnownErrors, Sighting, commands_among, counts, has_answer, is_usable, require_sound
 from ..options import Options
 from ..outcomes import Layer
+from ..process.sandbox import available_layers
 from ..runner.protocol import DrawCalls, Observed, Pace, Usage
-from ..runner.sandbox import available_layers
+from ..source.syntax import parse
 from .call_runner import Batch, CallRunner, data_of, decode, detail_of
 from .session import Session
 

@@ -9,14 +9,14 @@ from .. import timeouts
 from ..calls.answers import LONGEST_ANSWER, AnswerCodec, Mark
 from ..calls.compiled import pack
 from ..calls.model import Call, Interface
-from ..exercise.code import Candidate, Edit
 from ..exercise.model import Exercise
-from ..exercise.statements import lines_that_run
 from ..outcomes import StepResult
 from ..probe import Raised, Stalled
 from ..runner import probes
 from ..runner.protocol import CallsSubject, Detail, DrawCalls, DrawnCalls, MakeCalls, Observed, Pace, ShrinkCall
-from .cache import cache_folder
+from ..source.code import Candidate, Edit
+from ..source.statements import lines_that_run
+from ..store import cache_folder
 from .servers import start_runner
 from .session import Session
 

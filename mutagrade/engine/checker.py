@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import structs
 
-from ..exercise.code import Candidate, Source, Unit, module_name, unit_source
+from ..digests import digest
 from ..exercise.model import Exercise
 from ..grading import readiness
 from ..grading.learner_tests import blended
@@ -15,10 +15,10 @@ from ..grading.readiness import RefDeps, UnitFile, without_tests
 from ..grading.results import CheckReport, CheckResult, LearnerTestsGrade
 from ..grading.verdict import qualified
 from ..options import Options
+from ..source.code import Candidate, Source, Unit, module_name, unit_source
 from ..submission.given import open_given
 from ..submission.own_tests import own_tests
 from ..submission.work import Unusable, Work
-from .digests import digest
 from .once import OncePerKey
 from .session import Session
 

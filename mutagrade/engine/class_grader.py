@@ -5,18 +5,18 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
+from ..digests import digest
 from ..errors import ExerciseError, HarnessError, UsageError
 from ..exercise.model import Exercise
 from ..grading.readiness import without_tests
 from ..grading.results import CheckReport, CheckResult
 from ..grading.rows import could_leniency_help, solution_standing
+from ..store import Store
 from ..submission.handed_in import Submission
 from ..text import describe
 from .checker import ClassChecker, Plan, Prepared
-from .digests import digest
 from .once import OncePerKey
 from .session import Session
-from .store import Store
 from .uploads import prepare
 
 

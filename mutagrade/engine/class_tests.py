@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .. import timeouts
-from ..exercise.code import Candidate
 from ..exercise.model import Exercise
 from ..exercise.suites import test_files
-from ..exercise.syntax import read_text
 from ..grading.findings import Behaviour
 from ..grading.kills import cover
 from ..grading.results import CheckReport, CheckResult, Finding
 from ..report.suggested_tests import Proposal, proposals_for
+from ..source.code import Candidate
+from ..source.syntax import read_text
 from .derived_probe import DerivedProbe
 from .probers import Prober
 from .session import Session
@@ -40,7 +40,7 @@ def by_behaviour(programs: Sequence[Program]) -> list[list[Program]]:
 
 
 def _targets(programs: Sequence[Program]) -> list[Target]:
-    return [Target(each.candidate, each.report.findings, timeouts.MUTANT_TEST["generated"]) for each in programs]
+    return [Target(each.candidate, each.report.findings, timeouts.KNOWN_WRONG_TEST) for each in programs]
 
 
 def _proposals(prober: Prober, examples: Sequence[Program]) -> list[Proposal]:

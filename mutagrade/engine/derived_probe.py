@@ -7,7 +7,6 @@ from ..calls.leads import Leads
 from ..calls.model import Call, Interface, TestCall
 from ..calls.starter import starting_inputs
 from ..errors import UsageError
-from ..exercise.code import Candidate, Edit
 from ..exercise.interface import interface_for
 from ..exercise.model import Exercise
 from ..grading.blame import call_that_went_wrong, loosely_tested, suspects
@@ -18,6 +17,7 @@ from ..grading.vetting import counts
 from ..outcomes import StepResult, SuiteRun
 from ..report.call_findings import Shown, call_finding
 from ..runner.protocol import Pace
+from ..source.code import Candidate, Edit
 from ..text import count
 from .call_book import BookMaker, CallBook, Case, may_guess
 from .call_comparison import Comparison, OpenBook
@@ -162,7 +162,7 @@ class DerivedProbe:
 
     def examine(self, candidate: Candidate) -> Examination:
         """For a mutant, or other code whose results on the exercise's tests are not at hand."""
-        seconds = self._exercise.project.limits.cpu_seconds if self._has_inputs else timeouts.MUTANT_TEST["generated"]
+        seconds = self._exercise.project.limits.cpu_seconds if self._has_inputs else timeouts.KNOWN_WRONG_TEST
         compared = self._compare(candidate, seconds)
         witnesses = self._certain_witnesses(candidate, compared, seconds)
         return Examination(

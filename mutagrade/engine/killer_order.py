@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ..exercise.code import Mutant
 from ..exercise.project import Project
 from ..grading.baseline import Baseline, Test
+from ..source.code import Mutant
 from .reaching import first_place_by_module, positions_reaching
 from .suite_runner import SuiteRunner
 

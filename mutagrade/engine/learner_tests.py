@@ -9,18 +9,18 @@ from pathlib import Path
 from msgspec import structs
 
 from .. import timeouts
+from ..digests import digest
 from ..errors import ExerciseError, HarnessError
 from ..exercise.black_box import Contracts, names_used
-from ..exercise.code import Candidate, Edit, Mutant, Source
 from ..exercise.model import Exercise
 from ..exercise.project import Suite
 from ..exercise.suites import test_files, user_suite
-from ..exercise.syntax import read_text
 from ..exercise.upgrades import names_to_come
 from ..grading.learner_tests import NOT_FOUND, over_budget, tests_grade, ungraded, with_own_failures
 from ..grading.results import LearnerTestsGrade
+from ..source.code import Candidate, Edit, Mutant, Source
+from ..source.syntax import read_text
 from ..text import printable
-from .digests import digest
 from .mutant_runner import MatrixRequest, MutantRunner
 from .mutants import MutantSelection
 from .session import Session

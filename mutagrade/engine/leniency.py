@@ -6,11 +6,11 @@ from msgspec import structs
 
 from ..exercise.allowances import allowed_for, keywords_passed
 from ..exercise.cells import cells_in, is_notebook
-from ..exercise.code import Candidate
 from ..exercise.model import Exercise
 from ..exercise.signatures import defines_any, public_names
 from ..exercise.top_level import droppable, guarded, statement_name, without_statements
 from ..grading.results import CheckReport
+from ..source.code import Candidate
 from ..text import clip, printable
 from .once import Once
 from .session import Session

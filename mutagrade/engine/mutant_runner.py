@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from ..errors import UsageError
-from ..exercise.code import Candidate, Mutant
 from ..exercise.model import Exercise
 from ..exercise.project import Suite
 from ..grading import kills
@@ -13,6 +12,7 @@ from ..grading.flakiness import is_confirmed_kill, kills_to_confirm
 from ..grading.results import MatrixReport, MutantResult, MutantStatus
 from ..grading.suite_grade import VettedSuite, matrix_report, reference_rejections, solution_rejections, why_ungradable
 from ..outcomes import SuiteRun
+from ..source.code import Candidate, Mutant
 from .killer_order import KillerOrder
 from .mutants import MutantSelection
 from .once import Once

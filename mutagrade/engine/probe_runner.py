@@ -4,13 +4,13 @@ import zlib
 from collections.abc import Mapping, Sequence
 
 from ..errors import ExerciseError
-from ..exercise.code import Candidate, Edit
 from ..exercise.model import Exercise
-from ..exercise.statements import lines_that_run
 from ..grading.findings import Behaviour, Examination, Pitfall
 from ..runner import probes
 from ..runner.protocol import CaseList, Explain, Explained, Observed, ProbeSubject, Trace
 from ..runner.runner import VARYING_CASES
+from ..source.code import Candidate, Edit
+from ..source.statements import lines_that_run
 from ..text import one_line
 from .once import OncePerKey
 from .probe_stage import Stage, marked_modules

@@ -6,7 +6,6 @@ from msgspec import structs
 
 from .. import timeouts
 from ..errors import ExerciseError
-from ..exercise.code import Candidate, Edit
 from ..exercise.project import Project
 from ..exercise.state import may_keep_state
 from ..grading.baseline import explain_load_failure
@@ -14,6 +13,7 @@ from ..outcomes import StepOutcome
 from ..runner import probes
 from ..runner.probes import Observations
 from ..runner.protocol import CheckReference, Observe, ProbeSubject
+from ..source.code import Candidate, Edit
 from .once import Once
 from .reaching import first_place_by_module, positions_reaching
 from .servers import start_runner

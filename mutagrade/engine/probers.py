@@ -2,10 +2,10 @@
 
 from typing import Protocol
 
-from ..exercise.code import Candidate, Edit
 from ..exercise.model import Exercise
 from ..grading.findings import Behaviour, Examination
 from ..grading.naming import named
+from ..source.code import Candidate, Edit
 from .derived_probe import DerivedProbe
 from .once import Once
 from .probe_runner import ProbeRunner

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from ..exercise.code import Edit
 from ..exercise.project import Project
-from ..exercise.statements import first_places, site_of
 from ..grading.reach import cases_that_reach
 from ..runner.protocol import Reached
+from ..source.code import Edit
+from ..source.statements import first_places, site_of
 
 
 def first_place_by_module(project: Project) -> dict[str, int]:

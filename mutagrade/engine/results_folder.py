@@ -13,8 +13,8 @@ from filelock import FileLock, Timeout
 from ..errors import UsageError
 from ..files import write_atomically
 from ..gradebook.overrides import Override
+from ..store import Store
 from .kept_sheets import GRADEBOOK, GRADES, KeptSheets, foreign
-from .store import Store
 
 FEEDBACK = "feedback"
 _REPORT = "report.html"

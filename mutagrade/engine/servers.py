@@ -5,10 +5,10 @@ from pathlib import Path
 from .. import debug
 from ..exercise.imports import imported_names
 from ..exercise.project import Project
-from ..exercise.syntax import try_parse
 from ..files import is_tool_folder
 from ..runner.protocol import CallsSubject, ProbeSubject, Setup, SuiteSubject
 from ..runner.runner import Runner
+from ..source.syntax import try_parse
 from .session import Session
 
 
@@ -39,6 +39,7 @@ def start_runner(session: Session, project: Project, subject: SuiteSubject | Pro
         limits_table=project.limits_table,
         sandbox=session.options.sandbox,
         guarded=session.guarded,
+        package_folders=project.package_folders,
         debug=debug.is_on(),
     )
     return Runner(session.workspace, setup)

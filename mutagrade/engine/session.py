@@ -10,7 +10,8 @@ from ..errors import HarnessError
 from ..exercise.named_files import NamedFiles, files_named_by
 from ..exercise.project import Project, Suite
 from ..options import Options
-from .cache import ResultCache, cache_folder
+from ..store import cache_folder
+from .cache import ResultCache
 from .once import OncePerKey
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ class Session:
     def __init__(
         self, options: Options | None = None, hidden: Iterable[Path] = (), guarded: Iterable[Path] = ()
     ) -> None:
-        """`hidden` adds to what no candidate may read. `guarded` is as in `runner/sandbox/users.py`."""
+        """`hidden` adds to what no candidate may read. `guarded` is as in `process/sandbox/users.py`."""
         self.guarded = tuple(str(path.resolve()) for path in guarded)
         self.options = options or Options()
         self.hidden = tuple(path.resolve() for path in (*hidden, cache_folder(), bundled.ROOT, bundled.TEMPLATE))
@@ -76,35 +77,6 @@ class Session:
         finally:
             # Not waiting: after Ctrl-C, the threads end when __exit__ kills their children.
             pool.shutdown(wait=False, cancel_futures=True)
-
-    def for_each(self, function: Callable[[T], None], items: Iterable[T], threads: int) -> None:
-        """Like `map`, without the kilobytes that a future for each item takes. No item may be None."""
-        from concurrent.futures import ThreadPoolExecutor, as_completed
-        from queue import SimpleQueue
-
-        waiting: SimpleQueue[T | None] = SimpleQueue()
-        has_ended = threading.Event()
-
-        def work() -> None:
-            while (item := waiting.get()) is not None and not has_ended.is_set():
-                function(item)
-
-        def dismiss_workers() -> None:
-            for _ in range(threads):
-                waiting.put(None)
-
-        pool = ThreadPoolExecutor(threads)
-        try:
-            workers = [pool.submit(work) for _ in range(threads)]
-            for item in items:
-                waiting.put(item)
-            dismiss_workers()
-            for worker in as_completed(workers):
-                worker.result()
-        finally:
-            has_ended.set()
-            dismiss_workers()
-            pool.shutdown(wait=False)
 
     def both(self, first: Callable[[], T], second: Callable[[], R]) -> tuple[T, R]:
         from concurrent.futures import ThreadPoolExecutor

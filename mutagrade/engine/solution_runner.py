@@ -6,7 +6,6 @@ from typing import NamedTuple
 from msgspec import structs
 
 from .. import timeouts
-from ..exercise.code import Candidate
 from ..exercise.model import Exercise
 from ..exercise.suites import with_regressions
 from ..grading.baseline import (
@@ -24,6 +23,7 @@ from ..grading.results import CheckReport, CheckResult
 from ..grading.rubric import require_whole
 from ..grading.verdict import check_report, failed_tests, lookalikes, tests_of_kind, without_forgery
 from ..outcomes import IMPORT, StepOutcome, SuiteRun
+from ..source.code import Candidate
 from .derived_probe import DerivedProbe
 from .once import Once, OncePerKey
 from .probe_runner import ProbeRunner

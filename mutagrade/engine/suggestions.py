@@ -8,19 +8,18 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from .. import timeouts
-from ..exercise.code import Candidate, Mutant, is_generated_id
 from ..exercise.headers import Header, catalogue
 from ..exercise.imports import imported_names
 from ..exercise.model import Exercise
 from ..exercise.project import Suite
 from ..exercise.suites import test_files, user_suite
-from ..exercise.syntax import read_text, try_parse
 from ..files import write_atomically, write_new
 from ..grading import kills
 from ..grading.results import Finding, MutantResult
 from ..probe.writing import is_timed
 from ..report.suggested_tests import Proposal, proposals_for, render_tests
+from ..source.code import Candidate, Mutant, is_generated_id
+from ..source.syntax import read_text, try_parse
 from .mutant_runner import MatrixRequest, MutantRunner
 from .session import Session
 
@@ -164,7 +163,7 @@ def suggest_tests(
     proposals, writer = list(proposals_for(described)), TestWriter(session, exercise, suite)
     targets = {
         mutant.id: Target(
-            exercise.project.candidate(mutant.id, mutant.sources), result.findings, timeouts.MUTANT_TEST[mutant.origin]
+            exercise.project.candidate(mutant.id, mutant.sources), result.findings, exercise.project.seconds_on(mutant)
         )
         for mutant, result in survivors.items()
     }

@@ -7,7 +7,6 @@ from msgspec import structs
 
 from .. import timeouts
 from ..calls.model import Interface, TestCall
-from ..exercise.code import Candidate, Mutant
 from ..exercise.headers import HeaderIndex
 from ..exercise.model import Assignment
 from ..exercise.project import Project, Suite
@@ -15,6 +14,7 @@ from ..grading.baseline import Baseline, Test, describe_tests, with_deselected_e
 from ..outcomes import SuiteRun
 from ..runner.protocol import Reached, RunTests, SuiteSubject
 from ..runner.suites import ENDLESS, Patience, failing_statements, record_calls, run_tests, trace_tests
+from ..source.code import Candidate, Mutant
 from .servers import start_runner
 from .session import Session
 
@@ -130,7 +130,7 @@ class SuiteRunner:
     ) -> SuiteRun:
         if mutant.defect:
             return SuiteRun()
-        candidate, seconds = self._project.candidate(mutant.id, mutant.sources), timeouts.MUTANT_TEST[mutant.origin]
+        candidate, seconds = self._project.candidate(mutant.id, mutant.sources), self._project.seconds_on(mutant)
         return self.run_wrong_code(candidate, baseline, tests, seconds, first_failure=first_failure, seed=seed)
 
     def run_wrong_code(

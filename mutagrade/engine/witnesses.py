@@ -9,12 +9,12 @@ from msgspec import structs
 from .. import timeouts
 from ..calls.guesses import Guesser
 from ..calls.model import Call
-from ..exercise.code import Candidate
 from ..grading.blame import is_blatant
 from ..grading.comparison import is_same
 from ..grading.vetting import counts, is_usable
 from ..probe import Raised, Stalled
 from ..runner.protocol import Observed, Pace, ShrinkCall
+from ..source.code import Candidate
 from .call_book import CallBook, Case, case_of, errors_in, sighting, usage_in
 from .call_runner import SKIPPED, Batch, CallRunner, data_of, decode, detail_of
 from .once import OncePerKey

@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 from ..errors import ExerciseError, UsageError
 from ..files import files_under
-from .code import Unit, unit_source
+from ..project.pytest_config import find_config
+from ..project.settings import read_python
+from ..source.code import Unit, unit_source
+from ..source.syntax import parse, read_text
 from .imports import helpers_of
 from .interface import bound_names, names_used_from, suite_trees
 from .named_files import NamedFiles, files_named_by
 from .project import Project, Suite
-from .pytest_config import find_config
-from .settings import read_python
 from .suites import conftests_above, test_files, user_suite
-from .syntax import parse, read_text
 
 _OWN_ENTRIES = {"impl", "mutants", "strategies", "pyproject.toml", "README.md", ".gitignore"}
 _MOST_FILES, _MOST_MB = 5000, 500

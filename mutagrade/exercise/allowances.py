@@ -5,12 +5,12 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
+from ..source.code import Unit
+from ..source.syntax import parse, read_text, try_parse
 from .cells import with_line_named
-from .code import Unit
 from .interface import bound_names, suite_trees
 from .model import Exercise
 from .signatures import departures, names_missing
-from .syntax import parse, read_text, try_parse
 
 _STAND_INS = "__import__('importlib').import_module('mutagrade.calls.stand_ins')"
 

@@ -6,8 +6,8 @@ import keyword
 import re
 from collections.abc import Collection
 
+from ..source.syntax import parse_afresh
 from .interface import bound_names
-from .syntax import parse_afresh
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+|[^\W\da-zA-Z_]+")
 _SHORTEST_NAME, _SHORTEST_NUMBER = 3, 5

@@ -4,9 +4,9 @@ import ast
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from ..project.settings import read_python
+from ..source.syntax import parse, try_parse
 from .interface import bound_names
-from .settings import read_python
-from .syntax import parse, try_parse
 
 
 class Contracts:

@@ -10,17 +10,18 @@ from msgspec import structs
 
 from .. import timeouts
 from ..errors import ExerciseError, UsageError
-from .code import Mutant, Predecessor, Unit
+from ..project.limits import Limits
+from ..project.pytest_config import find_config
+from ..project.settings import convert, read_python
+from ..source.code import Mutant, Predecessor, Unit
+from ..source.syntax import read_text
 from .course_mutants import read_mutants
 from .headers import catalogue
 from .model import Assignment, Exercise, Knowledge, OwedTests, Regression, closure, references_of
-from .project import Limits, Project, Suite
-from .pytest_config import configured, find_config
+from .project import Project, Suite, configured
 from .registry import Module, expand, read_module
-from .settings import convert, read_python
 from .stubs import Marked, read_markers
 from .suites import test_files
-from .syntax import read_text
 
 _LONGEST_PATH = 255
 

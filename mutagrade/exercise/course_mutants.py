@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..errors import ExerciseError
-from .code import Mutant, Unit, edits_from
+from ..source.code import Mutant, Unit, edits_from
+from ..source.syntax import read_text
 from .headers import Header
 from .patches import PatchError, apply_patch
 from .registry import Module, expand
-from .syntax import read_text
 
 _COLUMNS = 8
 _PLACEHOLDER = "hidden until pass"

@@ -11,17 +11,18 @@ from msgspec import Meta, Struct, field, structs
 from .. import bundled
 from ..errors import ExerciseError
 from ..files import files_under
-from .code import Candidate, Edit, Mutant, Source, Unit, edits_from, module_name, unit_source
+from ..project.limits import Limits
+from ..project.pytest_config import find_config
+from ..project.settings import check_unit_path, convert, read_python, read_toml
+from ..source.code import Candidate, Edit, Mutant, Source, Unit, edits_from, module_name, unit_source
+from ..source.syntax import parse, read_text
 from .imports import helpers_of, imported_names
 from .interface import bound_names, derived_contract, names_in, names_used_by, suite_trees, usage_of
 from .model import Assignment, Exercise, Group, Knowledge, closure, references_of
 from .patches import PatchError, apply_patch
-from .project import Limits, Project, Suite
-from .pytest_config import configured, find_config
-from .settings import check_unit_path, convert, read_python, read_toml
+from .project import Project, Suite, configured
 from .signatures import public_names
 from .stubs import read_markers, stub_from_contract
-from .syntax import parse, read_text
 
 FORMAT = 1
 _GENERATOR_OPTIONS = ("disable_mutation_types", "do_not_mutate_patterns")

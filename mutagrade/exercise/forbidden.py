@@ -4,7 +4,8 @@ import ast
 import builtins
 from collections.abc import Collection, Iterator, Sequence
 
-from .syntax import statements_in, try_parse
+from ..source.outline import statements_in
+from ..source.syntax import try_parse
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _Scope = _Function | ast.Lambda

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from .syntax import read_text, try_parse
+from ..source.syntax import read_text, try_parse
 
 _KEY = re.compile(r"(WHY|KIND|CATCHES|CHAPTER):(.*)")
 _TOOL_COMMENT = re.compile(r"(noqa|type:|pragma|fmt:)")

@@ -7,8 +7,9 @@ from pathlib import PurePosixPath
 
 from msgspec import structs
 
-from .code import Source
-from .syntax import replace_nodes, statements_in, try_parse
+from ..source.code import Source
+from ..source.outline import statements_in
+from ..source.syntax import replace_nodes, try_parse
 
 ReadText = Callable[[PurePosixPath], str | None]
 

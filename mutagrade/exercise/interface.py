@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from ..calls.model import Interface
 from ..files import files_under
-from .code import Unit
+from ..project.settings import read_python
+from ..source.code import Unit
+from ..source.syntax import parse, parse_afresh, read_text, try_parse
 from .imports import with_packages
 from .project import Project, Suite
-from .settings import read_python
 from .suites import conftests_above
-from .syntax import parse, parse_afresh, read_text, try_parse
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 

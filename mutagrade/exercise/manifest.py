@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from ..errors import ExerciseError
 from ..files import write_atomically, write_new
-from .code import LEARNED
-from .syntax import read_text
+from ..source.code import LEARNED
+from ..source.syntax import read_text
 
 
 class NewMutant(NamedTuple):

@@ -6,8 +6,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-from .code import Candidate, Mutant, Source, Unit
-from .project import Limits, Project, Suite
+from ..project.limits import Limits
+from ..source.code import Candidate, Mutant, Source, Unit
+from .project import Project, Suite
 
 Visibility = Literal["visible", "after_due_date", "after_published", "hidden"]
 

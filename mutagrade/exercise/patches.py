@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from .code import Source, unit_source
-from .syntax import split_lines
+from ..source.code import Source, unit_source
+from ..source.syntax import split_lines
 
 if TYPE_CHECKING:
     from unidiff.patch import PatchedFile

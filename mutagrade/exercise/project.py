@@ -2,15 +2,13 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
 
-from msgspec import Meta, Struct, field
+from msgspec import Struct, field, structs
 
 from .. import timeouts
-from .code import Candidate, Source, Unit, unit_source
-
-Seconds = Annotated[float, Meta(gt=0)]
-TEST_FILE_PATTERNS = ("test_*.py", "*_test.py")
+from ..project.limits import LIMITS_TABLE, Limits
+from ..project.pytest_config import TEST_FILE_PATTERNS, PytestConfig
+from ..source.code import Candidate, Mutant, Source, Unit, unit_source
 
 
 class Suite(Struct, frozen=True):
@@ -27,21 +25,22 @@ class Suite(Struct, frozen=True):
     options: tuple[str, ...] = ()  # pytest's `addopts`
     settings: tuple[str, ...] = ()  # the keys in `config`
     home: str | None = None  # where relative paths start; None for `root`
-    further_paths: tuple[str, ...] = ()  # in an ordinary project, on top of what pytest would collect
     is_untrusted: bool = False  # a student's: none of it may load before the sandbox, or see the code under test
 
 
-class Limits(Struct, frozen=True, forbid_unknown_fields=True):
-    """[tool.mutagrade.limits]"""
-
-    cpu_seconds: Seconds = timeouts.TEST
-    reference_seconds: Seconds = timeouts.REFERENCE_TEST
-    memory_mb: Annotated[int, Meta(ge=64)] = 512
-    slow_tests: dict[str, Seconds] = field(default_factory=dict)
-    processes: bool = False  # also allowed when the suite or the reference imports a module that starts them
-    loopback: bool = False  # sockets on 127.0.0.1, for tests that start a server
-    disk_mb: Annotated[int, Meta(ge=1)] = 256
-    readable: tuple[str, ...] = ()  # files and folders that the tests read without naming them
+def configured(suite: Suite, config: PytestConfig | None) -> Suite:
+    if config is None:
+        return suite
+    pythonpath = tuple(str((config.path.parent / entry).resolve()) for entry in config.words("pythonpath"))
+    return structs.replace(
+        suite,
+        config=str(config.path),
+        inputs=(*suite.inputs, str(config.path)),
+        importable=pythonpath,
+        patterns=config.words("python_files") or TEST_FILE_PATTERNS,
+        options=config.words("addopts"),
+        settings=tuple(config.values),
+    )
 
 
 class Project(Struct, frozen=True):
@@ -53,12 +52,11 @@ class Project(Struct, frozen=True):
     neighbours: dict[str, str] = field(default_factory=dict)  # a course's other units: path to stub
     private: tuple[Path, ...] = ()  # what no candidate may read
     limits: Limits = Limits()
-    limits_table: str = "[tool.mutagrade.limits]"  # where an author sets `limits`
+    limits_table: str = LIMITS_TABLE  # where an author sets `limits`
     replay_examples: bool = False
     mutmut_options: dict[str, list[str]] = field(default_factory=dict)
-    is_ordinary: bool = False  # no exercise: its tests are trusted, and run where they lie
+    package_folders: tuple[str, ...] = ()  # of another environment, to import from after our own
     is_course_module: bool = False  # `root` is then the course's
-    notes: tuple[str, ...] = ()  # from reading it
 
     @property
     def reference_sources(self) -> tuple[Source, ...]:
@@ -73,6 +71,11 @@ class Project(Struct, frozen=True):
     def reference_files(self) -> dict[str, str]:
         """The real path of each unit's reference, with its module's name."""
         return {str((self.root / unit.reference_path).resolve()): unit.module for unit in self.units}
+
+    def seconds_on(self, mutant: Mutant) -> float:
+        """The least time for a test."""
+        usual = self.limits.on_a_mutant
+        return max(usual, timeouts.NAMED_MUTANT_TEST) if mutant.origin == "named" else usual
 
     def candidate(self, name: str = "reference", sources: Iterable[Source] = ()) -> Candidate:
         """`sources` on top of the references of this project and of its dependencies."""

@@ -8,7 +8,7 @@ from typing import Annotated
 from msgspec import Meta, Struct, field
 
 from ..errors import ExerciseError
-from .settings import check_unit_path, convert, read_toml
+from ..project.settings import check_unit_path, convert, read_toml
 
 _GRADED_KINDS = ("build", "side")
 _RANGE = re.compile(r"(.*?)(\d+)\s+to\s+(?:\1)?(\d+)")

@@ -9,9 +9,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
 from typing import NamedTuple, TypeGuard
 
+from ..source.code import Unit
+from ..source.outline import statements_in
+from ..source.syntax import explain_syntax_error, parse, try_parse
 from .cells import cells_in, with_line_named
-from .code import Unit
-from .syntax import explain_syntax_error, parse, statements_in, try_parse
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef

@@ -3,8 +3,8 @@
 import ast
 from collections.abc import Iterator
 
+from ..source.syntax import parse
 from .imports import imported_names
-from .syntax import parse
 
 _OTHER_PROCESSES = ("multiprocessing", "concurrent", "subprocess")
 _STATELESS_CALLS = {"NewType", "ParamSpec", "TypeVar", "compile", "field", "float", "frozenset", "object", "range"}

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ..errors import ExerciseError
-from .code import Unit
-from .syntax import parse, parse_afresh, split_lines
+from ..source.code import Unit
+from ..source.syntax import parse, parse_afresh, split_lines
 
 _MARKER = re.compile(r"(?P<indent>\s*)#\s*SOLUTION-(?P<edge>BEGIN|END)\b[ \t]*(?P<owner>\S*).*")
 _FUTURE_IMPORT = "from __future__ import annotations"

@@ -7,9 +7,9 @@ from msgspec import structs
 
 from ..errors import UsageError
 from ..files import files_under
+from ..project.pytest_config import find_config
 from .model import Exercise
-from .project import Project, Suite
-from .pytest_config import configured, find_config
+from .project import Project, Suite, configured
 
 
 def test_files(suite: Suite) -> list[Path]:

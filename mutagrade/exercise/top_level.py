@@ -3,9 +3,9 @@
 import ast
 from collections.abc import Collection
 
+from ..source.syntax import parse, parse_afresh, replace_nodes
 from ..text import one_line
 from .cells import line_name
-from .syntax import parse, parse_afresh, replace_nodes
 
 GUARD = "__mutagrade_statement__"  # a built-in context manager, in a child that tries statements
 _SHOWN_LENGTH = 60

@@ -2,10 +2,10 @@
 
 from enum import Enum, auto
 
-from .code import Unit
+from ..source.code import Unit
+from ..source.syntax import try_parse
 from .signatures import Departure, departures, differences
 from .stubs import is_untouched
-from .syntax import try_parse
 
 
 class Progress(Enum):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import UsageError
-from ..exercise.syntax import raw_text
+from ..source.syntax import raw_text
 from ..text import one_line
 
 MAX_SHEET_BYTES = 32 << 20

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from ..exercise.code import LEARNED, Candidate, Mutant, Unit, is_generated_id
 from ..exercise.headers import Header
 from ..exercise.signatures import differences, drift
 from ..outcomes import SuiteRun
+from ..source.code import LEARNED, Candidate, Mutant, Unit, is_generated_id
 from ..text import count, one_line
 from .baseline import Baseline, Test, by_function
 from .findings import Examination

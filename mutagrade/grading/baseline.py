@@ -7,10 +7,10 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from ..errors import ExerciseError
-from ..exercise.code import Candidate, Mutant
 from ..exercise.headers import Header, without_parameters
 from ..exercise.model import Exercise, Regression
 from ..outcomes import IMPORT, CollectedTest, StepOutcome, StepResult, SuiteRun
+from ..source.code import Candidate, Mutant
 from ..text import one_line
 
 _GENERAL_ADVICE = (

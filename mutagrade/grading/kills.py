@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from msgspec import structs
 
-from ..exercise.code import Mutant
-from ..outcomes import IMPORT, StepOutcome, SuiteRun
+from ..outcomes import StepOutcome, SuiteRun
+from ..source.code import Mutant
 from .baseline import Test, by_function, explain_load_failure
 from .findings import Examination
 from .results import FalseClaim, MutantResult, MutantStatus
@@ -18,7 +18,7 @@ def mutant_result(mutant: Mutant, run: SuiteRun, usable: Sequence[Test]) -> Muta
     """`usable` are the tests that pass on right code; no other test can kill."""
     killers = [test for test in usable if run.outcome(test.id).is_failure]
     reason, failure = mutant.defect, run.load_failure
-    if failure and failure.step == IMPORT and not killers:
+    if failure and not killers:
         reason = explain_load_failure(failure, "it")
     status = MutantStatus.KILLED if killers else MutantStatus.SURVIVED
     return MutantResult(
@@ -135,6 +135,6 @@ def redundant_tests(results: Sequence[MutantResult], tests: Sequence[str]) -> tu
     kills: dict[str, list[str]] = {test: [] for test in tests}
     for result in results:
         for test in result.killed_by:
-            kills[test].append(result.id)
+            kills.setdefault(test, []).append(result.id)  # a mutant may bring a test of its own
     needed = cover(kills)
     return tuple(test for test in tests if test not in needed)

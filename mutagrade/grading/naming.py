@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import structs
 
-from ..exercise.code import Mutant
+from ..source.code import Mutant
 from .findings import Behaviour, Examination
 
 _RESEMBLANCE = 0.8  # the share of the cases that either gets wrong, on which both give the same answer

@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple
 
 from ..errors import UsageError
 from ..exercise.cells import line_name
-from ..exercise.code import Source, Unit
 from ..exercise.forbidden import forbidden_uses
 from ..exercise.signatures import drift, public_names
 from ..exercise.stubs import is_untouched
 from ..exercise.upgrades import Progress, progress_in
+from ..source.code import Source, Unit
 from ..text import printable
 from .results import CheckReport, CheckResult, Verdict
 

@@ -178,7 +178,7 @@ class MutantResult(Struct, frozen=True):
     required: bool = False
     outcomes: dict[str, StepOutcome] = {}  # every test that did not simply pass
     killed_by_designated: bool = False
-    reason: str = ""  # why it is invalid
+    reason: str = ""  # why it is invalid, or what a killed one was kept from doing
     findings: tuple[Finding, ...] = ()
     cases_tried: int = 0
     unreached: bool = False  # the probe never runs the changed line, so it cannot call the change harmless
@@ -224,8 +224,9 @@ class MatrixReport(Struct, frozen=True):
     flaky: tuple[str, ...] = ()  # tests whose outcome varies on the same code
     is_project: bool = False  # an ordinary one, and no exercise
     is_unfinished: bool = False
-    reused: int = 0  # results from an earlier run that no change could affect
+    reused: int = 0  # results of an interrupted run that this one has resumed
     notes: tuple[str, ...] = ()
+    python: str = ""  # in a project: which interpreter ran the tests
 
     @property
     def exit(self) -> Exit:

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from msgspec import structs
 
 from ..errors import ExerciseError, HarnessError, UsageError
-from ..exercise.code import Mutant
 from ..exercise.model import Group
 from ..outcomes import CANARY, COLLECT, StepOutcome, StepResult, SuiteRun
+from ..source.code import Mutant
 from ..text import count
 from .baseline import Test, explain_load_failure
 from .findings import Examination

@@ -6,17 +6,16 @@ from difflib import unified_diff
 
 from msgspec import structs
 
-from ..exercise.code import Edit, Mutant
-from ..exercise.project import Project
 from ..grading.results import MatrixReport, MutantResult
+from ..source.code import Edit, Mutant, Unit
 
 _CONTEXT = 2
 _HUNK = re.compile(r"(?<= [-+])\d+")
 
 
-def main_edit(project: Project, mutant: Mutant) -> Edit:
+def main_edit(units: Sequence[Unit], mutant: Mutant) -> Edit:
     """For a mutant that could not be built, an edit that changes nothing."""
-    return mutant.edits[0] if mutant.edits else Edit.between(project.units[0], project.units[0].reference)
+    return mutant.edits[0] if mutant.edits else Edit.between(units[0], units[0].reference)
 
 
 def _hunks(edit: Edit, context: int) -> Iterator[str]:
@@ -40,12 +39,14 @@ def diff_of(mutant: Mutant) -> str:
     return "".join(f"{line}\n" for edit in mutant.edits[:1] for line in _hunks(edit, context))
 
 
-def located(project: Project, report: MatrixReport, mutants: Sequence[Mutant], *, with_diffs: bool) -> MatrixReport:
+def located(
+    units: Sequence[Unit], report: MatrixReport, mutants: Sequence[Mutant], *, with_diffs: bool
+) -> MatrixReport:
     by_id = {mutant.id: mutant for mutant in mutants}
 
     def placed(result: MutantResult) -> MutantResult:
         mutant = by_id[result.id]
-        edit = main_edit(project, mutant)
+        edit = main_edit(units, mutant)
         return structs.replace(
             result,
             file=edit.unit.reference_path,
@@ -53,7 +54,6 @@ def located(project: Project, report: MatrixReport, mutants: Sequence[Mutant], *
             function=edit.function,
             diff=diff_of(mutant) if with_diffs else "",
             private=mutant.private if with_diffs else "",
-            symptom="" if project.is_ordinary else result.symptom,
         )
 
     return structs.replace(report, mutants=tuple(map(placed, report.mutants)))

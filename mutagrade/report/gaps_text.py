@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from ..exercise.code import differing_span
 from ..grading.results import MatrixReport, MutantResult, MutantStatus
+from ..source.code import differing_span
 from ..text import clip, count, decimal, some
 from .style import Tone, paint, width, wrapped
 
@@ -68,7 +68,11 @@ def _remarks(report: MatrixReport) -> Iterator[str]:
     if report.flaky:
         yield from wrapped(f"Flaky, and so without kills: {some(report.flaky, _SHOWN_NAMES)}", tone="warn")
     for note in report.notes:
-        yield from wrapped(note)
+        first, *settings = note.split("\n")
+        yield from wrapped(first)
+        yield from map(paint, settings)
+    if report.tests:
+        yield paint(f"Ran under {report.python}", "dim")
 
 
 def _tally(report: MatrixReport) -> str:
@@ -76,7 +80,7 @@ def _tally(report: MatrixReport) -> str:
     hung = sum(bool(each.killed_by) and each.outcomes[each.killed_by[0]] == "timeout" for each in report.mutants)
     parts = [f"{statuses[MutantStatus.KILLED]:,} killed" + (f" ({hung:,} by a time limit)" if hung else "")]
     parts += [f"{statuses[status]:,} {status}" for status in (MutantStatus.SURVIVED, MutantStatus.UNCOVERED)]
-    reused = f"; {report.reused:,} known from an earlier run" if report.reused else ""
+    reused = f"; {report.reused:,} from the interrupted run" if report.reused else ""
     return f"{count(len(report.mutants), 'mutant')}, {count(len(report.tests), 'test')}: {', '.join(parts)}{reused}"
 
 

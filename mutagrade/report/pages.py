@@ -1,7 +1,7 @@
 """Self-contained HTML pages. The templates escape everything, and the pages load nothing."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from statistics import median
@@ -13,6 +13,7 @@ from ..exercise.model import Exercise
 from ..grading.findings import by_mistake
 from ..grading.results import CheckReport, CheckResult, ClassReport, MatrixReport, MutantResult, StudentRow
 from ..outcomes import StepOutcome
+from ..source.code import Unit
 from ..text import count, percent, printable
 from .check_text import (
     GUESS_CAVEAT,
@@ -138,10 +139,10 @@ class _File(NamedTuple):
     gaps: dict[int, list[MutantResult]]
 
 
-def _files(exercise: Exercise, report: MatrixReport) -> list[_File]:
+def _files(units: Sequence[Unit], report: MatrixReport) -> list[_File]:
     """Those with the most gaps first."""
     files = {}
-    for unit in exercise.project.units:
+    for unit in units:
         lines = unit.reference.removesuffix("\n").split("\n")
         for marker in unit.marker_lines:
             lines.insert(marker - 1, "")
@@ -160,15 +161,15 @@ def _first_added_line(diff: str) -> str:
     return next((line[1:] for line in diff.split("\n") if line.startswith("+")), "(removed)")
 
 
-def matrix_page(exercise: Exercise, report: MatrixReport) -> str:
+def matrix_page(title: str, units: Sequence[Unit], report: MatrixReport) -> str:
     is_small = len(report.mutants) * len(report.tests) <= _MOST_CELLS
     return (
         _environment()
         .get_template("matrix.html")
         .render(
-            exercise=exercise,
+            title=title,
             report=report,
-            files=_files(exercise, report),
+            files=_files(units, report),
             gaps=sum(mutant.status.is_gap for mutant in report.mutants),
             statuses=Counter(mutant.status for mutant in report.mutants),
             has_table=is_small and not (report.is_project and report.first_kill),

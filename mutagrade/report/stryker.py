@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import __version__
-from ..exercise.code import Mutant
-from ..exercise.model import Exercise
 from ..grading.results import MatrixReport, MutantResult, MutantStatus
 from ..outcomes import StepOutcome
+from ..source.code import Mutant, Unit
 from .changes import main_edit
 
 # The format has no status for a harmless mutant; like an invalid one, it is left out of the score.
@@ -31,11 +30,11 @@ def _reason(result: MutantResult) -> str:
     return result.reason or "".join(f'breaks "{each.clause}" on {each.witness.text}' for each in result.findings[:1])
 
 
-def stryker_json(exercise: Exercise, report: MatrixReport, mutants: Sequence[Mutant]) -> str:
+def stryker_json(units: Sequence[Unit], report: MatrixReport, mutants: Sequence[Mutant], threshold: float) -> str:
     files: dict[str, Any] = {}
     by_id = {mutant.id: mutant for mutant in mutants}
     for result in report.mutants:
-        change = main_edit(exercise.project, by_id[result.id])
+        change = main_edit(units, by_id[result.id])
         unit = change.unit
         only_hung = result.killed_by and all(result.outcomes[test] is StepOutcome.TIMEOUT for test in result.killed_by)
         entry = {
@@ -55,7 +54,7 @@ def stryker_json(exercise: Exercise, report: MatrixReport, mutants: Sequence[Mut
     return json.dumps(
         {
             "schemaVersion": "2",
-            "thresholds": {"high": 100, "low": round(exercise.assignment.threshold * 100)},
+            "thresholds": {"high": 100, "low": round(threshold * 100)},
             "framework": {"name": "mutagrade", "version": __version__},
             "files": files,
             "testFiles": {"": {"tests": [{"id": test, "name": test} for test in report.tests]}},

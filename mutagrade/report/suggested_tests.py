@@ -7,11 +7,11 @@ import textwrap
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ..exercise.code import Edit, Unit
 from ..exercise.interface import bound_names
 from ..exercise.model import Exercise
-from ..exercise.syntax import parse, try_parse
 from ..grading.results import Finding
+from ..source.code import Edit, Unit
+from ..source.syntax import parse, try_parse
 from ..text import count, printable
 
 SIGNATURE = '"""Tests that close gaps in a suite for'
@@ -123,11 +123,8 @@ def _catches(edits: Sequence[Edit]) -> str:
     return printable(f"Kills {count(len(edits), 'mutant')} at {places}.")
 
 
-def render_pins(
-    name: str, tests: Mapping[Proposal, Sequence[Edit]], homes: Mapping[str, str], *, is_proved: bool
-) -> str:
+def render_pins(name: str, tests: Mapping[Proposal, Sequence[Edit]], homes: Mapping[str, str]) -> str:
     """For an ordinary project. Each test comes with the changes that it catches, and `homes` has each name's module."""
-    about = _PINS if is_proved else "They are still being tried. If mutagrade is no longer running, delete this file."
     title = name if re.fullmatch(r"[\w./, -]{1,50}", name) else "this project"
     comments = {proposal: _comments(_catches(edits), (), False) for proposal, edits in tests.items()}
-    return _file(f'{SIGNATURE} {title}.\n\n{about}\n"""', comments, homes)
+    return _file(f'{SIGNATURE} {title}.\n\n{_PINS}\n"""', comments, homes)

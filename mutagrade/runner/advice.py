@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..process.meter import lift
 from .protocol import Setup
 
 _NETWORK_MODULES = ("socket", "ssl", "socketserver")
@@ -18,10 +19,6 @@ _NO_UNIX_SOCKETS = (
 
 def _modules_in(error: BaseException) -> list[str]:
     return [str(frame.f_globals.get("__name__")) for frame, _ in traceback.walk_tb(error.__traceback__)]
-
-
-def lift(key: str, table: str) -> str:
-    return f"An author can raise `{key}` in {table}."
 
 
 def _chain(error: BaseException) -> Iterator[BaseException]:

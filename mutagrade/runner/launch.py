@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import IO, Protocol
 
 from .. import timeouts
-from .boot import IMPORT_HARNESS
+from ..process.boot import IMPORT_HARNESS
+from ..process.sandbox import kill_group, start_group
 from .protocol import ERRORS_FILE, INSIDE_RUNNER
-from .sandbox import kill_group, start_group
 
 # Everything else stays behind, so a candidate never sees the grader's secrets.
 _INHERITED = ("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "SYSTEMROOT", "PYTHONHOME", "OPENBLAS_CORETYPE")
@@ -32,20 +32,18 @@ from mutagrade.runner.child.server import main
 main()"""
 
 
-def _environment(is_trusted: bool) -> dict[str, str]:
+def _environment() -> dict[str, str]:
     environment = {name: os.environ[name] for name in _INHERITED if name in os.environ} | _FIXED
     environment |= {"PYTHONUSERBASE": site.getuserbase(), "HYPOTHESIS_STORAGE_DIRECTORY": ".hypothesis"}
-    if is_trusted:
-        environment = {"PYTHONHASHSEED": "0", **os.environ}
     if extra := os.environ.get("PYTHONPATH"):
         environment["PYTHONPATH"] = os.pathsep.join(str(Path(path).resolve()) for path in extra.split(os.pathsep))
     return environment
 
 
-def _start(mode: str, folder: Path, pipe: int, is_trusted: bool) -> "subprocess.Popen[bytes]":
+def _start(mode: str, folder: Path, pipe: int) -> "subprocess.Popen[bytes]":
     command = [sys.executable, "-P", "-c", _BOOT, mode, str(folder)]
     with (folder / ERRORS_FILE).open("ab") as errors:
-        return start_group(command, stdin=pipe, stdout=pipe, stderr=errors, cwd=folder, env=_environment(is_trusted))
+        return start_group(command, stdin=pipe, stdout=pipe, stderr=errors, cwd=folder, env=_environment())
 
 
 class Child:
@@ -79,9 +77,9 @@ class Launcher(Protocol):
 class ForkLauncher:
     """Talks to `child/server.py`."""
 
-    def __init__(self, folder: Path, is_trusted: bool) -> None:
+    def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._server = _start("serve", folder, subprocess.PIPE, is_trusted)
+        self._server = _start("serve", folder, subprocess.PIPE)
         assert self._server.stdin is not None
         self._requests = self._server.stdin
         self._children: dict[str, Child] = {}
@@ -135,15 +133,15 @@ class ForkLauncher:
 
 
 class SpawnLauncher:
-    def __init__(self, folder: Path, is_trusted: bool) -> None:
-        self.folder, self._is_trusted = folder, is_trusted
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
         self._running: set[Child] = set()
 
     def wait_until_warm(self) -> bool:
         return True
 
     def launch(self, job: Path) -> Child:
-        process = _start("once", job, subprocess.DEVNULL, self._is_trusted)
+        process = _start("once", job, subprocess.DEVNULL)
         child = Child()
         child.pid = process.pid
 

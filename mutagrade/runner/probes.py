@@ -8,6 +8,7 @@ from .. import timeouts
 from ..errors import ExerciseError, HarnessError, UsageError
 from ..grading.findings import UNREADABLE
 from ..outcomes import IMPORT, StepOutcome, StepResult
+from ..process.meter import Stop
 from ..timeouts import Budget, ProbeBudgets
 from .protocol import (
     DESCRIBE,
@@ -29,7 +30,7 @@ from .protocol import (
     Trace,
 )
 from .runner import Runner
-from .transcript import Stop, Transcript
+from .transcript import Transcript
 from .watch import JobBudgets
 
 _MAX_STOPS = 2  # the second hang or crash ends the search

@@ -1,20 +1,18 @@
 """What the judge tells a child, and the events that the child writes back, one JSON line each."""
 
-from enum import IntEnum
-
 from msgspec import Raw, Struct, field
 
 from ..calls.model import Call, Interface, Rule, Step, TestCall
-from ..exercise.code import Source
-from ..exercise.project import Limits, Suite
+from ..exercise.project import Suite
 from ..grading.findings import Pitfall
 from ..grading.results import Finding
-from ..outcomes import CollectedTest, StepResult, Traced
+from ..outcomes import CollectedTest, StepResult
+from ..project.limits import Limits
+from ..source.code import Source
 
 # In a server's folder:
 SETUP_FILE = "setup.json"
 ERRORS_FILE = "errors"
-PRIMER_FILE = "primer.json"
 # In a job's folder, which has an ERRORS_FILE too:
 JOB_FILE = "job.json"
 EVENTS_FILE = "events"
@@ -44,37 +42,10 @@ class CallsSubject(Struct, frozen=True, tag=True):
     storage: str | None  # a folder for Hypothesis's tables
 
 
-class Start(IntEnum):
-    """How far an ordinary project's pytest has come when it takes a job."""
-
-    AFRESH = 0  # in a new interpreter
-    BEFORE_IMPORT = 1  # of the project's code
-    COLLECTED = 2
-
-
-class ProjectSubject(Struct, frozen=True, tag=True):
-    suite: Suite
-    texts: dict[str, str]  # of the units, by their real paths
-    first_places: dict[str, int]  # likewise: the place of line 0
-    places: int  # in all
-    start: Start
-    seed: int
-    uses_hypothesis: bool
-    is_confined: bool  # for tests that nobody has checked
-
-
-class Primer(Struct, frozen=True):
-    """Work that each child of a project's server would repeat."""
-
-    own_files: tuple[str, ...] = ()  # to compile
-    libraries: tuple[str, ...] = ()  # to import
-    patterns: tuple[tuple[str, int], ...] = ()  # regular expressions, with their flags
-
-
 class Setup(Struct, frozen=True):
     """What all the children of one server share. It holds no learner's solution, since a fork inherits it."""
 
-    subject: SuiteSubject | ProbeSubject | CallsSubject | ProjectSubject
+    subject: SuiteSubject | ProbeSubject | CallsSubject
     limits: Limits
     limits_table: str
     sandbox: bool
@@ -94,6 +65,7 @@ class Setup(Struct, frozen=True):
     found_files: tuple[str, ...] = ()  # keep their place below `home`
     beside_units: dict[str, tuple[str, ...]] = field(default_factory=dict)
     guarded: tuple[str, ...] = ()  # with any, each candidate runs as a user who can read only its part of these
+    package_folders: tuple[str, ...] = ()  # to import from after our own
     hidden_file: str = ""  # `hidden` reaches a server in this file alone
 
 
@@ -156,33 +128,6 @@ class MakeCalls(Struct, frozen=True, tag=True):
     sought_lines: tuple[int, ...] = ()
 
 
-# Jobs of an ordinary project.
-
-
-class Survey(Struct, frozen=True, tag=True):
-    """Run every test on the code as it is, and trace it."""
-
-    backwards: bool
-
-
-class Change(Struct, frozen=True):
-    file: str
-    start: int
-    end: int
-    replacement: str
-    definition: tuple[str, str, int, int] | None  # around it: the class, the function, and its first and last lines
-
-
-class RunChanged(Struct, frozen=True, tag=True):
-    change: Change | None  # None for the code as it is
-    tests: tuple[str, ...]
-    first_failure: bool = True
-    # For a child that collects:
-    sizes: dict[str, int] = field(default_factory=dict)  # as in RunTests
-    skipped_files: tuple[str, ...] | None = None  # None to collect everything, and not just `tests`
-    records: Interface | None = None
-
-
 # Jobs that run only the probe.
 
 Usage = dict[str, tuple[Step, ...]]  # by class: what the tests do with its objects
@@ -220,7 +165,7 @@ class Explain(Struct, frozen=True, tag=True):
 
 CandidateJob = RunTests | Observe | Trace | MakeCalls
 ProbeJob = ListCases | CheckReference | Explain | DrawCalls | ShrinkCall
-Job = CandidateJob | ProbeJob | Survey | RunChanged
+Job = CandidateJob | ProbeJob
 
 
 # Events, besides StepResult.
@@ -243,28 +188,12 @@ class Recorded(Struct, tag=True):
     calls: tuple[TestCall, ...]
 
 
-class Surveyed(Struct, tag=True):
-    traced: Traced
-    sharing: tuple[str, ...]  # the tests that use a file or a port which another process would use too
-    read: tuple[str, ...]  # files and folders, without libraries
-    variables: tuple[str, ...]  # of the environment
-    starts_programs: bool
-    signatures: tuple[str, ...]  # the names of the project's functions whose defaults were read
-    primer: Primer
-
-
 class Statement(Struct, tag=True):
     """A guarded statement begins, or with a cause, has failed."""
 
     module: str
     position: int
     cause: str = ""
-
-
-class Created(Struct, tag=True):
-    """A test is about to make this inside the project."""
-
-    path: str
 
 
 class Detail(Struct, frozen=True, array_like=True):
@@ -340,7 +269,5 @@ Event = (
     | Explained
     | Refused
     | Logged
-    | Surveyed
-    | Created
     | Statement
 )

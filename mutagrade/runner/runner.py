@@ -4,7 +4,6 @@ import errno
 import itertools
 import threading
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,9 +11,9 @@ import msgspec
 
 from .. import debug
 from ..errors import ExerciseError, HarnessError
-from ..files import write_atomically
+from ..process import disk
+from ..process.meter import Stop
 from ..text import one_line
-from . import disk
 from .launch import Launcher
 from .protocol import (
     ERRORS_FILE,
@@ -22,15 +21,11 @@ from .protocol import (
     FINGERPRINT_FILE,
     JOB_FILE,
     JOB_NAME_LENGTH,
-    PRIMER_FILE,
     SCRATCH,
-    Created,
     Job,
-    Primer,
-    ProjectSubject,
     Setup,
 )
-from .transcript import Stop, Transcript
+from .transcript import Transcript
 from .watch import SLOW_START, JobBudgets, watch
 from .workspace import Workspace
 
@@ -81,12 +76,7 @@ class Runner:
         self._is_closed = True
         self._launcher.dismiss()
 
-    def prime(self, primer: Primer) -> None:
-        write_atomically(self._launcher.folder / PRIMER_FILE, msgspec.json.encode(primer))
-
-    def _launch_and_watch(
-        self, launcher: Launcher, folder: Path, job: Job, budgets: JobBudgets, on_sleep: Callable[[], None]
-    ) -> _Attempt:
+    def _launch_and_watch(self, launcher: Launcher, folder: Path, job: Job, budgets: JobBudgets) -> _Attempt:
         workspace, started = self._workspace, time.monotonic()
         (folder / SCRATCH).mkdir(parents=True)
         (folder / JOB_FILE).write_bytes(msgspec.json.encode(job))
@@ -94,10 +84,7 @@ class Runner:
         child = launcher.launch(folder)
         if workspace.is_closed:
             child.kill()
-        transcript = watch(child, folder, budgets, self._setup, workspace.note_full_disk, on_sleep)
-        if isinstance(self._setup.subject, ProjectSubject):  # no other child is trusted to name a path
-            for created in transcript.of_kind(Created):  # a test that failed may not have tidied up
-                disk.remove(Path(created.path))
+        transcript = watch(child, folder, budgets, self._setup, workspace.note_full_disk)
         if disk.is_full(folder) or not disk.takes_a_write(folder):
             workspace.note_full_disk()
             transcript.space_used = max(transcript.space_used, disk.space_used(folder / SCRATCH, 0, _DISK_HOG_BYTES))
@@ -105,14 +92,12 @@ class Runner:
         fingerprint = (folder / FINGERPRINT_FILE).read_text() if (folder / FINGERPRINT_FILE).exists() else ""
         return _Attempt(transcript, child.code, logged, workspace.disk_last_full >= started, fingerprint)
 
-    def _attempt(self, job: Job, budgets: JobBudgets, give_up_slot: Callable[[], None]) -> _Attempt:
+    def _attempt(self, job: Job, budgets: JobBudgets) -> _Attempt:
         self._workspace.raise_if_closed()
         launcher = self._launcher
         folder = launcher.folder / str(next(self._numbers)).zfill(JOB_NAME_LENGTH)
         try:
-            attempt = self._launch_and_watch(launcher, folder, job, budgets, give_up_slot)
-            if isinstance(self._setup.subject, ProjectSubject) and not attempt.met_full_disk:
-                give_up_slot()  # removing the folder waits on the disk, and needs no core
+            attempt = self._launch_and_watch(launcher, folder, job, budgets)
         except OSError as error:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT):
                 raise HarnessError(f"the runner cannot work in {launcher.folder}: {error}") from error
@@ -133,9 +118,9 @@ class Runner:
         for _ in range(_ATTEMPTS):
             if not self._launcher.wait_until_warm():  # without a slot, which another server's job can use
                 raise HarnessError(f"the runner stopped: {SLOW_START}")
-            with self._workspace.slot(alone=alone or budgets.alone) as give_up_slot:
+            with self._workspace.slot(alone=alone):
                 debug.log(f"{label}: starts")
-                attempt = self._attempt(job, budgets, give_up_slot)
+                attempt = self._attempt(job, budgets)
             if attempt.met_full_disk and not alone:
                 debug.log(f"{label}: met a full disk")
                 alone = True

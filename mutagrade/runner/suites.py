@@ -9,10 +9,11 @@ from msgspec import structs
 from .. import debug
 from ..calls.model import TestCall
 from ..outcomes import COLLECT, IMPORT, StepOutcome, StepResult, SuiteRun
+from ..process.meter import Stop
 from ..timeouts import Budget, SuiteBudgets
 from .protocol import Collected, Reached, Recorded, RunTests, Statement
 from .runner import Runner
-from .transcript import Stop, Transcript
+from .transcript import Transcript
 from .watch import JobBudgets
 
 _MOST_CRASHES = 40

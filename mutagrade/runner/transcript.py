@@ -1,15 +1,15 @@
 """The events that a child has written, and how it ended."""
 
-import signal
 from itertools import groupby
 from operator import methodcaller
-from typing import IO, NamedTuple, TypeVar
+from typing import IO, TypeVar
 
 import msgspec
 from msgspec import structs
 
 from .. import debug
 from ..outcomes import StepOutcome, StepResult
+from ..process.meter import Stop
 from .protocol import MAX_REPORT_MB, Begin, Event, Explained, Logged, Observed, Ready
 
 E = TypeVar("E")
@@ -24,29 +24,6 @@ _MAX_TEXT = 10_000  # more than the child's journal ever keeps
 def _clipped(result: StepResult) -> StepResult:
     texts = {name: getattr(result, name) for name in ("message", "where", "output", "advice", "excuse")}
     return structs.replace(result, **{name: text[:_MAX_TEXT] for name, text in texts.items()})
-
-
-class Stop(NamedTuple):
-    """How a child's open step ended."""
-
-    outcome: StepOutcome
-    message: str
-    is_costly: bool = True  # it used up a limit on time or memory
-    is_doubtful: bool = False  # the state of the machine may have brought it about
-    is_machines: bool = False  # it surely did, so there is no result
-    advice: str = ""
-
-    @classmethod
-    def of_exit(cls, code: int) -> "Stop":
-        """The stop of a child that exited by itself."""
-        if code >= 0:
-            return cls(StepOutcome.CRASHED, f"the process exited early, with code {code}", is_costly=False)
-        names = {each.value: each.name for each in signal.Signals}
-        name = names.get(-code, f"signal {-code}")
-        return cls(StepOutcome.CRASHED, f"the process was killed by {name}", is_costly=False)
-
-    def as_result(self, step: str) -> StepResult:
-        return StepResult(step, self.outcome, self.message, advice=self.advice)
 
 
 class Transcript:

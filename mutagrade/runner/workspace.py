@@ -3,7 +3,7 @@
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,9 +11,9 @@ import msgspec
 from msgspec import structs
 
 from ..errors import HarnessError
-from .disk import remove_tree
+from ..process.disk import remove_tree
 from .launch import ForkLauncher, Launcher, SpawnLauncher
-from .protocol import SETUP_FILE, ProjectSubject, Setup, Start
+from .protocol import SETUP_FILE, Setup
 
 
 @contextmanager
@@ -40,23 +40,16 @@ class Workspace:
         self._lock = threading.Lock()
 
     @contextmanager
-    def slot(self, *, alone: bool = False) -> Iterator[Callable[[], None]]:
-        """A turn to run a child; with `alone`, while no other runs. What it yields gives the turn up early."""
+    def slot(self, *, alone: bool = False) -> Iterator[None]:
+        """A turn to run a child; with `alone`, while no other runs."""
         needed = self._jobs if alone else 1
-
-        def give_up() -> None:
-            nonlocal needed
-            if needed:
-                self._slots.release(needed)
-            needed = 0
-
         with self._queue:
             for _ in range(needed):
                 self._slots.acquire()
         try:
-            yield give_up
+            yield
         finally:
-            give_up()
+            self._slots.release(needed)
 
     def note_full_disk(self) -> None:
         self.disk_last_full = time.monotonic()
@@ -71,9 +64,7 @@ class Workspace:
             hidden_file.write_bytes(msgspec.json.encode([*setup.hidden, str(self.folder)]))
             setup = structs.replace(setup, hidden=(), hidden_file=str(hidden_file))
             (folder / SETUP_FILE).write_bytes(msgspec.json.encode(setup))
-            project = setup.subject if isinstance(setup.subject, ProjectSubject) else None
-            forks = self._forks if project is None else project.start is not Start.AFRESH
-            self._launchers.append((ForkLauncher if forks else SpawnLauncher)(folder, is_trusted=project is not None))
+            self._launchers.append((ForkLauncher if self._forks else SpawnLauncher)(folder))
             return self._launchers[-1]
 
     def raise_if_closed(self) -> None:

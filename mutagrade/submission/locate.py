@@ -4,10 +4,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from ..exercise.code import Unit
 from ..exercise.model import Exercise
 from ..exercise.signatures import defines_any, public_names
 from ..exercise.stubs import is_untouched
+from ..source.code import Unit
 from .entries import Entry, reading
 from .limits import MAX_NESTING, MAX_SEARCHED_BYTES, Allowance, OverLimit, Unusable
 from .names import is_test_file, notebook_stem, plain_stem

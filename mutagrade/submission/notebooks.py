@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from ..exercise.cells import Cell, cells_in, module_text
-from ..exercise.syntax import explain_syntax_error, parse
+from ..source.syntax import explain_syntax_error, parse
 from .limits import Unusable
 
 _SAVE_AGAIN = "Save it again from Jupyter, or hand in a .py file."

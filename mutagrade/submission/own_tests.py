@@ -6,9 +6,9 @@ from pathlib import PurePosixPath
 
 from msgspec import structs
 
-from ..exercise.code import Source, module_name
 from ..exercise.imports import helpers_of, with_absolute_imports
 from ..exercise.model import Exercise
+from ..source.code import Source, module_name
 from .limits import MAX_TEST_FILES, Unusable
 from .names import is_test_file, plain_stem
 from .work import Work

@@ -6,7 +6,7 @@ from functools import partial
 
 from ..exercise.cells import is_notebook
 from ..exercise.imports import imported_names
-from ..exercise.syntax import decode, try_parse
+from ..source.syntax import decode, try_parse
 from ..timeouts import COMPILING_SOURCE, COMPILING_SUBMISSION
 from .limits import (
     MAX_COMPILE_BYTES,

@@ -5,9 +5,9 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from ..errors import UsageError
-from ..exercise.code import Source, Unit, unit_source
 from ..exercise.imports import helpers_of, with_absolute_imports
 from ..exercise.model import Exercise
+from ..source.code import Source, Unit, unit_source
 from .limits import MAX_NOTEBOOK_BYTES
 from .limits import Unusable as Unusable
 from .screening import Screen, source_text

@@ -3,11 +3,11 @@
 import pytest
 from msgspec import structs
 
-from mutagrade.exercise.code import Unit
 from mutagrade.exercise.headers import Header, without_parameters
 from mutagrade.grading.baseline import Baseline, Test
 from mutagrade.grading.results import Finding, GradedTest, MatrixReport, MutantResult, MutantStatus, Witness
 from mutagrade.outcomes import CANARY, COLLECT, IMPORT, StepOutcome, StepResult, SuiteRun
+from mutagrade.source.code import Unit
 
 PASSED, FAILED, TIMEOUT, CRASHED, NOT_RUN = StepOutcome
 KILLED, SURVIVED, NO_DIFFERENCE, INVALID, UNCOVERED = MutantStatus

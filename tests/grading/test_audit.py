@@ -17,7 +17,6 @@ from builders import (
     unit,
 )
 
-from mutagrade.exercise.code import Candidate, Mutant, Source
 from mutagrade.grading import audit
 from mutagrade.grading.findings import (
     Examination,
@@ -29,6 +28,7 @@ from mutagrade.grading.results import (
     MissedBug,
     Rejection,
 )
+from mutagrade.source.code import Candidate, Mutant, Source
 
 
 def listed(problems):

@@ -20,7 +20,6 @@ from builders import (
 from msgspec import structs
 
 from mutagrade.errors import ExerciseError
-from mutagrade.exercise.code import Candidate, Mutant, Source
 from mutagrade.exercise.headers import Header
 from mutagrade.exercise.model import Assignment, Exercise, Regression
 from mutagrade.grading.baseline import (
@@ -35,6 +34,7 @@ from mutagrade.grading.baseline import (
     with_deselected_excused,
 )
 from mutagrade.outcomes import COLLECT, CollectedTest, StepResult, SuiteRun
+from mutagrade.source.code import Candidate, Mutant, Source
 
 
 def test_a_test_answers_to_its_name_its_function_and_its_class():

@@ -2,13 +2,13 @@
 
 from builders import FAILED, PASSED, SKIPPED, SURVIVED, cases, finding, graded, matrix, result, run, unit
 
-from mutagrade.exercise.code import Edit, Mutant
 from mutagrade.grading import audit
 from mutagrade.grading.findings import Examination
 from mutagrade.grading.kills import with_probe
 from mutagrade.grading.results import CheckReport, CheckResult, Doubt, Finding, Verdict, Witness
 from mutagrade.grading.rows import doubts_of, student_row
 from mutagrade.grading.verdict import check_report, failed_tests
+from mutagrade.source.code import Edit, Mutant
 
 GUESS = finding(summary="f raises KeyError", is_guess=True)
 

@@ -17,7 +17,6 @@ from builders import (
 )
 from msgspec import structs
 
-from mutagrade.exercise.code import Mutant
 from mutagrade.grading.findings import (
     Examination,
 )
@@ -36,6 +35,7 @@ from mutagrade.grading.results import (
     MutantResult,
 )
 from mutagrade.outcomes import SuiteRun
+from mutagrade.source.code import Mutant
 
 MUTANT = Mutant("m", (), group="g", name="n", symptom="s", designated="b", required=True)
 

@@ -1,8 +1,8 @@
 from builders import finding
 
-from mutagrade.exercise.code import Mutant
 from mutagrade.grading.findings import Behaviour, Examination
 from mutagrade.grading.naming import named
+from mutagrade.source.code import Mutant
 
 TEN = dict.fromkeys(range(10), 7)
 

@@ -2,7 +2,6 @@ import pytest
 from msgspec import structs
 
 from mutagrade.errors import ExerciseError
-from mutagrade.exercise.code import Mutant
 from mutagrade.exercise.headers import Header
 from mutagrade.grading import baseline
 from mutagrade.grading.project_grade import (
@@ -16,6 +15,7 @@ from mutagrade.grading.project_grade import (
 )
 from mutagrade.grading.results import Interrupted, MatrixReport
 from mutagrade.outcomes import CollectedTest, StepOutcome, StepResult, SuiteRun
+from mutagrade.source.code import Mutant
 
 MUTANT = Mutant("m", ())
 TESTS = [baseline.Test(name, name, Header(name)) for name in "ab"]

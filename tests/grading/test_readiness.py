@@ -7,7 +7,6 @@ from builders import (
 )
 
 from mutagrade.errors import UsageError
-from mutagrade.exercise.code import Predecessor, Source
 from mutagrade.grading.readiness import (
     UnitFile,
     blocked,
@@ -24,6 +23,7 @@ from mutagrade.grading.results import (
     CheckResult,
     Verdict,
 )
+from mutagrade.source.code import Predecessor, Source
 
 
 def files(*texts):

@@ -18,7 +18,6 @@ from builders import (
 from msgspec import structs
 
 from mutagrade.errors import ExerciseError, HarnessError, UsageError
-from mutagrade.exercise.code import Mutant
 from mutagrade.grading.findings import (
     Examination,
 )
@@ -31,6 +30,7 @@ from mutagrade.grading.results import (
 from mutagrade.grading.verdict import check_report, decide, grade_test, lookalikes, qualified, share, without_forgery
 from mutagrade.grading.verdict import tests_of_kind as of_kind  # pytest would collect it under its own name
 from mutagrade.outcomes import CollectedTest, StepOutcome, StepResult, SuiteRun
+from mutagrade.source.code import Mutant
 
 
 @pytest.mark.parametrize("outcome", StepOutcome)

@@ -10,7 +10,7 @@ from support import run, run_json, write
 
 import mutagrade
 from mutagrade.exercise.interface import Usage, derived_contract
-from mutagrade.exercise.syntax import parse
+from mutagrade.source.syntax import parse
 
 REFERENCE = '''
     from helper import FACTOR

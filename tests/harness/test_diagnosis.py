@@ -12,9 +12,9 @@ import mutagrade
 from examples.sample_solutions import FAULTS, STYLES, mixes, solution
 from mutagrade.engine.probe_runner import ProbeRunner
 from mutagrade.engine.session import Session
-from mutagrade.exercise.code import unit_source
 from mutagrade.probe import Stalled
 from mutagrade.report.diagram import as_drawing, as_text
+from mutagrade.source.code import unit_source
 from strategies import Graph, backward_edges, expected_order, has_cycle, rooted_shapes
 from strategies.probe import probe
 from strategies.probing.cases import Case

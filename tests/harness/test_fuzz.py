@@ -19,7 +19,7 @@ from mutagrade.exercise.headers import HeaderIndex
 from mutagrade.exercise.patches import PatchError, apply_patch
 from mutagrade.exercise.signatures import defines_any, differences, drift
 from mutagrade.exercise.stubs import is_untouched, read_markers
-from mutagrade.exercise.syntax import decode, try_parse
+from mutagrade.source.syntax import decode, try_parse
 from mutagrade.submission.handed_in import single_submission
 from mutagrade.submission.limits import Unusable
 from mutagrade.submission.names import plain_stem

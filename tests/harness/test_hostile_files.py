@@ -13,12 +13,12 @@ import pytest
 from support import COMMAND, RIGHT, write, write_zip
 
 import mutagrade
-from mutagrade.exercise.code import Unit
 from mutagrade.exercise.headers import HeaderIndex
 from mutagrade.exercise.registry import expand, read_module
-from mutagrade.exercise.settings import read_toml
 from mutagrade.exercise.signatures import differences
 from mutagrade.exercise.stubs import is_untouched
+from mutagrade.project.settings import read_toml
+from mutagrade.source.code import Unit
 from mutagrade.submission import handed_in, screening
 from mutagrade.submission.limits import MAX_ENTRIES, Unusable
 

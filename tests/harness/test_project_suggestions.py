@@ -6,7 +6,7 @@ from support import write
 
 import mutagrade
 from mutagrade.outcomes import Layer
-from mutagrade.runner.sandbox import available_layers
+from mutagrade.process.sandbox import available_layers
 
 needs_sandbox = pytest.mark.skipif(set(available_layers()) != set(Layer), reason="needs the whole sandbox")
 pytestmark = [pytest.mark.slow, needs_sandbox]

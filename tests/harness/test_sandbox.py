@@ -13,7 +13,7 @@ from support import RIGHT, ROOT, append, processes_in, run, run_json, write
 
 import mutagrade
 from mutagrade.outcomes import Layer
-from mutagrade.runner.sandbox import available_layers
+from mutagrade.process.sandbox import available_layers
 
 pytestmark = pytest.mark.skipif(
     set(available_layers()) != set(Layer), reason="needs Linux with Landlock and libseccomp"

@@ -8,7 +8,7 @@ from support import COMMAND, RIGHT, ROOT, WRONG, append, run, run_json, small_ex
 
 import mutagrade
 from mutagrade.outcomes import Layer
-from mutagrade.runner.sandbox import available_layers, can_isolate_network
+from mutagrade.process.sandbox import available_layers, can_isolate_network
 
 TESTS = "tests/contract/test_runs.py"
 DOUBLE = "def double(x):\n    return 2 * x\n"

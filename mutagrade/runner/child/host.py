@@ -12,8 +12,8 @@ from pathlib import Path
 from ... import bundled
 from ...errors import MutagradeError, UsageError
 from ...outcomes import IMPORT, StepOutcome
+from ...process.sandbox import Policy, available_layers, installed_software, prepare_to_confine
 from ..protocol import REACH, CandidateJob, Job, Refused, Setup
-from ..sandbox import Policy, available_layers, installed_software, prepare_to_confine
 from .hidden_paths import hidden_among
 from .journal import Journal
 from .names import install, with_clashes_settled

@@ -8,6 +8,7 @@ from typing import NoReturn
 
 import msgspec
 
+from ...process.sandbox import confine, die_with_parent, limit_resources
 from ..protocol import (
     ERRORS_FILE,
     EVENTS_FILE,
@@ -18,9 +19,7 @@ from ..protocol import (
     CandidateJob,
     Job,
     Ready,
-    Setup,
 )
-from ..sandbox import confine, die_with_parent, limit_resources
 from .host import CANDIDATE_FOLDER, Host
 from .journal import Journal
 
@@ -28,18 +27,7 @@ _APPEND = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
 _decode_job = msgspec.json.Decoder(Job).decode  # built once, in the server
 
 
-def open_job(setup: Setup, folder: Path, sources: Path) -> tuple[Job, Journal, Path]:
-    """The job, its journal and its scratch folder. A message shows the innermost line from `sources`."""
-    os.dup2(os.open(folder / ERRORS_FILE, _APPEND), 2)
-    job: Job = _decode_job((folder / JOB_FILE).read_bytes())
-    journal = Journal(os.open(folder / EVENTS_FILE, _APPEND), sources, setup)
-    os.environ.update(dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(folder / SCRATCH)))
-    tempfile.tempdir = None
-    die_with_parent()
-    return job, journal, folder / SCRATCH
-
-
-def announce(journal: Journal) -> None:
+def _announce(journal: Journal) -> None:
     """From here on, what goes wrong is the job's fault."""
     nowhere = os.open(os.devnull, os.O_RDWR)
     for descriptor in (0, 1, 2):
@@ -49,9 +37,13 @@ def announce(journal: Journal) -> None:
 
 
 def _run(host: Host, folder: Path) -> None:
-    job, journal, scratch = open_job(host.setup, folder, folder / SCRATCH / CANDIDATE_FOLDER)
-    limits = host.setup.limits
-    os.environ["HOME"] = str(scratch)
+    os.dup2(os.open(folder / ERRORS_FILE, _APPEND), 2)
+    job: Job = _decode_job((folder / JOB_FILE).read_bytes())
+    scratch, limits = folder / SCRATCH, host.setup.limits
+    journal = Journal(os.open(folder / EVENTS_FILE, _APPEND), scratch / CANDIDATE_FOLDER, host.setup)
+    os.environ.update(dict.fromkeys(("TMPDIR", "TEMP", "TMP", "HOME"), str(scratch)))
+    tempfile.tempdir = None
+    die_with_parent()
     if host.fingerprint:
         (folder / FINGERPRINT_FILE).write_text(host.fingerprint)
     limit_resources(limits.memory_mb, max(limits.disk_mb, MAX_REPORT_MB))
@@ -60,7 +52,7 @@ def _run(host: Host, folder: Path) -> None:
         if host.policy:
             confine(host.policy, scratch)
         host.install_candidate()
-    announce(journal)
+    _announce(journal)
     try:
         host.run(job, journal)
     except BaseException as error:

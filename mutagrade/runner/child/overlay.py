@@ -14,10 +14,10 @@ from types import CodeType, ModuleType
 
 from msgspec import Struct, field
 
-from ...exercise.code import Source
 from ...exercise.imports import PRIVATE_PACKAGES, with_packages
-from ...exercise.syntax import decode
-from .project.loading import add_marks
+from ...source.code import Source
+from ...source.syntax import decode
+from .marks import add_marks
 
 RENAMED_PREFIX = "_own_"
 LENT_FOLDER = "<reference>"  # in place of a real one, so that no traceback shows a lent module's lines

@@ -15,8 +15,8 @@ import pytest
 from _pytest.fixtures import FixtureManager, getfixturemarker
 
 from ...exercise.project import Suite
+from ...process.disk import remove_tree
 from ...text import describe
-from ..disk import remove_tree
 from ..protocol import REFERENCE_PLUGIN
 from .journal import Journal
 from .plugin import Reporter

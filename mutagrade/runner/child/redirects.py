@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from ..boot import IMPORT_HARNESS
+from ...process.boot import IMPORT_HARNESS
 from .names import install
 from .overlay import Layout
 
@@ -60,21 +60,15 @@ def redirect_loading_by_path(layout: Layout, reference_files: Mapping[str, str])
     runpy.run_path = redirecting(runpy.run_path)
 
 
-def extend_new_processes(
-    site: Path,
-    import_paths: Sequence[str],
-    variables: Sequence[str] = (),
-    rewrite: Callable[[Any, Any], Any] = lambda args, cwd: args,
-) -> None:
+def _extend_new_processes(site: Path, import_paths: Sequence[str], rewrite: Callable[[Any, Any], Any]) -> None:
     """A Python that this process starts runs the sitecustomize in `site`, even if it is given its own environment.
 
-    It also gets the `variables` of this process, and its command line goes through `rewrite`.
+    Its command line goes through `rewrite`.
     """
 
     def extended(environment: Mapping[str, str]) -> dict[str, str]:
         paths = [str(site), *environment.get("PYTHONPATH", "").split(os.pathsep), *import_paths]
-        passed_on = {name: os.environ[name] for name in variables if name in os.environ}
-        return {**environment, **passed_on, "PYTHONPATH": os.pathsep.join(filter(None, dict.fromkeys(paths)))}
+        return {**environment, "PYTHONPATH": os.pathsep.join(filter(None, dict.fromkeys(paths)))}
 
     initialise: Callable[..., None] = subprocess.Popen.__init__
 
@@ -103,4 +97,4 @@ def redirect_new_processes(layout: Layout, reference_files: Mapping[str, str], f
             for word, path in zip(args, paths, strict=True)
         ]
 
-    extend_new_processes(folder, layout.import_paths, rewrite=with_candidates_files)
+    _extend_new_processes(folder, layout.import_paths, with_candidates_files)

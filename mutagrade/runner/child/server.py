@@ -15,15 +15,16 @@ from typing import NoReturn
 
 import msgspec
 
-from ..disk import remove_tree
-from ..protocol import JOB_NAME_LENGTH, SETUP_FILE, CallsSubject, ProbeSubject, ProjectSubject, Setup, SuiteSubject
-from ..sandbox import die_with_parent, kill_group
+from ...process.disk import remove_tree
+from ...process.sandbox import die_with_parent, kill_group
+from ..protocol import JOB_NAME_LENGTH, SETUP_FILE, CallsSubject, ProbeSubject, Setup, SuiteSubject
 from .host import Host
 from .job import run_job
 
 
 def _prepare(setup: Setup) -> Host:
     host: Host
+    sys.path += [folder for folder in setup.package_folders if folder not in sys.path]
     if isinstance(setup.subject, SuiteSubject):
         from .suite_host import SuiteHost
 
@@ -97,17 +98,6 @@ def serve(setup: Setup, folder: Path) -> NoReturn:
     os._exit(0)
 
 
-def _run_project(setup: Setup, subject: ProjectSubject, folder: Path, *, serves: bool) -> NoReturn:
-    forker = None
-    if serves:
-        from .project.forking import Forker
-
-        forker = Forker(folder)
-    from .project.host import ProjectHost
-
-    ProjectHost(setup, subject, folder, forker).run()
-
-
 def main() -> NoReturn:
     mode, folder = sys.argv[1], Path(sys.argv[2])
     del sys.argv[1:]
@@ -115,8 +105,6 @@ def main() -> NoReturn:
     setup = msgspec.json.decode(((folder if serves else folder.parent) / SETUP_FILE).read_bytes(), type=Setup)
     if not serves:
         die_with_parent()
-    if isinstance(setup.subject, ProjectSubject):
-        _run_project(setup, setup.subject, folder, serves=serves)
     if serves:
         serve(setup, folder)
     run_job(_prepare(setup), folder)

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 
-from ...exercise.syntax import decode
+from ...source.syntax import decode
 from ..handed_in import Part
 from ..items import Item
 from .identity import Identity

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct, field
 
 from ...errors import UsageError
-from ...exercise.syntax import decode
+from ...source.syntax import decode
 from ...text import one_line
 from ..entries import reading
 from ..handed_in import Part

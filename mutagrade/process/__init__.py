@@ -1,0 +1,1 @@
+"""Starts, limits, confines and ends child processes. It imports no other package of ours."""

@@ -1,0 +1,147 @@
+"""The Python that runs a project's tests."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from .. import timeouts
+from ..errors import UsageError
+from ..source import outline
+from ..source.outline import Definition, Statement
+from ..source.statements import Outline
+from ..text import one_line
+
+OLDEST_PYTHON, OLDEST_PYTEST = (3, 10), 7
+_USUAL_ENVIRONMENTS = (".venv", "venv", "env", ".env")
+# It has to run on any Python, so that one which is too old is named as such.
+_DESCRIBE = """\
+import sys
+sys.path[:] = [each for each in sys.path if each]
+import json, os, site, sysconfig
+found = {"executable": sys.executable, "version": sys.version_info[:3], "prefix": sys.prefix}
+if sys.version_info >= (3, 8):
+    from importlib.util import find_spec
+    sites = [*site.getsitepackages(), site.getusersitepackages()]
+    found["site_folders"] = [each for each in sys.path if each in sites and os.path.isdir(each)]
+    found["import_path"], found["scripts"] = sys.path, sysconfig.get_path("scripts")
+    if find_spec("_pytest"):
+        import _pytest
+        found["pytest"] = _pytest.__version__
+        found["has_bytecode"] = os.path.exists(find_spec("_pytest.main").cached or "")
+print("\\n" + json.dumps(found))"""
+
+
+class Interpreter(Struct, frozen=True):
+    executable: str
+    version: tuple[int, int, int]
+    prefix: str
+    site_folders: tuple[str, ...] = ()
+    import_path: tuple[str, ...] = ()
+    scripts: str = ""
+    pytest: str = ""  # its version; empty if it is not installed
+    has_bytecode: bool = False  # its packages have been compiled
+    origin: str = ""  # why this one was chosen
+
+    def __str__(self) -> str:
+        version = ".".join(map(str, self.version))
+        return f"Python {version} with pytest {self.pytest}, from {self.origin}: {self.executable}"
+
+    @property
+    def shortfall(self) -> str:
+        """Why it cannot run tests for us; empty if it can."""
+        if self.version < OLDEST_PYTHON:
+            return f"is Python {self.version[0]}.{self.version[1]}, and 3.10 is the oldest that works"
+        if not self.pytest:
+            return "has no pytest"
+        major = self.pytest.partition(".")[0]
+        # A pytest that was built without its version calls itself 0.1 or "unknown".
+        return f"has pytest {self.pytest}" if major.isdigit() and 0 < int(major) < OLDEST_PYTEST else ""
+
+    def outlines(self, texts: Sequence[str]) -> list[Outline | str]:
+        """For each text, its outline, or why this Python cannot parse it."""
+        answer = ask(self.executable, ["-I", "-S", outline.__file__], json.dumps(texts))
+        parsed = msgspec.convert(answer, list[tuple[list[Statement], list[Definition]] | str])
+        return [each if isinstance(each, str) else Outline(*each) for each in parsed]
+
+
+def ask(executable: str, arguments: Sequence[str], question: str = "") -> object:
+    """Runs a script that touches nothing of the project's. Its last line is JSON, or it prints nothing."""
+    try:
+        done = subprocess.run(
+            [executable, "-B", *arguments],
+            input=question.encode(),
+            capture_output=True,
+            cwd=tempfile.gettempdir(),
+            timeout=timeouts.ASKING_PYTHON,
+            check=True,
+        )
+        return json.loads(done.stdout.strip().rpartition(b"\n")[2] or "null")
+    except subprocess.CalledProcessError as error:
+        cause = (error.stderr or error.stdout).decode(errors="replace").strip().rpartition("\n")[2] or "it failed"
+    except (OSError, subprocess.TimeoutExpired) as error:
+        cause = str(error)
+    except ValueError:
+        cause = "it does not answer as Python does"
+    raise UsageError(f"{executable} does not run: {one_line(cause)}. Name the project's interpreter with --python.")
+
+
+def python_in(environment: Path) -> Path | None:
+    places = (environment / name for name in ("bin/python", "Scripts/python.exe", "python.exe"))
+    return next((place for place in places if os.path.lexists(place)), None)
+
+
+def describe(executable: str | Path, origin: str) -> Interpreter:
+    answer = ask(str(executable), ["-c", _DESCRIBE])
+    if not isinstance(answer, dict):
+        raise UsageError(f"{executable} is not Python. Name the project's interpreter with --python.")
+    return msgspec.convert(answer | {"origin": origin}, Interpreter)
+
+
+def _named(name: str) -> Interpreter:
+    found = python_in(Path(name)) if Path(name).is_dir() else shutil.which(name)
+    if found is None:
+        raise UsageError(f"--python {name} does not exist. Give an interpreter, or a virtual environment's folder.")
+    interpreter = describe(Path(found).absolute(), "--python")  # not resolved, which would leave the environment
+    if interpreter.shortfall:
+        fix = "Give the one that runs the project's tests, with pytest 7 or newer installed."
+        raise UsageError(f"--python {name} {interpreter.shortfall}. {fix}")
+    return interpreter
+
+
+def _environments(root: Path) -> Iterator[tuple[Path, str]]:
+    if active := os.environ.get("VIRTUAL_ENV"):
+        yield Path(active), "the active virtual environment"
+    repository = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
+    for folder in (root, *root.parents):
+        if folder == root or (folder.is_relative_to(repository) and folder != Path.home()):
+            yield from ((folder / name, "the project's virtual environment") for name in _USUAL_ENVIRONMENTS)
+    # This comes last, since many shells activate conda's base environment by themselves.
+    if active := os.environ.get("CONDA_PREFIX"):
+        yield Path(active), "the active conda environment"
+
+
+def choose_interpreter(root: Path, name: str | None) -> Interpreter:
+    """The one that is named, or else the first environment that can run pytest, or else our own."""
+    if name is not None:
+        return _named(name)
+    passed_over = []
+    for environment, origin in _environments(root):
+        if executable := python_in(environment):
+            try:
+                interpreter = describe(executable.absolute(), origin)
+            except UsageError:
+                passed_over.append(f"{environment} does not run")
+                continue
+            if not interpreter.shortfall:
+                return interpreter
+            passed_over.append(f"{environment} {interpreter.shortfall}")
+    since = f", since {passed_over[0]}" if passed_over else ""
+    return describe(sys.executable, f"mutagrade's own environment{since}")

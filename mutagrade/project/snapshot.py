@@ -1,0 +1,169 @@
+"""The project as it is when a run starts. Each private copy is made from this one, in which no test runs."""
+
+import contextlib
+import hashlib
+import os
+import shutil
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from ..errors import HarnessError, UsageError
+from ..files import is_tool_folder
+from . import git_view
+from .interpreter import Interpreter
+from .layout import is_mutmuts_copy
+from .model import Project
+
+# A private copy has these three side by side.
+TREE, ENVIRONMENT, TEMPORARY = "tree", "env", "tmp"
+
+_CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis")
+_MOST_FILES, _MOST_BYTES = 5_000, 256 << 20  # of data in one folder, beyond which it is linked and not copied
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if name not in _CACHES and not is_tool_folder(Path(parent, name))]
+        yield from (Path(parent, name) for name in names)
+
+
+def _is_bulky(folder: Path, *, unless_code: bool) -> bool:
+    size = 0
+    for number, file in enumerate(_walk(folder)):
+        if unless_code and file.suffix == ".py":
+            return False
+        size += file.lstat().st_size
+        if number >= _MOST_FILES or size > _MOST_BYTES:
+            return not (unless_code and any(each.suffix == ".py" for each in _walk(folder)))
+    return False
+
+
+def _repository_of(root: Path) -> Path | None:
+    folders = (folder for folder in (root, *root.parents) if folder == root or folder != Path.home())
+    return next((folder for folder in folders if os.path.lexists(folder / ".git")), None)
+
+
+def _link(link: Path, target: Path | str, original: Path) -> None:
+    """Where links cannot be made, as on Windows without that right, a file is copied and a folder is left out."""
+    try:
+        link.symlink_to(target, target_is_directory=original.is_dir())
+    except OSError:
+        if original.is_file():
+            shutil.copy2(original, link)
+
+
+class Snapshot:
+    """`tree` is copied. The folders above it, up to `top`, hold links to their other entries, so that `..` works."""
+
+    def __init__(self, project: Project, interpreter: Interpreter, folder: Path, left_out: Collection[Path]) -> None:
+        self.folder, self._left_out = folder, left_out
+        root, repository = project.root, _repository_of(project.root)
+        is_whole_repository = repository is not None and (
+            repository == root or not _is_bulky(repository, unless_code=False)
+        )
+        self.tree = repository if repository and is_whole_repository else root
+        above = [self.tree.parent, repository, project.config and project.config.parent]
+        self._top = min((each for each in above if each and root.is_relative_to(each)), key=lambda at: len(at.parts))
+        self._environment = Path(interpreter.prefix).resolve()
+        self._site_folders = {Path(each).resolve() for each in interpreter.site_folders}
+        needed = [project.home, *(root / unit.reference_path for unit in project.units), project.tests or root]
+        self._needed = {each for path in needed for each in (path, *path.parents)}
+        self.linked: list[Path] = []  # what the tree holds, and a copy can only read
+        try:
+            self._make_frame(repository)
+            self._copy_folder(self.tree)
+            if repository:
+                git_view.ignore(self.place_of(repository), map(self.place_of, self.linked))
+        except OSError as error:
+            fix = "If the disk is full, free some space or set TMPDIR to another folder."
+            raise HarnessError(f"cannot copy {self.tree} to {folder.parent.parent}: {error}. {fix}") from error
+
+    def place_of(self, path: Path, copy: Path | None = None) -> Path:
+        """Where a path of the tree lies in the snapshot, or in the private copy that has the folder `copy`."""
+        return (copy or self.folder) / TREE / path.relative_to(self._top)
+
+    def _make_frame(self, repository: Path | None) -> None:
+        (self.folder / TEMPORARY).mkdir(parents=True)
+        self.place_of(self.tree).mkdir(parents=True)
+        for inner in (self.tree, *self.tree.parents):
+            if inner == self._top:
+                break
+            with contextlib.suppress(PermissionError):
+                for entry in inner.parent.iterdir():
+                    if entry.name == ".git" and inner.parent == repository:
+                        git_view.copy_repository(entry, self.place_of(entry))
+                    elif entry != inner and entry.name not in (".git", *_CACHES) and entry not in self._left_out:
+                        with contextlib.suppress(OSError):
+                            self.place_of(entry).symlink_to(entry, target_is_directory=entry.is_dir())
+
+    def _link_inside(self, path: Path, target: Path) -> None:
+        """The link is relative, so that in each copy it leads to that copy's own."""
+        place = self.place_of(path)
+        _link(place, os.path.relpath(target, place.parent), path)
+
+    def _copy_link(self, path: Path) -> None:
+        text = path.readlink()
+        next_stop = Path(os.path.normpath(path.parent / text))
+        if not text.is_absolute() and next_stop.is_relative_to(self.tree):
+            _link(self.place_of(path), text, path)
+        elif (target := Path(os.path.realpath(path))).is_relative_to(self.tree):
+            self._link_inside(path, self.place_of(target))
+        else:
+            _link(self.place_of(path), target, path)
+
+    def _is_only_linked(self, path: Path) -> bool:
+        if path in self._needed:
+            return False
+        if not os.access(path, os.R_OK):
+            return True
+        if path.is_file():
+            return path.stat().st_size > _MOST_BYTES
+        return is_tool_folder(path) or path in self._site_folders or _is_bulky(path, unless_code=True)
+
+    def _copy_entry(self, path: Path) -> None:
+        if path.name == ".git":
+            git_view.copy_repository(path, self.place_of(path))
+        elif path.is_symlink():
+            self._copy_link(path)
+        elif path == self._environment and path not in self._needed:
+            self.linked.append(path)
+            self._link_inside(path, self.folder / ENVIRONMENT)
+        elif not (path.is_file() or path.is_dir()):
+            return  # a socket or a pipe
+        elif self._is_only_linked(path):
+            self.linked.append(path)
+            _link(self.place_of(path), path, path)
+        elif path.is_dir():
+            self.place_of(path).mkdir()
+            self._copy_folder(path)
+        else:
+            shutil.copy2(path, self.place_of(path))
+
+    def _copy_folder(self, folder: Path) -> None:
+        for path in sorted(folder.iterdir()):
+            if not (path.name in _CACHES or path in self._left_out or is_mutmuts_copy(path)):
+                with contextlib.suppress(FileNotFoundError):  # an editor has just removed it
+                    self._copy_entry(path)
+        shutil.copymode(folder, self.place_of(folder))
+
+    def add(self, path: Path, text: str) -> None:
+        """As if the tree had that file too."""
+        place = self.place_of(path)
+        if not Path(os.path.realpath(place)).is_relative_to(self.folder):
+            raise UsageError(f"{path} lies in a folder that the tests only read. Choose a path among the tests.")
+        place.parent.mkdir(parents=True, exist_ok=True)
+        place.write_bytes(text.encode())
+
+    def digest(self) -> str:
+        """Of all that was copied. git rewrites its index without a change of meaning, so that is left out."""
+        hasher = hashlib.sha256()
+        for parent, folders, names in os.walk(self.place_of(self.tree)):
+            folders.sort()
+            for path in (Path(parent, name) for name in (*folders, *sorted(names))):
+                hasher.update(b"%s %d\0" % (os.fsencode(path.relative_to(self.folder)), path.lstat().st_mode))
+                if path.is_symlink():
+                    hasher.update(os.fsencode(path.readlink()))
+                elif path.is_file() and not path.match(".git/index"):
+                    with path.open("rb") as file:
+                        hasher.update(hashlib.file_digest(file, "sha256").digest())
+        return hasher.hexdigest()

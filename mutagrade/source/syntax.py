@@ -1,0 +1,139 @@
+"""Reading Python text without running it."""
+
+import ast
+import codecs
+import io
+import threading
+import tokenize
+import unicodedata
+import warnings
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+
+from ..errors import ExerciseError
+
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+# No editor saves in these, and the first two take quadratic time to decode.
+_IGNORED_CODECS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape")
+_DECLARATION_BYTES = 4096
+# Unicode's categories for opening and closing quotes, spaces, invisible marks, dashes and mathematical signs.
+_TYPOGRAPHIC_CATEGORIES = ("Pi", "Pf", "Zs", "Cf", "Pd", "Sm")
+_LONGEST_KEPT = 20_000  # characters, since a tree takes a hundred times the memory of its text
+_PARSING = threading.Lock()  # the warning filters are global
+
+
+def _looks_like_utf16(data: bytes) -> bool:
+    """ASCII text in UTF-16 has a zero in every other byte."""
+    start = data[:40]
+    return start[0::2].count(0) > 15 or start[1::2].count(0) > 15
+
+
+def _encodings(data: bytes) -> list[str]:
+    """The encodings to try, the likeliest first."""
+    evident = [encoding for mark, encoding in _BYTE_ORDER_MARKS if data.startswith(mark)]
+    if _looks_like_utf16(data):
+        evident.append("utf-16-le" if data[1] == 0 else "utf-16-be")
+    return [*evident, "utf-8", *_declared_encodings(data), "cp1252"]
+
+
+def _declared_encodings(data: bytes) -> list[str]:
+    """The encoding that a `coding:` comment names, if it is usable."""
+    try:
+        declared, _ = tokenize.detect_encoding(io.BytesIO(data[:_DECLARATION_BYTES]).readline)
+        return [] if codecs.lookup(declared).name in _IGNORED_CODECS else [declared]
+    except (SyntaxError, ValueError, LookupError):
+        return []
+
+
+def raw_text(data: bytes) -> str:
+    """In whichever encoding it was saved, with its own line ends."""
+    for encoding in _encodings(data):
+        try:
+            text = data.decode(encoding)
+            text.encode()  # a declared codec such as utf-7 can yield lone surrogates
+        except (ValueError, LookupError):
+            continue
+        return text
+    return data.decode("latin-1")  # it accepts any bytes
+
+
+def decode(data: bytes) -> str:
+    """The text of a source file, however an editor saved it, with plain newlines."""
+    text = raw_text(data).lstrip("\ufeff").rstrip("\x1a\x00")  # a byte order mark; DOS's end of file, or padding
+    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    return text if text.endswith("\n") or not text else text + "\n"
+
+
+def split_lines(text: str) -> list[str]:
+    """The lines with their newlines. Unlike `str.splitlines`, it does not break at a form feed or the like."""
+    return io.StringIO(text, newline="\n").readlines()
+
+
+def read_text(path: Path) -> str:
+    """A file of an exercise."""
+    try:
+        return decode(path.read_bytes())
+    except OSError as error:
+        raise ExerciseError(f"cannot read {path}: {error.strerror}") from error
+    except ValueError as error:
+        raise ExerciseError(f"cannot read {str(path)!r}: no file can have that name") from error
+
+
+def parse_afresh(text: str) -> ast.Module:
+    """A tree that the caller may change. Raises SyntaxError for anything that Python would refuse to import."""
+    with _PARSING, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            compile(text, "<source>", "exec", dont_inherit=True)  # first, so that its memory is free for the tree
+            tree = ast.parse(text)
+        except (RecursionError, MemoryError):
+            raise SyntaxError("the code is nested too deeply") from None
+        except ValueError as error:
+            raise SyntaxError(str(error)) from None
+    return tree
+
+
+_parse_and_keep = lru_cache(maxsize=16)(parse_afresh)  # reading one submission asks for its tree several times
+
+
+def parse(text: str) -> ast.Module:
+    """Like `parse_afresh`, but the tree may be shared, so it must not be changed."""
+    return _parse_and_keep(text) if len(text) <= _LONGEST_KEPT else parse_afresh(text)
+
+
+def replace_nodes(text: str, replacements: Mapping[ast.stmt, str]) -> str:
+    """Each statement gives way to one line of code. Empty lines pad that, so the rest keep their numbers."""
+    lines = [line.encode() for line in split_lines(text)]  # columns count bytes
+    for node in sorted(replacements, key=lambda each: (each.lineno, each.col_offset), reverse=True):
+        first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ()))) - 1
+        last = (node.end_lineno or node.lineno) - 1
+        before, after = lines[first][: node.col_offset], lines[last][node.end_col_offset :]
+        lines[first : last + 1] = [before + replacements[node].encode() + after, *[b"\n"] * (last - first)]
+    return b"".join(lines).decode()
+
+
+def try_parse(text: str) -> ast.Module | None:
+    try:
+        return parse(text)
+    except SyntaxError:
+        return None
+
+
+def explain_syntax_error(error: SyntaxError, text: str) -> str:
+    """`line 3: ...`, naming a character that a word processor or a web page put there."""
+    lines = text.split("\n")
+    line = lines[error.lineno - 1] if error.lineno and error.lineno <= len(lines) else ""
+    where = f"line {error.lineno}: " if error.lineno else ""
+    column = max((error.offset or 1) - 1, 0)
+    at_error, code = line[column : column + 1], line.partition("#")[0]
+    for character in at_error + code:
+        if not character.isascii() and unicodedata.category(character) in _TYPOGRAPHIC_CATEGORIES:
+            name = f"{character!r} (U+{ord(character):04X} {unicodedata.name(character, '')})"
+            return f"{where}the character {name} is not Python. Retype it in a code editor."
+    return f"{where}syntax error: {error.msg}"

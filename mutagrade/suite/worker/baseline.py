@@ -1,0 +1,69 @@
+"""The further plugin of a baseline run: what was collected, which lines each test runs, and what was imported."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+
+from .events import COLLECT, EventLog
+from .recorder import Recorder, message_of
+from .tracer import Tracer
+
+
+def loaded_files() -> dict[str, str]:
+    """The file of each module that has one. Attributes are read past any lazy module's own lookup."""
+    modules = [(name, module) for name, module in list(sys.modules.items()) if issubclass(type(module), type(sys))]
+    files = {name: object.__getattribute__(module, "__dict__").get("__file__") for name, module in modules}
+    return {str(name): str(file) for name, file in files.items() if isinstance(file, str)}
+
+
+class Baseline:
+    def __init__(self, recorder: Recorder, log: EventLog, tracer: Tracer | None) -> None:
+        self._recorder, self._log, self._tracer = recorder, log, tracer
+        self._step = COLLECT
+        self._users: dict[str, list[str]] = {}  # the tests that ask for each fixture
+
+    def _credit(self, *steps: str) -> None:
+        if self._tracer:
+            self._log.write("reached", steps, self._tracer.take())
+            self._tracer.start()
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
+        report = (yield).get_result()
+        if isinstance(collector, pytest.Module) and not type(collector).__name__.startswith("Doctest"):
+            self._log.write("opened", str(collector.path), message_of(report) if report.skipped else None)
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        home, tests = session.config.invocation_params.dir, []
+        for item in session.items:
+            test = self._recorder.id_of(item)
+            tests.append((test, str(item.nodeid), os.path.relpath(item.path, home), isinstance(item, pytest.Function)))
+            for name in getattr(item, "fixturenames", ()):
+                self._users.setdefault(name, []).append(test)
+        self._log.write("collected", tests, list(loaded_files()))
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
+        self._credit(self._step)
+        self._step = self._recorder.id_of(item)
+        yield
+        self._credit(self._step)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
+        """A fixture of wider scope is made for one test, but what it runs matters to all that ask for it."""
+        is_shared = fixturedef.scope != "function"
+        if is_shared:
+            self._credit(self._step)
+        yield
+        if is_shared:
+            users = self._users.get(fixturedef.argname, ())
+            self._credit(self._step, *(test for test in users if test.startswith(fixturedef.baseid)))
+
+    def pytest_sessionfinish(self) -> None:
+        self._log.write("imported", loaded_files())

@@ -1,0 +1,34 @@
+"""What a test process tells the judge. Events are appended to a file, so that no process can block on them."""
+
+from __future__ import annotations
+
+import marshal
+
+# These are bound now, because tests patch the `os` module.
+from os import O_APPEND, O_WRONLY, close, write
+from os import open as open_descriptor
+from sys import platform
+
+# A step is a test, named by its id, or one of these.
+COLLECT = "collect"
+FINISH = "finish"  # from the last test until pytest returns
+EXIT = "exit"  # from then until the interpreter has gone
+
+MARSHAL_VERSION = 4  # every supported Python reads it
+LENGTH_BYTES = 4
+
+_APPEND = O_WRONLY | O_APPEND | (0x8000 if platform == "win32" else 0)  # O_BINARY
+
+
+class EventLog:
+    def __init__(self, path: str) -> None:
+        self._path = path
+
+    def write(self, kind: str, *fields: object) -> None:
+        """`kind` names a method of `suite.transcript.Transcript`, and `fields` are its arguments."""
+        data = marshal.dumps((kind, fields), MARSHAL_VERSION)  # type: ignore[arg-type]
+        descriptor = open_descriptor(self._path, _APPEND)
+        try:
+            write(descriptor, len(data).to_bytes(LENGTH_BYTES, "big") + data)
+        finally:
+            close(descriptor)

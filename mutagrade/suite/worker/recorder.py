@@ -1,0 +1,169 @@
+"""The pytest plugin of every run. It reports how each step ends, and leaves the running to pytest."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Generator
+from pathlib import Path
+from time import perf_counter, process_time
+from typing import Any
+
+import pytest
+
+from .events import COLLECT, FINISH, EventLog
+from .protocol import Job, Launch
+
+# These options measure a run, spread it over processes, choose tests by earlier runs, or wait for a person.
+_SWITCHED_OFF = {
+    "no_cov": True,
+    "numprocesses": 0,
+    "dist": "no",
+    "looponfail": False,
+    "testmon": False,
+    "usepdb": False,
+    "trace": False,
+    "maxfail": 0,
+    "stepwise": False,
+}
+_LONGEST_MESSAGE = 2000
+
+
+def message_of(report: Any) -> str:
+    if hasattr(report, "wasxfail"):
+        return "expected to fail"
+    if isinstance(report.longrepr, tuple):
+        return str(report.longrepr[2]).removeprefix("Skipped: ")
+    crash = getattr(report.longrepr, "reprcrash", None)
+    lines = str(report.longrepr).strip().splitlines() or [""]
+    errors = [line[1:].strip() for line in lines if line.startswith("E ")]
+    return str(crash.message if crash else (errors or lines)[-1])[:_LONGEST_MESSAGE]
+
+
+def _briefly(excinfo: pytest.ExceptionInfo[BaseException], style: object = None) -> str:
+    return " ".join(excinfo.exconly().split())
+
+
+def _pin_hypothesis(seed: int) -> None:
+    """It gets a seed, as with --hypothesis-seed. It need not shrink, since the first failure settles the outcome."""
+    core: Any = sys.modules.get("hypothesis.core")
+    if core and core.global_force_seed is None:
+        core.global_force_seed = seed
+        core.ConjectureRunner.shrink_interesting_test_cases = lambda runner: None
+
+
+class Recorder:
+    def __init__(self, launch: Launch, log: EventLog) -> None:
+        self._launch, self._log = launch, log
+        self.job = Job()
+        self._ids: dict[pytest.Item, str] = {}
+        self.has_collection_errors = False
+        self.is_rechecking = self.has_stopped_early = False
+        self.outcome, self._message, self._setup_seconds = "not_run", "", 0.0  # of the latest test
+        self._cases: Counter[str] = Counter()
+        self._began = (process_time(), perf_counter())
+
+    def begin(self, step: str) -> None:
+        self._began = (process_time(), perf_counter())
+        self._log.write("began", step)
+
+    def end(self, step: str, outcome: str, message: str = "", name: str = "") -> None:
+        cpu, wall = process_time() - self._began[0], perf_counter() - self._began[1]
+        self._log.write("ended", step, name, outcome, message, cpu, wall, self._setup_seconds)
+
+    # Starting
+
+    def _settle_options(self, options: object) -> None:
+        values = vars(options)
+        values.update({name: value for name, value in _SWITCHED_OFF.items() if name in values})
+        # A plugin that shuffles the tests must give the same order in every run.
+        if values.get("randomly_seed") == "default":
+            values["randomly_seed"] = self._launch.seed
+        if str(values.get("random_order_seed")).startswith("default:"):
+            values["random_order_seed"] = f"default:{self._launch.seed}"
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None, Any, None]:
+        self._settle_options(early_config.known_args_namespace)
+        yield
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, None]:
+        self._settle_options(config.option)
+        yield
+
+    # Collecting
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        skipped = self.job.skipped_files
+        return True if skipped and os.path.relpath(collection_path, self._home) in skipped else None
+
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        self._home = session.config.invocation_params.dir
+
+    def id_of(self, item: pytest.Item) -> str:
+        """pytest's own ids hold the parameters, which may be random or come from the mutant. These hold a position."""
+        if item not in self._ids:
+            file, _, name = item.nodeid.partition("::")
+            function = f"{file}::{name.partition('[')[0]}"
+            self._ids[item] = f"{function}#{self._cases[function]}"
+            self._cases[function] += 1
+        return self._ids[item]
+
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        self.id_of(item)  # now, before a plugin drops or shuffles the cases
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed and not self.has_collection_errors:
+            self.has_collection_errors = True
+            self.end(COLLECT, "failed", f"{report.nodeid}: {message_of(report)}")
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_collection(self, session: pytest.Session) -> Generator[None, Any, None]:
+        session.config.args += self._launch.further_tests
+        result = yield
+        if result.excinfo and not self.has_collection_errors:
+            self.has_collection_errors = True
+            self.end(COLLECT, "failed", f"{result.excinfo[0].__name__}: {result.excinfo[1]}"[:_LONGEST_MESSAGE])
+        elif not self.has_collection_errors:
+            self.end(COLLECT, "passed")
+        self.begin(FINISH)
+
+    # Running
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
+        test = self.id_of(item)
+        if test in self.job.flaky:
+            item.add_marker(pytest.mark.xfail(strict=False))
+        if not self._launch.is_baseline:  # rendering a traceback takes longer than most tests
+            vars(item).update(repr_failure=_briefly, _repr_failure_py=_briefly)
+        _pin_hypothesis(self._launch.seed)
+        self.outcome, self._message, self._setup_seconds = "not_run", "", 0.0
+        self.begin(test)
+        result = yield
+        if result.excinfo and self.outcome != "failed":
+            self.outcome, self._message = "crashed", f"it ended the session with {result.excinfo[0].__name__}"
+        if self.is_rechecking:
+            self._log.write("rechecked", self.outcome)
+        else:
+            self.end(test, self.outcome, self._message, str(item.nodeid))
+        self.begin(FINISH)
+        if test == self.job.until or (self.job.first_failure and self.outcome == "failed"):
+            self.has_stopped_early = True
+            item.session.shouldstop = "mutagrade has its answer"
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when == "setup":
+            self._setup_seconds += report.duration
+        is_whole_test = type(report) is pytest.TestReport  # and not a subtest
+        if self.outcome == "failed":
+            return
+        if report.failed:
+            self.outcome, self._message = "failed", message_of(report)
+        elif is_whole_test and (report.skipped or hasattr(report, "wasxfail")):
+            self.outcome, self._message = "not_run", message_of(report)
+        elif is_whole_test and report.passed and report.when == "call":
+            self.outcome = "passed"
