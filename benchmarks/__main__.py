@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from .agreement import agreement
 from .contest import HEADING, measure
 from .harness import check, class_scaling, generated, matrix, startup, submissions
 from .libraries import libraries
@@ -14,7 +15,7 @@ from .mutant_scaling import mutant_scaling
 from .reference import reference, reference_scaling
 
 CONTESTS = {each.__name__: each for each in (generated, matrix, check, submissions, startup, reference)}
-TABLES = {each.__name__: each for each in (libraries, reference_scaling, class_scaling, mutant_scaling)}
+TABLES = {each.__name__: each for each in (libraries, agreement, reference_scaling, class_scaling, mutant_scaling)}
 
 
 @click.command()

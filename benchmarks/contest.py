@@ -19,6 +19,14 @@ class Contest(NamedTuple):
     rounds: int = 3
 
 
+def row(*cells: object) -> str:
+    return f"| {' | '.join(map(str, cells))} |"
+
+
+def heading(*cells: str) -> str:
+    return f"{row(*cells)}\n|{'---|' * len(cells)}"
+
+
 def _timed(contestant: Contestant, times: list[float]) -> object:
     """The contestant's answer. The time that it took is added to `times`."""
     start = time.perf_counter()

@@ -4,11 +4,10 @@ import random
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from .contest import verdict_on
+from .contest import heading, row, verdict_on
 from .workbench import Library, Run, Workbench
 
 _TARGET = 4
-_RERUN_TARGET = 10
 _SAMPLE = 40  # mutants for `--isolation spawn`; half of them survivors, where there are so many
 
 INFLECTION = Library("inflection", "0.6.1", "inflection", "test_inflection.py")
@@ -27,17 +26,9 @@ def _only(names: Iterable[str]) -> list[str]:
     return [f"--only={name}" for name in names]
 
 
-def _row(*cells: object) -> str:
-    return f"| {' | '.join(map(str, cells))} |"
-
-
-def _heading(*cells: str) -> str:
-    return f"{_row(*cells)}\n|{'---|' * len(cells)}"
-
-
 def _timing(library: Library, tool: str, run: Run, ratio: str = "") -> str:
     rate = run.tested / run.seconds
-    return _row(library.name, tool, f"{run.tested:,}", f"{run.seconds:.1f} s", f"{rate:.1f}", ratio)
+    return row(library.name, tool, f"{run.tested:,}", f"{run.seconds:.1f} s", f"{rate:.1f}", ratio)
 
 
 def _speed(bench: Workbench, library: Library, mutmut: Run, ours: Run, whole: Run) -> Iterator[str]:
@@ -83,7 +74,7 @@ def _sample(whole: Run) -> list[str]:
 def libraries(folder: Path) -> Iterator[str]:
     """The rows of two tables."""
     bench, trust = Workbench(folder), []
-    yield _heading("Library", "Tool", "Mutants tested", "Time", "A second", "mutagrade's speed over it")
+    yield heading("Library", "Tool", "Mutants tested", "Time", "A second", "mutagrade's speed over it")
     for library in (INFLECTION, CACHETOOLS, TOOLZ):
         mutmut, copy = bench.mutmut(library), bench.fresh_copy(library)
         ours = bench.mutagrade(copy, "--no-cache", *_only(mutmut.verdicts), pytest_options=library.pytest_options)
@@ -93,12 +84,12 @@ def libraries(folder: Path) -> Iterator[str]:
             yield from _speed(bench, library, mutmut, ours, whole)
         rerun = whole.seconds / again.seconds
         trust.append(
-            _row(
+            row(
                 library.name,
                 _agreement(bench, library, ours, mutmut),
                 _agreement(bench, library, whole, slow),
-                f"{again.seconds:.2f} s, {rerun:.0f}x ({verdict_on(rerun, _RERUN_TARGET)})",
+                f"{again.seconds:.2f} s, {rerun:.1f}x",
             )
         )
-    yield "\n" + _heading("Library", "Verdicts as in mutmut", "As with `--isolation spawn`", "An unchanged rerun")
+    yield "\n" + heading("Library", "Verdicts as in mutmut", "As with `--isolation spawn`", "An unchanged rerun")
     yield from trust

@@ -118,6 +118,8 @@ class Campaign:
 
     def _notes(self, results: Sequence[MutantResult]) -> Iterator[str]:
         yield from self._baseline.notes
+        if not self._baseline.reaches_anything and all(each.status is MutantStatus.UNCOVERED for each in results):
+            yield "The tests run no function of this code. Check that they do not use another copy of it."
         if stopped := [each for each in results if each.status is MutantStatus.KILLED and each.reason]:
             example = f"{stopped[0].name}: {stopped[0].reason}"
             yield f"{count(len(stopped), 'mutant')} failed on trying to change your other files, such as {example}."

@@ -51,6 +51,7 @@ class Baseline:
         self.passed = {test for test in self.tests if run.run.passed(test)}
         self.seconds = sum(result.wall for result in run.steps.values())
         self._first_places = dict(zip((unit.reference_path for unit in units), first_places(units), strict=True))
+        self.reaches_anything = bool(traced.coverage)
         self._groups = list(traced.coverage.values())
         self._groups_at: dict[int, list[int]] = {}
         for number, places in enumerate(traced.coverage):
@@ -134,8 +135,6 @@ def _measure(runner: SuiteRunner, terms: Terms, units: Sequence[Unit], may_be_re
         require_green(run, terms, runner.station)
     require_own_source(run, terms, runner.station, units)
     _settle_terms(terms, run, observed)
-    if units and not traced.coverage:
-        notes.append("The tests run no function of this code. Check that they do not use another copy of it.")
     notes += unrun_notes(run, terms.project, runner.station)
     copied = (file for file in run.modules.values() if Path(file).is_relative_to(runner.station.copy.folder / TREE))
     own_modules = [Path(runner.station.as_the_user_has_it(file)) for file in copied if file.endswith(".py")]

@@ -29,7 +29,10 @@ def failure_lines(run: Transcript, station: Station) -> str:
     lines = []
     for step in run.failures[:_SHOWN]:
         result = run.steps[step]
-        cause = result.message if result.outcome is StepOutcome.FAILED else f"it {result.message}"
+        is_whole_sentence = result.outcome is StepOutcome.FAILED or result.message.startswith("the ")
+        cause = result.message if is_whole_sentence else f"it {result.message}"
+        if step in _STEP_NAMES and (error := station.last_error()):
+            cause += f" ({error})"
         lines.append(
             f"\n  {name_of(step, run)}: {one_line(station.as_the_user_has_it(cause))} {result.advice}".rstrip()
         )

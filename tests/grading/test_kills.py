@@ -54,7 +54,7 @@ def test_failures_timeouts_and_crashes_kill_but_only_by_usable_tests():
         ({"a": PASSED, "b": NOT_RUN}, SURVIVED, ""),
         ({"a": NOT_RUN}, SURVIVED, ""),
         ({"import": FAILED}, INVALID, "it does not import: said (a.py:1)"),
-        ({"collect": FAILED}, SURVIVED, ""),
+        ({"collect": FAILED}, INVALID, "the tests cannot run: said (a.py:1)"),
         ({"import": FAILED, "a": FAILED}, KILLED, ""),
         ({"collect": FAILED, "a": FAILED}, KILLED, ""),
     ],

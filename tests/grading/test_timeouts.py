@@ -76,9 +76,10 @@ def test_a_slow_test_that_passes_raises_its_own_limit_and_less_so_the_others():
 
 def test_in_a_project_a_slow_test_raises_only_its_own_limit_and_shared_work_raises_all():
     original, floors = run(a=timed(2, 3), b=timed(0, 0), collect=timed(0.25, 1)), {"id:a": 0.5, "id:b": 0.5}
-    budgets = project_budgets(original, floors, 0)
-    assert [budgets.for_step(each) for each in (*floors, COLLECT)] == [Budget(20, 10), Budget(0.5, 2), Budget(1.5, 3)]
-    assert [project_budgets(original, floors, 1).for_step(each) for each in floors] == [Budget(23, 13), Budget(3, 3)]
+    budgets = project_budgets(original, floors)
+    assert [budgets.for_step(each) for each in (*floors, COLLECT)] == [Budget(30, 10), Budget(0.5, 2), Budget(5, 5)]
+    with_fixture = project_budgets(run(a=timed(2, 3, setup=1), b=timed(0, 0)), floors)
+    assert [with_fixture.for_step(each) for each in floors] == [Budget(33, 13), Budget(3, 3)]
 
 
 def hung(times):

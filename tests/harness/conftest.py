@@ -48,3 +48,9 @@ def scratch(tmp_path):
     """For TMPDIR."""
     (tmp_path / "scratch").mkdir()
     return tmp_path / "scratch"
+
+
+@pytest.fixture
+def no_plugins(monkeypatch):
+    """Each pytest that a run starts would spend longer on loading our plugins than on a small suite."""
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")

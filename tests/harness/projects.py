@@ -1,6 +1,9 @@
 """Small ordinary projects, and mutagrade's verdicts on them."""
 
-from support import write
+import subprocess
+import sys
+
+from support import ROOT, write
 
 import mutagrade
 
@@ -58,4 +61,29 @@ def mutated(folder, code, tests, files=None, **options):
 
 
 def contents(folder):
-    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+    return {path: (path.lstat().st_mode, path.is_file() and path.read_bytes()) for path in folder.rglob("*")}
+
+
+def status_of(report, line):
+    """Of the mutant that has that line in place of the original's."""
+    (mutant,) = (each for each in report.mutants if each.diff.rpartition("\n+")[2].strip() == line)
+    return mutant.status
+
+
+def git(folder, *arguments):
+    subprocess.run(["git", "-c", "user.name=a", "-c", "user.email=a@b", *arguments], cwd=folder, check=True)
+
+
+def commit_all(folder):
+    for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "first"]):
+        git(folder, *arguments)
+
+
+def environment(folder, *packages, pinned=True):
+    """A virtual environment with only these packages. Returns its interpreter."""
+    uv, python = [sys.executable, "-m", "uv", "--quiet"], folder / "bin/python"
+    subprocess.run([*uv, "venv", "--no-project", "--python", sys.executable, folder], check=True)
+    if packages:
+        pins = ["--constraints", ROOT / "constraints.txt"] if pinned else []
+        subprocess.run([*uv, "pip", "install", "--python", python, *pins, *packages], check=True)
+    return python

@@ -157,9 +157,9 @@ def test_closed_streams_do_not_change_the_exit_code(closed, plain_exercise, tmp_
 AS_ON_MACOS = """
 import psutil, sys
 from mutagrade.cli import main
-from mutagrade.runner import watch
+from mutagrade.process import meter
 psutil.Process.status = lambda self: psutil.STATUS_RUNNING
-watch.HAS_LINUX_PROC = sys.argv.pop() == "linux"
+meter.HAS_LINUX_PROC = sys.argv.pop() == "linux"
 main()
 """
 POLLS = "threading.Thread(target=lambda: [time.sleep(0.05) for _ in itertools.count()]).start(); queue.Queue().get()"

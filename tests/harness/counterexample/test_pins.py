@@ -9,7 +9,7 @@ from mutagrade.outcomes import Layer
 from mutagrade.process.sandbox import available_layers
 
 needs_sandbox = pytest.mark.skipif(set(available_layers()) != set(Layer), reason="needs the whole sandbox")
-pytestmark = [pytest.mark.slow, needs_sandbox]
+pytestmark = [pytest.mark.slow, needs_sandbox, pytest.mark.usefixtures("no_plugins")]
 
 
 def test_suggested_tests_kill_what_they_claim_on_the_next_run(tmp_path):

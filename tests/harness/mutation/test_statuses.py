@@ -1,9 +1,10 @@
-"""A change made in a warm process, and tried on a few tests, gets the verdict of a fresh run of them all."""
+"""A mutant has the status that plain pytest gives it on disk, whatever a quicker run would say."""
 
 import pytest
 from projects import mutated, verdicts
 
 slow = pytest.mark.slow
+pytestmark = pytest.mark.usefixtures("no_plugins")
 
 # Each has its code, its tests, and the verdicts that a mere swap on the reaching tests would get wrong.
 TRAPS = {
@@ -108,8 +109,79 @@ TRAPS = {
         "from calc import *\ndef test_both():\n    wait()\n    spin(1)\n",
         {"wait#2": "survived", "spin#1": "killed"},
     ),
+    "cache filled by an earlier test": (
+        "import functools\n@functools.cache\ndef one():\n    return 1\n",
+        "from calc import *\ndef test_a(): one()\ndef test_b(): assert one() == 1\n",
+        {"one#1": "killed"},
+    ),
+    "cache filled at collection": (
+        "import functools\n@functools.cache\ndef one():\n    return 1\n",
+        "from calc import *\nEARLY = one()\ndef test_a(): assert EARLY\ndef test_b(): assert one() == 1\n",
+        {"one#1": "killed"},
+    ),
+    "docstring": (
+        "def build():\n    'Build It'\n",
+        "import calc\ndef test_help():\n    assert calc.build.__doc__ == 'Build It'\n",
+        {"build#1": "killed"},
+    ),
+    "test that fails only out of order": (
+        "ITEMS = []\ndef empty():\n    del ITEMS[0:]\n",
+        "import time\nfrom calc import *\ndef test_a():\n    time.sleep(0.05)\n    ITEMS.append(1)\n"
+        "    assert ITEMS == [1]\n    empty()\ndef test_b():\n    ITEMS.append(2)\n    empty()\n",
+        {"empty#1": "survived"},
+    ),
+    "state that a later test sees": (
+        "DEPTH = [1]\ndef leave():\n    DEPTH.append(0)\n",
+        "import calc\ndef test_a(): calc.leave()\ndef test_b(): assert calc.DEPTH[-1] == 0\n",
+        {"leave#1": "killed", "leave#2": "killed"},
+    ),
+    "lock that a failure leaves held": (
+        "import multiprocessing\nLOCK = multiprocessing.Lock()\n"
+        "def size(items):\n    LOCK.acquire()\n    n = len(items[0])\n    LOCK.release()\n    return n\n"
+        "def one():\n    with LOCK:\n        return 1\n",
+        "import calc\ndef test_a(): assert calc.size(['ab']) == 2\ndef test_b(): calc.one()\n",
+        {"size#1": "killed", "one#1": "survived"},
+    ),
+    "skip that the mutant lifts": (
+        "def has_backend():\n    return False\n",
+        "import calc, pytest\ndef test_ok(): pass\n"
+        "@pytest.mark.skipif(not calc.has_backend(), reason='none')\ndef test_backend(): assert False\n",
+        {"has_backend#1": "killed"},
+    ),
+    "skip that the mutant brings": (
+        "def has_backend():\n    return True\ndef one():\n    return 1\n",
+        "import calc, pytest\ndef test_ok(): pass\n@pytest.mark.skipif(not calc.has_backend(), reason='none')\n"
+        "def test_backend(): assert calc.one.__code__.co_consts[-1] == 1\n",
+        {"has_backend#1": "survived", "one#1": "killed"},
+    ),
+    "isolated Python": (
+        "def one():\n    return 1\nif __name__ == '__main__':\n    print(one())\n",
+        "import subprocess, sys\ndef test_script():\n"
+        "    assert subprocess.check_output([sys.executable, '-I', 'calc.py']).strip() == b'1'\n",
+        {"one#1": "killed"},
+    ),
+    "decorator that compiles the source again": (
+        "import inspect\ndef again(function):  # pragma: no mutate block\n    scope = {'again': lambda f: f}\n"
+        "    exec(inspect.getsource(function), scope)\n    return scope[function.__name__]\n"
+        "@again\ndef one():\n    return 1\n",
+        "import calc\ndef test_one(): assert calc.one() == 1\n",
+        {"one#1": "killed"},
+    ),
+    "cache on disk that goes by the file's time": (
+        "def one():\n    return 1\n",
+        "import calc, os, pathlib\ndef test_one():\n    stamp = os.stat(calc.__file__)\n"
+        "    kept = pathlib.Path('__pycache__', f'{int(stamp.st_mtime)}-{stamp.st_size}')\n"
+        "    kept.parent.mkdir(exist_ok=True)\n    kept.exists() or kept.write_text(str(calc.one()))\n"
+        "    assert kept.read_text() == '1'\n",
+        {"one#1": "killed"},
+    ),
+    "two mutants that would hide each other": (
+        "def inner():\n    return 1\ndef outer():\n    return inner() - 1\nSEEN = []\n",
+        "import calc\ndef test_a(): calc.SEEN.append(calc.outer())\ndef test_b(): assert calc.SEEN == [0]\n",
+        {"inner#1": "killed", "outer#1": "killed", "outer#2": "killed"},
+    ),
 }
-QUICK = ("table built on import", "cache")
+QUICK = ("table built on import", "cache filled by an earlier test", "test that fails only out of order")
 
 
 @pytest.mark.parametrize("name", [name if name in QUICK else pytest.param(name, marks=slow) for name in TRAPS])
@@ -141,16 +213,22 @@ def test_a_flaky_test_earns_no_kills(tmp_path):
 
 
 @slow
-@pytest.mark.parametrize(("generator", "is_repeated"), [("Random(0)", False), ("Random()", True)])
-def test_a_killer_is_repeated_only_if_no_seed_controls_its_randomness(tmp_path, generator, is_repeated):
-    counter = tmp_path / "counter"
-    tests = f"""\
-        import calc, random
-        def test_one():
-            random.{generator}.random()
-            assert calc.one() == 1
-            with open({str(counter)!r}, "a") as file:
-                file.write("x")
-        """
-    mutated(tmp_path / "project", "def one():\n    return 1\n", tests)
-    assert (counter.stat().st_size > 3) == is_repeated  # forwards, backwards and alone
+def test_a_module_that_the_mutant_no_longer_skips_can_kill_it(tmp_path):
+    skipped = "import calc, pytest\nif not calc.is_on():\n    pytest.skip(allow_module_level=True)\n"
+    files = {"test_backend.py": f"{skipped}def test_backend():\n    assert False\n"}
+    report = mutated(tmp_path, "def is_on():\n    return False\n", "def test_ok(): pass\n", files)
+    assert report.mutants[0].killed_by == ("test_backend.py::test_backend",)
+
+
+@slow
+def test_optimized_python_still_checks_the_asserts_of_tests(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONOPTIMIZE", "1")
+    report = mutated(tmp_path, "def one():\n    return 1\n", "import calc\ndef test_one(): assert calc.one() == 1\n")
+    assert report.score == 1
+
+
+@slow
+def test_a_session_hook_that_fails_the_run_kills(tmp_path):
+    conftest = "import calc\ndef pytest_sessionfinish(session):\n    session.exitstatus = int(calc.one() != 1)\n"
+    report = mutated(tmp_path, "def one():\n    return 1\n", "def test_ok(): pass\n", {"conftest.py": conftest})
+    assert verdicts(report) == {"one#1": "killed"}

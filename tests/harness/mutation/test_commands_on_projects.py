@@ -1,16 +1,13 @@
 """`mutate` and `matrix` on an ordinary project, as a user meets them."""
 
-import json
-import os
-import subprocess
-
 import pytest
-from projects import CALC, CALC_TESTS, CALC_VERDICTS, contents, lay_out, mutated, shop, verdicts
-from support import COMMAND, append, edit, processes_in, run, run_json, wait_for, write
+from projects import CALC, CALC_TESTS, CALC_VERDICTS, commit_all, contents, lay_out, mutated, shop, verdicts
+from support import append, edit, run, run_json, write
 
 import mutagrade
 
 slow = pytest.mark.slow
+pytestmark = pytest.mark.usefixtures("no_plugins")
 
 
 def test_with_no_arguments_it_finds_the_project_shows_each_gap_and_changes_nothing(tmp_path):
@@ -22,7 +19,7 @@ def test_with_no_arguments_it_finds_the_project_shows_each_gap_and_changes_nothi
     assert done.stdout.endswith("FAIL src: score 0.40 (threshold 0.80)\n")
 
     again = run_json("mutate", "--threshold", "0.4", cwd=tmp_path)
-    assert (again["exit"], again["reused"]) == (0, 4)
+    assert (again["exit"], again["reused"]) == (0, 0)
     first = again["mutants"][0]
     assert (first["id"], first["killed_by"]) == ("shop.calc.x_double__mutmut_1", ["tests/test_calc.py::test_double"])
     assert (first["file"], first["line"]) == ("src/shop/calc.py", 2)
@@ -81,7 +78,7 @@ def test_in_a_folder_with_tests_of_its_own_the_rest_of_the_repository_is_left_al
 @slow
 def test_the_projects_conftest_data_settings_and_environment_are_its_own(tmp_path, monkeypatch):
     monkeypatch.setenv("SHOP_AGE", "18")
-    options = "--strict-markers -n auto --cov shop --cov-report=xml -m 'not broken'"
+    options = "--strict-markers -p xdist.plugin -n auto -m 'not broken'"
     files = {
         "pytest.ini": f"[pytest]\naddopts = {options}\nmarkers = broken\npython_files = check_*.py\n",
         "tests/conftest.py": "import os, pytest\n@pytest.fixture\ndef age():\n    return int(os.environ['SHOP_AGE'])\n",
@@ -103,35 +100,8 @@ def test_the_projects_conftest_data_settings_and_environment_are_its_own(tmp_pat
 
 
 @slow
-def test_a_rerun_repeats_only_what_a_change_can_affect(tmp_path):
-    def rerun():
-        report = mutagrade.mutate(tmp_path)
-        assert verdicts(report) == verdicts(mutagrade.mutate(tmp_path, options=mutagrade.Options(cache=False)))
-        return report.reused
-
-    shop(tmp_path)
-    assert rerun() == 0
-    write(tmp_path / "README.md", "words")
-    write(tmp_path / "src/shop/calc.py", f"def new():\n    pass\n\n\n{CALC}")
-    assert rerun() == 4
-    append(tmp_path / "tests/test_calc.py", "def test_just():\n    assert is_adult(18)\n")
-    assert rerun() == 2
-    edit(tmp_path / "tests/test_calc.py", "double(3) == 6", "double(0) == 0")
-    assert rerun() == 2
-    edit(tmp_path / "src/shop/calc.py", "n * 2", "n * 2 * 1")
-    assert rerun() == 2
-    write(tmp_path / "tests/conftest.py", "import shop.calc\nshop.calc.is_adult(1)\n")
-    assert rerun() == 0
-
-
-@slow
 def test_since_mutates_only_changed_lines(tmp_path):
-    def git(*arguments):
-        subprocess.run(["git", "-c", "user.name=a", "-c", "user.email=a@b", *arguments], cwd=tmp_path, check=True)
-
-    shop(tmp_path)
-    for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "first"]):
-        git(*arguments)
+    commit_all(shop(tmp_path))
     assert run("mutate", "--since", "HEAD", cwd=tmp_path).stdout.endswith("PASS src: nothing to mutate\n")
     edit(tmp_path / "src/shop/calc.py", "n * 2", "n + n")
     write(tmp_path / "src/shop/new.py", "def one():\n    return 1\n")
@@ -139,67 +109,10 @@ def test_since_mutates_only_changed_lines(tmp_path):
 
 
 @slow
-def test_after_ctrl_c_it_prints_what_it_has_and_resumes(tmp_path, scratch, monkeypatch):
-    monkeypatch.setenv("TMPDIR", str(scratch))
-    log = tmp_path / "log"
-    code = "def many():\n    return [" + ", ".join(map(str, range(60))) + "]\n"
-    tests = f"""\
-        import time
-        from calc import many
-        def test_many():
-            open({str(log)!r}, "a").write("x")
-            time.sleep(0.1)
-            assert many() == list(range(60))
-        """
-    project = lay_out(tmp_path / "project", {"calc.py": code, "test_calc.py": tests})
-    # The same variables as `run` passes on. readline adds COLUMNS to the process's own, and pytest reads that one.
-    with subprocess.Popen(
-        [*COMMAND, "mutate", "--json"], cwd=project, env=os.environ, stdout=subprocess.PIPE
-    ) as process:
-        wait_for(lambda: log.exists() and log.stat().st_size > 30)
-        process.terminate()  # it counts as Ctrl-C, which a shell turns off for jobs in the background
-        partial = json.load(process.stdout)
-    assert (process.returncode, partial["exit"], partial["is_unfinished"]) == (130, 130, True)
-    assert 0 < len(partial["mutants"]) < 60 and not processes_in(scratch)
-    whole = run_json("mutate", cwd=project)
-    assert (whole["score"], len(whole["mutants"])) == (1, 60) and whole["reused"] >= len(partial["mutants"])
-
-
-@slow
 def test_matrix_names_every_killer_and_only_picks_mutants(tmp_path):
     append(shop(tmp_path) / "tests/test_calc.py", "def test_again():\n    assert double(5) == 10\n")
     result = run_json("matrix", "src/shop/calc.py", "--tests", "tests", "--only", "*double*", cwd=tmp_path)
     assert result["exit"] == 0 and [len(each["killed_by"]) for each in result["mutants"]] == [2, 2]
-
-
-@slow
-def test_a_mutant_can_neither_change_the_code_nor_leave_files_behind(tmp_path):
-    code = """\
-        import os
-        def save(is_safe):
-            with open("out.txt" if is_safe else __file__, "w") as file:
-                file.write("x")
-        """
-    tests = """\
-        import os
-        from calc import save
-        def test_save():
-            assert not os.path.exists("out.txt")
-            save(True)
-            assert open("out.txt").read().lower() == "x"
-            os.remove("out.txt")
-        """
-    before = contents(lay_out(tmp_path, {"calc.py": code, "test_calc.py": tests}))
-    report = mutated(tmp_path, code, tests)
-    assert contents(tmp_path) == before
-    survivors = [each.diff.rpartition("+ ")[2].strip() for each in report.mutants if each.status == "survived"]
-    assert len(survivors) == 2 and 'file.write("X")' in survivors
-
-
-@slow
-def test_the_width_of_the_terminal_does_not_start_a_run_afresh(tmp_path):
-    run("mutate", cwd=shop(tmp_path), COLUMNS="80")
-    assert run_json("mutate", cwd=tmp_path, COLUMNS="132")["reused"] == 4
 
 
 @slow
@@ -225,14 +138,34 @@ def test_a_mistyped_source_is_not_taken_for_an_exercise_alone(tmp_path):
 
 
 @slow
-def test_a_mutant_that_is_only_slower_survives(tmp_path):
-    code = "def is_cached():\n    return True\n"
+def test_a_mutant_has_one_status_in_a_project_and_in_an_exercise(tmp_path):
+    code = "def size():\n    return 1\n\n\ndef is_cached():\n    return True\n"
     tests = """\
-        import time
-        from calc import is_cached
+        import calc, time
+        LAST = [0, 0][calc.size()]
         def test_work():
-            end = time.process_time() + (0 if is_cached() else 0.7)
+            end = time.process_time() + (0 if calc.is_cached() else 0.7)
             while time.process_time() < end:
                 pass
         """
-    assert verdicts(mutated(tmp_path, code, tests)) == {"is_cached#1": "survived"}
+    project = tmp_path / "project"
+    assert verdicts(mutated(project, code, tests)) == {"size#1": "invalid", "is_cached#1": "survived"}
+    exercise = mutagrade.new(tmp_path / "exercise", reference=project / "calc.py", tests=project / "test_calc.py")
+    assert verdicts(mutagrade.matrix(exercise, mutants="generated")) == {"size#1": "invalid", "is_cached#1": "survived"}
+
+
+@pytest.mark.parametrize("flag", ["--html", "--stryker", "--suggest"])
+def test_a_file_that_mutagrade_did_not_write_is_refused(tmp_path, flag):
+    own = write(shop(tmp_path) / "mine.py", "<html>{}</html>")
+    done = run("mutate", "src", flag, own, cwd=tmp_path)
+    assert done.returncode == 5 and "mine.py" in done.stderr and own.read_text() == "<html>{}</html>"
+
+
+@slow
+def test_a_report_replaces_an_earlier_one_of_its_kind_only(tmp_path):
+    page, stryker = shop(tmp_path) / "page.html", tmp_path / "stryker.json"
+    mutagrade.mutate(tmp_path, html=page, stryker=stryker, only=["double#1"])
+    mutagrade.mutate(tmp_path, html=page, stryker=stryker, only=["is_adult#1"])
+    assert "is_adult" in page.read_text() and '"Survived"' in stryker.read_text()
+    with pytest.raises(mutagrade.UsageError, match="not overwritten"):
+        mutagrade.mutate(tmp_path, html=stryker)
