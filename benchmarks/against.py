@@ -21,11 +21,14 @@ def main(revision: str, rounds: int) -> None:
     """Time this checkout and REVISION in turns. Nothing else should be running."""
     with tempfile.TemporaryDirectory() as folder:
         installer = Installer(Path(folder))
-        program, prepared = installer.mutagrade(), installer.prepare(CACHETOOLS)
-        # Both run in one environment, and REVISION may be one that has to be installed there.
-        installer.add(prepared, "--constraints", ROOT / "constraints.txt", f"git+{ROOT.as_uri()}@{revision}")
-        programs = {"this checkout": program, revision: prepared.folder / ".venv/bin/mutagrade"}
-        runs = [{name: prepared.mutate(each) for name, each in programs.items()} for _ in range(rounds)]
+        ours, theirs = installer.prepare(CACHETOOLS), installer.prepare(CACHETOOLS, "earlier")
+        # REVISION may be one that works only in the project's own environment.
+        installer.add(theirs, "--constraints", ROOT / "constraints.txt", f"git+{ROOT.as_uri()}@{revision}")
+        programs = {
+            "this checkout": (ours, installer.mutagrade()),
+            revision: (theirs, theirs.folder / ".venv/bin/mutagrade"),
+        }
+        runs = [{name: copy.mutate(each) for name, (copy, each) in programs.items()} for _ in range(rounds)]
     seconds = {name: statistics.median(run[name][0] for run in runs) for name in programs}
     statuses = {name: {each["id"]: each["status"] for each in runs[-1][name][1]} for name in programs}
     print(heading("Revision", "Mutants", "Time", f"Over {revision}'s", "Other statuses"))

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import chain
 
 from ..source.code import Edit
 from ..source.outline import Definition
+from ..suite.baseline import Reach
 from .plans import Plan
 
 _CALLED = re.compile(r"(?<!def )\b(\w+)\(")
@@ -20,29 +22,37 @@ def _touch(one: Edit, other: Edit) -> bool:
     return one.start <= other.end and other.start <= one.end
 
 
-class _Batch:
-    """Two mutants that run could hide each other, so they never share a function, nor lie in a caller and its callee.
+def _run_together(one: Reach, other: Reach) -> bool:
+    if one.on_import or one.at_exit or other.on_import or other.at_exit:
+        return True
+    return not set(one.tests).isdisjoint(other.tests)
 
-    Those that no test runs cannot, and need only change different text.
-    """
+
+class _Batch:
+    """Two mutants that one test runs could hide each other in one function, or in a caller and its callee."""
 
     def __init__(self) -> None:
         self.plans: list[Plan] = []
         self._by_function: dict[tuple[str, str], list[Plan]] = {}
-        self._running: set[str] = set()  # the names of the functions whose mutants run
-        self._called: set[str] = set()  # by those
+        # Of the mutants that run, by the name of their function, and by each name that it calls.
+        self._named: dict[str, list[Plan]] = {}
+        self._calling: dict[str, list[Plan]] = {}
 
     def add_if_fitting(self, plan: Plan) -> bool:
         edit, runs = plan.edit, plan.reach.is_anything
         beside = self._by_function.setdefault((edit.unit.path, edit.function), [])
-        if any(runs or other.reach.is_anything or _touch(edit, other.edit) for other in beside):
+        # A mutant that runs may lead to a line beside it that otherwise does not.
+        if any(_touch(edit, other.edit) or runs != other.reach.is_anything for other in beside):
             return False
-        if runs and plan.around:
-            calls = _names_called(edit.unit.reference, plan.around)
-            if plan.around.name in self._called or not calls.isdisjoint(self._running):
+        if runs:
+            name = plan.around.name if plan.around else edit.function
+            calls = _names_called(edit.unit.reference, plan.around) if plan.around else frozenset()
+            near = chain(beside, self._calling.get(name, ()), *(self._named.get(callee, ()) for callee in calls))
+            if any(_run_together(plan.reach, other.reach) for other in near):
                 return False
-            self._running.add(plan.around.name)
-            self._called |= calls
+            self._named.setdefault(name, []).append(plan)
+            for callee in calls:
+                self._calling.setdefault(callee, []).append(plan)
         beside.append(plan)
         self.plans.append(plan)
         return True

@@ -63,7 +63,7 @@ class Checks:
         self.unfit = dict.fromkeys((WARM, FRESH), frozenset[str]())  # they need more than that stage gives them
         self.broken_stages: set[str] = set()
         self._steady: set[str] = set()  # the killers that have been repeated enough
-        self._passed: set[tuple[str, int, str | None]] = set()  # on the original: a stage, a job and its last test
+        self._passed: set[tuple[str, int]] = set()  # on the original: a stage, and the hash of a job
 
     def passes_on_original(self, runner: SuiteRunner, stage: str, job: Job) -> Transcript | Check:
         """The run if it passes, or else what follows from its failure."""
@@ -73,6 +73,9 @@ class Checks:
         failed = set(control.failures)
         debug.log(f"{stage}: {control.failures} fails on the original")
         runner.close()  # the forks of one server share its locks and its open files
+        if stage == FRESH and self._terms.waits_in_session and self._terms.forks:  # and what its session has set up
+            self._terms.waits_in_session = False
+            return Check.RETRY
         for _ in range(_PLAIN_ATTEMPTS if stage == PLAIN else 1):
             if varying := failed.difference(runner.run(stage, job).failures):
                 if stage == WARM or not tests_among(varying):
@@ -94,24 +97,28 @@ class Checks:
     def _control(self, runner: SuiteRunner, trial: Trial, job: Job, run: Transcript) -> Check | None:
         """None if the original passes. That is known already only where no mutant can have left anything behind."""
         assert self._terms.outside is not None
-        key = (trial.stage, hash(job._replace(until=None)), job.until)
         is_unspoiled = not self._terms.outside.is_shared_by(job.tests if trial.stage != PLAIN else None)
         if trial.stage == WARM:
             is_unspoiled &= run.rechecks[:1] == [StepOutcome.PASSED]
-        if is_unspoiled and key in self._passed:
+            if is_unspoiled and run.rechecks[1:2] == [StepOutcome.FAILED]:  # its own process has shown it
+                return None
+        if job.tests and job.until in job.tests:
+            job = job._replace(tests=job.tests[: job.tests.index(job.until) + 1])
+        if is_unspoiled and (trial.stage, hash(job)) in self._passed:
             return None
         control = self.passes_on_original(runner, trial.stage, job)
         if isinstance(control, Check):
             return control
         if job.until and job.until not in control.steps and trial.stage != PLAIN:
             return Check.DOUBT
-        self._passed.add(key)
-        self._passed.update((*key[:2], test) for test in run.steps.keys() & control.steps.keys())
+        self._passed.add((trial.stage, hash(job)))
         return None
 
     def _repeats_in_one_process(self, runner: SuiteRunner, trial: Trial, job: Job, killers: list[str]) -> bool:
         rounds = _rounds(timeouts.RECHECKING, self._baseline.seconds_of(killers))
-        job = job._replace(rechecks=trial.job.rechecks * rounds)
+        # Each version runs twice in a row first, since a test may fail every second time.
+        doubled = tuple(has_mutant for has_mutant in trial.job.rechecks for _ in range(2))
+        job = job._replace(rechecks=doubled + trial.job.rechecks * (rounds - 2))
         again = trial.run(runner, job)
         return again.failures == killers and _went_as_asked(job, again)
 

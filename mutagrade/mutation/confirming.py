@@ -22,7 +22,6 @@ class Confirmer:
     def __init__(self, baseline: Baseline, checks: Checks, settle: Settle, *, first_kill: bool) -> None:
         self._baseline, self._checks = baseline, checks
         self._settle, self._first_kill = settle, first_kill
-        self._files = {test.file for test in baseline.tests.values()}
         self._expected = set(baseline.passed)  # to pass in a run that confirms several mutants
         self._controlled: set[tuple[str, ...]] = set()
         # The baseline's tracer slows it down, so the suite's length is known only from a plain run that ends.
@@ -37,7 +36,7 @@ class Confirmer:
         units = {plan.edit.unit.path: plan.edit.unit for plan in plans}.values()
         reaches = [self._baseline.reach(unit, range(places_in(unit))) for unit in units]
         reaching = {self._baseline.tests[test].file for reach in reaches for test in reach.tests}
-        skipped = tuple(sorted(self._files - reaching)) if reaching else ()
+        skipped = tuple(sorted(self._baseline.files - reaching)) if reaching else ()
         self.has_narrowed |= bool(skipped)
         return skipped
 
@@ -88,7 +87,7 @@ class Confirmer:
         """Halves the batch, on as few tests as show the trouble. Its answer is then tried alone."""
         if test := self._baseline.tests.get(trouble):
             job = job._replace(until=trouble)
-            only_its_file = job._replace(skipped_files=tuple(sorted(self._files - {test.file})))
+            only_its_file = job._replace(skipped_files=tuple(sorted(self._baseline.files - {test.file})))
             is_worth_it = len(plans) > 2 and only_its_file.skipped_files != job.skipped_files
             if is_worth_it and self._shows(runner, plans, only_its_file):
                 job = job if self._shows(runner, [], only_its_file) else only_its_file

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from ..suite.baseline import Baseline
 from ..suite.runner import SuiteRunner, Unavailable
 from ..suite.transcript import Transcript
-from ..suite.worker.protocol import WARM, Job
+from ..suite.worker.protocol import FRESH, WARM, Job
 from .checks import Check, Checks, Trial, tests_among
 from .history import History
 from .plans import Plan
@@ -17,6 +17,7 @@ QUICK_SUITE_SECONDS = 1.0  # a matrix runs all of such a suite on each mutant
 
 _MANY_TESTS = 50
 _CASES_OF_EACH = 2
+_SLOW_TEST_SECONDS = 0.05
 
 
 class Miss(Enum):
@@ -43,9 +44,25 @@ class Finder:
         self._killers_in: dict[tuple[str, str], frozenset[str]] = {}  # by file and function
         self.runs_whole_rows = baseline.seconds_of(baseline.tests) < QUICK_SUITE_SECONDS
 
+    def _users_of(self, plan: Plan) -> tuple[str, ...]:
+        """The tests that run its line, and those that may use what an import made with it."""
+        reach, tests = plan.reach, self._baseline.tests.values()
+        if not reach.on_import:
+            return reach.tests
+        if reach.files is None:
+            return self._everything
+        return self._baseline.in_order([*reach.tests, *(test.id for test in tests if test.file in reach.files)])
+
     def row_of(self, plan: Plan) -> tuple[str, ...]:
         """The tests that a matrix runs."""
-        return self._everything if self.runs_whole_rows or plan.reach.on_import else plan.reach.tests
+        return self._everything if self.runs_whole_rows else self._users_of(plan)
+
+    def _needless_files(self, plan: Plan, tests: Sequence[str]) -> tuple[str, ...]:
+        """The test files that have none of these tests, and whose collection the mutant cannot break."""
+        if plan.reach.files is None or plan.changes_definition:
+            return ()
+        needed = plan.reach.files | {self._baseline.tests[test].file for test in tests}
+        return tuple(sorted(self._baseline.files - needed))
 
     def _from_history(self, plan: Plan) -> tuple[str, ...]:
         """The last killer. A new test that comes before it and reaches the line may change what it sees."""
@@ -62,15 +79,20 @@ class Finder:
             yield tuple(test for test in reaching if test in nearby)
             if 2 * len(sample := tuple(_sample_of(reaching))) < len(reaching):
                 yield sample
+        seconds_of = self._baseline.seconds_of
+        quick = tuple(test for test in reaching if seconds_of([test]) < _SLOW_TEST_SECONDS)
+        if quick and 3 * (seconds_of(quick) + _SLOW_TEST_SECONDS) < seconds_of(reaching):
+            yield quick
         yield reaching
-        if plan.reach.on_import and len(reaching) < len(self._everything):  # any test may use what the import made
-            yield self._everything
+        if len(users := self._users_of(plan)) > len(reaching):
+            yield users
 
     def _trial(self, plan: Plan, stage: str, tests: Sequence[str], *, repeats_history: bool = False) -> Trial:
         left_out = self._checks.unfit[stage] | self._checks.flaky
         rechecks = (False,) * (stage == WARM) + (True,) * (not repeats_history)
         job = Job(
             tuple(test for test in tests if test not in left_out) if left_out else tuple(tests),
+            skipped_files=self._needless_files(plan, tests) if stage == FRESH else (),
             first_failure=self._first_kill,
             rechecks=rechecks if self._first_kill else (),
         )

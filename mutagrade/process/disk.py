@@ -77,3 +77,9 @@ def remove_tree(folder: Path) -> None:
         for command in (["chmod", "-R", "u+rwx", str(folder)], ["rm", "-rf", str(folder)]):
             with contextlib.suppress(OSError, subprocess.TimeoutExpired):
                 subprocess.run(command, capture_output=True, timeout=timeouts.REMOVING_FILES, check=False)
+
+
+def write_anew(path: Path, content: bytes) -> None:
+    """The old file is removed and not emptied, since ext4 would then flush the new content to the disk."""
+    path.unlink(missing_ok=True)
+    path.write_bytes(content)

@@ -18,6 +18,7 @@ HAS_LINUX_PROC = sys.platform == "linux"
 TICK = 0.04  # seconds between two looks at a child
 
 _MEMORY_ALLOWANCE_MB = 250  # the interpreter and its libraries, on top of a child's limit
+_FASTEST_MB_A_SECOND = 8000  # no child fills its folder sooner, so no scan is needed until then
 _SCAN_SHARE = 0.1  # of the judge's time, at most, goes on measuring one scratch folder
 
 
@@ -69,9 +70,13 @@ class Meter:
         self._clock, self._quota, self._total = _clock_for(pid), quota, total
         self._clock.sample()
         self._job_start = self._step_start = self._clock.now
-        self._next_scan = 0.0
+        self._next_scan = time.monotonic() + quota.disk_mb / _FASTEST_MB_A_SECOND - TICK
         self.space_used = 0  # in bytes, when that was last measured
         self.peak_memory_mb = 0
+
+    @property
+    def asleep_in_step(self) -> float:
+        return self._clock.now.asleep - self._step_start.asleep
 
     def _overrun(self, since: "Reading", budget: Budget) -> Stop | None:
         now, is_exact = self._clock.now, self._clock.tells_sleep_from_load
@@ -89,7 +94,8 @@ class Meter:
         quota, start = self._quota, time.monotonic()
         most = quota.usual_bytes + (quota.disk_mb << 20)
         self.space_used = disk.space_used(quota.scratch, self._clock.pid, most)
-        self._next_scan = start + (time.monotonic() - start) / _SCAN_SHARE
+        time_to_fill = ((most - self.space_used) >> 20) / _FASTEST_MB_A_SECOND
+        self._next_scan = start + max((time.monotonic() - start) / _SCAN_SHARE, time_to_fill)
         if self.space_used < most:
             return None
         message = f"wrote more than {quota.disk_mb} MB of files"

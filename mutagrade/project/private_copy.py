@@ -93,8 +93,7 @@ class PrivateCopy:
         if not Path(os.path.realpath(place.parent)).is_relative_to(self.folder / TREE):
             raise HarnessError(f"{path} lies behind a link that leads out of the project. Give its real path.")
         place.parent.mkdir(parents=True, exist_ok=True)
-        place.unlink(missing_ok=True)
-        place.write_bytes(content)
+        disk.write_anew(place, content)
         os.utime(place, (next(self._seconds),) * 2)
 
     def apply(self, edits: Iterable[Edit]) -> None:
@@ -121,8 +120,13 @@ class PrivateCopy:
             target.chmod(stat.S_IMODE(expected.mode))
         self._expected[name] = _State.of(target.lstat())
 
-    def undo(self) -> None:
+    def undo(self, but_for: Iterable[Edit] = ()) -> None:
+        """The files of those edits may stay changed, since they are about to be written anew."""
         found = _scan(self.folder)
+        for edit in but_for:
+            name = str(self.place_of(self._project.root / edit.unit.reference_path).relative_to(self.folder))
+            if name in found and found[name].mode == self._expected[name].mode:
+                found[name] = self._expected[name]
         if found == self._expected:
             return
         # Folders come first and on their own, since one without permissions hides what it holds.

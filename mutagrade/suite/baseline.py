@@ -17,7 +17,7 @@ from .refusals import require_green, require_own_source
 from .runner import SuiteRunner
 from .terms import Terms
 from .transcript import Test, Transcript
-from .worker.events import COLLECT, EXIT, FINISH
+from .worker.events import COLLECT, COLLECTING, EXIT, FINISH
 from .worker.protocol import PLAIN, Job
 from .workshop import Workshop
 
@@ -30,6 +30,7 @@ class Reach(NamedTuple):
     tests: tuple[str, ...] = ()  # in the suite's order
     on_import: bool = False  # before the first test
     at_exit: bool = False  # after the last
+    files: frozenset[str] | None = None  # on import: the test files that alone ran it, or None if any may depend on it
 
     @property
     def is_anything(self) -> bool:
@@ -47,6 +48,7 @@ class Baseline:
     ) -> None:
         self.run, self.notes, self.own_modules = run, notes, own_modules
         self.tests: dict[str, Test] = {test.id: test for test in run.tests}
+        self.files = {test.file for test in run.tests}
         self.positions = {test: position for position, test in enumerate(self.tests)}
         self.passed = {test for test in self.tests if run.run.passed(test)}
         self.seconds = sum(result.wall for result in run.steps.values())
@@ -70,7 +72,11 @@ class Baseline:
         groups = frozenset(group for line in lines for group in self._groups_at.get(first + line, ()))
         if groups not in self._reaches:
             steps = {step for group in groups for step in self._groups[group]}
-            self._reaches[groups] = Reach(self.in_order(steps), COLLECT in steps, EXIT in steps)
+            files = frozenset(step.removeprefix(COLLECTING) for step in steps if step.startswith(COLLECTING))
+            on_import = COLLECT in steps or bool(files)
+            self._reaches[groups] = Reach(
+                self.in_order(steps), on_import, EXIT in steps, None if COLLECT in steps else files
+            )
         return self._reaches[groups]
 
 

@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from .. import timeouts
+from ..process.disk import write_anew
 from ..process.sandbox import kill_group, start_group
 from ..process.writes import with_limited_writes
 from .worker.events import MARSHAL_VERSION
@@ -21,7 +22,7 @@ _BOOT = "import sys; sys.path[:] = filter(None, sys.path); from _mutagrade.main 
 
 
 def write_marshalled(path: Path, value: object) -> None:
-    path.write_bytes(marshal.dumps(value, MARSHAL_VERSION))  # type: ignore[arg-type]
+    write_anew(path, marshal.dumps(value, MARSHAL_VERSION))  # type: ignore[arg-type]
 
 
 class Pytest:

@@ -37,7 +37,9 @@ class SuiteRunner:
     def __init__(self, terms: Terms, folder: Path) -> None:
         self._terms = terms
         self.station = Station(terms, folder)
+        self.seems_stuck = False  # its test has slept for longer than it does on the original
         self._server: Pytest | None = None
+        self._waits_in_session = False  # as the terms were when the server started
 
     def close(self) -> None:
         """Ends the server, if there is one. The next run starts another."""
@@ -67,7 +69,9 @@ class SuiteRunner:
                     is_new_step = transcript.read(file)
                     if transcript.pid is not None:
                         meter = meter or Meter(transcript.pid, quota, Budget.of(timeouts.PROJECT_SUITE))
-                        stop = stop or meter.violation(self._budget(transcript.open_step), is_new_step=is_new_step)
+                        budget = self._budget(transcript.open_step)
+                        stop = stop or meter.violation(budget, is_new_step=is_new_step)
+                        self.seems_stuck = meter.asleep_in_step > budget.asleep / timeouts.MARGIN
                     elif time.monotonic() > deadline:
                         raise HarnessError(f"{terms.interpreter.executable} hangs as it starts.")
                     if stop:
@@ -76,6 +80,7 @@ class SuiteRunner:
                     transcript.read(file)
                     self._interrupt(process, transcript.pid)
             transcript.read(file)
+        self.seems_stuck = False
         if terms.is_interrupted.is_set():
             raise KeyboardInterrupt
         if stop and stop.is_machines:
@@ -86,20 +91,23 @@ class SuiteRunner:
     def _server_at(self, stage: str) -> Pytest | None:
         """None if no server can stop at that stage."""
         terms = self._terms
-        if self._server and self._server.stage == stage:
+        if self._server and self._server.stage == stage and self._waits_in_session == terms.waits_in_session:
             return self._server
         self.close()
         self.station.copy.reset()
         while stage != PLAIN and terms.forks and stage not in terms.unavailable:
-            has_libraries = bool(terms.libraries)
+            has_libraries, waits_in_session = bool(terms.libraries), terms.waits_in_session
             self._server = self.station.start(stage, {}, serves=True)
             if self._watch(self._server).code == 0:
                 self.station.copy.keep_changes()
+                self._waits_in_session = waits_in_session
                 break
             debug.log(f"no {stage} server starts: {self.station.last_error()}")
             self.close()
             self.station.copy.reset()
-            if stage == FRESH and has_libraries:  # one of them may import the project
+            if stage == FRESH and waits_in_session:  # a conftest may import the project
+                terms.waits_in_session = False
+            elif stage == FRESH and has_libraries:  # one of them may import the project
                 terms.libraries = []
             else:
                 terms.unavailable.add(stage)
@@ -136,13 +144,13 @@ class SuiteRunner:
         if server is None and stage == WARM:
             raise Unavailable
         if server:
-            self.station.copy.undo()
+            self.station.copy.undo(but_for=edits)
         self.station.copy.apply(edits)
         write_marshalled(self.station.job, (tuple(job), change and tuple(change)))
         if server is None:
             with contextlib.closing(self.station.start(stage, traced, serves=False)) as process:
                 return self._concluded(stage, self._watch(process))
-        self.station.events.write_bytes(b"")
+        disk.write_anew(self.station.events, b"")
         server.request()
         ending = self._watch(server)
         if ending.code is None:

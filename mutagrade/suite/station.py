@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
+from ..process.disk import write_anew
 from ..process.writes import can_limit_writes
 from ..project.environment import Environment
 from ..project.private_copy import PrivateCopy
@@ -106,11 +107,12 @@ class Station:
             job_file=str(self.job),
             source_files=[self.file_of(unit.reference_path) for unit in project.units],
             libraries=terms.libraries,
+            waits_in_session=serves and terms.waits_in_session,
             lifeline=None,
             channel=None,
         )
         is_limited = terms.outside is not None and terms.has_sandbox and can_limit_writes()
         writable = [*settings["private"], *terms.outside.writable] if terms.outside and is_limited else None
         home, python = self.copy.place_of(project.home), self._environment.python
-        self.events.write_bytes(b"")
+        write_anew(self.events, b"")
         return Pytest(python, launch, home, self._variables(), self._output, writable, serves=serves)

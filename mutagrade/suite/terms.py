@@ -29,6 +29,7 @@ class Terms(Struct):
     outside: Outside | None = None  # None until the baseline has run
     exits: bool = True  # the interpreter goes by itself once pytest has returned
     libraries: list[str] = field(default_factory=list)
+    waits_in_session: bool = True  # as in `Launch`
     unavailable: set[str] = field(default_factory=set)  # the stages at which no server works
     outside_lock: threading.Lock = field(default_factory=threading.Lock)
     is_interrupted: threading.Event = field(default_factory=threading.Event)

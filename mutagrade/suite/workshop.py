@@ -2,6 +2,7 @@
 
 import queue
 import threading
+import time
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Self, TypeVar
 from .. import timeouts
 from ..errors import HarnessError
 from ..options import Options
+from ..process.meter import TICK
 from ..process.scratch import Scratch
 from ..project.interpreter import Interpreter
 from ..project.model import Project
@@ -51,7 +53,7 @@ class Workshop:
             memory_mb=1 << 30,
         )
         self._runners: dict[int, SuiteRunner] = {}
-        self._threads = ThreadPoolExecutor(self.workers)
+        self._threads = ThreadPoolExecutor(2 * self.workers)
 
     def __enter__(self) -> Self:
         return self
@@ -82,13 +84,19 @@ class Workshop:
 
         def work_through(number: int) -> None:
             while not self.terms.is_interrupted.is_set():
+                stuck = sum(runner.seems_stuck for runner in list(self._runners.values()))
+                if number >= self.workers + stuck and not waiting.empty():
+                    time.sleep(TICK)
+                    continue
                 try:
                     item = waiting.get_nowait()
                 except queue.Empty:
                     return
                 work(self._runner(number), item)
 
-        futures = [self._threads.submit(work_through, number) for number in range(min(self.workers, waiting.qsize()))]
+        # A spare worker takes the core of one that waits for a time limit. With one job, nothing may overlap.
+        threads = min(1 if self.workers == 1 else 2 * self.workers, waiting.qsize())
+        futures = [self._threads.submit(work_through, number) for number in range(threads)]
         for future in wait(futures, return_when=FIRST_EXCEPTION).done:
             future.result()
 

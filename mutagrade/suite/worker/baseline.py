@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Generator
+from importlib.machinery import ModuleSpec
 from typing import Any
 
 import pytest
 
-from .events import COLLECT, EventLog
+from .events import COLLECT, COLLECTING, EventLog
 from .recorder import Recorder, message_of
 from .tracer import Tracer
 
@@ -33,9 +34,37 @@ class Baseline:
             self._tracer.start()
 
     @pytest.hookimpl(hookwrapper=True)
+    def pytest_collection(self) -> Generator[None, Any, None]:
+        """What runs as a module is imported matters to every test file, and not only to the first that asks for it."""
+        machinery: Any = sys.modules["_frozen_importlib"]
+        load = machinery._load_unlocked
+
+        def load_for_all(spec: ModuleSpec) -> object:
+            if self._step == COLLECT or self._step.endswith(f"{spec.name.rpartition('.')[2]}.py"):
+                return load(spec)
+            self._credit(self._step)
+            importer, self._step = self._step, COLLECT
+            try:
+                return load(spec)
+            finally:
+                self._credit(self._step)
+                self._step = importer
+
+        machinery._load_unlocked = load_for_all
+        yield
+        machinery._load_unlocked = load
+
+    @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
+        is_file = isinstance(collector, pytest.Module)
+        if is_file:
+            self._credit(self._step)
+            self._step = COLLECTING + os.path.relpath(collector.path, collector.config.invocation_params.dir)
         report = (yield).get_result()
-        if isinstance(collector, pytest.Module) and not type(collector).__name__.startswith("Doctest"):
+        if is_file:
+            self._credit(self._step)
+            self._step = COLLECT
+        if is_file and not type(collector).__name__.startswith("Doctest"):
             self._log.write("opened", str(collector.path), message_of(report) if report.skipped else None)
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:

@@ -13,6 +13,7 @@ from sys import platform
 COLLECT = "collect"
 FINISH = "finish"  # from the last test until pytest returns
 EXIT = "exit"  # from then until the interpreter has gone
+COLLECTING = "collect "  # in a baseline's coverage, before the path of a test file whose own collection ran the lines
 
 MARSHAL_VERSION = 4  # every supported Python reads it
 LENGTH_BYTES = 4

@@ -16,7 +16,7 @@ import pytest
 from .baseline import loaded_files
 from .events import COLLECT, EXIT, EventLog
 from .processes import serve
-from .protocol import FRESH, Change, Job, Launch
+from .protocol import FRESH, WARM, Change, Job, Launch
 from .recorder import Recorder
 from .swapping import Swap, Swapper
 
@@ -27,18 +27,44 @@ def read_job(launch: Launch) -> tuple[Job, Change | None]:
     return Job(*job), Change(*change) if change else None
 
 
+def _silence(config: pytest.Config) -> None:
+    """Nobody reads the progress, and printing it takes a fifth of a short test's time."""
+    for hook in (
+        config.hook.pytest_runtest_logstart,
+        config.hook.pytest_runtest_logreport,
+        config.hook.pytest_runtest_logfinish,
+    ):
+        for each in hook.get_hookimpls():
+            if each.plugin_name in ("terminalreporter", "lfplugin"):
+                each.function = lambda *_: None  # type: ignore[misc]
+
+
+def _empty_captured_output() -> None:
+    """pytest's capture files still hold what the server's last child printed."""
+    for descriptor in (1, 2):
+        with contextlib.suppress(OSError):
+            os.ftruncate(descriptor, 0)
+            os.lseek(descriptor, 0, os.SEEK_SET)
+
+
 class Finder:
     def __init__(self, launch: Launch, recorder: Recorder, log: EventLog) -> None:
         self._launch, self._recorder, self._log = launch, recorder, log
         self._swap: Swap | None = None
-        self._wanted: set[tuple[str, ...]] | None = None  # each file with a top-level name in it
+        self._wanted: dict[str, set[str]] | None = None  # the top-level names in each file
+        self._is_guest = False  # in a session that its server has started, and will end
 
     def _take_job(self) -> Change | None:
         self._log.write("started", os.getpid())
         job, change = read_job(self._launch)
         self._recorder.job = job
         if job.tests is not None:
-            self._wanted = {tuple(test.rpartition("#")[0].split("::")[:2]) for test in job.tests}
+            self._wanted = {}
+            for test in job.tests:
+                file, name, *_ = test.rpartition("#")[0].split("::")
+                self._wanted.setdefault(file, set()).add(name)
+        if self._is_guest:
+            _empty_captured_output()
         if change:  # the original's bytecode stays for the next child
             sys.dont_write_bytecode = True
         return change
@@ -50,60 +76,80 @@ class Finder:
                 with contextlib.suppress(Exception):
                     importlib.import_module(name)
 
+    def _serve_fresh(self, channel: tuple[int, int]) -> bool:
+        """As `serve`. pytest, a conftest or a library may import the project, and a child would keep the original."""
+        self._import_libraries()
+        if not set(self._launch.source_files).isdisjoint(map(os.path.realpath, loaded_files().values())):
+            return False
+        if not serve(*channel):
+            return False
+        self._recorder.begin(COLLECT)
+        return True
+
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self) -> Generator[None, Any, None]:
-        if self._launch.stage == FRESH and self._launch.channel:
-            self._import_libraries()
-            # pytest, a plugin or a library may import the project, and a child would then keep the original.
-            has_project = not set(self._launch.source_files).isdisjoint(map(os.path.realpath, loaded_files().values()))
-            if has_project or not serve(*self._launch.channel):
+        if self._launch.stage == FRESH and not self._launch.waits_in_session:
+            if self._launch.channel and not self._serve_fresh(self._launch.channel):
                 os._exit(0)
-            self._recorder.begin(COLLECT)
-        if self._launch.stage == FRESH:
             self._take_job()
         yield
 
     @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self, session: pytest.Session) -> None:
+        if self._launch.stage == FRESH and self._launch.waits_in_session and self._launch.channel:
+            if not self._serve_fresh(self._launch.channel):
+                pytest.exit("mutagrade has no more jobs")
+            self._is_guest = True
+            self._take_job()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> pytest.CollectReport | None:
+        """Every test file is still imported, since the mutant may break that. Making its items takes far longer."""
+        nothing = pytest.CollectReport(collector.nodeid, "passed", None, [])
+        if self._recorder.has_collection_errors:
+            return nothing
+        if type(collector) is pytest.Module and self._wanted is not None and collector.nodeid not in self._wanted:
+            with contextlib.suppress(BaseException):  # pytest then meets the same exception, and reports it
+                _ = collector.obj
+                return nothing
+        return None
+
+    @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(self, collector: pytest.Collector, name: str) -> list[pytest.Item] | None:
-        """Every test file is still imported, since the mutant may break that. Making the items takes far longer."""
         if self._wanted is None or not isinstance(collector, pytest.Module):
             return None
-        return None if (collector.nodeid, name) in self._wanted else []
+        return None if name in self._wanted.get(collector.nodeid, ()) else []
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
-        items = {self._recorder.id_of(item): item for item in session.items}
         if self._recorder.has_collection_errors:
             return True
-        if self._launch.stage == FRESH:
-            self._run_job(session, items)
-            return True
-        assert self._launch.channel is not None
-        swapper = Swapper(self._launch.source_files)
-        for item in session.items:
-            _ = item.location  # pytest keeps it, and every child would otherwise work it out
-        if not serve(*self._launch.channel):
-            return True  # the server's own session ends as usual
-        try:
-            self._run_warm_job(session, items, swapper)
-        finally:
-            os._exit(0)
+        items = {self._recorder.id_of(item): item for item in session.items}
+        _silence(session.config)
+        if self._launch.stage == WARM and self._launch.channel:
+            swapper = Swapper(self._launch.source_files)
+            for item in session.items:
+                _ = item.location  # pytest keeps it, and every child would otherwise work it out
+            if not serve(*self._launch.channel):
+                return True  # the server's own session ends as usual
+            self._is_guest = True
+            if change := self._take_job():
+                self._swap = swapper.swap(change)
+                if self._swap is None:
+                    os._exit(0)
+            self._recorder.end(COLLECT, "passed")
+        self._run_job(session, items)
+        return True
 
-    def _run_warm_job(self, session: pytest.Session, items: dict[str, pytest.Item], swapper: Swapper) -> None:
-        for descriptor in (1, 2):  # pytest's capture files still hold what the last child printed
-            with contextlib.suppress(OSError):
-                os.ftruncate(descriptor, 0)
-                os.lseek(descriptor, 0, os.SEEK_SET)
-        if change := self._take_job():
-            self._swap = swapper.swap(change)
-            if self._swap is None:
-                return
-        self._recorder.end(COLLECT, "passed")
-        try:
-            self._run_job(session, items)
-        finally:
-            self._log.write("began", EXIT)
-            session._setupstate.teardown_exact(None)  # a fixture may hold a server or a database
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, Any, None]:
+        if self._is_guest:
+            try:
+                self._log.write("began", EXIT)
+                session._setupstate.teardown_exact(None)  # a fixture may hold a server or a database
+            finally:
+                os._exit(0)
+        yield
 
     def _run_job(self, session: pytest.Session, items: dict[str, pytest.Item]) -> None:
         job = self._recorder.job

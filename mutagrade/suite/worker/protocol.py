@@ -6,7 +6,7 @@ from typing import NamedTuple, TypedDict
 
 # How far pytest has come when it takes a job.
 PLAIN = "plain"  # a new process, in which pytest runs the tests by itself
-FRESH = "fresh"  # it has read its settings, and imported nothing of the project
+FRESH = "fresh"  # it has imported nothing of the project
 WARM = "warm"  # it has collected the tests
 
 CODE_BYTES = 4  # of a server's answer: a child's exit code
@@ -50,6 +50,7 @@ class Launch(NamedTuple):
     job_file: str
     source_files: list[str]  # that may be mutated
     libraries: list[str]  # for a fresh server to import ahead of its children
+    waits_in_session: bool  # a fresh server waits just before the collection, and not before the conftests
     lifeline: int | None  # a descriptor that closes when the process has to go
     channel: tuple[int, int] | None  # a server's descriptors for requests and answers
 

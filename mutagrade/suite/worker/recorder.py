@@ -112,6 +112,10 @@ class Recorder:
             self._cases[function] += 1
         return self._ids[item]
 
+    def pytest_collectstart(self, collector: pytest.Collector) -> None:
+        if not self._launch.is_baseline:
+            vars(collector).update(_repr_failure_py=_briefly)
+
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         self.id_of(item)  # now, before a plugin drops or shuffles the cases
 

@@ -66,8 +66,9 @@ class _Version:
 
     def put_on_disk(self, file: str) -> None:
         with contextlib.suppress(OSError):  # the mutant may have removed the folder
-            with open(file, "wb") as stream:
+            with open(file, "r+b") as stream:  # ext4 flushes a file that was emptied, which takes as long as a test
                 stream.write(self._content)
+                stream.truncate()
             os.utime(file, ns=(self._written, self._written))
 
 
