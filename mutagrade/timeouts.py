@@ -43,8 +43,7 @@ GUESSES = 1.0  # for the reference on all the guessed calls of one function
 CALL_SPARE = 1.0  # for a child to stop a call itself, before it is stopped from outside
 
 SEEKING_FLAKES = 4.0  # for all the repeats of the tests that may be flaky
-# The same for a test's first kill in an ordinary project: within the process that failed, and in new ones.
-RECHECKING, REPEATING_A_KILL = 0.02, 2.0
+REPEATING_A_KILL = 2.0  # the same for a test's first kill in an ordinary project
 
 # Once a solution has hung or crashed this many times, its verdict is a fail. Its other tests then get at least
 # so many seconds, and so many times what they take on the reference.

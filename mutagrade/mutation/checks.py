@@ -47,11 +47,6 @@ def tests_among(steps: Collection[str]) -> set[str]:
     return set(steps) - {COLLECT, FINISH, EXIT}
 
 
-def _went_as_asked(job: Job, run: Transcript) -> bool:
-    expected = [StepOutcome.FAILED if has_mutant else StepOutcome.PASSED for has_mutant in job.rechecks]
-    return bool(expected) and run.rechecks == expected
-
-
 def _rounds(total: float, seconds_each: float) -> int:
     return min(max(int(total / max(seconds_each, 1e-6)), 1), _MOST_ROUNDS)
 
@@ -62,7 +57,7 @@ class Checks:
         self.flaky = frozenset(flaky)  # they pass and fail on the original, so they kill nothing
         self.unfit = dict.fromkeys((WARM, FRESH), frozenset[str]())  # they need more than that stage gives them
         self.broken_stages: set[str] = set()
-        self._steady: set[str] = set()  # the killers that have been repeated enough
+        self.steady: set[str] = set()  # the killers that have been repeated enough
         self._passed: set[tuple[str, int]] = set()  # on the original: a stage, and the hash of a job
 
     def passes_on_original(self, runner: SuiteRunner, stage: str, job: Job) -> Transcript | Check:
@@ -100,7 +95,7 @@ class Checks:
         is_unspoiled = not self._terms.outside.is_shared_by(job.tests if trial.stage != PLAIN else None)
         if trial.stage == WARM:
             is_unspoiled &= run.rechecks[:1] == [StepOutcome.PASSED]
-            if is_unspoiled and run.rechecks[1:2] == [StepOutcome.FAILED]:  # its own process has shown it
+            if is_unspoiled and run.has_repeated and not trial.repeats_history:  # its own process has shown it
                 return None
         if job.tests and job.until in job.tests:
             job = job._replace(tests=job.tests[: job.tests.index(job.until) + 1])
@@ -114,20 +109,12 @@ class Checks:
         self._passed.add((trial.stage, hash(job)))
         return None
 
-    def _repeats_in_one_process(self, runner: SuiteRunner, trial: Trial, job: Job, killers: list[str]) -> bool:
-        rounds = _rounds(timeouts.RECHECKING, self._baseline.seconds_of(killers))
-        # Each version runs twice in a row first, since a test may fail every second time.
-        doubled = tuple(has_mutant for has_mutant in trial.job.rechecks for _ in range(2))
-        job = job._replace(rechecks=doubled + trial.job.rechecks * (rounds - 2))
-        again = trial.run(runner, job)
-        return again.failures == killers and _went_as_asked(job, again)
-
     def _repeats(self, runner: SuiteRunner, trial: Trial, job: Job, killers: list[str]) -> Check:
         """In new processes, taking turns with the original."""
         started = time.monotonic()
         is_repeated = set(killers) <= set(trial.run(runner, job).failures)
         rounds = _rounds(timeouts.REPEATING_A_KILL, 2 * (time.monotonic() - started))
-        if is_repeated and self._steady.issuperset(killers):
+        if is_repeated and self.steady.issuperset(killers):
             return Check.KILL
         # A failure that does not repeat may be the mutant's doing. The test is flaky only if the original shows it.
         for _ in range(rounds - 1 if is_repeated else _MOST_ROUNDS):
@@ -141,7 +128,7 @@ class Checks:
         killers = run.failures
         if trial.stage != PLAIN and killers != [COLLECT] and not tests_among(killers):
             return Check.DOUBT
-        job = trial.job._replace(rechecks=())
+        job = trial.job._replace(rechecks=(), further_rechecks=(), steady=())
         if killers == [COLLECT]:
             job = job._replace(tests=(), until=next(iter(self._baseline.tests)) if trial.stage == PLAIN else None)
         elif tests_among(killers) and (job.first_failure or run.open_step == killers[-1]):
@@ -151,11 +138,10 @@ class Checks:
         is_costly = any(run.steps[step].outcome is not StepOutcome.FAILED for step in killers)
         if is_costly or killers == [COLLECT] or trial.repeats_history:
             return Check.KILL
-        has_repeated = _went_as_asked(trial.job, run)
-        if self._steady.issuperset(killers) and (has_repeated or not job.first_failure):
-            return Check.KILL
-        is_quickly_shown = has_repeated and self._repeats_in_one_process(runner, trial, job, killers)
-        check = Check.KILL if is_quickly_shown else self._repeats(runner, trial, job, killers)
-        if check is Check.KILL:
-            self._steady.update(killers)
-        return check
+        has_repeated = run.has_repeated and bool(trial.job.rechecks)
+        if not has_repeated and (job.first_failure or not self.steady.issuperset(killers)):
+            check = self._repeats(runner, trial, job, killers)
+            if check is not Check.KILL:
+                return check
+        self.steady.update(killers)
+        return Check.KILL

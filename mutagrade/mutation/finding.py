@@ -18,6 +18,9 @@ QUICK_SUITE_SECONDS = 1.0  # a matrix runs all of such a suite on each mutant
 _MANY_TESTS = 50
 _CASES_OF_EACH = 2
 _SLOW_TEST_SECONDS = 0.05
+# True is a run with the mutant. Each version also runs twice in a row, since a test may fail every second time.
+_RECHECKS = {WARM: (False, True), FRESH: (True,)}
+_FURTHER_RECHECKS = {WARM: (True, False, False, True, False, True, False, True), FRESH: (True,) * 4}
 
 
 class Miss(Enum):
@@ -89,13 +92,16 @@ class Finder:
 
     def _trial(self, plan: Plan, stage: str, tests: Sequence[str], *, repeats_history: bool = False) -> Trial:
         left_out = self._checks.unfit[stage] | self._checks.flaky
-        rechecks = (False,) * (stage == WARM) + (True,) * (not repeats_history)
         job = Job(
             tuple(test for test in tests if test not in left_out) if left_out else tuple(tests),
             skipped_files=self._needless_files(plan, tests) if stage == FRESH else (),
             first_failure=self._first_kill,
-            rechecks=rechecks if self._first_kill else (),
         )
+        if self._first_kill and repeats_history:
+            job = job._replace(rechecks=(False,) * (stage == WARM))
+        elif self._first_kill:
+            steady = tuple(self._checks.steady.intersection(tests))
+            job = job._replace(rechecks=_RECHECKS[stage], further_rechecks=_FURTHER_RECHECKS[stage], steady=steady)
         return Trial(plan, stage, job, repeats_history)
 
     def _try(

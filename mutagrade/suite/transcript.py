@@ -34,6 +34,7 @@ class Transcript:
         self.steps: dict[str, StepResult] = {}
         self.names: dict[str, str] = {}  # of the tests that failed
         self.rechecks: list[StepOutcome] = []
+        self.has_repeated = False  # all the rechecks ended as they should
         self.refusals: dict[str, str] = {}  # by step: the first thing that it was kept from changing
         self.peak_memory_mb = 0
         # Only a baseline reports the rest.
@@ -74,6 +75,9 @@ class Transcript:
 
     def rechecked(self, outcome: str) -> None:
         self.rechecks.append(StepOutcome(outcome))
+
+    def repeated(self) -> None:
+        self.has_repeated = True
 
     def refused(self, path: str) -> None:
         self.refusals.setdefault(self.open_step, path)

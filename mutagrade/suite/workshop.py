@@ -54,6 +54,7 @@ class Workshop:
         )
         self._runners: dict[int, SuiteRunner] = {}
         self._threads = ThreadPoolExecutor(2 * self.workers)
+        self._first_runner = self._threads.submit(self._runner, 0)  # its copy is made while the mutants are
 
     def __enter__(self) -> Self:
         return self
@@ -78,6 +79,7 @@ class Workshop:
 
     def share(self, work: Callable[[SuiteRunner, T], None], items: Iterable[T]) -> None:
         """Each worker takes the next item. Tests never run in the calling thread, which has to meet Ctrl-C."""
+        self._first_runner.result()
         waiting: queue.SimpleQueue[T] = queue.SimpleQueue()
         for item in items:
             waiting.put(item)
@@ -101,4 +103,4 @@ class Workshop:
             future.result()
 
     def alone(self, work: Callable[[SuiteRunner], T]) -> T:
-        return self._threads.submit(lambda: work(self._runner(0))).result()
+        return self._threads.submit(work, self._first_runner.result()).result()

@@ -9,6 +9,7 @@ import os
 import sys
 import warnings
 from collections.abc import Generator
+from time import perf_counter
 from typing import Any
 
 import pytest
@@ -19,6 +20,8 @@ from .processes import serve
 from .protocol import FRESH, WARM, Change, Job, Launch
 from .recorder import Recorder
 from .swapping import Swap, Swapper
+
+_FEWEST_FURTHER_RECHECKS, _RECHECKING_SECONDS = 3, 0.02
 
 
 def read_job(launch: Launch) -> tuple[Job, Change | None]:
@@ -160,15 +163,20 @@ class Finder:
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
             if self._recorder.has_stopped_early:
                 if self._recorder.outcome == "failed":
-                    self._recheck(item, following, job.rechecks)
+                    self._recheck(item, following)
                 break
 
-    def _recheck(self, item: pytest.Item, following: object, versions: tuple[bool, ...]) -> None:
+    def _recheck(self, item: pytest.Item, following: object) -> None:
         """The test must fail with the mutant and pass without it. The first run that does not ends the series."""
-        self._recorder.is_rechecking = True
-        for has_mutant in versions:
+        recorder, job, start = self._recorder, self._recorder.job, perf_counter()
+        recorder.is_rechecking = True
+        further = () if recorder.id_of(item) in job.steady else job.further_rechecks
+        for number, has_mutant in enumerate((*job.rechecks, *further)):
+            if number >= len(job.rechecks) + _FEWEST_FURTHER_RECHECKS and perf_counter() - start > _RECHECKING_SECONDS:
+                break
             if self._swap:
                 self._swap.switch(to_mutant=has_mutant)
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
-            if self._recorder.outcome != ("failed" if has_mutant else "passed"):
+            if recorder.outcome != ("failed" if has_mutant else "passed"):
                 return
+        self._log.write("repeated")

@@ -64,6 +64,8 @@ class Job(NamedTuple):
     until: str | None = None  # the test after which to stop
     flaky: tuple[str, ...] = ()  # their failures do not count
     rechecks: tuple[bool, ...] = ()  # a test that fails runs again for each: with the mutant, or without
+    further_rechecks: tuple[bool, ...] = ()  # then as many of these as are quickly done, to show that it is not flaky
+    steady: tuple[str, ...] = ()  # the tests that have shown that
 
 
 class Change(NamedTuple):

@@ -76,13 +76,15 @@ class Swap:
     def __init__(self, change: Change, new_codes: dict[FunctionType, CodeType]) -> None:
         self._file = change.file
         self._original = _Version(change.original, {function: function.__code__ for function in new_codes})
-        self._mutant = _Version(change.file, new_codes)
+        self._mutant = self._current = _Version(change.file, new_codes)
         self._mutant.put_in_memory()
 
     def switch(self, to_mutant: bool) -> None:
         version = self._mutant if to_mutant else self._original
-        version.put_in_memory()
-        version.put_on_disk(self._file)
+        if version is not self._current:
+            self._current = version
+            version.put_in_memory()
+            version.put_on_disk(self._file)
 
 
 class Swapper:

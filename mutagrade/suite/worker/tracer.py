@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _CO_OPTIMIZED = 1  # set on the code of a function, and not on that of a module or a class
+_MANY_CALLS = 500
 _TOOL = 4  # an id in `sys.monitoring` that no kind of tool has been given
 
 
@@ -27,12 +28,16 @@ class Tracer:
             self._marks = mmap.mmap(file.fileno(), 0)
         self._files = files
         self._places: dict[str, tuple[int, int] | None] = {}  # by the name of a file as its code has it
+        self._seen: set[int] = set()  # the places that earlier steps have marked
+        # A function is known by the place of its first line. One that a step calls very often may be left untraced.
+        self._calls: dict[int, int] = {}
+        self._spared: set[int] = set()
         self._on_call = None if self._monitor() else self._call_tracer()
 
     def _places_of(self, code: CodeType) -> tuple[int, int] | None:
         if code.co_filename not in self._places:
             self._places[code.co_filename] = self._files.get(path.realpath(code.co_filename))
-        return self._places[code.co_filename] if code.co_flags & _CO_OPTIMIZED else None
+        return self._places[code.co_filename]
 
     def _monitor(self) -> bool:
         """From Python 3.12 on, all other code can run at its full speed."""
@@ -42,7 +47,7 @@ class Tracer:
         marks, places = self._marks, self._places
 
         def on_start(code: CodeType, offset: int) -> object:
-            if self._places_of(code):
+            if code.co_flags & _CO_OPTIMIZED and self._places_of(code):
                 monitoring.set_local_events(_TOOL, code, monitoring.events.LINE)
             return monitoring.DISABLE
 
@@ -57,9 +62,16 @@ class Tracer:
         monitoring.set_events(_TOOL, monitoring.events.PY_START)
         return True
 
+    def _has_nothing_new(self, code: CodeType, first: int, size: int) -> bool:
+        """Whether each of its lines has run by now, in any step, so that none can be taken for uncovered."""
+        lines = {line for _, _, line in code.co_lines() if line and line < size and line != code.co_firstlineno}
+        return not code.co_name.startswith("<") and all(
+            self._marks[first + n] or first + n in self._seen for n in lines
+        )
+
     def _call_tracer(self) -> Any:
-        marks = self._marks
-        line_tracers: dict[tuple[int, int] | None, Any] = {None: None}
+        marks, calls, spared = self._marks, self._calls, self._spared
+        tracers: dict[str, tuple[int, int, Any]] = {}  # by file: its places, and the tracer of its lines
         others: set[object] = set()  # the files of modules that are not traced
 
         def line_tracer(first: int, size: int) -> Any:
@@ -75,11 +87,18 @@ class Tracer:
             if (file := frame.f_globals.get("__file__")) in others:
                 return None
             code = frame.f_code
-            if (places := self._places_of(code)) not in line_tracers:
-                line_tracers[places] = places and line_tracer(*places)
-            if file == code.co_filename and self._places[file] is None:
-                others.add(file)
-            return line_tracers[places]
+            if code.co_filename not in tracers:
+                if (places := self._places_of(code)) is None:
+                    others.update([file] if file == code.co_filename else [])
+                    return None
+                tracers[code.co_filename] = (*places, line_tracer(*places))
+            first, size, on_line = tracers[code.co_filename]
+            if (function := first + code.co_firstlineno) in spared or not code.co_flags & _CO_OPTIMIZED:
+                return None
+            calls[function] = number = calls.get(function, 0) + 1
+            if number % _MANY_CALLS == 0 and self._has_nothing_new(code, first, size):
+                spared.add(function)
+            return on_line
 
         return on_call
 
@@ -95,4 +114,7 @@ class Tracer:
         while (place := self._marks.find(b"\1", place + 1)) >= 0:
             self._marks[place] = 0
             places.append(place)
+        self._seen.update(places)
+        self._calls.clear()
+        self._spared.clear()
         return places
