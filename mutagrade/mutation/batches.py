@@ -7,25 +7,36 @@ from itertools import chain
 
 from ..source.code import Edit
 from ..source.outline import Definition
-from ..suite.baseline import Reach
 from .plans import Plan
 
 _CALLED = re.compile(r"(?<!def )\b(\w+)\(")
 
 
+@lru_cache(maxsize=64)
+def _lines_of(text: str) -> list[str]:
+    return text.split("\n")
+
+
 @lru_cache(maxsize=4096)
 def _names_called(text: str, function: Definition) -> frozenset[str]:
-    return frozenset(_CALLED.findall("\n".join(text.split("\n", function.last)[function.first - 1 : function.last])))
+    return frozenset(_CALLED.findall("\n".join(_lines_of(text)[function.first - 1 : function.last])))
 
 
 def _touch(one: Edit, other: Edit) -> bool:
     return one.start <= other.end and other.start <= one.end
 
 
-def _run_together(one: Reach, other: Reach) -> bool:
-    if one.on_import or one.at_exit or other.on_import or other.at_exit:
+def _is_in_a_raise(plan: Plan) -> bool:
+    return _lines_of(plan.edit.unit.reference)[plan.lines[0] - 1].lstrip().startswith("raise ")
+
+
+def _may_meet(one: Plan, other: Plan) -> bool:
+    """Whether one test may run both, and pass the result of one through the other."""
+    if one.lines != other.lines and _is_in_a_raise(one) and _is_in_a_raise(other):
+        return False
+    if one.reach.on_import or one.reach.at_exit or other.reach.on_import or other.reach.at_exit:
         return True
-    return not set(one.tests).isdisjoint(other.tests)
+    return not set(one.reach.tests).isdisjoint(other.reach.tests)
 
 
 class _Batch:
@@ -48,7 +59,7 @@ class _Batch:
             name = plan.around.name if plan.around else edit.function
             calls = _names_called(edit.unit.reference, plan.around) if plan.around else frozenset()
             near = chain(beside, self._calling.get(name, ()), *(self._named.get(callee, ()) for callee in calls))
-            if any(_run_together(plan.reach, other.reach) for other in near):
+            if any(_may_meet(plan, other) for other in near):
                 return False
             self._named.setdefault(name, []).append(plan)
             for callee in calls:

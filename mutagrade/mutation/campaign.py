@@ -22,6 +22,8 @@ from .statuses import noticed, project_report, unnoticed, with_unseen_lines
 
 Progress = Callable[[int, int], None]
 
+_STRIDE = 8
+
 
 class Campaign:
     def __init__(
@@ -80,7 +82,8 @@ class Campaign:
                 (passed if found is Miss.PASSED else doubted).append(plan)
 
         debug.log(f"the {stage} stage takes {count(len(plans), 'mutant')}")
-        self._workshop.share(find, plans)
+        # The mutants that hang lie close together, and would otherwise stop all the workers at once.
+        self._workshop.share(find, [plan for start in range(_STRIDE) for plan in plans[start::_STRIDE]])
         return doubted
 
     def _confirm(self, alone: Sequence[Plan], together: Sequence[Plan]) -> None:

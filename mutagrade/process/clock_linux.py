@@ -33,5 +33,6 @@ class LinuxClock(Clock):
     def _time_asleep(self, processes: list[psutil.Process], cpu: float, wall: float) -> float:
         if any(_is_busy(process.pid) for process in processes):
             return 0
-        self._family_expires = min(self._family_expires, self._sampled + 0.05)  # it may be waiting for a new child
+        # It may be waiting for a new child.
+        self._family_expires = min(self._family_expires, self._sampled + 0.05 + self.now.asleep / 10)
         return max((wall - self.now.wall) - (cpu - self.now.cpu), 0)

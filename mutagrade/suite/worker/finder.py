@@ -30,6 +30,10 @@ def read_job(launch: Launch) -> tuple[Job, Change | None]:
     return Job(*job), Change(*change) if change else None
 
 
+def _file_of(collector: pytest.Collector) -> str:
+    return str(collector.nodeid).partition("::")[0]
+
+
 def _silence(config: pytest.Config) -> None:
     """Nobody reads the progress, and printing it takes a fifth of a short test's time."""
     for hook in (
@@ -54,18 +58,18 @@ class Finder:
     def __init__(self, launch: Launch, recorder: Recorder, log: EventLog) -> None:
         self._launch, self._recorder, self._log = launch, recorder, log
         self._swap: Swap | None = None
-        self._wanted: dict[str, set[str]] | None = None  # the top-level names in each file
+        self._wanted: dict[str, set[str]] | None = None  # the names of the classes and functions in each file
         self._is_guest = False  # in a session that its server has started, and will end
 
     def _take_job(self) -> Change | None:
         self._log.write("started", os.getpid())
         job, change = read_job(self._launch)
         self._recorder.job = job
-        if job.tests is not None:
+        if job.tests is not None and self._launch.stage == FRESH:
             self._wanted = {}
             for test in job.tests:
-                file, name, *_ = test.rpartition("#")[0].split("::")
-                self._wanted.setdefault(file, set()).add(name)
+                file, *names = test.rpartition("#")[0].split("::")
+                self._wanted.setdefault(file, set()).update(names)
         if self._is_guest:
             _empty_captured_output()
         if change:  # the original's bytecode stays for the next child
@@ -111,7 +115,7 @@ class Finder:
         nothing = pytest.CollectReport(collector.nodeid, "passed", None, [])
         if self._recorder.has_collection_errors:
             return nothing
-        if type(collector) is pytest.Module and self._wanted is not None and collector.nodeid not in self._wanted:
+        if type(collector) is pytest.Module and self._wanted is not None and _file_of(collector) not in self._wanted:
             with contextlib.suppress(BaseException):  # pytest then meets the same exception, and reports it
                 _ = collector.obj
                 return nothing
@@ -119,9 +123,9 @@ class Finder:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(self, collector: pytest.Collector, name: str) -> list[pytest.Item] | None:
-        if self._wanted is None or not isinstance(collector, pytest.Module):
+        if self._wanted is None:
             return None
-        return None if name in self._wanted.get(collector.nodeid, ()) else []
+        return None if name in self._wanted.get(_file_of(collector), ()) else []
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
