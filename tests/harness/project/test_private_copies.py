@@ -44,7 +44,7 @@ def random_project(folder, seed, started):
         "calc.py": f"{imports}def work():\n{steps(2)}",
         "conftest.py": f"{imports}@pytest.fixture\ndef place():\n{steps(2)}    yield\n{steps(1)}"
         f"def pytest_sessionfinish():\n{steps(1)}@atexit.register\ndef at_exit():\n{steps(1)}",
-        "test_calc.py": f"import calc\ndef test_work(place):\n    calc.work()\n    open({str(started)!r}, 'a').write('x')\n",
+        "test_calc.py": f"import calc\ndef test_work(place):\n    calc.work(), open({str(started)!r}, 'a').write('x')",
     }
     lay_out(folder, {name: f"# {name}\n" for name in NAMES[:5]} | files)
     (folder / "link").symlink_to(folder / "notes")
@@ -152,6 +152,7 @@ def test_outside_the_copy_a_mutant_changes_only_what_the_suite_does(tmp_path, wa
 @pytest.mark.skipif(not can_limit_writes(), reason="needs Landlock")
 def test_landlock_stops_what_no_audit_event_shows(tmp_path):
     notes = write(tmp_path / "notes.txt", "mine")
-    code = f"import ctypes\nNOTES = {bytes(notes)!r}\ndef tidy(n):\n    if n > 0:\n        ctypes.CDLL(None).unlink(NOTES)\n"
+    code = f"import ctypes\nNOTES = {bytes(notes)!r}\n"
+    code += "def tidy(n):\n    if n > 0:\n        ctypes.CDLL(None).unlink(NOTES)\n"
     report = mutated(tmp_path / "project", code, "import calc\ndef test_tidy(): calc.tidy(0)\n")
     assert status_of(report, "if n >= 0:") == "survived" and notes.read_text() == "mine"

@@ -90,7 +90,8 @@ def test_source_is_read_and_written_as_python_reads_it(tmp_path, saved):
 
 
 def test_a_folder_without_init_hides_no_standard_module(tmp_path):
-    tests = "import statistics\nfrom app.views.statistics import one\ndef test_it():\n    assert statistics.mean([one()]) == 1\n"
+    tests = "import statistics\nfrom app.views.statistics import one\n"
+    tests += "def test_it():\n    assert statistics.mean([one()]) == 1\n"
     lay_out(tmp_path, {"app/__init__.py": "", "app/views/statistics.py": ONE, "test_app.py": tests})
     assert verdicts(mutagrade.mutate(tmp_path)) == KILLED
 
