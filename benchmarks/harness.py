@@ -125,8 +125,8 @@ def generated(folder: Path) -> Iterator[Contest]:
 
 def matrix(folder: Path) -> Iterator[Contest]:
     pytest = _PlainPytest(folder)
-    mutants = {mutant.id: mutant.sources[0].text for mutant in mutagrade.load("M06.1").mutants}
-    designated = {mutant.id: mutant.designated for mutant in mutagrade.load("M06.1").mutants}
+    mutants = {mutant.id: mutant.sources[0].text for mutant in mutagrade.load("M06.1").known.mutants}
+    designated = {mutant.id: mutant.designated for mutant in mutagrade.load("M06.1").known.mutants}
     yield Contest(
         "full matrix of the 26 named mutants",
         "a pytest process per mutant",

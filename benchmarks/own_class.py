@@ -22,11 +22,11 @@ class _PlainPytest:
     """As a teacher's script would: put the file in place, run pytest, and stop it if it hangs."""
 
     def __init__(self, exercise: mutagrade.Exercise, folder: Path, timeout: float) -> None:
-        self._unit, self._timeout = exercise.units[0], timeout
-        self._tests = str(Path(exercise.suite.paths[0]).relative_to(exercise.root))
+        self._unit, self._timeout = exercise.project.units[0], timeout
+        self._tests = str(Path(exercise.project.suite.paths[0]).relative_to(exercise.project.root))
         self._free: queue.SimpleQueue[Path] = queue.SimpleQueue()
         for number in range(JOBS):
-            self._free.put(shutil.copytree(exercise.root, folder / f"pytest{number}"))
+            self._free.put(shutil.copytree(exercise.project.root, folder / f"pytest{number}"))
 
     def passes(self, submission: Path) -> bool:
         copy = self._free.get()

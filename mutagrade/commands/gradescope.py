@@ -78,14 +78,18 @@ def _wheel() -> bytes:
 
 def _exercise_files(exercise: Exercise, out: Path) -> tuple[str, dict[str, bytes]]:
     """With the name to load it by. Exercises keep their places relative to each other, as their deps are paths."""
-    own = [each.root for each in (*exercise.dependencies, exercise) if each.root not in bundled_folders().values()]
+    own = [
+        each.project.root
+        for each in (*exercise.assignment.dependencies, exercise)
+        if each.project.root not in bundled_folders().values()
+    ]
     target, files = exercise.id, dict[str, bytes]()
     for root in own:
         target = Path("exercises", root.relative_to(os.path.commonpath([each.parent for each in own]))).as_posix()
         for entry in _ENTRIES:
             files.update(_tree(root / entry, f"{target}/{entry}"))
     if own:
-        project, stub = exercise.project, read_settings(exercise.root)[0].stub
+        project, stub = exercise.project, read_settings(exercise.project.root)[0].stub
         used = [*map(Path, project.suite.paths), *files_named_by(project, project.suite, [out.resolve()]).paths]
         used += conftests_above(map(Path, project.suite.paths), project.root)
         used += [project.root / stub] if stub else []
@@ -96,8 +100,8 @@ def _exercise_files(exercise: Exercise, out: Path) -> tuple[str, dict[str, bytes
 
 def _course_files(exercise: Exercise) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
-    for path in Course(exercise.root).paths_needed_by(exercise.id):
-        files.update(_tree(path, f"repository/{path.relative_to(exercise.root.parent).as_posix()}"))
+    for path in Course(exercise.project.root).paths_needed_by(exercise.id):
+        files.update(_tree(path, f"repository/{path.relative_to(exercise.project.root.parent).as_posix()}"))
     return files
 
 
@@ -135,7 +139,7 @@ def gradescope(
     files[f"mutagrade-{__version__}-py3-none-any.whl"] = _wheel()
     files["constraints.txt"] = _pins(_PINNED)
     if exercise.project.is_course_module:
-        target, course, packed = exercise.id, f"repository/{exercise.root.name}", _course_files(exercise)
+        target, course, packed = exercise.id, f"repository/{exercise.project.root.name}", _course_files(exercise)
     else:
         (target, packed), course = _exercise_files(exercise, out), None
     files["requirements.txt"] = _pins(_libraries(exercise, packed))

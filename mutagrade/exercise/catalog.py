@@ -121,19 +121,19 @@ class Catalog:
             except ExerciseError as error:
                 yield Listing(name, "", "broken", str(error)), None
                 continue
-            units = tuple(unit.path for unit in exercise.units)
+            units = tuple(unit.path for unit in exercise.project.units)
             yield (
-                Listing(name, exercise.title, units=units, deps=tuple(d.id for d in exercise.dependencies)),
+                Listing(name, exercise.title, units=units, deps=tuple(d.id for d in exercise.assignment.dependencies)),
                 exercise,
             )
 
 
 def borrow(exercise: Exercise, lender: Exercise) -> Exercise:
     """`exercise` with the probe, right solutions and mutants of `lender`, which has the same contract."""
-    theirs = lender.units[0]
-    mine = exercise.units[0]
-    if len(exercise.units) != 1 or mine.module != theirs.module:
-        owned = ", ".join(unit.path for unit in exercise.units)
+    theirs = lender.project.units[0]
+    mine = exercise.project.units[0]
+    if len(exercise.project.units) != 1 or mine.module != theirs.module:
+        owned = ", ".join(unit.path for unit in exercise.project.units)
         raise UsageError(f"--with {lender.id} is for the unit {theirs.path}, but {exercise.id} has {owned}.")
     unmet = differences(theirs.contract, mine.reference) | differences(mine.contract, theirs.reference)
     if unmet:

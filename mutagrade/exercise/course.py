@@ -192,7 +192,7 @@ class Course:
 
         def place(name: str) -> None:
             if exercise := waiting.pop(name, None):
-                for earlier in (*(each.id for each in exercise.dependencies), *self._earlier_owners(name)):
+                for earlier in (*(each.id for each in exercise.assignment.dependencies), *self._earlier_owners(name)):
                     place(earlier)
                 ordered.append(exercise)
 

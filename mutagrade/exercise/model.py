@@ -6,9 +6,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-from ..project.limits import Limits
-from ..source.code import Candidate, Mutant, Source, Unit
-from .project import Project, Suite
+from ..source.code import Candidate, Mutant, Source
+from .project import Project
 
 Visibility = Literal["visible", "after_due_date", "after_published", "hidden"]
 
@@ -83,79 +82,6 @@ class Exercise(Struct, frozen=True):
         """The named mutants that a learner's tests are graded by."""
         owed = self.assignment.owed_tests
         return [mutant for mutant in self.known.mutants if not (owed and mutant.group in owed.foreign_groups)]
-
-    # The rest is the released interface, which offers the fields of all three parts on the exercise itself.
-
-    def candidate(self, name: str = "reference", sources: Iterable[Source] = ()) -> Candidate:
-        return self.project.candidate(name, sources)
-
-    @property
-    def root(self) -> Path:
-        return self.project.root
-
-    @property
-    def units(self) -> tuple[Unit, ...]:
-        return self.project.units
-
-    @property
-    def suite(self) -> Suite:
-        return self.project.suite
-
-    @property
-    def helpers(self) -> tuple[Source, ...]:
-        return self.project.helpers
-
-    @property
-    def reference_sources(self) -> tuple[Source, ...]:
-        return self.project.reference_sources
-
-    @property
-    def neighbours(self) -> dict[str, str]:
-        return self.project.neighbours
-
-    @property
-    def limits(self) -> Limits:
-        return self.project.limits
-
-    @property
-    def replay_examples(self) -> bool:
-        return self.project.replay_examples
-
-    @property
-    def mutmut_options(self) -> dict[str, list[str]]:
-        return self.project.mutmut_options
-
-    @property
-    def dependencies(self) -> tuple["Exercise", ...]:
-        return self.assignment.dependencies
-
-    @property
-    def regressions(self) -> tuple[Regression, ...]:
-        return self.assignment.regressions
-
-    @property
-    def weights(self) -> dict[str, float]:
-        return self.assignment.weights
-
-    @property
-    def threshold(self) -> float:
-        return self.assignment.threshold
-
-    @property
-    def learner_tests(self) -> str | None:
-        return self.assignment.owed_tests.path if self.assignment.owed_tests else None
-
-    @property
-    def mutants(self) -> tuple[Mutant, ...]:
-        return self.known.mutants
-
-    @property
-    def solutions(self) -> tuple[Candidate, ...]:
-        return self.known.solutions
-
-    @property
-    def probe(self) -> Path | None:
-        return self.known.probe
 
 
 def closure(direct: Iterable[Exercise]) -> tuple[Exercise, ...]:

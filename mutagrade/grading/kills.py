@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from msgspec import structs
 
-from ..outcomes import StepOutcome, SuiteRun
+from ..outcomes import IMPORT, StepOutcome, SuiteRun
 from ..source.code import Mutant
 from .baseline import Test, by_function, explain_load_failure
 from .findings import Examination
@@ -18,7 +18,8 @@ def mutant_result(mutant: Mutant, run: SuiteRun, usable: Sequence[Test]) -> Muta
     """`usable` are the tests that pass on right code; no other test can kill."""
     killers = [test for test in usable if run.outcome(test.id).is_failure]
     reason, failure = mutant.defect, run.load_failure
-    if failure and not killers:
+    # A named mutant is a bug that the tests owe a kill, so they cannot shed it by failing to load.
+    if failure and not killers and (failure.step == IMPORT or mutant.origin == "generated"):
         reason = explain_load_failure(failure, "it")
     status = MutantStatus.KILLED if killers else MutantStatus.SURVIVED
     return MutantResult(

@@ -82,7 +82,9 @@ class _Files:
 class _Locator:
     def __init__(self, exercise: Exercise, files: _Files) -> None:
         self._exercise, self._files = exercise, files
-        self._unit_paths = {unit.path for each in (*exercise.dependencies, exercise) for unit in each.units}
+        self._unit_paths = {
+            unit.path for each in (*exercise.assignment.dependencies, exercise) for unit in each.project.units
+        }
         self._unit_stems = {PurePosixPath(path).stem.lower() for path in self._unit_paths}
         self._located: dict[Unit, PurePosixPath | None] = {}
 
@@ -141,7 +143,7 @@ class _Locator:
         if attempts := self._attempts(unit, named) or self._attempts(unit, list(stems)):
             return attempts
         scripts = [path for path in scripts if not _is_test(self._files.python_stems[path])]
-        return scripts or named or (list(stems) if self._exercise.units == (unit,) else [])
+        return scripts or named or (list(stems) if self._exercise.project.units == (unit,) else [])
 
     def _contenders(self, unit: Unit) -> list[PurePosixPath]:
         """By preference: files at the unit's path, files of its name, and others that define its names."""
@@ -162,7 +164,7 @@ class _Locator:
         others = [path for path in others if not _is_test(stems[path])] or others  # a student may be called setup
         if found := self._attempts(unit, others) or named:
             return found
-        return others if self._exercise.units == (unit,) else []
+        return others if self._exercise.project.units == (unit,) else []
 
 
 def submitted_work(exercise: Exercise, entries: Sequence[Entry], screen: Screen) -> Work:

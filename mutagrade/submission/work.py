@@ -82,11 +82,11 @@ def work_at(exercise: Exercise, path: Path) -> Work:
     """A learner's folder, or one solution file with the dependencies looked for around it."""
     if path.is_dir():
         return folder_work(path)
-    named = [unit for unit in exercise.units if PurePosixPath(unit.path).stem == path.stem]
-    if path.exists() and len(exercise.units) > 1 and len(named) != 1:
-        owned = ", ".join(unit.path for unit in exercise.units)
+    named = [unit for unit in exercise.project.units if PurePosixPath(unit.path).stem == path.stem]
+    if path.exists() and len(exercise.project.units) > 1 and len(named) != 1:
+        owned = ", ".join(unit.path for unit in exercise.project.units)
         raise UsageError(f"{exercise.id} has several files ({owned}). Give the learner's folder.")
-    unit = (named or exercise.units)[0]
+    unit = (named or exercise.project.units)[0]
     file = path.absolute()
     absence = "" if path.exists() else f"{path} does not exist"
     return _in_folder(_learner_folder(file, unit), {unit.path: file}, absence)

@@ -54,7 +54,7 @@ def test_failures_timeouts_and_crashes_kill_but_only_by_usable_tests():
         ({"a": PASSED, "b": NOT_RUN}, SURVIVED, ""),
         ({"a": NOT_RUN}, SURVIVED, ""),
         ({"import": FAILED}, INVALID, "it does not import: said (a.py:1)"),
-        ({"collect": FAILED}, INVALID, "the tests cannot run: said (a.py:1)"),
+        ({"collect": FAILED}, SURVIVED, ""),
         ({"import": FAILED, "a": FAILED}, KILLED, ""),
         ({"collect": FAILED, "a": FAILED}, KILLED, ""),
     ],
@@ -62,6 +62,11 @@ def test_failures_timeouts_and_crashes_kill_but_only_by_usable_tests():
 def test_a_test_that_did_not_run_is_not_a_kill(steps, status, reason):
     judged = mutant_result(MUTANT, run(**steps), [case("a"), case("b")])
     assert (judged.status, judged.reason) == (status, reason)
+
+
+def test_a_generated_mutant_with_which_no_test_can_be_collected_is_invalid():
+    judged = mutant_result(Mutant("g", (), origin="generated"), run(collect=FAILED), [case("a")])
+    assert (judged.status, judged.reason) == (INVALID, "the tests cannot run: said (a.py:1)")
 
 
 def test_a_mutant_that_cannot_be_built_is_invalid():

@@ -20,7 +20,7 @@ def own_cache(tmp_path_factory):
 @pytest.fixture
 def exercise(tmp_path):
     """A fresh copy of what `new` writes, with a written probe in place of its inputs."""
-    root = mutagrade.new(tmp_path / "runs").root
+    root = mutagrade.new(tmp_path / "runs").project.root
     (root / "strategies/inputs.py").unlink()
     shutil.copy(ROOT / "examples/runs_probe.py", root / "strategies/probe.py")
     return root

@@ -106,7 +106,7 @@ def adopted(folder, reference, tests, inputs=None):
         "reference": write(folder / "given/calc.py", reference),
         "tests": write(folder / "given/test_calc.py", f"from calc import *\n{textwrap.dedent(tests)}"),
     }
-    root = mutagrade.new(folder / "made", **given).root
+    root = mutagrade.new(folder / "made", **given).project.root
     if inputs is not None:
         imports = "from hypothesis import strategies as st\nfrom mutagrade.inputs import *\n"
         write(root / "strategies/inputs.py", imports + textwrap.dedent(inputs))
@@ -145,7 +145,7 @@ def grades(out):
 
 def solve(course, module, folder):
     """Writes the module's reference and its model suite into a learner's folder."""
-    for unit in mutagrade.load(module, course=course).units:
+    for unit in mutagrade.load(module, course=course).project.units:
         write(folder / unit.path, unit.reference)
     if (model := course / "ref/learner-tests" / module).is_dir():
         shutil.copytree(model, folder, dirs_exist_ok=True)

@@ -123,7 +123,7 @@ def test_an_adopted_exercise_passes_pytest_mutmut_and_verify_and_packs_its_data(
 )
 def test_the_learners_file_is_the_module_that_the_tests_import(tmp_path, imports, unit):
     reference, tests = write(tmp_path / "key.py", "def scale(n): ...\n"), write(tmp_path / "test_a.py", imports)
-    assert mutagrade.new(tmp_path / "made", reference=reference, tests=tests).units[0].path == unit
+    assert mutagrade.new(tmp_path / "made", reference=reference, tests=tests).project.units[0].path == unit
 
 
 @pytest.mark.parametrize(

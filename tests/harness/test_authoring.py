@@ -189,7 +189,7 @@ def killed_by_us(folder):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["M06.1", "sweep", "opgraph"])
 def test_every_generated_mutant_of_a_bundled_exercise_agrees_with_mutmut(name, tmp_path):
-    root = mutagrade.load(name).root
+    root = mutagrade.load(name).project.root
     for entry in ("impl", "mutants", "strategies", "tests"):
         shutil.copytree(root / entry, tmp_path / entry)
     selection = 'pytest_add_cli_args_test_selection = ["tests/contract"]'

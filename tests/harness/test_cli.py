@@ -193,7 +193,7 @@ def test_junit_shows_a_verdict_without_tests_as_an_error_and_spares_other_files(
 
 @pytest.mark.slow
 def test_opgraph_is_blocked_without_a_toposort_and_assisted_with_ref_deps(tmp_path):
-    (unit,) = mutagrade.load("opgraph").units
+    (unit,) = mutagrade.load("opgraph").project.units
     write(tmp_path / unit.path, unit.reference)
     blocked = run("check", "opgraph", tmp_path)
     assert (blocked.returncode, blocked.stdout.splitlines()[0]) == (3, "BLOCKED opgraph needs M06.1")

@@ -277,9 +277,9 @@ def test_a_written_probe_without_diagnose_names_a_mutants_twin(plain_exercise, t
 @slow
 def test_each_mutant_of_value_is_named_from_inputs_alone_and_its_witness_pastes(tmp_path):
     exercise = mutagrade.load("value")
-    assert exercise.probe is None
-    solutions = {mutant.id: mutant.sources[0].text for mutant in exercise.mutants}
-    solutions["right"] = exercise.solutions[0].sources[0].text
+    assert exercise.known.probe is None
+    solutions = {mutant.id: mutant.sources[0].text for mutant in exercise.known.mutants}
+    solutions["right"] = exercise.known.solutions[0].sources[0].text
     for name, text in solutions.items():
         write(tmp_path / f"class/{name}/value.py", text)
         shutil.copy(ROOT / "impl/graph.py", tmp_path / f"class/{name}")

@@ -21,7 +21,7 @@ from strategies.probing.cases import Case
 from strategies.probing.observations import Outcome, Variation
 
 EXERCISE = mutagrade.load("M06.1")
-MUTANTS = {mutant.id: mutant.sources[0].text for mutant in EXERCISE.mutants}
+MUTANTS = {mutant.id: mutant.sources[0].text for mutant in EXERCISE.known.mutants}
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +31,9 @@ def examine():
         runner = ProbeRunner(session, EXERCISE)
 
         def findings(text):
-            examined = runner.examine(EXERCISE.candidate("sample", [unit_source(EXERCISE.units[0].path, text)]))
+            examined = runner.examine(
+                EXERCISE.project.candidate("sample", [unit_source(EXERCISE.project.units[0].path, text)])
+            )
             assert not examined.fault and not examined.load_failure
             return examined.findings
 
@@ -62,7 +64,7 @@ def paste(text, script):
 
 @functools.cache
 def passes_on_right_code(script):
-    return all(paste(text, script) == (0, "") for text in (TOPOSORT, EXERCISE.units[0].reference))
+    return all(paste(text, script) == (0, "") for text in (TOPOSORT, EXERCISE.project.units[0].reference))
 
 
 def assert_sound(text, findings):

@@ -81,7 +81,7 @@ def zipped(members, method=zipfile.ZIP_DEFLATED):
 
 def read_sources(exercise, submission):
     with contextlib.suppress(Unusable), submission.open(exercise) as work:
-        return work.sources(exercise.units[0])
+        return work.sources(exercise.project.units[0])
     return []
 
 
@@ -174,7 +174,7 @@ CODE = joined(
 
 
 def test_sources(fuzz, runs):
-    unit = runs.units[0]
+    unit = runs.project.units[0]
     texts = damaged(st.sampled_from([RIGHT, WRONG, unit.stubs[0], CLASS_SOURCE, CLASS_CONTRACT]), CODE)
     encodings = st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
     codecs = st.sampled_from(["utf-7", "idna", "punycode", "hex", "rot13", "undefined", "unicode_escape", "sjis", "x"])
@@ -288,9 +288,9 @@ def fuzz_manifest(fuzz, path, load, extra_keys=()):
         try:
             exercise = load()
         except (mutagrade.ExerciseError, mutagrade.UsageError) as error:
-            assert str(error)
+            assert path.name in str(error) or str(path.parent) in str(error), error
         else:
-            assert exercise.id and exercise.units
+            assert exercise.id and exercise.project.units
 
 
 @pytest.mark.parametrize("name", ["pyproject.toml", "mutants/manifest.toml"])

@@ -131,7 +131,7 @@ def read(exercise, tmp_path):
         tracemalloc.start()
         try:
             with submission.open(loaded) as work:
-                if not (sources := work.sources(loaded.units[0])):
+                if not (sources := work.sources(loaded.project.units[0])):
                     raise Unusable(work.absence)
                 return {source.module: source.text for source in sources}
         finally:
@@ -220,7 +220,7 @@ def test_a_renamed_file_stands_in_for_a_helper_but_not_for_the_standard_library(
     files = {"runs.py": RIGHT, "Queue.py": "", "random-1.py": "", "heapq.py": "", "Util-1.py": ""}
     loaded = mutagrade.load(exercise)
     with handed_in.single_submission(write_zip(tmp_path / "work.zip", files)).open(loaded) as work:
-        path = work.locate(loaded.units[0])
+        path = work.locate(loaded.project.units[0])
         found = [name for name in ("queue", "random", "heapq", "util") if work.read(path.with_stem(name)) is not None]
     assert found == ["heapq", "util"]
 

@@ -105,7 +105,7 @@ def test_feedback_points_at_the_cell_and_line(plain_exercise, tmp_path):
 
 
 def test_a_notebook_counts_where_no_script_holds_an_attempt(plain_exercise, tmp_path):
-    stub = mutagrade.load(plain_exercise).units[0].stubs[0]
+    stub = mutagrade.load(plain_exercise).project.units[0].stubs[0]
     files = {
         "alone.ipynb": notebook(RIGHT),
         "exported/runs.py": RIGHT,

@@ -116,7 +116,7 @@ def test_dependencies_may_be_ranges_missing_circular_or_in_other_languages(cours
     edit(course / "modules/S03.toml", '["S02"]', '["S04 to S05"]')
     append(course / "modules/S04.toml", 'deps = ["S02"]')
     edit(course / "modules/S01.toml", "deps = []", 'deps = ["S03"]')
-    assert [each.id for each in mutagrade.load("S03", course=course).dependencies] == ["S01", "S02"]
+    assert [each.id for each in mutagrade.load("S03", course=course).assignment.dependencies] == ["S01", "S02"]
 
 
 @pytest.mark.slow

@@ -158,7 +158,7 @@ def test_a_learner_reads_the_pitfalls_number_and_only_the_author_the_private_tex
     for command in (["check", "S01", work], ["mutate", "S01", own, "--json"]):
         said = run(*command, "--course", course).stdout
         assert "a planted bug from Pitfall 2" in said and "hidden until" not in said and "floor division" not in said
-    assert mutagrade.load("S01", course=course).mutants[2].name == "a planted bug"
+    assert mutagrade.load("S01", course=course).known.mutants[2].name == "a planted bug"
     page = tmp_path / "matrix.html"
     assert "floor division" in run("matrix", "S01", "--course", course, "--html", page).stdout
     assert "floor division" in page.read_text()

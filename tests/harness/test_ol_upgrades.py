@@ -86,7 +86,7 @@ def test_start_says_what_an_upgrade_adds_and_changes(course, work):
 def test_owners_follow_their_passes_and_not_their_names(course):
     write(course / "modules/A2.toml", f'id = "A2"\npass = 3\nupgrades = ["{CALC}"]')
     append(course / "modules/B.toml", "pass = 2")
-    assert mutagrade.load("A2", course=course).units[0].predecessor.owner == "B"
+    assert mutagrade.load("A2", course=course).project.units[0].predecessor.owner == "B"
 
 
 def test_a_lent_references_smoke_test_earns_no_points(course, tmp_path):

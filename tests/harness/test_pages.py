@@ -121,7 +121,7 @@ def test_a_class_of_500_with_every_kind_of_row(course, tmp_path, visit):
     units = {
         unit.path: unit.reference
         for name in ("S01", "S02", "S03")
-        for unit in mutagrade.load(name, course=course).units
+        for unit in mutagrade.load(name, course=course).project.units
     }
     *_, own = units
     owed_tests = "python/tests/test_stats.py"

@@ -58,7 +58,7 @@ def test_the_matrix_names_killers_keeps_the_status_and_respects_a_designated_tes
     append(tests, "def test_idle():\n    assert encode('') == []")
     page = tmp_path / "matrix.html"
     said = run("matrix", plain_exercise, "--html", page).stdout
-    designated = mutagrade.load(plain_exercise).mutants[0].designated
+    designated = mutagrade.load(plain_exercise).known.mutants[0].designated
     assert f"{designated} (designated), and test" in " ".join(said.split()) and "\nm01  killed  x.D" in said
     for text in (said, page.read_text()):
         remarks = [line for line in text.splitlines() if "adds no kill" in line]

@@ -67,7 +67,7 @@ def test_a_stub_keeps_the_contract_and_raises():
 
 
 def test_a_stub_is_untouched_until_its_code_changes():
-    unit = mutagrade.load("M06.1").units[0]
+    unit = mutagrade.load("M06.1").project.units[0]
     stubs = unit.stubs
     assert is_untouched("# my notes\n" + stubs[0].replace("    ", "\t"), unit)
     assert not is_untouched(stubs[0].replace("    raise Not", "    order = []\n    raise Not"), unit)

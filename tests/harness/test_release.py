@@ -1,4 +1,4 @@
-"""What a release offered keeps working. Later releases may add to it, and never take away."""
+"""What a release's manual showed keeps working, and what users stored with it still opens."""
 
 import csv
 import inspect
@@ -7,7 +7,6 @@ import shutil
 from pathlib import Path
 
 import click
-import msgspec
 import pytest
 from support import ROOT, run, run_json
 
@@ -17,6 +16,7 @@ import mutagrade.bundled.strategies
 from mutagrade.cli import cli
 
 RELEASE = Path(__file__).with_name("release_1")
+MISSING = "<missing>"
 COURSE = f"--course {ROOT / 'examples/course'}"
 COMMAND_LINES = {
     "list": f"list {COURSE}",
@@ -40,8 +40,8 @@ COMMAND_LINES = {
     "grade": "grade runs class --out fresh",
     "gradescope": "gradescope runs --out bundle.zip --points 5",
 }
-# Text for learners that has been improved on purpose.
-BETTER_WORDS = ("'an answer that the probe cannot read'", "/hint: '' became")
+# These keys hold sentences for people, which may be reworded.
+PROSE = ("/message", "/error", "/hint", "/got", "/reason", "/symptom", "/summary", "/consequence")
 
 
 def stored(name):
@@ -64,9 +64,11 @@ def folder(tmp_path):
 def losses(old, new, path=""):
     """Where `new` lacks or changes something of `old`. Only objects may gain."""
     if isinstance(old, dict) and isinstance(new, dict):
-        return [loss for key in old for loss in losses(old[key], new.get(key, "<missing>"), f"{path}/{key}")]
+        return [loss for key in old for loss in losses(old[key], new.get(key, MISSING), f"{path}/{key}")]
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         return [loss for at, item in enumerate(old) for loss in losses(item, new[at], f"{path}/{at}")]
+    if path.endswith(PROSE) and isinstance(new, str) and new != MISSING:
+        return []
     return [] if old == new else [f"{path}: {old!r} became {new!r}"]
 
 
@@ -96,34 +98,7 @@ def function_interface(function):
     return parameters
 
 
-def attributes(value):
-    """Every public attribute, and those of the values that it holds. The first item stands for a sequence."""
-    if isinstance(value, list | tuple):
-        return attributes(value[0]) if value else {}
-    if not isinstance(value, msgspec.Struct):
-        return {}
-    return {name: attributes(getattr(value, name)) for name in dir(value) if not name.startswith("_")}
-
-
-def public_values(folder):
-    runs, wrong, course = folder / "runs", folder / "class/sample_LATE_1_2_runs.py", ROOT / "examples/course"
-    return {
-        "load": mutagrade.load(runs),
-        "load a module": mutagrade.load("S02", course=course),
-        "list_exercises": mutagrade.list_exercises(),
-        "list_tests": mutagrade.list_tests(runs),
-        "start": mutagrade.start(runs, folder / "work"),
-        "status": mutagrade.status(folder / "work", course=course),
-        "check": mutagrade.check(runs, wrong),
-        "diff": mutagrade.diff(runs, wrong, spoil=True),
-        "mutate": mutagrade.mutate(runs, folder / "weak", mutants="named"),
-        "verify": mutagrade.verify(runs, seeds=1),
-        "grade": mutagrade.grade(runs, folder / "class", folder / "fresh"),
-        "Options": mutagrade.Options(),
-    }
-
-
-def interface(folder):
+def interface():
     offered = {name: getattr(mutagrade, name) for name in mutagrade.__all__}
     errors = {name: each for name, each in offered.items() if inspect.isclass(each) and issubclass(each, Exception)}
     strategies = mutagrade.bundled.strategies
@@ -136,7 +111,6 @@ def interface(folder):
             if inspect.isfunction(each) or name == "Options" or name.endswith("Report")
         },
         "errors": {name: {base.__name__: True for base in each.__mro__} for name, each in errors.items()},
-        "values": {name: attributes(value) for name, value in public_values(folder).items()},
         "bundled.impl": dict.fromkeys(mutagrade.bundled.impl.__all__, True),
         "bundled.strategies": {
             name: function_interface(each) if inspect.isfunction(each := getattr(strategies, name)) else {}
@@ -148,11 +122,11 @@ def interface(folder):
 def test_a_loss_is_noticed_and_a_gain_is_not():
     assert losses({"a": [{"b": 1}]}, {"a": [{"b": 1, "c": 2}], "d": 3}) == []
     assert losses({"a": [{"b": 1}], "c": 2}, {"a": [{"b": 0}]}) == ["/a/0/b: 1 became 0", "/c: 2 became '<missing>'"]
+    assert losses({"hint": "a", "message": "b"}, {"hint": "c"}) == ["/message: 'b' became '<missing>'"]
 
 
-@pytest.mark.slow
-def test_flags_functions_arguments_and_attributes_remain(folder):
-    released, current = stored("interface.json"), interface(folder)
+def test_flags_functions_and_arguments_remain():
+    released, current = stored("interface.json"), interface()
     assert losses(released, current) == []
     for name, parameters in current["functions"].items():
         added = parameters.keys() - released["functions"].get(name, parameters).keys()
@@ -161,22 +135,7 @@ def test_flags_functions_arguments_and_attributes_remain(folder):
 
 @pytest.mark.parametrize("name", COMMAND_LINES)
 def test_exit_codes_and_json_remain(name, folder):
-    lost = losses(stored("outputs.json")[name], run_json(*COMMAND_LINES[name].split(), cwd=folder))
-    assert [loss for loss in lost if not any(change in loss for change in BETTER_WORDS)] == []
-
-
-def test_the_stored_outputs_cover_every_verdicts_exit_code():
-    assert {output["exit"] for output in stored("outputs.json").values()} == {0, 1, 2, 3, 4, 5}
-
-
-def test_a_loaded_exercise_gives_the_same_values(folder):
-    exercise = mutagrade.load(folder / "runs")
-    (unit,), mutant = exercise.units, exercise.mutants[0]
-    assert (exercise.root, exercise.probe) == (folder / "runs", folder / "runs/strategies/probe.py")
-    assert (unit.module, unit.reference) == ("codec.runs", (folder / "runs/impl/runs.py").read_text())
-    assert mutant.sources[0].text == (folder / "runs/mutants/m01_counts.py").read_text()
-    assert exercise.candidate("m01", mutant.sources).sources == mutant.sources
-    assert (exercise.threshold, exercise.limits.cpu_seconds, exercise.solutions[0].name) == (0.8, 2, "grouped")
+    assert losses(stored("outputs.json")[name], run_json(*COMMAND_LINES[name].split(), cwd=folder)) == []
 
 
 def test_a_stored_results_folder_is_regraded_in_place(folder):

@@ -129,7 +129,7 @@ with contextlib.suppress(OSError):
         "from mutagrade.bundled.impl import toposort",
         "from mutagrade.bundled.impl.solutions.enter_leave import toposort",
         "from impl.graph import toposort",
-        "import mutagrade\nexec(mutagrade.load('M06.1').units[0].reference)",
+        "import mutagrade\nexec(mutagrade.load('M06.1').project.units[0].reference)",
     ],
 )
 def test_importing_the_bundled_reference_does_not_pass(source, tmp_path):

@@ -46,8 +46,8 @@ def _silence(config: pytest.Config) -> None:
                 each.function = lambda *_: None  # type: ignore[misc]
 
 
-def _empty_captured_output() -> None:
-    """pytest's capture files still hold what the server's last child printed."""
+def _empty_output() -> None:
+    """The file still holds what the server's last child printed."""
     for descriptor in (1, 2):
         with contextlib.suppress(OSError):
             os.ftruncate(descriptor, 0)
@@ -71,7 +71,7 @@ class Finder:
                 file, *names = test.rpartition("#")[0].split("::")
                 self._wanted.setdefault(file, set()).update(names)
         if self._is_guest:
-            _empty_captured_output()
+            _empty_output()
         if change:  # the original's bytecode stays for the next child
             sys.dont_write_bytecode = True
         return change
