@@ -83,3 +83,9 @@ def write_anew(path: Path, content: bytes) -> None:
     """The old file is removed and not emptied, since ext4 would then flush the new content to the disk."""
     path.unlink(missing_ok=True)
     path.write_bytes(content)
+
+
+def copy_file(source: str | Path, target: str | Path) -> None:
+    """With its mode and times. On Windows, `shutil.copy2` makes a call that Wine lacks."""
+    shutil.copyfile(source, target)
+    shutil.copystat(source, target)

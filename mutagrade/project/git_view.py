@@ -6,6 +6,8 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+from ..process.disk import copy_file
+
 # These are large, or tie a repository to other work trees.
 _LEFT_OUT = ("objects", "lfs", "modules", "worktrees", "annex", "commondir", "gitdir")
 _OTHER_WORK_TREE = re.compile(rb"^\s*(worktree\s*=.*|bare\s*=\s*true\s*)$", re.MULTILINE | re.IGNORECASE)
@@ -20,7 +22,7 @@ def copy_repository(dot_git: Path, target: Path) -> None:
     """`dot_git` is a folder, or the file that a linked work tree or a submodule has. The objects are borrowed."""
     own = dot_git if dot_git.is_dir() else _followed(dot_git)
     if not own.is_dir():
-        shutil.copy2(dot_git, target)
+        copy_file(dot_git, target)
         return
     common = _followed(own / "commondir") if (own / "commondir").is_file() else own
     target.mkdir()
@@ -28,9 +30,11 @@ def copy_repository(dot_git: Path, target: Path) -> None:
         if entry.name in _LEFT_OUT or entry.suffix == ".lock":
             continue
         if entry.is_dir():
-            shutil.copytree(entry, target / entry.name, ignore_dangling_symlinks=True, dirs_exist_ok=True)
+            shutil.copytree(
+                entry, target / entry.name, copy_function=copy_file, ignore_dangling_symlinks=True, dirs_exist_ok=True
+            )
         elif entry.is_file():
-            shutil.copy2(entry, target)
+            copy_file(entry, target / entry.name)
     (target / "objects/info").mkdir(parents=True)
     (target / "objects/info/alternates").write_bytes(os.fsencode(common / "objects") + b"\n")
     for config in (target / "config", target / "config.worktree"):

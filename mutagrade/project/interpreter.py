@@ -94,7 +94,8 @@ def ask(executable: str, arguments: Sequence[str], question: str = "") -> object
 
 
 def python_in(environment: Path) -> Path | None:
-    places = (environment / name for name in ("bin/python", "Scripts/python.exe", "python.exe"))
+    names = ("Scripts/python.exe", "python.exe") if sys.platform == "win32" else ("bin/python",)
+    places = (environment / name for name in names)
     return next((place for place in places if os.path.lexists(place)), None)
 
 

@@ -56,8 +56,10 @@ def _scan(top: Path) -> dict[str, _State]:
 
 
 def _copy_entry(source: Path, target: Path) -> None:
-    if source.is_symlink() or source.is_file():
-        shutil.copy2(source, target, follow_symlinks=False)
+    if source.is_symlink():
+        target.symlink_to(source.readlink(), target_is_directory=source.is_dir())
+    elif source.is_file():
+        disk.copy_file(source, target)
     elif source.is_dir():
         target.mkdir(exist_ok=True)
 
@@ -72,7 +74,7 @@ def _encoded_like(original: bytes, text: str) -> bytes:
 class PrivateCopy:
     def __init__(self, project: Project, snapshot: Snapshot, folder: Path) -> None:
         self.folder, self._project, self._snapshot = folder, project, snapshot
-        shutil.copytree(snapshot.folder, folder, symlinks=True)
+        shutil.copytree(snapshot.folder, folder, symlinks=True, copy_function=disk.copy_file)
         self._expected = _scan(folder)
         self._of_snapshot = dict(self._expected)
         self._kept: set[str] = set()  # the entries that differ from the snapshot's, and are to stay so

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..errors import HarnessError, UsageError
 from ..files import is_tool_folder
+from ..process.disk import copy_file
 from . import git_view
 from .interpreter import Interpreter
 from .layout import is_mutmuts_copy
@@ -49,7 +50,7 @@ def _link(link: Path, target: Path | str, original: Path) -> None:
         link.symlink_to(target, target_is_directory=original.is_dir())
     except OSError:
         if original.is_file():
-            shutil.copy2(original, link)
+            copy_file(original, link)
 
 
 class Snapshot:
@@ -137,7 +138,7 @@ class Snapshot:
             self.place_of(path).mkdir()
             self._copy_folder(path)
         else:
-            shutil.copy2(path, self.place_of(path))
+            copy_file(path, self.place_of(path))
 
     def _copy_folder(self, folder: Path) -> None:
         for path in sorted(folder.iterdir()):

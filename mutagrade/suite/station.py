@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from ..process.disk import write_anew
+from ..process.disk import copy_file, write_anew
 from ..process.writes import can_limit_writes
 from ..project.environment import Environment
 from ..project.private_copy import PrivateCopy
@@ -29,7 +29,7 @@ class Station:
         self.copy = PrivateCopy(terms.project, terms.snapshot, folder)
         self._environment = Environment(terms.interpreter, folder / ENVIRONMENT)
         self._package = self._environment.site_folder / "_mutagrade"
-        shutil.copytree(Path(worker.__file__).parent, self._package)
+        shutil.copytree(Path(worker.__file__).parent, self._package, copy_function=copy_file)
         (self._package.parent / "_mutagrade.pth").write_text("import _mutagrade.startup; _mutagrade.startup.start()\n")
         self.desk = folder / "desk"
         self.desk.mkdir()
