@@ -24,8 +24,7 @@ class Confirmer:
         self._settle, self._first_kill = settle, first_kill
         self._expected = set(baseline.passed)  # to pass in a run that confirms several mutants
         self._controlled: set[tuple[str, ...]] = set()
-        # The baseline's tracer slows it down, so the suite's length is known only from a plain run that ends.
-        self._is_long = baseline.seconds > 5 * LONG_SUITE_SECONDS
+        self._is_long = baseline.least_seconds > LONG_SUITE_SECONDS  # a plain run may show that later
         self._may_narrow = True
         self.has_narrowed = False
 

@@ -45,13 +45,15 @@ class Baseline:
         units: Sequence[Unit],
         notes: Sequence[str],
         own_modules: Sequence[Path],
+        slowdown: float,
     ) -> None:
+        """`slowdown` is the most by which a tracer is likely to have lengthened `run`."""
         self.run, self.notes, self.own_modules = run, notes, own_modules
         self.tests: dict[str, Test] = {test.id: test for test in run.tests}
         self.files = {test.file for test in run.tests}
         self.positions = {test: position for position, test in enumerate(self.tests)}
         self.passed = {test for test in self.tests if run.run.passed(test)}
-        self.seconds = sum(result.wall for result in run.steps.values())
+        self.least_seconds = sum(result.wall for result in run.steps.values()) / slowdown
         self._first_places = dict(zip((unit.reference_path for unit in units), first_places(units), strict=True))
         self.reaches_anything = bool(traced.coverage)
         self._groups = list(traced.coverage.values())
@@ -144,7 +146,8 @@ def _measure(runner: SuiteRunner, terms: Terms, units: Sequence[Unit], may_be_re
     notes += unrun_notes(run, terms.project, runner.station)
     copied = (file for file in run.modules.values() if Path(file).is_relative_to(runner.station.copy.folder / TREE))
     own_modules = [Path(runner.station.as_the_user_has_it(file)) for file in copied if file.endswith(".py")]
-    return Baseline(run, traced, units, notes, own_modules)
+    slowdown = 1 if run is not traced else 1.2 if terms.interpreter.version >= (3, 12) else 5
+    return Baseline(run, traced, units, notes, own_modules, slowdown)
 
 
 def measure(workshop: Workshop, units: Sequence[Unit], *, may_be_red: bool = False) -> Baseline:

@@ -92,6 +92,7 @@ class Swapper:
         """It finds the functions of these files that exist now, wherever they are kept."""
         real_path, wanted = cache(path.realpath), set(files)
         self._holders: dict[str, dict[int, list[Any]]] = {}  # by file, and by the first line of their code
+        gc.unfreeze()  # a conftest may have hidden them
         for each in gc.get_objects():
             if type(each) in _CODE_ATTRIBUTES:
                 code = getattr(each, _CODE_ATTRIBUTES[type(each)])

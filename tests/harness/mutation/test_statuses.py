@@ -1,7 +1,8 @@
 """A mutant has the status that plain pytest gives it on disk, whatever a quicker run would say."""
 
 import pytest
-from projects import mutated, verdicts
+from projects import lay_out, mutated, verdicts
+from support import run
 
 slow = pytest.mark.slow
 pytestmark = pytest.mark.usefixtures("no_plugins")
@@ -232,3 +233,12 @@ def test_a_session_hook_that_fails_the_run_kills(tmp_path):
     conftest = "import calc\ndef pytest_sessionfinish(session):\n    session.exitstatus = int(calc.one() != 1)\n"
     report = mutated(tmp_path, "def one():\n    return 1\n", "def test_ok(): pass\n", {"conftest.py": conftest})
     assert verdicts(report) == {"one#1": "killed"}
+
+
+@slow
+@pytest.mark.parametrize("conftest", ["", "import gc\ndef pytest_collection_finish():\n    gc.freeze()\n"])
+def test_an_ordinary_kill_needs_no_plain_run(tmp_path, conftest):
+    files = {"calc.py": "def one():\n    return 1\n", "conftest.py": conftest}
+    lay_out(tmp_path, files | {"test_calc.py": "import calc\ndef test_one(): assert calc.one() == 1\n"})
+    done = run("mutate", cwd=tmp_path, MUTAGRADE_DEBUG="1")
+    assert done.returncode == 0 and "the fresh stage takes 0" in done.stderr and "plain pytest" not in done.stderr
