@@ -19,7 +19,7 @@ test: compiled
 	cd exercises/value && $(BIN)/pytest -q
 
 test-slow: compiled
-	$(BIN)/pytest -q -n 2 --dist worksteal -m slow
+	$(BIN)/pytest -q -n 3 --dist worksteal -m slow
 
 test-soak: compiled
 	$(BIN)/pytest -q -m soak

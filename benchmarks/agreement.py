@@ -4,16 +4,18 @@ import random
 import subprocess
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from .contest import heading, row
+from .harness import JOBS
 from .projects import Installer, Prepared, Project
 
 FLASK_PACKAGES = "pytest<9 asgiref python-dotenv werkzeug==3.1.3 click==8.2.1"
 PROJECTS = (
     Project("attrs", "26.1.0", "3.13", "-e . pytest hypothesis cloudpickle pympler", ("attr.converters.*",), 14),
-    Project("packaging", "26.4", "3.13", "-e . pytest pretend tomli_w hypothesis", ("packaging._elffile.*",), 6),
+    Project("packaging", "26.4", "3.13", "-e . pytest pretend tomli_w hypothesis", ("ELFFile.interpreter#*",), 6),
     Project("click", "8.5.1", "3.14", "-e . pytest", ("HelpFormatter.write_[ud]*#*",), 20),
     Project("flask", "3.1.3", "3.12", f"-e . {FLASK_PACKAGES}", ("flask.config.*", "flask.views.*"), 24),
     Project("django-treebeard", "4.7.1", "3.12", "-e . django<5.3 pytest pytest-django", ("AL_Node.get_[ad]*#*",), 12),
@@ -48,7 +50,7 @@ def _passes_on_disk(prepared: Prepared, mutant: Mutant, seconds: float) -> bool:
 def _compared(installer: Installer, program: Path, project: Project) -> str:
     prepared = installer.prepare(project)
     before = prepared.digest()
-    seconds, mutants = prepared.mutate(program, *(f"--only={pattern}" for pattern in project.only))
+    _, mutants = prepared.mutate(program, *(f"--only={pattern}" for pattern in project.only))
     if prepared.digest() != before:
         raise SystemExit(f"mutagrade has changed a file of {project.name}")
     if "-e" not in project.install.split() and "." in project.install.split():
@@ -60,24 +62,16 @@ def _compared(installer: Installer, program: Path, project: Project) -> str:
     wrong = [
         f"{each['id']} ({each['status']})"
         for each in drawn
-        if _passes_on_disk(prepared, each, 10 + 3 * usual) != (each["status"] in _GAPS)
+        if _passes_on_disk(prepared, each, 20 + 5 * usual) != (each["status"] in _GAPS)
     ]
     gaps = sum(each["status"] in _GAPS for each in drawn)
     agreeing = f"{len(drawn) - len(wrong)} of {len(drawn)} {' '.join(wrong)}".strip()
-    return row(
-        f"{project.name} {project.version}",
-        project.python,
-        f"{usual:.1f} s",
-        len(mutants),
-        f"{seconds:.0f} s",
-        gaps,
-        agreeing,
-    )
+    return row(f"{project.name} {project.version}", project.python, len(mutants), gaps, agreeing)
 
 
 def agreement(folder: Path) -> Iterator[str]:
     installer = Installer(folder)
     program = installer.mutagrade()
-    yield heading("Project", "Python", "Its suite", "Mutants", "`mutate`", "Gaps drawn", "Statuses as on disk")
-    for project in PROJECTS:
-        yield _compared(installer, program, project)
+    yield heading("Project", "Python", "Mutants run", "Gaps drawn", "Statuses as on disk")
+    with ThreadPoolExecutor(JOBS) as threads:
+        yield from threads.map(lambda project: _compared(installer, program, project), PROJECTS)

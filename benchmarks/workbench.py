@@ -27,9 +27,6 @@ class Library(NamedTuple):
     version: str
     source: str
     tests: str
-    # Without these, mutmut cannot run it.
-    mutmut_settings: str = ""
-    pytest_options: str = ""
 
 
 class Run(NamedTuple):
@@ -70,9 +67,9 @@ class Workbench:
             raise SystemExit(f"{command[0]} failed on {copy.name}:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
         return time.perf_counter() - start, done.stdout
 
-    def mutagrade(self, copy: Path, *flags: object, pytest_options: str = "") -> Run:
+    def mutagrade(self, copy: Path, *flags: object) -> Run:
         command = ("mutagrade", "mutate", "--json", "--jobs", JOBS, *flags)
-        seconds, output = self._timed(copy, *command, PYTEST_ADDOPTS=pytest_options)
+        seconds, output = self._timed(copy, *command)
         mutants = json.loads(output)["mutants"]
         verdicts = {mutant["id"]: mutant["status"] for mutant in mutants}
         changes = {mutant["id"]: (mutant["file"], mutant["diff"]) for mutant in mutants}
@@ -83,7 +80,7 @@ class Workbench:
         copy = self.fresh_copy(library)
         subprocess.run(["patch", "--silent", copy / file], input=diff, text=True, check=True)
         command = [str(self._programs / "pytest"), "--exitfirst", library.tests]
-        environment = os.environ | {"PYTHONPATH": f"src{os.pathsep}.", "PYTEST_ADDOPTS": library.pytest_options}
+        environment = os.environ | {"PYTHONPATH": f"src{os.pathsep}."}
         try:
             done = subprocess.run(command, cwd=copy, env=environment, capture_output=True, timeout=_HANG_SECONDS)
         except subprocess.TimeoutExpired:
@@ -93,10 +90,8 @@ class Workbench:
     def mutmut(self, library: Library) -> Run:
         copy = self.fresh_copy(library)
         with (copy / "pyproject.toml").open("a") as settings:
-            settings.write(f"\n[tool.mutmut]\nsource_paths = [{library.source!r}]\n{_TUNED}{library.mutmut_settings}")
-        seconds, output = self._timed(
-            copy, "mutmut", "run", "--max-children", JOBS, PYTEST_ADDOPTS=library.pytest_options
-        )
+            settings.write(f"\n[tool.mutmut]\nsource_paths = [{library.source!r}]\n{_TUNED}")
+        seconds, output = self._timed(copy, "mutmut", "run", "--max-children", JOBS)
         results = [json.loads(path.read_text())["exit_code_by_key"] for path in copy.glob("mutants/**/*.meta")]
         verdicts = {name: _MUTMUT_VERDICTS.get(code, "killed") for codes in results for name, code in codes.items()}
         tested = {name: verdict for name, verdict in verdicts.items() if verdict != "not run"}

@@ -13,6 +13,7 @@ import pytest
 from ..calls.model import Interface, TestCall
 from ..process.sandbox import Policy, confine, prepare_to_confine
 from ..runner.child.recorder import Recorder
+from ..suite.worker.protocol import Allowed
 from .orders import ORDERS, Orders
 
 # With these a test deals with another process, even if it then swallows the sandbox's refusal.
@@ -80,7 +81,7 @@ class _Confinement:
         if self._policy:
             confine(self._policy, Path(self._station))
             self._policy = None
-            nothing = {"files": (), "trees": (), "open_folders": (), "not_for_programs": ()}
+            nothing = dict.fromkeys(Allowed.__annotations__, ())
             stricter = {"private": [self._desk, os.environ["TMPDIR"]], "allowed": nothing}
             _worker("guard").Guard(self._startup.settings | stricter, self._startup.log).install()
             sys.addaudithook(self._report_dealings)

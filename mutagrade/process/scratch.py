@@ -43,17 +43,21 @@ class Scratch:
             raise HarnessError(f"cannot make a temporary folder: {error}. Set TMPDIR to another place.") from error
         self.variables = {_MARK: str(self.folder)}  # for every process that must not outlive the run
         self._numbers = itertools.count()
-        self._janitor = subprocess.Popen(
-            [sys.executable, "-P", "-c", _BOOT, self.folder],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            cwd=self.folder.parent,
-            env={name: value for name, value in os.environ.items() if name != _MARK},
-            # A signal to this process's group must not reach it.
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
+        try:
+            self._janitor = subprocess.Popen(
+                [sys.executable, "-P", "-c", _BOOT, self.folder],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                cwd=self.folder.parent,
+                env={name: value for name, value in os.environ.items() if name != _MARK},
+                # A signal to this process's group must not reach it.
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+            )
+        except OSError as error:
+            self.folder.rmdir()
+            raise HarnessError(f"cannot start {sys.executable}: {error.strerror}. Install mutagrade again.") from error
 
     def new_folder(self) -> Path:
         """Its name is short, since tests put sockets below it, whose paths are limited."""

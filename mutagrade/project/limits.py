@@ -36,7 +36,7 @@ class ProjectLimits(Limits, frozen=True, forbid_unknown_fields=True):
     reference_seconds: Seconds = timeouts.PROJECT_TEST
     memory_mb: Annotated[int, Meta(ge=64)] = 2048
     disk_mb: Annotated[int, Meta(ge=1)] = 4096
-    writable: tuple[str, ...] = ()  # files and folders outside the project that its tests change unseen
+    writable: tuple[str, ...] = ()  # what its tests change unseen outside the project, or in a large folder of it
 
     @property
     def on_a_mutant(self) -> float:

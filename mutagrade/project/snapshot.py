@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import os
 import shutil
+import tempfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from .model import Project
 TREE, ENVIRONMENT, TEMPORARY = "tree", "env", "tmp"
 
 _CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis")
+_LEVELS_ABOVE = 3
 _MOST_FILES, _MOST_BYTES = 5_000, 256 << 20  # of data in one folder, beyond which it is linked and not copied
 
 
@@ -44,6 +46,16 @@ def _repository_of(root: Path) -> Path | None:
     return next((folder for folder in folders if os.path.lexists(folder / ".git")), None)
 
 
+def _highest_neighbour(tree: Path) -> Path:
+    """The highest folder that the tests may reach by `..`, as in a monorepo that has no repository."""
+    top = tree.parent
+    for folder in tree.parents[1:_LEVELS_ABOVE]:
+        if Path.home().is_relative_to(folder) or Path(tempfile.gettempdir()).resolve().is_relative_to(folder):
+            break
+        top = folder
+    return top
+
+
 def _link(link: Path, target: Path | str, original: Path) -> None:
     """Where links cannot be made, as on Windows without that right, a file is copied and a folder is left out."""
     try:
@@ -63,11 +75,12 @@ class Snapshot:
             repository == root or not _is_bulky(repository, unless_code=False)
         )
         self.tree = repository if repository and is_whole_repository else root
-        above = [self.tree.parent, repository, project.config and project.config.parent]
+        above = [_highest_neighbour(self.tree), repository, project.config and project.config.parent]
         self._top = min((each for each in above if each and root.is_relative_to(each)), key=lambda at: len(at.parts))
         self._environment = Path(interpreter.prefix).resolve()
         self._site_folders = {Path(each).resolve() for each in interpreter.site_folders}
         needed = [project.home, *(root / unit.reference_path for unit in project.units), project.tests or root]
+        needed += (root / path for path in project.limits.writable)
         self._needed = {each for path in needed for each in (path, *path.parents)}
         self.linked: list[Path] = []  # what the tree holds, and a copy can only read
         try:

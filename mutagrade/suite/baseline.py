@@ -116,7 +116,9 @@ def _settle_terms(terms: Terms, run: Transcript, observed: Sequence[Observed]) -
     terms.memory_mb = max(limits.memory_mb, 2 * run.peak_memory_mb)
     terms.libraries = _libraries(run, terms)
     granted = (os.path.realpath(terms.project.root / os.path.expanduser(path)) for path in limits.writable)  # noqa: PTH111
-    terms.outside = outside_of(observed, granted)
+    terms.outside = outside_of(
+        observed, (path for path in granted if not Path(path).is_relative_to(terms.snapshot.tree))
+    )
 
 
 def _names_in(test: Test) -> list[str]:

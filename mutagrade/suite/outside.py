@@ -1,15 +1,28 @@
 """What the suite changes outside its copy, and so what a mutant may change there."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from ..process import disk
 from .transcript import OutsideChange, Transcript
 from .worker.events import COLLECT, EXIT, FINISH
 from .worker.guard import CREATES, REMOVES, REPLACES, WRITES
 from .worker.paths import is_within, signature
 from .worker.protocol import Allowed
+
+_LARGEST_KEPT_FILE = 16 << 20
+
+
+def _contents(paths: Iterable[str]) -> dict[str, bytes]:
+    found = {}
+    for path in map(Path, paths):
+        with suppress(OSError):
+            if path.is_file() and not path.is_symlink() and path.stat().st_size <= _LARGEST_KEPT_FILE:
+                found[str(path)] = path.read_bytes()
+    return found
 
 
 class Observed(NamedTuple):
@@ -17,7 +30,9 @@ class Observed(NamedTuple):
 
     changes: list[OutsideChange]
     named: set[str]  # on command lines
+    commands: set[tuple[str, ...]]
     sharing: set[str]
+    contents: dict[str, bytes]  # of the changed files, afterwards
 
     @classmethod
     def of(cls, run: Transcript, tree: Path) -> "Observed":
@@ -29,14 +44,30 @@ class Observed(NamedTuple):
                 is_same_file = all(each and now and each[0] == now[0] for each in found)
                 changes.append(OutsideChange(path, WRITES if is_same_file else REPLACES, now if is_same_file else None))
                 sharing |= run.steps_naming[path]
-        return cls(changes, set(run.named_paths), sharing)
+        return cls(changes, set(run.named_paths), run.commands, sharing, _contents({each.path for each in changes}))
 
 
 class Outside(NamedTuple):
     allowed: Allowed  # for the audit hook, which knows each path
     writable: list[str]  # for Landlock, which knows only files and folders that stay
     transient: list[str]  # the suite makes these and removes them again
+    steady: list[str]  # files that every run of the suite leaves with the same content
     sharing: frozenset[str]  # the steps that two workers must not run at once
+
+    @contextmanager
+    def put_back_afterwards(self) -> Iterator[None]:
+        """A mutant may write wrong data, and a test that fails or is stopped does not tidy up."""
+        before = _contents(self.steady)
+        try:
+            yield
+        finally:
+            after = _contents(before)
+            for path in (path for path, content in before.items() if after.get(path) != content):
+                with suppress(OSError):
+                    Path(path).parent.mkdir(parents=True, exist_ok=True)
+                    Path(path).write_bytes(before[path])
+            for path in self.transient:
+                disk.remove(Path(path))
 
     def is_shared_by(self, tests: Iterable[str] | None) -> bool:
         """None stands for the whole suite."""
@@ -59,24 +90,23 @@ def outside_of(runs: Sequence[Observed], granted: Iterable[str]) -> Outside:
     changes, granted = [*first, *last], list(granted)
     paths = {change.path for change in changes}
     trees = {change.path for change in changes if change.kind in (CREATES, REMOVES, REPLACES)}
-    trees |= {path for run in runs for path in run.named & paths}  # a program may have changed anything below them
+    named = {path for run in runs for path in run.named}  # a program may have changed anything below them
     new_names = {change.path for change in last} - {change.path for change in first}
     recurring = {change.path for change in last if _comes_or_goes(change)}
     writable = {_lasting_folder(path) for path in recurring}
-    writable |= {path for path in paths - recurring if path in trees or not os.path.isdir(path)}  # noqa: PTH112
-    # Landlock has to open a whole folder to let one entry of it come and go.
-    exposed = {str(parent) for path in recurring for parent in Path(path).parents} - {
-        each for run in runs for each in run.named
-    }
+    writable |= {path for path in paths - recurring if path in trees | named or not Path(path).is_dir()}
     states = {change.path: change.before for change in reversed(changes)}
     return Outside(
         Allowed(
             files=frozenset(paths),
             trees=sorted({*trees, *granted}),
             open_folders=frozenset(map(_lasting_folder, new_names)),
-            not_for_programs=frozenset(each for each in exposed if is_within(each, writable) and each not in paths),
+            exposed=sorted(path for path in writable if Path(path).is_dir()),
+            named=frozenset(named),
+            commands=frozenset(command for run in runs for command in run.commands),
         ),
         sorted({*writable, *granted}),
         sorted(path for path in recurring - new_names if states[path] is None and not os.path.lexists(path)),
+        sorted(path for path, content in runs[-1].contents.items() if runs[0].contents.get(path) == content),
         frozenset(step for run in runs for step in run.sharing),
     )

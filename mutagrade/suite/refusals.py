@@ -48,7 +48,8 @@ def _what_differs(run: Transcript, terms: Terms) -> str:
         )
     differences.append(f"They ran in a copy of {snapshot.tree}, without its caches, with another TMPDIR and no input.")
     if linked := [str(path.relative_to(snapshot.tree)) for path in snapshot.linked]:
-        differences.append(f"The copy only links to {some(linked, _SHOWN)}, which cannot be changed there.")
+        cure = f"To have one copied, list it as `writable` in {LIMITS_TABLE}."
+        differences.append(f"The copy only links to {some(linked, _SHOWN)}, which cannot be changed there. {cure}")
     if "PYTHONHASHSEED" not in os.environ:
         differences.append("PYTHONHASHSEED was 0.")
     differences.append(f"Randomness was seeded with --seed {terms.seed}, and pytest-cov and pytest-xdist were off.")

@@ -169,9 +169,5 @@ class SuiteRunner:
         change, terms = self._change(edits[0], around) if edits and around else None, self._terms
         if not (terms.outside and terms.outside.is_shared_by(job.tests if stage != PLAIN else None)):
             return self._run(stage, job, edits, change, traced)
-        with terms.outside_lock:
-            try:
-                return self._run(stage, job, edits, change, traced)
-            finally:
-                for path in terms.outside.transient:  # a test that failed has not tidied up
-                    disk.remove(Path(path))
+        with terms.outside_lock, terms.outside.put_back_afterwards():
+            return self._run(stage, job, edits, change, traced)

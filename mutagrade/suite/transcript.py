@@ -45,6 +45,7 @@ class Transcript:
         self.coverage: dict[tuple[int, ...], list[str]] = {}  # the steps that ran just these places
         self.changes: list[OutsideChange] = []
         self.named_paths: dict[str, set[Signature]] = {}  # on command lines, as each was found
+        self.commands: set[tuple[str, ...]] = set()  # that name such a path
         self.steps_naming: dict[str, set[str]] = {}
         self.sharing: set[str] = set()  # the steps that use something outside the copy
         self._unread = b""
@@ -103,7 +104,8 @@ class Transcript:
         self.changes.append(OutsideChange(path, kind, before))
         self.shared()
 
-    def named(self, path: str, found: Signature) -> None:
+    def named(self, path: str, found: Signature, command: tuple[str, ...]) -> None:
+        self.commands.add(command)
         self.named_paths.setdefault(path, set()).add(found)
         self.steps_naming.setdefault(path, set()).add(self.open_step)
 

@@ -186,7 +186,7 @@ def killed_by_us(folder):
     return {mutant.id: mutant.status == "killed" for mutant in report.mutants}
 
 
-@pytest.mark.slow
+@pytest.mark.soak
 @pytest.mark.parametrize("name", ["M06.1", "sweep", "opgraph"])
 def test_every_generated_mutant_of_a_bundled_exercise_agrees_with_mutmut(name, tmp_path):
     root = mutagrade.load(name).project.root

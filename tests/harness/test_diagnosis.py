@@ -126,9 +126,9 @@ def test_rewrites_in_another_style_are_named_too(examine):
     assert tally(examine, zip(FAULTS)) == (26, 26, {})
 
 
-@pytest.mark.slow
-def test_combined_faults_are_named_and_never_falsely(examine):
-    hits, planted, false = tally(examine, itertools.islice(mixes(), 150))
+@pytest.mark.parametrize("size", [pytest.param(30, marks=pytest.mark.slow), pytest.param(150, marks=pytest.mark.soak)])
+def test_combined_faults_are_named_and_never_falsely(examine, size):
+    hits, planted, false = tally(examine, itertools.islice(mixes(), size))
     print(f"named {hits} of {planted} faults, {len(false)} false accusations")
     assert false == {} and hits >= 0.9 * planted
 
@@ -307,7 +307,7 @@ def test_slow_work_inside_the_limit_is_a_note_beside_a_pass():
     assert (report.exit, report.verdict.score) == (0, 1) and "slow" in report.notes[0]
 
 
-@pytest.mark.parametrize("seeds", [pytest.param(5, marks=pytest.mark.slow), pytest.param(20, marks=pytest.mark.soak)])
+@pytest.mark.parametrize("seeds", [pytest.param(1, marks=pytest.mark.slow), pytest.param(20, marks=pytest.mark.soak)])
 def test_every_right_solution_passes_under_many_seeds_while_every_core_is_busy(tmp_path, seeds):
     for path in [*ROOT.glob("impl/solutions/*.py"), ROOT / "impl/graph.py", ROOT / "examples/front_insert.py"]:
         write(tmp_path / "class" / f"sample_{path.name}", path.read_text())

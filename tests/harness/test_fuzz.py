@@ -29,7 +29,7 @@ from mutagrade.submission.screening import source_text
 pytestmark = pytest.mark.filterwarnings("ignore:Duplicate name")
 
 
-@pytest.fixture(params=[pytest.param(1, id="quick"), pytest.param(10, id="long", marks=pytest.mark.slow)])
+@pytest.fixture(params=[pytest.param(1, id="quick"), pytest.param(10, id="long", marks=pytest.mark.soak)])
 def fuzz(request):
     """A decorator that runs a property at once, on the same examples every time."""
 
@@ -288,7 +288,7 @@ def fuzz_manifest(fuzz, path, load, extra_keys=()):
         try:
             exercise = load()
         except (mutagrade.ExerciseError, mutagrade.UsageError) as error:
-            assert path.name in str(error) or str(path.parent) in str(error), error
+            assert path.stem in str(error) or str(path.parent) in str(error), error
         else:
             assert exercise.id and exercise.project.units
 

@@ -148,11 +148,24 @@ class Guard:
 
     def _watch_program(self, command: Any) -> None:
         """Another program's changes raise no event, so the paths on its command line stand for them."""
+        words, names = [], []
         for word in _words_in(command):
             name = _resolved(word, follows_link=True) if path.isabs(word) or word.startswith(".") else None
-            if name is None or not self._is_outside(name):
-                continue
-            if self._allowed is None:
-                self._log.write("named", name, signature(name))
-            elif name in self._allowed["not_for_programs"]:
-                self._refuse(name)
+            if name and self._is_outside(name):
+                names.append(name)
+            if not any(own in word for own in self._private):  # these differ from copy to copy
+                words.append(word)
+        if self._allowed is None:
+            for name in names:
+                self._log.write("named", name, signature(name), tuple(words))
+        elif tuple(words) not in self._allowed["commands"]:
+            for name in names:
+                if is_within(name, self._allowed["exposed"]) and self._may_hold_other_files(name):
+                    self._refuse(name)
+
+    def _may_hold_other_files(self, name: str) -> bool:
+        assert self._allowed is not None
+        if is_within(name, (*self._allowed["trees"], *self._created)):
+            return False
+        is_known = name in self._allowed["files"] or name in self._allowed["named"]
+        return path.isdir(name) or any(mark in name for mark in "*?[") or (path.lexists(name) and not is_known)

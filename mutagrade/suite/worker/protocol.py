@@ -18,7 +18,9 @@ class Allowed(TypedDict):
     files: frozenset[str]
     trees: list[str]  # with all that lies below them
     open_folders: frozenset[str]  # they take new entries under any name
-    not_for_programs: frozenset[str]  # folders that may not stand on a command line
+    exposed: list[str]  # folders that Landlock has to leave open, although the suite changes only a part of them
+    named: frozenset[str]  # the paths on the baseline's command lines
+    commands: frozenset[tuple[str, ...]]  # only these may name an exposed folder
 
 
 class Settings(TypedDict):

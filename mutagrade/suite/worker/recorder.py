@@ -15,9 +15,11 @@ import pytest
 from .events import COLLECT, FINISH, EventLog
 from .protocol import Job, Launch
 
-# These options measure a run, spread it over processes, choose tests by earlier runs, or wait for a person.
-_SWITCHED_OFF = {
-    "no_cov": True,
+# These options measure or report a run, spread it over processes, choose tests by earlier runs, or wait for a person.
+_SWITCHED_OFF: dict[str, object] = {
+    "cov_source": [],
+    "xmlpath": None,
+    "htmlpath": None,
     "numprocesses": 0,
     "dist": "no",
     "looponfail": False,
@@ -76,6 +78,8 @@ class Recorder:
 
     def _settle_options(self, options: object) -> None:
         values = vars(options)
+        if values.get("numprocesses"):  # tests name their resources after it
+            os.environ.setdefault("PYTEST_XDIST_WORKER", "gw0")
         values.update({name: value for name, value in _SWITCHED_OFF.items() if name in values})
         # A plugin that shuffles the tests must give the same order in every run.
         if values.get("randomly_seed") == "default":
@@ -113,8 +117,13 @@ class Recorder:
         return self._ids[item]
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
+        in_full = collector.repr_failure
+
+        def repr_failure(excinfo: pytest.ExceptionInfo[BaseException]) -> object:
+            return in_full(excinfo) if isinstance(excinfo.value, collector.CollectError) else _briefly(excinfo)
+
         if not self._launch.is_baseline:
-            vars(collector).update(_repr_failure_py=_briefly)
+            vars(collector).update(repr_failure=repr_failure)
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         self.id_of(item)  # now, before a plugin drops or shuffles the cases

@@ -133,3 +133,16 @@ def test_a_flask_app_and_a_django_model_are_mutated(tmp_path, with_plugins):
     }
     report = mutagrade.mutate(lay_out(tmp_path, files) / "shop", python=str(with_plugins))
     assert (report.score, len(report.mutants)) == (1, 4)
+
+
+@slow
+def test_tests_may_count_on_the_plugins_that_are_switched_off(tmp_path, with_plugins):
+    tests = """\
+        import calc, os, pytest
+        @pytest.mark.no_cover
+        def test_one():
+            assert calc.one() == 1 and os.environ["PYTEST_XDIST_WORKER"]
+        """
+    settings = f"[pytest]\naddopts = --cov=calc -n 1 --junitxml={tmp_path}/report.xml\n"
+    lay_out(tmp_path, {"calc.py": "def one():\n    return 1\n", "test_calc.py": tests, "pytest.ini": settings})
+    assert mutagrade.mutate(tmp_path, python=with_plugins).score == 1 and not (tmp_path / "report.xml").exists()

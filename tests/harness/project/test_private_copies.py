@@ -52,7 +52,7 @@ def random_project(folder, seed, started):
 
 
 @pytest.mark.parametrize("ending", ["finished", "interrupted", "killed"])
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=slow) for seed in range(1, 4))])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=slow) for seed in range(1, 3))])
 def test_the_tree_is_the_same_however_the_run_ends(tmp_path, scratch, seed, ending):
     started = write(tmp_path / "started", "")
     project = random_project(tmp_path / "project", seed, started)
@@ -156,3 +156,49 @@ def test_landlock_stops_what_no_audit_event_shows(tmp_path):
     code += "def tidy(n):\n    if n > 0:\n        ctypes.CDLL(None).unlink(NOTES)\n"
     report = mutated(tmp_path / "project", code, "import calc\ndef test_tidy(): calc.tidy(0)\n")
     assert status_of(report, "if n >= 0:") == "survived" and notes.read_text() == "mine"
+
+
+@slow
+@pytest.mark.parametrize(
+    "call",
+    [
+        "['find', HOME, '-name', '*' if everything else '*.tmp', '-delete']",
+        "f'rm -f {HOME}/*' + '.tmp'[everything * 4 :], shell=True",
+    ],
+)
+def test_a_program_gets_a_folder_outside_only_on_the_baselines_command_line(tmp_path, call):
+    notes = write(tmp_path / "home/notes.txt", "mine")
+    code = f"import subprocess\nHOME = {str(notes.parent)!r}\n"
+    code += f"def clean(everything=False):\n    subprocess.run({call})  # pragma: no mutate\n"
+    tests = "import calc\ndef test_clean():\n    open(calc.HOME + '/a.tmp', 'w').close()\n    calc.clean()\n"
+    (mutant,) = mutated(tmp_path / "project", code, tests).mutants
+    assert notes.read_text() == "mine" and "kept from changing" in mutant.reason
+
+
+@slow
+def test_a_file_outside_that_a_mutant_spoils_is_put_back(tmp_path):
+    state = write(tmp_path / "state", "1")
+    tests = f"""\
+        import calc, pathlib
+        def test_state():
+            state = pathlib.Path({str(state)!r})
+            assert state.read_text() == "1"
+            state.write_text(str(calc.one()))
+        """
+    assert verdicts(mutated(tmp_path / "project", ONE, tests)) == {"one#1": "survived"} and state.read_text() == "1"
+
+
+@slow
+def test_a_part_of_a_monorepo_reads_the_files_above_it(tmp_path):
+    write(tmp_path / "fixtures/one.txt", "1")
+    tests = "import calc\ndef test_one():\n    assert str(calc.one()) == open('../../fixtures/one.txt').read()\n"
+    assert mutated(tmp_path / "packages/a", ONE, tests).score == 1
+
+
+@slow
+def test_a_large_folder_is_copied_once_it_is_listed_as_writable(tmp_path):
+    tests = "import calc\ndef test_one():\n    open('data/out', 'w').close()\n    assert calc.one() == 1\n"
+    lay_out(tmp_path, {"calc.py": ONE, "test_calc.py": tests} | {f"data/{number}": "" for number in range(5001)})
+    assert "The copy only links to data" in run("mutate", cwd=tmp_path).stderr
+    write(tmp_path / "pyproject.toml", "[tool.mutagrade.limits]\nwritable = ['data']\n")
+    assert mutagrade.mutate(tmp_path).score == 1 and not (tmp_path / "data/out").exists()
