@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import os
-import shutil
+import stat
 import tempfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -158,7 +158,10 @@ class Snapshot:
             if not (path.name in _CACHES or path in self._left_out or is_mutmuts_copy(path)):
                 with contextlib.suppress(FileNotFoundError):  # an editor has just removed it
                     self._copy_entry(path)
-        shutil.copymode(folder, self.place_of(folder))
+        # A checkout may be read-only, and its mutants still have to be written.
+        self.place_of(folder).chmod(
+            stat.S_IMODE(folder.stat().st_mode) | (stat.S_IWUSR if folder in self._needed else 0)
+        )
 
     def add(self, path: Path, text: str) -> None:
         """As if the tree had that file too."""

@@ -202,3 +202,10 @@ def test_a_large_folder_is_copied_once_it_is_listed_as_writable(tmp_path):
     assert "The copy only links to data" in run("mutate", cwd=tmp_path).stderr
     write(tmp_path / "pyproject.toml", "[tool.mutagrade.limits]\nwritable = ['data']\n")
     assert mutagrade.mutate(tmp_path).score == 1 and not (tmp_path / "data/out").exists()
+
+
+@slow
+def test_a_read_only_checkout_gets_a_copy_that_can_take_mutants(tmp_path):
+    tests = "import calc, os\ndef test_one():\n    assert calc.one() == 1 and os.stat('.').st_mode & 0o200\n"
+    lay_out(tmp_path, {"calc.py": ONE, "test_calc.py": tests}).chmod(0o555)
+    assert mutagrade.mutate(tmp_path).score == 1
