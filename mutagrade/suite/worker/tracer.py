@@ -29,7 +29,7 @@ class Tracer:
         self._files = files
         self._places: dict[str, tuple[int, int] | None] = {}  # by the name of a file as its code has it
         self._seen: set[int] = set()  # the places that earlier steps have marked
-        # A function is known by the place of its first line. One that a step calls very often may be left untraced.
+        # A function is known by the place where it starts. One that a step calls very often may be left untraced.
         self._calls: dict[int, int] = {}
         self._spared: set[int] = set()
         self._on_call = None if self._monitor() else self._call_tracer()
@@ -86,6 +86,8 @@ class Tracer:
             # Reading a frame's code raises an audit event, which takes longer than all the rest.
             if (file := frame.f_globals.get("__file__")) in others:
                 return None
+            if spared and file in tracers and tracers[file][0] + (frame.f_lineno or 0) in spared:
+                return None
             code = frame.f_code
             if code.co_filename not in tracers:
                 if (places := self._places_of(code)) is None:
@@ -93,8 +95,9 @@ class Tracer:
                     return None
                 tracers[code.co_filename] = (*places, line_tracer(*places))
             first, size, on_line = tracers[code.co_filename]
-            if (function := first + code.co_firstlineno) in spared or not code.co_flags & _CO_OPTIMIZED:
+            if not code.co_flags & _CO_OPTIMIZED:
                 return None
+            function = first + (frame.f_lineno or 0)  # a generator counts apart wherever it resumes
             calls[function] = number = calls.get(function, 0) + 1
             if number % _MANY_CALLS == 0 and self._has_nothing_new(code, first, size):
                 spared.add(function)

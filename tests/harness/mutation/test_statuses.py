@@ -242,3 +242,10 @@ def test_an_ordinary_kill_needs_no_plain_run(tmp_path, conftest):
     lay_out(tmp_path, files | {"test_calc.py": "import calc\ndef test_one(): assert calc.one() == 1\n"})
     done = run("mutate", cwd=tmp_path, MUTAGRADE_DEBUG="1")
     assert done.returncode == 0 and "the fresh stage takes 0" in done.stderr and "plain pytest" not in done.stderr
+
+
+@slow
+def test_a_line_that_a_busy_function_reaches_late_is_covered(tmp_path):
+    code = "def pick(n):\n    if n:\n        return None\n    return 2\n"
+    tests = "import calc\ndef test_many():\n    [calc.pick(n) for n in range(2000, -1, -1)]\n"
+    assert verdicts(mutated(tmp_path, code, tests)) == {"pick#1": "survived"}
