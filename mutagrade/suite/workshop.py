@@ -97,7 +97,7 @@ class Workshop:
                 work(self._runner(number), item)
 
         # A spare worker takes the core of one that waits for a time limit. With one job, nothing may overlap.
-        threads = min(self.workers + self.workers // 2, waiting.qsize())
+        threads = min(1 if self.workers == 1 else 2 * self.workers, waiting.qsize())
         futures = [self._threads.submit(work_through, number) for number in range(threads)]
         for future in wait(futures, return_when=FIRST_EXCEPTION).done:
             future.result()
