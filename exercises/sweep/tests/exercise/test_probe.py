@@ -14,7 +14,7 @@ from strategies.oracle import demands
 from strategies.probe import probe
 from strategies.shapes import edges_of
 
-MUTANTS = {mutant.id: mutant.sources[0].text for mutant in mutagrade.load(Path(__file__).parents[2]).mutants}
+MUTANTS = {mutant.id: mutant.sources[0].text for mutant in mutagrade.load(Path(__file__).parents[2]).known.mutants}
 CASES = [case for case in probe.cases(6) if case.family != "large"]
 
 
