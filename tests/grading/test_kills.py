@@ -184,3 +184,8 @@ def test_a_claim_that_holds_hides_no_later_one():
 def test_of_two_tests_that_became_needless_the_earlier_pick_stays():
     kills = {"first": "0abcdef", "second": "0ghij", "p": "abg1", "q": "cdh2", "r": "ei3", "s": "fj4"}
     assert cover(kills) == ["first", "p", "q", "r", "s"]
+
+
+def test_a_test_that_only_a_mutant_has_is_a_killer_too():
+    result = mutant_result(MUTANT, run(a=PASSED, new=FAILED), [case("a"), case("new")])
+    assert redundant_tests([result], ["a"]) == ("a",)

@@ -11,6 +11,8 @@ from mutagrade.grading.results import (
     CheckResult,
     ClassReport,
     DiffReport,
+    Interrupted,
+    MatrixReport,
     Problem,
     StudentRow,
     Verdict,
@@ -51,3 +53,8 @@ def test_any_problem_fails_verification():
 def test_only_an_error_fails_the_grading_of_a_class(verdict):
     rows = tuple(StudentRow("ann", each, None, (), "") for each in (CheckResult.PASS, verdict))
     assert ClassReport("x", rows, "out", (), 2, 0).exit is (Exit.ERROR if verdict is CheckResult.ERROR else Exit.PASS)
+
+
+def test_an_interruption_carries_the_results_so_far():
+    report = MatrixReport("p", (), (), 0.0, passed=False, is_unfinished=True)
+    assert Interrupted(report).report is report and report.exit == 130
