@@ -58,6 +58,7 @@ class Outside(NamedTuple):
     def put_back_afterwards(self) -> Iterator[None]:
         """A mutant may write wrong data, and a test that fails or is stopped does not tidy up."""
         before = _contents(self.steady)
+        absent = [path for path in self.transient if not os.path.lexists(path)]
         try:
             yield
         finally:
@@ -66,7 +67,7 @@ class Outside(NamedTuple):
                 with suppress(OSError):
                     Path(path).parent.mkdir(parents=True, exist_ok=True)
                     Path(path).write_bytes(before[path])
-            for path in self.transient:
+            for path in absent:
                 disk.remove(Path(path))
 
     def is_shared_by(self, tests: Iterable[str] | None) -> bool:

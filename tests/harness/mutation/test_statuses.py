@@ -209,7 +209,8 @@ def test_a_flaky_test_earns_no_kills(tmp_path):
                 file.write("x")
             assert os.path.getsize({str(counter)!r}) % 3
         """
-    report = mutated(tmp_path / "project", "def many():\n    return 1, 2, 3\n", tests)
+    # With two jobs, the other worker could draw all the failures that the original is due.
+    report = mutated(tmp_path / "project", "def many():\n    return 1, 2, 3\n", tests, jobs=1)
     assert report.flaky == ("test_calc.py::test_flaky",) and set(verdicts(report).values()) == {"survived"}
 
 

@@ -12,6 +12,7 @@ from support import COMMAND, processes_in, run, wait_for, write
 
 import mutagrade
 from mutagrade.process.writes import can_limit_writes
+from mutagrade.suite.outside import Outside
 
 slow = pytest.mark.slow
 pytestmark = pytest.mark.usefixtures("no_plugins")
@@ -209,3 +210,11 @@ def test_a_read_only_checkout_gets_a_copy_that_can_take_mutants(tmp_path):
     tests = "import calc, os\ndef test_one():\n    assert calc.one() == 1 and os.stat('.').st_mode & 0o200\n"
     lay_out(tmp_path, {"calc.py": ONE, "test_calc.py": tests}).chmod(0o555)
     assert mutagrade.mutate(tmp_path).score == 1
+
+
+def test_a_users_file_is_kept_where_the_suite_makes_and_removes_one_of_that_name(tmp_path):
+    theirs, leftover = write(tmp_path / "theirs.tmp", "saved during the run"), tmp_path / "leftover.tmp"
+    outside = Outside({}, [], [str(theirs), str(leftover)], [], frozenset())
+    with outside.put_back_afterwards():
+        leftover.touch()
+    assert theirs.exists() and not leftover.exists()
