@@ -13,6 +13,7 @@ from .errors import UsageError
 PAGE = b'<metaname="generator"content="mutagrade">'
 STRYKER = b'"framework":{"name":"mutagrade"'
 JUNIT = b'<testsuitesname="mutagrade"'
+_USUAL_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _SIGNED_BYTES = 1024
 
 _TOOL_FOLDERS = {
@@ -117,3 +118,11 @@ def is_tool_folder(path: Path) -> bool:
     if path.name in _TOOL_FOLDERS:
         return True
     return any(os.access(f"{path}{os.sep}{sign}", os.F_OK) for sign in ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"))
+
+
+def decoded(data: bytes) -> str:
+    """Returns the text of a sheet or an upload, in whichever of the usual encodings it was saved."""
+    import chardet  # It takes as long to load as all the rest.
+
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_USUAL_ENCODINGS)
+    return data.decode(found["encoding"] or "utf-8", errors="replace").lstrip("\ufeff")

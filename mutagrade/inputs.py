@@ -6,7 +6,7 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from .calls.model import DEFAULT_TOLERANCE
+from .probe.protocol import DEFAULT_TOLERANCE
 
 __all__ = ["Arguments", "calls", "earlier", "keywords", "own", "sequences"]
 

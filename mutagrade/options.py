@@ -1,19 +1,37 @@
-"""The options that every run shares."""
+"""The options that every run shares, and the marks that describe a parameter of the API to the command line."""
 
 import os
-from typing import Literal
+from collections.abc import Callable
+from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Struct
 
 from .errors import UsageError
 
+Progress = Callable[[int, int], None]  # It gets how many are done, and how many there are.
+
+
+class Argument(NamedTuple):
+    metavar: str | None = None
+
+
+class Flag(NamedTuple):
+    metavar: str
+    help: str
+    names: str = ""  # By default, the flag has the parameter's name.
+    variable: str | None = None  # This environment variable gives its default.
+    parse: Callable[[str], object] | None = None
+
+
+Seed = Annotated[int, Flag("N", "Seed for randomised tests (default 0).")]
+
 
 class Options(Struct, frozen=True, kw_only=True):
-    seed: int = 0
-    jobs: int | None = None  # None for every usable core
-    cache: bool = True
-    isolation: Literal["fork", "spawn"] | None = None  # None for fork where there is one
-    sandbox: bool = True
+    seed: Seed = 0
+    jobs: Annotated[int | None, Flag("N", "Children at once (default: every core).", "--jobs -j")] = None
+    cache: Annotated[bool, Flag("", "Neither read nor store results.", "--no-cache")] = True
+    isolation: Annotated[Literal["fork", "spawn"] | None, Flag("", "How children start (default: fork).")] = None
+    sandbox: Annotated[bool, Flag("", "For trusted tests that need files or the network.", "--no-sandbox")] = True
 
     def __post_init__(self) -> None:
         if not 0 <= self.seed < 2**63:

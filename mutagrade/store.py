@@ -3,17 +3,24 @@
 import contextlib
 import hashlib
 import os
+import stat
+import sys
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
 from .errors import UsageError
-from .files import write_atomically
+from .files import is_tool_folder, write_atomically
 
 T = TypeVar("T")
 
 _MAX_ENTRY_BYTES = 256 << 20
+_HARNESS = Path(__file__).resolve().parent
+_CODE = (".py", ".pyi", ".toml", ".ini", ".cfg")
+_MAX_FILES = 50_000
 
 
 def cache_folder() -> Path:
@@ -52,3 +59,74 @@ class Store:
         """For a cache, which costs only time if it cannot be written."""
         with contextlib.suppress(UsageError, UnicodeError):
             self.put(key, value)
+
+
+class TooManyFiles(Exception):
+    """Hashing them would take longer than the cache saves."""
+
+
+def digest(*values: object) -> str:
+    return hashlib.sha256(ascii(values).encode()).hexdigest()[:32]
+
+
+def _every_file(top: Path, skipped: Collection[str]) -> Iterator[str]:
+    """With dot-files, and through links."""
+    if not top.is_dir():
+        yield str(top)
+    visited: set[str] = set()
+    for folder, folders, names in os.walk(top, followlinks=True):
+        real = os.path.realpath(folder)
+        if real in visited or (real in skipped and visited) or (visited and is_tool_folder(Path(folder))):
+            folders.clear()
+            continue
+        visited.add(real)
+        folders.sort()
+        yield folder
+        yield from (f"{folder}{os.sep}{name}" for name in sorted(names))
+
+
+def digest_files(paths: Iterable[str | Path], skipped: Iterable[Path] = (), *, reads_code: bool = True) -> str:
+    """Code counts by its content. Data, which may be large, counts by its size and times."""
+    hasher = hashlib.sha256()
+    real_skipped = {os.path.realpath(path) for path in skipped}
+    files = (file for path in dict.fromkeys(map(Path, paths)) for file in _every_file(path, real_skipped))
+    for number, name in enumerate(files):
+        if number == _MAX_FILES:
+            raise TooManyFiles
+        hasher.update(os.fsencode(name))
+        with contextlib.suppress(OSError):  # a missing file counts by its name alone
+            status = os.stat(name)  # noqa: PTH116 - a Path for each would double the time
+            if stat.S_ISREG(status.st_mode) and reads_code and name.endswith(_CODE):
+                hasher.update(Path(name).read_bytes())
+            elif not stat.S_ISDIR(status.st_mode):
+                hasher.update(b"%d %d %d" % (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return hasher.hexdigest()
+
+
+def _package_folders() -> list[Path]:
+    return [
+        Path(path) for path in sys.path if path.endswith(("site-packages", "dist-packages")) and Path(path).is_dir()
+    ]
+
+
+@cache
+def digest_installation() -> str:
+    """Python, the kernel, the harness, and what lies in the folders of installed packages."""
+    packages = []
+    for entry in (entry for folder in _package_folders() for entry in os.scandir(folder)):
+        # A package's own folder changes whenever Python writes bytecode, so its record of installation counts.
+        is_stable = entry.name.endswith((".py", ".pth", "-info"))
+        if entry.name != "__pycache__":
+            packages.append((entry.name, entry.stat(follow_symlinks=False).st_mtime_ns if is_stable else 0))
+    code = sorted(path for path in _HARNESS.iterdir() if path.name not in ("bundled", "template", "__pycache__"))
+    system = os.uname().release if sys.platform != "win32" else ""
+    return digest(sys.version, system, sorted(packages), digest_files(code, reads_code=False))
+
+
+def loose_import_folders() -> list[Path]:
+    """Where code can be imported from without being installed: PYTHONPATH, and editable installs."""
+    folders = [Path(path) for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path]
+    for listing in (file for folder in _package_folders() for file in sorted(folder.glob("*.pth"))):
+        lines = listing.read_text(encoding="utf-8", errors="replace").splitlines()
+        folders += [listing.parent / line for line in lines if line.strip() and not line.startswith(("#", "import"))]
+    return [folder.resolve() for folder in folders]

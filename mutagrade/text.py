@@ -1,5 +1,6 @@
 """Small helpers for text that is shown to people."""
 
+import math
 import os
 import re
 from collections.abc import Sequence
@@ -58,3 +59,8 @@ def decimal(share: float) -> str:
 
 def some(names: Sequence[str], most: int) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
+
+
+def share(part: float, whole: float) -> float:
+    """Rounded down, so that nothing short of the whole ever reads as 1."""
+    return math.floor(part / whole * 10_000 + 1e-9) / 10_000 if whole else 0.0

@@ -4,11 +4,7 @@ A limit counts CPU time, and separately time spent asleep. Time spent waiting fo
 neither, so load does not change an outcome, short of the far longer `backstop`.
 """
 
-from collections.abc import Mapping, Sequence
-from heapq import nlargest
 from typing import NamedTuple, Self
-
-from .outcomes import COLLECT, IMPORT, StepOutcome, SuiteRun
 
 # What an exercise gets unless its settings say otherwise.
 TEST = 2.0
@@ -45,10 +41,6 @@ CALL_SPARE = 1.0  # for a child to stop a call itself, before it is stopped from
 SEEKING_FLAKES = 4.0  # for all the repeats of the tests that may be flaky
 REPEATING_A_KILL = 2.0  # the same for a test's first kill in an ordinary project
 
-# Once a solution has hung or crashed this many times, its verdict is a fail. Its other tests then get at least
-# so many seconds, and so many times what they take on the reference.
-_AFTER_HANGS = {1: (0.5, 10), 3: (0.2, 10), 6: (0.05, 4)}
-
 SERVER_START = 300.0  # importing the suite's libraries
 PROCESS_EXIT = 5.0  # for a process to go, once it is told to
 LEAVING = 3.0  # for the tests that are running at Ctrl-C to tear their fixtures down
@@ -61,14 +53,8 @@ GRADESCOPE_SPARE = 30  # of the time that the instructor allows, for the contain
 
 # A step may take this many times what it takes on the reference.
 MARGIN = 10
-# A shared fixture is paid for by whichever test runs first, so any test may take this many times
-# what the slowest test takes on the reference.
-_SLOWEST_TEST_MARGIN = 3
 # The reference's timings raise a limit only if they exceed it by this factor, so that noise changes nothing.
 _NOISE = 1.5
-_ALLOWANCES_IN_A_TOTAL = 10
-_FEWEST_ROUNDS = 3
-_FIXTURE_SCOPES = 4  # that are wider than one test
 
 
 class Budget(NamedTuple):
@@ -86,135 +72,17 @@ class Budget(NamedTuple):
         return f"{self.cpu:.3g} s of CPU, {self.asleep:.3g} s asleep"
 
 
-class SuiteBudgets(NamedTuple):
-    by_step: Mapping[str, Budget]
-    default: Budget
-    by_name: Mapping[str, Budget] = {}  # by function or class, for use before the tests' ids are known
-
-    def for_step(self, step: str) -> Budget:
-        if step in self.by_step:
-            return self.by_step[step]
-        names = step.rpartition("#")[0].split("::")
-        return next((self.by_name[name] for name in names if name in self.by_name), self.default)
-
-    @property
-    def total(self) -> Budget:
-        return Budget.of(
-            SUITE_SPARE
-            + self.default.cpu
-            + sum(budget.cpu for budget in (*self.by_step.values(), *self.by_name.values()))
-        )
-
-
 def at_least(floor: float, *needs: float) -> float:
     """`floor`, unless the reference shows that clearly more is needed."""
     return max(needs) if max(needs) > _NOISE * floor else floor
 
 
-def rounds_within(total: float, seconds_each: float, most: int) -> int:
+def rounds_within(total: float, seconds_each: float, fewest: int, most: int) -> int:
     """How often to repeat tests that may be flaky."""
-    return min(max(int(total / seconds_each), _FEWEST_ROUNDS), most)
-
-
-def reference_budgets(seconds: float) -> SuiteBudgets:
-    return SuiteBudgets({}, Budget.of(max(seconds, LOADING)))
-
-
-def guessed_budgets(floor: float, slow_tests: Mapping[str, float]) -> SuiteBudgets:
-    """For a solution that starts before the reference has run."""
-    loading = Budget.of(max(LOADING, floor))
-    by_name = {name: Budget.of(max(floor, seconds)) for name, seconds in slow_tests.items()}
-    return SuiteBudgets({IMPORT: loading, COLLECT: loading}, Budget.of(floor), by_name)
-
-
-def candidate_budgets(reference: SuiteRun, floors: Mapping[str, float]) -> SuiteBudgets:
-    """`floors` has the least time for each test. `reference` need not have run them all."""
-    passed = [result for step, result in reference.steps.items() if reference.passed(step)]
-    any_test_cpu = _SLOWEST_TEST_MARGIN * max((result.cpu for result in passed), default=0)
-    any_test_asleep = _SLOWEST_TEST_MARGIN * max((result.wall for result in passed), default=0)
-    loading = max(LOADING, min(floors.values(), default=0))
-
-    by_step = {}
-    for step, floor in {IMPORT: loading, COLLECT: loading, **floors}.items():
-        usual = reference.steps.get(step)
-        cpu, asleep = (usual.cpu, usual.wall - usual.cpu) if usual else (0, 0)
-        by_step[step] = Budget(
-            at_least(floor, MARGIN * cpu, any_test_cpu), at_least(floor, MARGIN * asleep, any_test_asleep)
-        )
-    return SuiteBudgets(by_step, by_step[COLLECT])
-
-
-def project_budgets(baseline: SuiteRun, floors: Mapping[str, float]) -> SuiteBudgets:
-    """`floors` has the least time for each test. The other steps get at least the time for loading."""
-    # A test that runs without the others pays for the shared fixtures that they would have made.
-    shared = sum(nlargest(_FIXTURE_SCOPES, (result.setup for result in baseline.steps.values())))
-    spare = _SLOWEST_TEST_MARGIN * shared
-    by_step = {}
-    for step, usual in baseline.steps.items():
-        floor, margin = (floors[step], MARGIN) if step in floors else (LOADING, _SLOWEST_TEST_MARGIN)
-        cpu, asleep = margin * usual.cpu + spare, margin * (usual.wall - usual.cpu) + spare
-        # The time that a test waits may be the CPU time of a process that it has started.
-        by_step[step] = Budget(max(floor, cpu + asleep - spare), max(floor, MUTANT_ASLEEP, asleep))
-    return SuiteBudgets(by_step, Budget.of(max(LOADING, spare, *floors.values())))
-
-
-def budgets_after_hangs(usual: SuiteBudgets, reference: SuiteRun, so_far: SuiteRun) -> SuiteBudgets:
-    """Shorter limits for a solution that has failed already, so that every test can still get its turn."""
-    stopped = (StepOutcome.TIMEOUT, StepOutcome.CRASHED)
-    hangs = sum(so_far.outcome(step) in stopped and not reference.excuse(step) for step in so_far.steps)
-    reached = [number for number in _AFTER_HANGS if hangs >= number]
-    if not reached:
-        return usual
-    floor, margin = _AFTER_HANGS[max(reached)]
-    # After a hang, a new process sets the shared fixtures up again.
-    fixtures = _SLOWEST_TEST_MARGIN * sum(
-        result.setup for result in reference.steps.values() if result.setup > floor / 4
-    )
-    by_step = dict(usual.by_step)
-    for step, result in reference.steps.items():
-        if step in by_step and step not in (IMPORT, COLLECT):
-            cpu, asleep = (max(floor, margin * taken) + fixtures for taken in (result.cpu, result.wall - result.cpu))
-            by_step[step] = Budget(min(cpu, by_step[step].cpu), min(asleep, by_step[step].asleep))
-    return SuiteBudgets(by_step, usual.default)
+    return min(max(int(total / max(seconds_each, 1e-6)), fewest), most)
 
 
 def backstop(budget: Budget, clock_is_exact: bool) -> float:
     """The wall-clock time after which a step ends, whatever the process seems to be doing."""
     longest = max(budget)
     return 30 + 20 * longest if clock_is_exact else 5 + 4 * longest
-
-
-class ProbeBudgets(NamedTuple):
-    """`allowances` are the probe's own limits, and `usual` the reference's timings, both by case and sparse."""
-
-    floor: float
-    allowances: Mapping[int, float]
-    usual: Mapping[int, float]
-    usual_import: float = 0.0
-
-    @property
-    def for_import(self) -> Budget:
-        return Budget.of(at_least(max(self.floor, LOADING), MARGIN * self.usual_import))
-
-    def for_case(self, position: int) -> Budget:
-        floor = max(self.floor, self.allowances.get(position, 0))
-        return Budget.of(at_least(floor, MARGIN * self.usual.get(position, 0)))
-
-    def among(self, positions: Sequence[int]) -> Self:
-        """For a job that has only these cases, and numbers them from 0."""
-
-        def renumbered(seconds: Mapping[int, float]) -> dict[int, float]:
-            return {new: seconds[old] for new, old in enumerate(positions) if old in seconds}
-
-        return self._replace(allowances=renumbered(self.allowances), usual=renumbered(self.usual))
-
-    def total(self, cases: int) -> Budget:
-        # Only the largest allowances: a probe may give every one of thousands of cases a generous one.
-        allowed = sum(sorted(self.allowances.values())[-_ALLOWANCES_IN_A_TOTAL:])
-        needed = MARGIN * (self.usual_import + sum(self.usual.values()))
-        return Budget.of(PROBE_BASE + self.floor + allowed + needed + PROBE_PER_CASE * cases)
-
-    @property
-    def is_long(self) -> bool:
-        """Whether the reference's timings add much to the total."""
-        return MARGIN * sum(self.usual.values()) > PROBE_BASE

@@ -11,7 +11,7 @@ settings.load_profile("exercise")
 
 # The exercise also works on its own, copied out without the harness.
 if not (Path(__file__).parent.parent / "mutagrade").is_dir():
-    collect_ignore = ["grading", "harness"]
+    collect_ignore = ["harness"]
 
 
 def pytest_collection_modifyitems(items):

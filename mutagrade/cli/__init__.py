@@ -1,4 +1,4 @@
-"""The command line. `main` owns the exit codes; `commands` wires each command to the API and a report."""
+"""The command line: arguments in, a call of the API, and a report and an exit code out. It may import every package."""
 
 import gc
 import os
@@ -10,11 +10,54 @@ from typing import NoReturn
 
 import click
 
-from .. import debug
+from .. import __version__, debug
 from ..errors import Exit, MutagradeError
 from ..text import describe, printable
-from .commands import cli
 from .output import Invocation
+
+SUMMARIES = {
+    "list": "List the exercises.",
+    "status": "Show where a learner stands in each exercise.",
+    "start": "Write the stub to start from; never overwrites.",
+    "tests": "List the course tests, and why each exists.",
+    "check": "Grade a solution; the exit code is the verdict.",
+    "diff": "Compare a passing solution with the reference.",
+    "matrix": "Show which test kills which mutant.",
+    "mutate": "Grade a test suite by the mutants that it kills.",
+    "verify": "Run every claim of an exercise, or of them all.",
+    "new": "Make an exercise of your solution and tests, or write an example.",
+    "grade": "Grade a whole class from a folder or zip.",
+    "learn": "Keep a class's common mistakes as named mutants.",
+    "gradescope": "Build a Gradescope autograder bundle.",
+}
+
+
+class _LazyGroup(click.Group):
+    """It lists placeholders, and builds only the command that is asked for, so that `--help` loads next to nothing."""
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        from .commands import build_command
+
+        name, _, rest = super().resolve_command(ctx, args)
+        return name, build_command(name) if name else None, rest
+
+
+@click.group(
+    cls=_LazyGroup,
+    commands=[click.Command(name, help=summary) for name, summary in SUMMARIES.items()],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(__version__, prog_name="mutagrade")
+def cli() -> None:
+    """Grade solutions with tests, and tests with mutants.
+
+    ID is a bundled exercise, an exercise folder or, with --course, a module. PATH is a
+    solution file or a learner's folder.
+
+    Exit codes: 0 pass, 1 fail, 2 not started, 3 blocked, 4 contract drift, 5 error, 130 interrupted.
+    """
 
 
 def _spell_out_ref_deps(arguments: Sequence[str]) -> list[str]:

@@ -1,9 +1,74 @@
-"""The entry point of a Gradescope bundle: `python -m mutagrade.cli.autograder ROOT`."""
+"""What a Gradescope bundle runs. It grades ROOT/submission into ROOT/results/results.json."""
 
+import os
 import sys
+import tempfile
+import time
 from pathlib import Path
 
-from ..commands.autograde import autograde
+import msgspec
+
+from .. import bundled
+from ..classroom.bundle import BundleSettings
+from ..errors import MutagradeError
+from ..exercise.catalog import Catalog
+from ..files import write_atomically
+from ..options import Options
+from ..process.confinement import available_layers, can_switch_user
+from ..process.session import Session
+from ..process.users import close_off
+from ..report.gradescope import Protection, results_json
+from ..solution.checker import Checker, prepare
+from ..solution.files.handed_in import single_submission
+from ..solution.readiness import without_tests
+from ..solution.results import CheckReport, CheckResult
+
+_SOFTWARE = ("venv", "python", "uv")  # what setup.sh installs
+
+
+def _guard(root: Path, temporary: Path) -> tuple[list[Path], str]:
+    """The folders that candidates may read only in part, as users of their own; or none, and why."""
+    if os.geteuid() != 0:
+        return [], "the autograder does not run as root"
+    if not bundled.ROOT.is_relative_to(root):
+        return [], f"mutagrade is installed outside {root}"
+    for folder in (root, root / "source", temporary):
+        folder.chmod(0o755)
+    if not can_switch_user([root / "source", temporary]):
+        return [], f"other users cannot read Python or {root}"
+    os.umask(0o077)
+    for path in (bundled.ROOT, bundled.TEMPLATE, *(each for each in root.iterdir() if each.name not in _SOFTWARE)):
+        close_off(path)
+    return [root / "source", bundled.ROOT, temporary], ""
+
+
+def _report(root: Path, settings: BundleSettings, guarded: list[Path]) -> CheckReport:
+    # One job: the default container has half a core and 768 MB for everything.
+    options = Options(seed=settings.seed, jobs=1, cache=False)
+    try:
+        exercise = Catalog(settings.course).load(settings.exercise)
+        with Session(options, guarded=guarded) as session:
+            checker = Checker(session, settings.ref_deps, settings.lenient)
+            prepared, _ = prepare(checker, exercise, single_submission(root / "submission"))
+            return checker.report(exercise, prepared)
+    except MutagradeError as error:
+        return without_tests(settings.exercise, CheckResult.ERROR, str(error))
+
+
+def autograde(root: Path) -> str:
+    """Returns what the staff should know."""
+    started = time.monotonic()
+    os.chdir(root / "source")
+    settings = msgspec.json.decode(Path("settings.json").read_bytes(), type=BundleSettings)
+    with tempfile.TemporaryDirectory(prefix="autograder-") as temporary:
+        guarded, why_not = _guard(root, Path(temporary).resolve())
+        tempfile.tempdir = temporary
+        report = _report(root, settings, guarded)
+    protection = Protection(available_layers(), why_not)
+    results = results_json(report, settings.points, time.monotonic() - started, protection)
+    write_atomically(root / "results" / "results.json", results)
+    return protection.summary
+
 
 if __name__ == "__main__":
-    print(autograde(Path(sys.argv[1]).resolve()))  # Gradescope shows this to the staff alone
+    print(autograde(Path(sys.argv[1]).resolve()))  # Gradescope shows this to the staff alone.

@@ -1,1 +1,4 @@
-"""Finds calls on which a project's survivors differ, and writes their tests. It may import `engine` and all below."""
+"""Finds and shrinks an input on which two versions of the code differ, and writes a test for it.
+
+It may import `mutation` and the packages that `mutation` may import.
+"""

@@ -10,11 +10,12 @@ from typing import Any
 import msgspec
 import pytest
 
-from ..calls.model import Interface, TestCall
-from ..process.sandbox import Policy, confine, prepare_to_confine
-from ..runner.child.recorder import Recorder
+from ..process.confinement import confine, prepare_to_confine
+from ..process.policy import Policy
 from ..suite.worker.protocol import Allowed
-from .orders import ORDERS, Orders
+from .calls.model import Interface, TestCall
+from .calls.recorder import CallRecorder
+from .messages import CALLS_FILE, ORDERS_FILE, Orders
 
 # With these a test deals with another process, even if it then swallows the sandbox's refusal.
 _DEALINGS = ("socket.__new__", "subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.fork", "os.kill")
@@ -22,17 +23,21 @@ _DEALINGS = ("socket.__new__", "subprocess.Popen", "os.system", "os.exec", "os.p
 
 def _worker(module: str) -> Any:
     """The copy of `suite.worker` that runs this pytest."""
-    return import_module(f"_mutagrade.{module}")
+    return import_module(f"_mutagrade.suite.worker.{module}")
 
 
-def _watching(interface: Interface, units: Collection[str], root: str) -> Recorder:
+def _shared_file(name: str) -> Path:
+    return Path(_worker("startup").settings["private"][-1], name)
+
+
+def _watching(interface: Interface, units: Collection[str], root: str) -> CallRecorder:
     """The project's modules have been imported by now."""
     files = {name: os.path.realpath(file) for name, file in _worker("baseline").loaded_files().items()}
     own = [name for name, file in files.items() if file in units]
     homes = {name: sys.modules[home] for name, home in interface.homes.items() if home in own}
     before = {name: vars(module).get(name) for name, module in homes.items()}
-    recorder = Recorder(interface, tuple(files[name] for name in own))
-    recorder.watch([sys.modules[name] for name in own])
+    recorder = CallRecorder(interface, tuple(files[name] for name in own))
+    recorder.imported([sys.modules[name] for name in own])
     # Tests and packages have taken these names already.
     watched = {id(before[name]): vars(module)[name] for name, module in homes.items() if callable(before[name])}
     for name, file in files.items():
@@ -57,10 +62,10 @@ class _Recording:
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
         self._recorder.start_test()
         yield
-        self._calls[self._id_of(item)] = self._recorder.end_test()
+        self._calls[self._id_of(item)] = self._recorder.end_step()
 
     def pytest_sessionfinish(self) -> None:
-        Path(self._orders.calls_file).write_bytes(msgspec.json.encode(self._calls))
+        _shared_file(CALLS_FILE).write_bytes(msgspec.json.encode(self._calls))
 
 
 class _Confinement:
@@ -88,5 +93,5 @@ class _Confinement:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    orders = msgspec.json.decode(Path(os.environ[ORDERS]).read_bytes(), type=Orders)
+    orders = msgspec.json.decode(_shared_file(ORDERS_FILE).read_bytes(), type=Orders)
     config.pluginmanager.register(_Recording(orders, orders.records) if orders.records else _Confinement())

@@ -5,19 +5,17 @@ from collections.abc import Iterator
 from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from msgspec import Struct, structs
 
 from .. import bundled
 from ..errors import ExerciseError, UsageError
+from ..project.model import Project
 from ..source.code import edits_from
 from .folder import read_folder, read_settings
 from .model import Exercise, Knowledge
 from .signatures import differences
-
-if TYPE_CHECKING:
-    from ..project.model import Project
 
 StrPath = str | PathLike[str]
 
@@ -92,7 +90,7 @@ class Catalog:
             raise UsageError(f"{name} is unsupported: {reason}. Check it with ol.")
         return course.exercise(name)
 
-    def load_source(self, name: StrPath | None, tests: Path | None) -> "Exercise | Project":
+    def load_source(self, name: StrPath | None, tests: Path | None) -> Exercise | Project:
         """Like `load`, but a file or a folder that is no exercise is read as part of an ordinary project."""
         from ..project.reading import is_exercise_folder, read_project
 

@@ -10,18 +10,15 @@ from msgspec import structs
 
 from .. import timeouts
 from ..errors import ExerciseError, UsageError
-from ..project.limits import Limits
-from ..project.pytest_config import find_config
-from ..project.settings import convert, read_python
+from ..project.model import Limits, Project, Suite, configured
+from ..project.settings import convert, find_config, read_python
+from ..project.suites import test_files
 from ..source.code import Mutant, Predecessor, Unit
 from ..source.syntax import read_text
-from .course_mutants import read_mutants
-from .headers import catalogue
+from ..suite.headers import catalogue
 from .model import Assignment, Exercise, Knowledge, OwedTests, Regression, closure, references_of
-from .project import Project, Suite, configured
-from .registry import Module, expand, read_module
+from .registry import Module, expand, read_module, read_mutants
 from .stubs import Marked, read_markers
-from .suites import test_files
 
 _LONGEST_PATH = 255
 

@@ -9,23 +9,23 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct, field, structs
 
 from .. import bundled
+from ..counterexample.calls.interface import names_in, names_used_by
 from ..errors import ExerciseError
 from ..files import files_under
-from ..project.limits import Limits
-from ..project.pytest_config import find_config
-from ..project.settings import check_unit_path, convert, read_python, read_toml
+from ..project.model import GENERATOR_OPTIONS, Limits, Project, Suite, configured
+from ..project.settings import check_unit_path, convert, find_config, read_python, read_toml
+from ..project.suites import suite_trees
 from ..source.code import Candidate, Edit, Mutant, Source, Unit, edits_from, module_name, unit_source
+from ..source.imports import helpers_of, imported_names
+from ..source.names import bound_names, usage_of
+from ..source.patches import PatchError, apply_patch
 from ..source.syntax import parse, read_text
-from .imports import helpers_of, imported_names
-from .interface import bound_names, derived_contract, names_in, names_used_by, suite_trees, usage_of
+from .contracts import derived_contract
 from .model import Assignment, Exercise, Group, Knowledge, closure, references_of
-from .patches import PatchError, apply_patch
-from .project import Project, Suite, configured
 from .signatures import public_names
 from .stubs import read_markers, stub_from_contract
 
 FORMAT = 1
-_GENERATOR_OPTIONS = ("disable_mutation_types", "do_not_mutate_patterns")
 
 Name = Annotated[str, Meta(pattern=r"^\w[\w.-]*$")]
 
@@ -270,7 +270,7 @@ def read_folder(root: Path, find_dependency: Callable[[str], Exercise]) -> Exerc
         ),
         limits=settings.limits,
         replay_examples=settings.replay_examples,
-        mutmut_options={key: mutmut[key] for key in _GENERATOR_OPTIONS if key in mutmut},
+        mutmut_options={key: mutmut[key] for key in GENERATOR_OPTIONS if key in mutmut},
     )
     known = Knowledge(
         mutants=_mutants(root, unit, settings.learner_tests.required_mutants),

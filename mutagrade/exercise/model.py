@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, field, structs
 
+from ..project.model import Project, Suite
 from ..source.code import Candidate, Mutant, Source
-from .project import Project
 
 Visibility = Literal["visible", "after_due_date", "after_published", "hidden"]
 
@@ -92,3 +92,9 @@ def closure(direct: Iterable[Exercise]) -> tuple[Exercise, ...]:
 
 def references_of(exercises: Iterable[Exercise]) -> tuple[Source, ...]:
     return tuple(source for exercise in exercises for source in exercise.project.reference_sources)
+
+
+def with_regressions(exercise: Exercise) -> Suite:
+    suite = exercise.project.suite
+    paths = (*suite.paths, *(regression.path for regression in exercise.assignment.regressions))
+    return structs.replace(suite, paths=tuple(dict.fromkeys(paths)))

@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
 from typing import NamedTuple, TypeGuard
 
+from ..source.cells import cells_in, with_line_named
 from ..source.code import Unit
 from ..source.outline import statements_in
 from ..source.syntax import explain_syntax_error, parse, try_parse
-from .cells import cells_in, with_line_named
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef

@@ -1,1 +1,4 @@
-"""Makes mutants, finds their killers and confirms the survivors. It may import `suite`, `grading` and all below."""
+"""Makes mutants, finds their killers, confirms the survivors and scores the suite.
+
+It may import `suite`, `probe` and the packages that they may import.
+"""

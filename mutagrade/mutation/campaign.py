@@ -1,26 +1,21 @@
-"""Takes a project's mutants through the stages: a warm process, a fresh import, and plain pytest."""
+"""Takes mutants through the stages: a warm process, a fresh import, and a plain run of the whole suite."""
 
 from collections.abc import Callable, Iterator, Sequence
 
-from msgspec import structs
-
 from .. import debug
-from ..grading.results import MatrixReport, MutantResult, MutantStatus
-from ..suite.baseline import Baseline
+from ..options import Progress
+from ..source.code import Mutant
+from ..suite.results import SuiteRun, Test
 from ..suite.runner import SuiteRunner
-from ..suite.transcript import Transcript
-from ..suite.worker.protocol import FRESH, WARM
-from ..suite.workshop import Workshop
+from ..suite.worker.protocol import WARM
 from ..text import count
-from .batches import batches_of
 from .checks import Checks
 from .confirming import Confirmer
 from .finding import Finder, Miss
 from .history import History, Settled
-from .plans import Plan
-from .statuses import noticed, project_report, unnoticed, with_unseen_lines
-
-Progress = Callable[[int, int], None]
+from .plans import Plan, batches_of
+from .results import MutantResult, MutantStatus
+from .scores import VettedSuite, mutant_result, with_uncovered
 
 _STRIDE = 8
 
@@ -28,85 +23,85 @@ _STRIDE = 8
 class Campaign:
     def __init__(
         self,
-        workshop: Workshop,
-        baseline: Baseline,
+        suite: SuiteRunner,
+        vetted: VettedSuite,
         plans: Sequence[Plan],
         history: History,
         progress: Progress,
         *,
         first_kill: bool,
-        is_all_plain: bool,
+        checks_kills: bool = True,
+        on_result: Callable[[Mutant, MutantResult], object] = lambda mutant, result: None,
     ) -> None:
-        """With `is_all_plain`, each mutant that a test reaches gets a plain run of its own."""
-        self._workshop, self._baseline, self._plans = workshop, baseline, plans
-        self._history, self._progress, self._first_kill, self._is_all_plain = (
-            history,
-            progress,
-            first_kill,
-            is_all_plain,
-        )
+        self._suite, self._vetted, self._plans, self._baseline = suite, vetted, plans, suite.baseline
+        self._history, self._progress, self._on_result, self._first_kill = history, progress, on_result, first_kill
         earlier, flaky = history.to_resume()
         self._settled = {plan.mutant.id: earlier[plan.mutant.id] for plan in plans if plan.mutant.id in earlier}
-        self._reused = len(self._settled)
-        self._checks = Checks(baseline, workshop.terms, flaky)
-        self._finder = Finder(baseline, self._checks, history, first_kill=first_kill)
-        self._confirmer = Confirmer(baseline, self._checks, self._settle_plainly, first_kill=first_kill)
+        self.reused = len(self._settled)
+        unusable = {test.id for test in self._baseline.passing} - {test.id for test in vetted.usable}
+        self._checks = Checks(suite, unusable, is_on=checks_kills)
+        self._checks.flaky = flaky
+        self._finder = Finder(suite, self._checks, history, first_kill=first_kill)
+        self._confirmer = Confirmer(suite, self._checks, self._settle, first_kill=first_kill)
+        # Where a plain run starts quickly, it is the best way to a whole row.
+        self._stages = suite.fast_stages if first_kill or suite.starts_slowly else ()
 
     def _save(self, *, is_finished: bool = False) -> None:
-        self._history.save(self._baseline.tests, None if is_finished else dict(self._settled), self._checks.flaky)
+        self._history.save(self._baseline.by_id, None if is_finished else dict(self._settled), self._checks.flaky)
 
-    def _settle(self, plan: Plan, run: Transcript | None, row: Sequence[str]) -> None:
-        if run is None:
-            settled = Settled(unnoticed(plan))
-        else:
-            owed = () if self._first_kill else (test for test in row if test in self._baseline.passed)
-            settled = Settled(noticed(plan, run, self._baseline.tests, owed), tuple(run.failures))
-        debug.log(f"{plan.mutant.id}: {settled.result.status} {' '.join(settled.killers[:1])}")
-        self._settled[plan.mutant.id] = settled
-        self._history.note(plan.mutant, settled.killers[0] if settled.killers else None)
+    def _row(self, run: SuiteRun, tests: Sequence[str] | None) -> list[Test]:
+        """Returns the tests that a result accounts for. In a large project, it cannot list all that did not run."""
+        if self._suite.starts_slowly and (self._first_kill or not run.failures):
+            return []
+        wanted, ignored = self._baseline.by_id.keys() if tests is None else set(tests), self._checks.ignored
+        return [test for test in self._baseline.passing if test.id in wanted and test.id not in ignored]
+
+    def _settle(self, plan: Plan, run: SuiteRun, tests: Sequence[str] | None = None) -> None:
+        result = mutant_result(plan.mutant, run, self._baseline, self._row(run, tests))
+        debug.log(f"{plan.mutant.id}: {result.status} {' '.join(run.failures[:1])}")
+        self._settled[plan.mutant.id] = Settled(result, tuple(run.failures))
+        self._history.note(plan.mutant, next(iter(run.failures), None))
+        self._on_result(plan.mutant, result)
         self._progress(len(self._settled), len(self._plans))
         self._history.now_and_then(self._save)
 
-    def _settle_plainly(self, plan: Plan, run: Transcript | None) -> None:
-        self._settle(plan, run, list(self._baseline.tests) if not self._first_kill else ())
-
     def _find(self, stage: str, plans: Sequence[Plan], passed: list[Plan]) -> list[Plan]:
         """Adds to `passed`, and returns the mutants that this stage cannot judge."""
-        doubted: list[Plan] = []
+        unclear: list[Plan] = []
 
-        def find(runner: SuiteRunner, plan: Plan) -> None:
-            found = self._finder.find(runner, plan, stage)
-            if isinstance(found, Transcript):
-                self._settle(plan, found, self._finder.row_of(plan))
+        def find(plan: Plan) -> None:
+            found = self._finder.find(plan, stage)
+            if isinstance(found, SuiteRun):
+                self._settle(plan, found, None if self._first_kill else self._finder.row_of(plan))
             else:
-                (passed if found is Miss.PASSED else doubted).append(plan)
+                (passed if found is Miss.PASSED else unclear).append(plan)
 
         debug.log(f"the {stage} stage takes {count(len(plans), 'mutant')}")
         # The mutants that hang lie close together, and would otherwise stop all the workers at once.
-        self._workshop.share(find, [plan for start in range(_STRIDE) for plan in plans[start::_STRIDE]])
-        return doubted
+        self._suite.share(find, [plan for start in range(_STRIDE) for plan in plans[start::_STRIDE]])
+        return unclear
 
     def _confirm(self, alone: Sequence[Plan], together: Sequence[Plan]) -> None:
-        left: list[Plan] = []
         while batches := [*batches_of(together), *([plan] for plan in alone)]:
-            debug.log(f"plain pytest takes {count(len(alone) + len(together), 'mutant')} in {len(batches)} batches")
-            self._workshop.share(lambda runner, batch: left.extend(self._confirmer.confirm(runner, batch)), batches)
-            alone, together = [], list(left)
-            left.clear()
+            debug.log(f"plain runs take {count(len(alone) + len(together), 'mutant')} in {len(batches)} batches")
+            alone, together = (
+                [],
+                [plan for left in self._suite.share(self._confirmer.confirm, batches) for plan in left],
+            )
 
     def _judge(self, plans: Sequence[Plan]) -> None:
-        reached = [plan for plan in plans if plan.reach.is_anything]
+        unclear = [plan for plan in plans if plan.reach.is_anything]
         passed = [plan for plan in plans if not plan.reach.is_anything]
-        if self._is_all_plain:
-            doubted = reached
-        else:
-            can_swap = self._workshop.terms.forks
-            doubted = self._find(WARM, [plan for plan in reached if can_swap and not plan.needs_import], passed)
-            doubted += [plan for plan in reached if plan.needs_import or not can_swap]
-            doubted = self._find(FRESH, doubted, passed)
-        # One that only plain pytest killed last time would spoil a batch again.
-        suspects = [plan for plan in passed if self._history.killer_of(plan.mutant)]
-        self._confirm([*doubted, *suspects], [plan for plan in passed if not self._history.killer_of(plan.mutant)])
+        for stage in self._stages:
+            later = [plan for plan in unclear if stage == WARM and plan.needs_import]
+            now = [plan for plan in unclear if not (stage == WARM and plan.needs_import)]
+            unclear = self._find(stage, now, passed) + later
+
+        def needs_own_run(plan: Plan) -> bool:
+            """A mutant that only a plain run killed last time would spoil a batch again."""
+            return not self._suite.starts_slowly or bool(self._history.killer_of(plan.mutant))
+
+        self._confirm([*unclear, *filter(needs_own_run, passed)], [plan for plan in passed if not needs_own_run(plan)])
 
     def _unsettled(self) -> list[Plan]:
         """A kill is taken back when its test turns out to be flaky."""
@@ -116,38 +111,37 @@ class Campaign:
         return [plan for plan in self._plans if plan.mutant.id not in self._settled]
 
     def run(self) -> None:
+        for plan in self._plans:
+            if plan.mutant.defect:
+                self._settle(plan, SuiteRun())
         while plans := self._unsettled():
             self._judge(plans)
 
-    def _notes(self, results: Sequence[MutantResult]) -> Iterator[str]:
+    def notes(self, results: Sequence[MutantResult]) -> Iterator[str]:
+        """Says where a run in copies took a shortcut, or met something that the user should know."""
         yield from self._baseline.notes
-        if not self._baseline.reaches_anything and all(each.status is MutantStatus.UNCOVERED for each in results):
+        if self._suite.coverage.is_empty and all(each.status is MutantStatus.UNCOVERED for each in results):
             yield "The tests run no function of this code. Check that they do not use another copy of it."
         if stopped := [each for each in results if each.status is MutantStatus.KILLED and each.reason]:
             example = f"{stopped[0].name}: {stopped[0].reason}"
             yield f"{count(len(stopped), 'mutant')} failed on trying to change your other files, such as {example}."
         if self._confirmer.has_narrowed:
             yield "The suite takes over a minute, so survivors were confirmed on the test files that run their modules."
-        if not (self._first_kill or self._is_all_plain or self._finder.runs_whole_rows):
+        if self._stages and not (self._first_kill or self._finder.runs_whole_rows):
             yield "A killed mutant's row has the tests that run its line. --isolation spawn runs all on each mutant."
 
-    def report(self, draft: MatrixReport) -> MatrixReport:
-        """With what is settled by now. It also stores that for the next run."""
-        is_finished = not self._unsettled()
-        self._save(is_finished=is_finished)
-        settled = [
-            (plan, self._settled[plan.mutant.id].result) for plan in self._plans if plan.mutant.id in self._settled
-        ]
-        results, tests = with_unseen_lines(settled), self._baseline.tests
-        return project_report(
-            structs.replace(
-                draft,
-                tests=tuple(test.name for test in tests.values()),
-                not_run=tuple(test.name for test in tests.values() if test.id not in self._baseline.passed),
-                flaky=tuple(test.name for test in tests.values() if test.id in self._checks.flaky),
-                notes=(*draft.notes, *self._notes(results)),
-                reused=self._reused,
-                is_unfinished=not is_finished,
-            ),
-            results,
+    def conclude(self, *, tells_uncovered: bool = True) -> tuple[VettedSuite, list[MutantResult]]:
+        """Returns the suite with its flaky tests, and the results so far. It stores them for the next run."""
+        self._save(is_finished=not self._unsettled())
+        plans = [plan for plan in self._plans if plan.mutant.id in self._settled]
+        unreached = {
+            plan.mutant.id: (plan.edit.unit.path, plan.edit.reference_line)
+            for plan in plans
+            if not plan.reach.is_anything
+        }
+        results = with_uncovered(
+            [self._settled[plan.mutant.id].result for plan in plans], unreached if tells_uncovered else {}
         )
+        return self._vetted.with_flaky(
+            [test.name for test in self._baseline.tests if test.id in self._checks.flaky]
+        ), results

@@ -6,142 +6,138 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from .. import debug, timeouts
-from ..outcomes import StepOutcome
-from ..suite.baseline import Baseline
+from ..errors import MutagradeError
+from ..process.outcomes import StepOutcome
+from ..suite.results import SuiteRun, tests_among
 from ..suite.runner import SuiteRunner
-from ..suite.terms import Terms
-from ..suite.transcript import Transcript
-from ..suite.worker.events import COLLECT, EXIT, FINISH
 from ..suite.worker.protocol import FRESH, PLAIN, WARM, Job
 from .plans import Plan
 
 _MOST_ROUNDS = 5
-_PLAIN_ATTEMPTS = 4  # on the original, before a failure there counts as lasting
+_MOST_ISOLATED_ROUNDS = 2
+_PLAIN_ATTEMPTS = 4  # After so many further failures on the original, a failure counts as lasting.
 
 
 class Check(Enum):
     KILL = auto()
-    RETRY = auto()  # a test has been set aside, so the mutant should meet the others
-    DOUBT = auto()  # this stage cannot tell
+    RETRY = auto()  # A test has been set aside, so the mutant should meet the others.
+    UNCLEAR = auto()  # This stage cannot tell.
 
 
 class RedOnOriginal(Exception):
     """Plain pytest passed the baseline, and now keeps failing without any mutant."""
 
-    def __init__(self, run: Transcript) -> None:
-        self.run = run
+    def __init__(self, error: MutagradeError) -> None:
+        self.error = error
 
 
 class Trial(NamedTuple):
     plan: Plan
     stage: str
     job: Job
-    repeats_history: bool = False  # the same test has killed it in an earlier run
+    repeats_history: bool = False  # The same test has killed the mutant in an earlier run.
 
-    def run(self, runner: SuiteRunner, job: Job | None = None) -> Transcript:
-        around = self.plan.around if self.stage == WARM else None
-        return runner.run(self.stage, job or self.job, self.plan.mutant.edits, around)
-
-
-def tests_among(steps: Collection[str]) -> set[str]:
-    return set(steps) - {COLLECT, FINISH, EXIT}
-
-
-def _rounds(total: float, seconds_each: float) -> int:
-    return min(max(int(total / max(seconds_each, 1e-6)), 1), _MOST_ROUNDS)
+    def run(self, suite: SuiteRunner, job: Job | None = None) -> SuiteRun:
+        return suite.run(
+            self.stage, job or self.job, self.plan.mutant, self.plan.around if self.stage == WARM else None
+        )
 
 
 class Checks:
-    def __init__(self, baseline: Baseline, terms: Terms, flaky: Collection[str] = ()) -> None:
-        self._baseline, self._terms = baseline, terms
-        self.flaky = frozenset(flaky)  # they pass and fail on the original, so they kill nothing
-        self.unfit = dict.fromkeys((WARM, FRESH), frozenset[str]())  # they need more than that stage gives them
+    def __init__(self, suite: SuiteRunner, unusable: Collection[str], *, is_on: bool) -> None:
+        """The `unusable` tests can kill nothing. Unless it `is_on`, every failure of another test is a kill."""
+        self._suite, self._unusable, self._is_on = suite, frozenset(unusable), is_on
+        self.flaky = frozenset[str]()  # These tests both pass and fail on the original.
+        self.unfit = dict.fromkeys((WARM, FRESH), frozenset[str]())  # These need more than that stage gives them.
         self.broken_stages: set[str] = set()
-        self.steady: set[str] = set()  # the killers that have been repeated enough
-        self._passed: set[tuple[str, int]] = set()  # on the original: a stage, and the hash of a job
+        self.steady: set[str] = set()  # These killers have been repeated enough.
+        self._passed: set[tuple[str, int]] = set()  # The original passes at this stage the job with this hash.
 
-    def passes_on_original(self, runner: SuiteRunner, stage: str, job: Job) -> Transcript | Check:
-        """The run if it passes, or else what follows from its failure."""
-        control = runner.run(stage, job)
-        if not control.failures:
+    @property
+    def ignored(self) -> frozenset[str]:
+        return self._unusable | self.flaky
+
+    def passes_on_original(self, stage: str, job: Job) -> SuiteRun | Check:
+        """Returns the run if it passes, or else what follows from its failure."""
+        control = self._suite.run(stage, job)
+        if not (failed := set(control.failures)):
             return control
-        failed = set(control.failures)
         debug.log(f"{stage}: {control.failures} fails on the original")
-        runner.close()  # the forks of one server share its locks and its open files
-        if stage == FRESH and self._terms.waits_in_session and self._terms.forks:  # and what its session has set up
-            self._terms.waits_in_session = False
+        if self._suite.recover(stage, control):
             return Check.RETRY
         for _ in range(_PLAIN_ATTEMPTS if stage == PLAIN else 1):
-            if varying := failed.difference(runner.run(stage, job).failures):
-                if stage == WARM or not tests_among(varying):
-                    return Check.DOUBT
-                self.flaky |= tests_among(varying)
-                return Check.RETRY
+            if varying := failed.difference(self._suite.run(stage, job).failures):
+                return Check.UNCLEAR if stage == WARM else self._set_aside(varying)
         if stage == PLAIN:
-            raise RedOnOriginal(control)
+            if error := self._suite.lasting_failure(control):
+                raise RedOnOriginal(error)
+            return self._set_aside(failed)
         if tests_among(failed):
             self.unfit[stage] |= tests_among(failed)
             return Check.RETRY
-        if stage == FRESH and self._terms.libraries:  # the project may need to come before one of them
-            self._terms.libraries = []
-            runner.close()
-            return Check.RETRY
         self.broken_stages.add(stage)
-        return Check.DOUBT
+        return Check.UNCLEAR
 
-    def _control(self, runner: SuiteRunner, trial: Trial, job: Job, run: Transcript) -> Check | None:
-        """None if the original passes. That is known already only where no mutant can have left anything behind."""
-        assert self._terms.outside is not None
-        is_unspoiled = not self._terms.outside.is_shared_by(job.tests if trial.stage != PLAIN else None)
+    def _set_aside(self, steps: Collection[str]) -> Check:
+        self.flaky |= tests_among(steps)
+        return Check.RETRY if tests_among(steps) else Check.UNCLEAR
+
+    def _control(self, trial: Trial, job: Job, run: SuiteRun) -> Check | None:
+        """Returns None if the original passes. That is known already only where no mutant can have spoiled it."""
+        if trial.stage == PLAIN and self._suite.is_isolated and not job.ignored:  # The baseline is that very run.
+            return None
+        is_unspoiled = not self._suite.may_be_spoiled(trial.stage, job)
         if trial.stage == WARM:
-            is_unspoiled &= run.rechecks[:1] == [StepOutcome.PASSED]
-            if is_unspoiled and run.has_repeated and not trial.repeats_history:  # its own process has shown it
+            is_unspoiled &= run.rechecks[:1] == (StepOutcome.PASSED,)
+            if is_unspoiled and run.has_repeated and not trial.repeats_history:  # Its own process has shown it.
                 return None
         if job.tests and job.until in job.tests:
             job = job._replace(tests=job.tests[: job.tests.index(job.until) + 1])
         if is_unspoiled and (trial.stage, hash(job)) in self._passed:
             return None
-        control = self.passes_on_original(runner, trial.stage, job)
+        control = self.passes_on_original(trial.stage, job)
         if isinstance(control, Check):
             return control
         if job.until and job.until not in control.steps and trial.stage != PLAIN:
-            return Check.DOUBT
+            return Check.UNCLEAR
         self._passed.add((trial.stage, hash(job)))
         return None
 
-    def _repeats(self, runner: SuiteRunner, trial: Trial, job: Job, killers: list[str]) -> Check:
-        """In new processes, taking turns with the original."""
+    def _repeat(self, trial: Trial, job: Job, killers: set[str]) -> Check:
+        """Runs the mutant again in new processes, taking turns with the original. One killer at least must last."""
         started = time.monotonic()
-        is_repeated = set(killers) <= set(trial.run(runner, job).failures)
-        rounds = _rounds(timeouts.REPEATING_A_KILL, 2 * (time.monotonic() - started))
-        if is_repeated and self.steady.issuperset(killers):
+        lasting = killers.intersection(trial.run(self._suite, job).failures)
+        if lasting and self.steady.issuperset(killers):
             return Check.KILL
+        most = _MOST_ISOLATED_ROUNDS if self._suite.is_isolated else _MOST_ROUNDS
+        rounds = timeouts.rounds_within(timeouts.REPEATING_A_KILL, 2 * (time.monotonic() - started), 1, most)
         # A failure that does not repeat may be the mutant's doing. The test is flaky only if the original shows it.
-        for _ in range(rounds - 1 if is_repeated else _MOST_ROUNDS):
-            if isinstance(control := self.passes_on_original(runner, trial.stage, job), Check):
+        for _ in range(rounds - 1 if lasting == killers else _MOST_ROUNDS):
+            if isinstance(control := self.passes_on_original(trial.stage, job), Check):
                 return control
-            is_repeated = is_repeated and set(killers) <= set(trial.run(runner, job).failures)
-        return Check.KILL if is_repeated else Check.DOUBT
+            lasting = lasting and lasting.intersection(trial.run(self._suite, job).failures)
+        self.steady.update(lasting)
+        return Check.KILL if lasting else Check.UNCLEAR
 
-    def of(self, runner: SuiteRunner, trial: Trial, run: Transcript) -> Check:
+    def of(self, trial: Trial, run: SuiteRun) -> Check:
         """`run` is that of the trial, and has a failure."""
         killers = run.failures
-        if trial.stage != PLAIN and killers != [COLLECT] and not tests_among(killers):
-            return Check.DOUBT
-        job = trial.job._replace(rechecks=(), further_rechecks=(), steady=())
-        if killers == [COLLECT]:
-            job = job._replace(tests=(), until=next(iter(self._baseline.tests)) if trial.stage == PLAIN else None)
-        elif tests_among(killers) and (job.first_failure or run.open_step == killers[-1]):
-            job = job._replace(until=killers[-1])
-        if check := self._control(runner, trial, job, run):
-            return check
-        is_costly = any(run.steps[step].outcome is not StepOutcome.FAILED for step in killers)
-        if is_costly or killers == [COLLECT] or trial.repeats_history:
+        if trial.stage != PLAIN and not (run.load_failure or tests_among(killers)):
+            return Check.UNCLEAR
+        if not self._is_on:
             return Check.KILL
-        has_repeated = run.has_repeated and bool(trial.job.rechecks)
-        if not has_repeated and (job.first_failure or not self.steady.issuperset(killers)):
-            check = self._repeats(runner, trial, job, killers)
-            if check is not Check.KILL:
-                return check
-        self.steady.update(killers)
-        return Check.KILL
+        job = trial.job._replace(rechecks=(), further_rechecks=(), steady=())
+        if run.load_failure:
+            job = job._replace(tests=(), until=self._suite.baseline.tests[0].id if trial.stage == PLAIN else None)
+        elif tests_among(killers) and (job.first_failure or (run.stop and len(killers) == 1)):
+            job = job._replace(until=killers[-1])
+        if check := self._control(trial, job, run):
+            return check
+        is_costly = any(run.outcome(step) is not StepOutcome.FAILED for step in killers)
+        if is_costly or run.load_failure or trial.repeats_history:
+            return Check.KILL
+        is_known = self.steady.issuperset(killers) and (self._suite.is_isolated or not job.first_failure)
+        if is_known or (run.has_repeated and trial.job.rechecks):
+            self.steady.update(killers)
+            return Check.KILL
+        return self._repeat(trial, job, set(killers))

@@ -3,22 +3,26 @@
 import json
 import os
 import queue
+import re
 import subprocess
 import sys
-import tempfile
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 from typing import IO
 
 import msgspec
+import tomli_w
 from msgspec import Struct, structs
 
 from .. import timeouts
 from ..errors import HarnessError
 from ..process.scratch import Scratch
+from ..process.session import Session
 from ..source.code import Edit, Mutant, Unit, differing_span
+from ..store import digest, digest_installation
 
 _BRIDGE = Path(__file__).with_name("mutmut_bridge.py")
 # Collecting garbage while libcst loads would take a third of the time.
@@ -30,6 +34,8 @@ spec = importlib.util.spec_from_file_location("libcst.matchers", matchers)
 sys.modules[spec.name] = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(sys.modules[spec.name])
 runpy.run_path(bridge, run_name="__main__")"""
+_DEFINED = re.compile(r"\b(?:def|class)\s+(\w+)")
+_WILDCARD = re.compile(r"[*?]")
 
 
 class Mutation(Struct, frozen=True):
@@ -49,12 +55,9 @@ class Mutation(Struct, frozen=True):
 class Generator:
     """Works through the units in a process of its own, which starts at once."""
 
-    def __init__(self, units: Sequence[Unit], options: Mapping[str, list[str]], scratch: Scratch | None) -> None:
-        place, variables = (scratch.folder, scratch.variables) if scratch else (None, {})
-        self._folder = tempfile.TemporaryDirectory(prefix="mutagrade-", dir=place, ignore_cleanup_errors=True)
-        folder = Path(self._folder.name)
-        settings = "".join(f"{key} = {json.dumps(value)}\n" for key, value in options.items())
-        (folder / "pyproject.toml").write_text(f"[tool.mutmut]\nsource_paths = ['source']\n{settings}", "utf-8")
+    def __init__(self, units: Sequence[Unit], options: Mapping[str, list[str]], scratch: Scratch) -> None:
+        folder, settings = scratch.new_folder(), {"tool": {"mutmut": {"source_paths": ["source"], **options}}}
+        (folder / "pyproject.toml").write_text(tomli_w.dumps(settings), "utf-8")
         (folder / "units.json").write_text(json.dumps([(each.reference_path, each.reference) for each in units]))
         self._errors = folder / "errors"
         with self._errors.open("wb") as errors:
@@ -72,7 +75,7 @@ class Generator:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=errors,
-                env=os.environ | variables,
+                env=os.environ | scratch.variables,
             )
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         threading.Thread(target=self._read, args=[self._process.stdout], daemon=True).start()
@@ -99,7 +102,6 @@ class Generator:
     def close(self) -> None:
         self._process.kill()
         self._process.wait()
-        self._folder.cleanup()
 
 
 @cache  # so that thousands of mutants share their texts
@@ -121,3 +123,61 @@ def as_mutants(unit: Unit, mutations: Iterable[Mutation]) -> Iterator[Mutant]:
             name=f"{mutation.function}#{mutation.number}",
             symptom=_symptom(unit.line_on_disk(line)),
         )
+
+
+class Scope:
+    """Which mutants to run."""
+
+    def __init__(self, only: Collection[str] = (), import_time: bool = True) -> None:
+        """`only` has ids, names as a report prints them, or patterns for either. It is empty for all."""
+        self.only, self.import_time = frozenset(only), import_time
+        self._patterns = list(filter(_WILDCARD.search, self.only))
+
+    def has(self, mutant: Mutant) -> bool:
+        if not self.only or mutant.id in self.only or mutant.name in self.only:
+            return True
+        return any(fnmatchcase(mutant.name if "#" in each else mutant.id, each) for each in self._patterns)
+
+    def may_have_any_of(self, unit: Unit) -> bool:
+        """Making a file's mutants is slow, so the text is asked first."""
+        if unit.own_lines == frozenset() or "def" not in unit.reference:
+            return False
+        return not self.only or any(_may_match(pattern, unit) for pattern in self.only)
+
+
+def _may_match(pattern: str, unit: Unit) -> bool:
+    """Only what stands before a wildcard is certain."""
+    certain = re.split(r"[*?[]", pattern)[0]
+    if "#" not in pattern:
+        start = f"{unit.import_name}."
+        return certain.startswith(start) or (certain != pattern and start.startswith(certain))
+    first_name, *rest = re.split(r"[.#]", certain)
+    return any(name == first_name if rest else name.startswith(first_name) for name in _DEFINED.findall(unit.reference))
+
+
+class GeneratedMutants:
+    """Those that are not in the store start to be made at once."""
+
+    def __init__(self, session: Session, units: Sequence[Unit], options: Mapping[str, list[str]]) -> None:
+        store = self._store = session.store
+        self._options = options
+        self._units = list(filter(Scope().may_have_any_of, units))
+        self._stored = [store.get(self._key(unit), list[Mutation]) if store else None for unit in self._units]
+        missing = [unit for unit, stored in zip(self._units, self._stored, strict=True) if stored is None]
+        self._generator = Generator(missing, options, session.scratch) if missing else None
+
+    def _key(self, unit: Unit) -> str:
+        return digest(digest_installation(), "mutations", unit.reference, self._options)
+
+    def __iter__(self) -> Iterator[Mutant]:
+        for unit, mutations in zip(self._units, self._stored, strict=True):
+            if mutations is None:
+                assert self._generator is not None
+                mutations = self._generator.next(unit)
+                if self._store:
+                    self._store.try_put(self._key(unit), mutations)
+            yield from as_mutants(unit, mutations)
+
+    def close(self) -> None:
+        if self._generator:
+            self._generator.close()

@@ -1,11 +1,18 @@
-"""What the baseline says about one mutant. It decides where to look for a killer, and never the status."""
+"""What the baseline says about each mutant, and which mutants may share a run. Neither decides a status."""
 
-from typing import NamedTuple
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import chain
+from typing import NamedTuple, Self
 
 from ..source.code import Edit, Mutant
 from ..source.outline import Definition
-from ..source.statements import Outline
-from ..suite.baseline import Baseline, Reach
+from ..source.statements import Outline, outline_of
+from ..source.syntax import split_lines
+from ..suite.coverage import Coverage, Reach
+
+_CALLED = re.compile(r"(?<!def )\b(\w+)\(")
 
 
 class Plan(NamedTuple):
@@ -16,12 +23,16 @@ class Plan(NamedTuple):
     changes_definition: bool  # such as a default, which takes effect as the function is defined
 
     @classmethod
-    def of(cls, mutant: Mutant, outline: Outline, baseline: Baseline) -> "Plan":
+    def of(cls, mutant: Mutant, coverage: Coverage, outline: Outline | None = None) -> Self:
+        """`outline` is needed only for source that our own Python may not parse."""
+        if mutant.origin == "named":
+            return cls(mutant, range(0), coverage.unknown, None, changes_definition=True)
         edit = mutant.edits[0]
+        outline = outline or outline_of(edit.unit.reference)
         site = outline.site_of(edit)
         lines = site.uses or site.lines
         return cls(
-            mutant, lines, baseline.reach(edit.unit, lines), outline.definition_at(edit.reference_line), bool(site.uses)
+            mutant, lines, coverage.reach(edit.unit, lines), outline.definition_at(edit.reference_line), bool(site.uses)
         )
 
     @property
@@ -32,3 +43,67 @@ class Plan(NamedTuple):
     def needs_import(self) -> bool:
         """A process that has imported the original holds what that made."""
         return self.changes_definition or self.reach.on_import or self.around is None
+
+
+_lines_of = lru_cache(maxsize=64)(split_lines)
+
+
+@lru_cache(maxsize=4096)
+def _names_called(text: str, function: Definition) -> frozenset[str]:
+    return frozenset(_CALLED.findall("".join(_lines_of(text)[function.first - 1 : function.last])))
+
+
+def _touch(one: Edit, other: Edit) -> bool:
+    return one.start <= other.end and other.start <= one.end
+
+
+def _is_in_a_raise(plan: Plan) -> bool:
+    return _lines_of(plan.edit.unit.reference)[plan.lines[0] - 1].lstrip().startswith("raise ")
+
+
+def _may_meet(one: Plan, other: Plan) -> bool:
+    """Whether one test may run both, and pass the result of one through the other."""
+    if one.lines != other.lines and _is_in_a_raise(one) and _is_in_a_raise(other):
+        return False
+    if one.reach.on_import or one.reach.at_exit or other.reach.on_import or other.reach.at_exit:
+        return True
+    return not set(one.reach.tests).isdisjoint(other.reach.tests)
+
+
+class _Batch:
+    """Two mutants that one test runs could hide each other in one function, or in a caller and its callee."""
+
+    def __init__(self) -> None:
+        self.plans: list[Plan] = []
+        self._by_function: dict[tuple[str, str], list[Plan]] = {}
+        # Of the mutants that run, by the name of their function, and by each name that it calls.
+        self._named: dict[str, list[Plan]] = {}
+        self._calling: dict[str, list[Plan]] = {}
+
+    def add_if_fitting(self, plan: Plan) -> bool:
+        edit, runs = plan.edit, plan.reach.is_anything
+        beside = self._by_function.setdefault((edit.unit.path, edit.function), [])
+        # A mutant that runs may lead to a line beside it that otherwise does not.
+        if any(_touch(edit, other.edit) or runs != other.reach.is_anything for other in beside):
+            return False
+        if runs:
+            name = plan.around.name if plan.around else edit.function
+            calls = _names_called(edit.unit.reference, plan.around) if plan.around else frozenset()
+            near = chain(beside, self._calling.get(name, ()), *(self._named.get(callee, ()) for callee in calls))
+            if any(_may_meet(plan, other) for other in near):
+                return False
+            self._named.setdefault(name, []).append(plan)
+            for callee in calls:
+                self._calling.setdefault(callee, []).append(plan)
+        beside.append(plan)
+        self.plans.append(plan)
+        return True
+
+
+def batches_of(plans: Iterable[Plan]) -> list[list[Plan]]:
+    batches: list[_Batch] = []
+    for plan in sorted(plans, key=lambda each: (not each.reach.is_anything, each.edit.unit.path, each.edit.start)):
+        if not any(batch.add_if_fitting(plan) for batch in batches):
+            batches.append(_Batch())
+            batches[-1].add_if_fitting(plan)
+    return [batch.plans for batch in batches]

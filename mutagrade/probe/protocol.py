@@ -9,6 +9,8 @@ from msgspec import Struct
 
 from .diagram import Diagram
 
+DEFAULT_TOLERANCE = 1e-6  # A float may have this relative error, unless an author says otherwise.
+
 Case = TypeVar("Case")
 Observation = TypeVar("Observation")
 

@@ -1,1 +1,4 @@
-"""Starts, limits, confines and ends child processes. It imports no other package of ours."""
+"""Starts, limits, confines and ends child processes, with a file for each platform.
+
+It imports no other package.
+"""

@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 import psutil
@@ -9,6 +10,7 @@ import psutil
 _LONGEST_SAMPLE = 0.2  # a longer gap means that the judge itself did not run
 _FAMILY_REFRESH = 0.5  # finding a process's children means listing all processes
 _IDLE_WINDOW, _IDLE_SHARE = 0.5, 0.05
+_BUSY_STATES = (b"R", b"D")  # runnable, or waiting for the disk
 
 
 class Reading(NamedTuple):
@@ -62,3 +64,31 @@ class Clock:
         cpu, wall = max(cpu, self.now.cpu), self.now.wall + elapsed
         self.now = Reading(cpu, self.now.asleep + self._time_asleep(processes, cpu, wall), wall)
         self.memory_mb = memory >> 20
+
+
+def _is_busy(pid: int) -> bool:
+    with contextlib.suppress(OSError):  # it has just ended
+        for thread in Path(f"/proc/{pid}/task").iterdir():
+            with contextlib.suppress(OSError):
+                after_name = (thread / "stat").read_bytes().rpartition(b") ")[2]
+                if after_name.startswith(_BUSY_STATES):
+                    return True
+    return False
+
+
+class LinuxClock(Clock):
+    tells_sleep_from_load = True
+
+    def __init__(self, pid: int) -> None:
+        super().__init__(pid)
+        # Most children end before their first half second, and never need their family looked for.
+        with contextlib.suppress(psutil.Error):
+            self._family = [psutil.Process(pid)]
+        self._family_expires = self._sampled + 0.2
+
+    def _time_asleep(self, processes: list[psutil.Process], cpu: float, wall: float) -> float:
+        if any(_is_busy(process.pid) for process in processes):
+            return 0
+        # It may be waiting for a new child.
+        self._family_expires = min(self._family_expires, self._sampled + 0.05 + self.now.asleep / 10)
+        return max((wall - self.now.wall) - (cpu - self.now.cpu), 0)

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .. import timeouts
+from ..errors import HarnessError
 
 _LEAST_FREE_BYTES = 1 << 20
 _BYTES_PER_ENTRY = 4096  # so that empty files count too
@@ -89,3 +90,7 @@ def copy_file(source: str | Path, target: str | Path) -> None:
     """With its mode and times. On Windows, `shutil.copy2` makes a call that Wine lacks."""
     shutil.copyfile(source, target)
     shutil.copystat(source, target)
+
+
+def full_disk_error(folder: Path) -> HarnessError:
+    return HarnessError(f"the disk that holds {folder} is full. Free some space, or set TMPDIR to another folder.")

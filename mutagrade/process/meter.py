@@ -1,48 +1,30 @@
 """Holds a running child to its limits on time, memory and files, from outside."""
 
-import signal
 import sys
+import threading
 import time
+from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 
-from .. import timeouts
-from ..outcomes import StepOutcome, StepResult
+from .. import debug, timeouts
+from ..errors import HarnessError
 from ..timeouts import Budget
 from . import disk
+from .confinement import is_running
+from .outcomes import StepOutcome, Stop
 
 if TYPE_CHECKING:
-    from .clock import Clock, Reading
+    from .clock import Reading
+    from .launch import Child
 
 HAS_LINUX_PROC = sys.platform == "linux"
 TICK = 0.04  # seconds between two looks at a child
 
+SLOW_START = "Python does not finish starting, or importing the suite's libraries"
 _MEMORY_ALLOWANCE_MB = 250  # the interpreter and its libraries, on top of a child's limit
 _FASTEST_MB_A_SECOND = 8000  # no child fills its folder sooner, so no scan is needed until then
 _SCAN_SHARE = 0.1  # of the judge's time, at most, goes on measuring one scratch folder
-
-
-class Stop(NamedTuple):
-    """How a child's open step ended."""
-
-    outcome: StepOutcome
-    message: str
-    is_costly: bool = True  # it used up a limit on time or memory
-    is_doubtful: bool = False  # the state of the machine may have brought it about
-    is_machines: bool = False  # it surely did, so there is no result
-    advice: str = ""
-
-    @classmethod
-    def of_exit(cls, code: int) -> "Stop":
-        """The stop of a child that exited by itself."""
-        if code >= 0:
-            return cls(StepOutcome.CRASHED, f"the process exited early, with code {code}", is_costly=False)
-        names = {each.value: each.name for each in signal.Signals}
-        name = names.get(-code, f"signal {-code}")
-        return cls(StepOutcome.CRASHED, f"the process was killed by {name}", is_costly=False)
-
-    def as_result(self, step: str) -> StepResult:
-        return StepResult(step, self.outcome, self.message, advice=self.advice)
 
 
 class Quota(NamedTuple):
@@ -57,17 +39,11 @@ def lift(key: str, table: str) -> str:
     return f"An author can raise `{key}` in {table}."
 
 
-def _clock_for(pid: int) -> "Clock":
-    """Imported only now: psutil is slow to load, and most children end before they need a clock."""
-    from .clock import Clock
-    from .clock_linux import LinuxClock
-
-    return LinuxClock(pid) if HAS_LINUX_PROC else Clock(pid)
-
-
 class Meter:
     def __init__(self, pid: int, quota: Quota, total: Budget) -> None:
-        self._clock, self._quota, self._total = _clock_for(pid), quota, total
+        from .clock import Clock, LinuxClock  # psutil is slow to load, and most children end before they need it.
+
+        self._clock, self._quota, self._total = LinuxClock(pid) if HAS_LINUX_PROC else Clock(pid), quota, total
         self._clock.sample()
         self._job_start = self._step_start = self._clock.now
         self._next_scan = time.monotonic() + quota.disk_mb / _FASTEST_MB_A_SECOND - TICK
@@ -111,3 +87,45 @@ class Meter:
         return (
             self._overrun(self._step_start, step) or self._overrun(self._job_start, self._total) or self._over_quota()
         )
+
+
+class Watch(ABC):
+    """Follows a child to its end, reads the events that it appends to a file, and kills it when it passes a limit."""
+
+    def __init__(self, quota: Quota, total: Budget) -> None:
+        self._quota, self._total = quota, total
+        self.is_ready = False  # The limits apply from then on.
+        self.stop: Stop | None = None  # It is set if the judge ended the child, or cannot trust what follows.
+        self.meter: Meter | None = None
+
+    @abstractmethod
+    def read(self, file: IO[bytes]) -> bool:
+        """Takes in the new events, and says whether a step has begun with them."""
+
+    @abstractmethod
+    def budget(self) -> Budget:
+        """Returns the limit for the step that is under way."""
+
+    @abstractmethod
+    def look(self, child: "Child") -> None:
+        """Runs at every tick, and may set `stop`."""
+
+    def follow(self, child: "Child", events: Path, until: threading.Event | None = None) -> None:
+        deadline = time.monotonic() + timeouts.SERVER_START
+        with events.open("rb", buffering=0) as file:
+            while not (until or child.ended).wait(TICK):
+                is_new_step = self.read(file)
+                if self.is_ready and child.pid is not None:
+                    self.meter = self.meter or Meter(child.pid, self._quota, self._total)
+                    self.stop = self.stop or self.meter.violation(self.budget(), is_new_step=is_new_step)
+                elif time.monotonic() > deadline:
+                    raise HarnessError(f"{SLOW_START}.")
+                self.look(child)
+                if self.stop or (child.pid is not None and not is_running(child.pid)):
+                    debug.log(f"stopping a step that may take {self.budget()}")
+                    child.kill()
+                    child.ended.wait(timeouts.PROCESS_EXIT)
+                    break
+            self.read(file)
+        if self.stop and self.stop.is_machines:
+            raise HarnessError("the machine is so busy that a test got almost no CPU time. Try again, or lower --jobs.")

@@ -10,26 +10,37 @@ from pathlib import Path
 
 from .. import timeouts
 from ..errors import HarnessError
-from .boot import IMPORT_HARNESS
 from .disk import remove_tree
 
-_MARK = "MUTAGRADE_RUN"  # the variable by which the processes of one run are known
-_BOOT = f"{IMPORT_HARNESS}\nfrom mutagrade.process.scratch import clean_up_later\nclean_up_later(sys.argv[1])"
+_PACKAGE = Path(__file__).resolve().parents[1] / "__init__.py"
+# A new interpreter runs this to import this very copy of mutagrade, however the judge came by it.
+IMPORT_HARNESS = f"""\
+import importlib.util, sys
+spec = importlib.util.spec_from_file_location("mutagrade", {str(_PACKAGE)!a})
+sys.modules["mutagrade"] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(sys.modules["mutagrade"])"""
+_RUN_VARIABLE = "MUTAGRADE_RUN"
+# The janitor's input closes when the judge is done or dead. Until then it has no need to load anything.
+_JANITOR = f"""\
+import site, sys
+sys.stdin.buffer.read()
+site.main()
+{IMPORT_HARNESS}
+from {__name__} import clean_up
+clean_up(sys.argv[1])"""
 
 
-def clean_up_later(folder: str) -> None:
-    """The janitor's whole life. Its input closes when the process that started it is done or dead."""
-    import psutil
+def clean_up(folder: str) -> None:
+    import psutil  # Only the janitor needs it.
 
-    def is_marked(process: psutil.Process) -> bool:
+    def belongs_to_run(process: psutil.Process) -> bool:
         try:
-            return process.environ().get(_MARK) == folder
+            return process.environ().get(_RUN_VARIABLE) == folder
         except (psutil.Error, OSError):
             return False
 
-    sys.stdin.buffer.read()
     # They first get time to go by themselves, since some have processes of their own to end.
-    for process in psutil.wait_procs(list(filter(is_marked, psutil.process_iter())), timeouts.LEAVING)[1]:
+    for process in psutil.wait_procs(list(filter(belongs_to_run, psutil.process_iter())), timeouts.LEAVING)[1]:
         with contextlib.suppress(psutil.Error):
             process.kill()
     remove_tree(Path(folder))
@@ -40,17 +51,18 @@ class Scratch:
         try:
             self.folder = Path(tempfile.mkdtemp(prefix="mutagrade-")).resolve()
         except OSError as error:
-            raise HarnessError(f"cannot make a temporary folder: {error}. Set TMPDIR to another place.") from error
-        self.variables = {_MARK: str(self.folder)}  # for every process that must not outlive the run
+            fix = "Free some space, or set TMPDIR to another folder."
+            raise HarnessError(f"cannot make a temporary folder: {error}. {fix}") from error
+        self.variables = {_RUN_VARIABLE: str(self.folder)}  # The janitor ends every process that has these.
         self._numbers = itertools.count()
         try:
             self._janitor = subprocess.Popen(
-                [sys.executable, "-P", "-c", _BOOT, self.folder],
+                [sys.executable, "-P", "-S", "-c", _JANITOR, self.folder],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd=self.folder.parent,
-                env={name: value for name, value in os.environ.items() if name != _MARK},
+                env={name: value for name, value in os.environ.items() if name != _RUN_VARIABLE},
                 # A signal to this process's group must not reach it.
                 start_new_session=True,
                 creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
@@ -61,10 +73,18 @@ class Scratch:
 
     def new_folder(self) -> Path:
         """Its name is short, since tests put sockets below it, whose paths are limited."""
-        folder = self.folder / str(next(self._numbers))
-        folder.mkdir()
+        folder = self.folder / f"{next(self._numbers):03}"
+        try:
+            folder.mkdir(mode=0o700)
+        except OSError as error:
+            fix = "Free some space, or set TMPDIR to another folder."
+            raise HarnessError(f"cannot work in the temporary folder: {error}. {fix}") from error
         return folder
 
-    def close(self) -> None:
+    def close(self, *, may_have_strays: bool) -> None:
+        """The janitor's search for stray processes takes a while, so it is skipped where there can be none."""
+        if not may_have_strays:
+            remove_tree(self.folder)
+            self._janitor.kill()
         self._janitor.communicate()
-        remove_tree(self.folder)  # in case something has killed the janitor
+        remove_tree(self.folder)  # Something may have killed the janitor.

@@ -1,1 +1,4 @@
-"""Finds a project's source, tests, settings and interpreter, and copies it. It may import `source` and `process`."""
+"""Describes source files with their suite, finds those of an ordinary project, and copies them.
+
+It may import `source` and `process`.
+"""

@@ -1,7 +1,9 @@
 """The Python that runs a project's tests."""
 
+import contextlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -13,7 +15,7 @@ import msgspec
 from msgspec import Struct
 
 from .. import timeouts
-from ..errors import UsageError
+from ..errors import HarnessError, UsageError
 from ..source import outline
 from ..source.outline import Definition, Statement
 from ..source.statements import Outline
@@ -37,6 +39,8 @@ if sys.version_info >= (3, 8):
         found["pytest"] = _pytest.__version__
         found["has_bytecode"] = os.path.exists(find_spec("_pytest.main").cached or "")
 print("\\n" + json.dumps(found))"""
+_LONGEST_SCRIPT = 100_000
+_OWN_PARTS = ("bin", "Scripts", "lib", "lib64", "Lib", "pyvenv.cfg")
 
 
 class Interpreter(Struct, frozen=True):
@@ -146,3 +150,37 @@ def choose_interpreter(root: Path, name: str | None) -> Interpreter:
             passed_over.append(f"{environment} {interpreter.shortfall}")
     since = f", since {passed_over[0]}" if passed_over else ""
     return describe(sys.executable, f"mutagrade's own environment{since}")
+
+
+class Environment:
+    """It has no packages of its own. What lies in `site_folder` has to add those of the project's environment."""
+
+    def __init__(self, interpreter: Interpreter, folder: Path) -> None:
+        ask(interpreter.executable, ["-I", "-m", "venv", "--without-pip", str(folder)])
+        python = python_in(folder)
+        site_folder = next(folder.glob("**/site-packages"), None)
+        if python is None or site_folder is None:
+            raise HarnessError(f"{interpreter.executable} made no virtual environment. Name another with --python.")
+        self.folder, self.python, self.site_folder = folder, python, site_folder
+        self._add_scripts(Path(interpreter.scripts))
+        prefix = Path(interpreter.prefix)
+        if (prefix / "pyvenv.cfg").exists() or (prefix / "conda-meta").exists():
+            for part in prefix.iterdir():  # such as share/, where packages keep data
+                if part.name not in _OWN_PARTS:
+                    with contextlib.suppress(OSError):
+                        (folder / part.name).symlink_to(part)
+
+    def _add_scripts(self, scripts: Path) -> None:
+        """A console script names its interpreter, so it is copied with this one's name. The rest is linked."""
+        old_python = re.compile(re.escape(os.fsencode(scripts / "python")) + rb"[\d.]*")
+        for script in scripts.iterdir() if scripts.is_dir() else ():
+            target = self.python.with_name(script.name)
+            if os.path.lexists(target):
+                continue
+            with contextlib.suppress(OSError):
+                text = script.read_bytes() if script.stat().st_size < _LONGEST_SCRIPT else b""
+                if text.startswith(b"#!") and old_python.search(text):
+                    target.write_bytes(old_python.sub(lambda _: os.fsencode(self.python), text))
+                    shutil.copymode(script, target)
+                else:
+                    target.symlink_to(script)

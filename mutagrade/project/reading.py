@@ -1,8 +1,6 @@
 """Reads an ordinary pytest project, which has no settings for mutagrade and need not be installed."""
 
-import configparser
 import os
-import tokenize
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatch
 from pathlib import Path
@@ -22,10 +20,8 @@ from .layout import (
     own_python_files,
     root_of,
 )
-from .limits import ProjectLimits
-from .model import Project
-from .pytest_config import TEST_FILE_PATTERNS, find_config
-from .settings import convert, read_toml
+from .model import GENERATOR_OPTIONS, Project, ProjectLimits, Suite
+from .settings import TEST_FILE_PATTERNS, convert, find_config, ini_section, read_toml
 
 _MOST_FILES = 5000
 
@@ -57,12 +53,8 @@ def _tool_table(root: Path, name: str) -> dict[str, Any]:
 def _mutmut_settings(root: Path) -> _Mutmut:
     table, path = _tool_table(root, "mutmut"), root / "pyproject.toml"
     if not table and (root / "setup.cfg").is_file():
-        parser, path = configparser.ConfigParser(strict=False), root / "setup.cfg"
-        try:
-            parser.read_string(read_text(path))
-            table = dict(parser["mutmut"]) if parser.has_section("mutmut") else {}
-        except configparser.Error as error:
-            raise ExerciseError(f"{path} cannot be read: {error.message}") from error
+        path = root / "setup.cfg"
+        table = ini_section(path, "mutmut") or {}
     for key in ("paths_to_mutate", "tests_dir"):  # mutmut 2 had commas between these
         if isinstance(table.get(key), str):
             table = table | {key: table[key].replace(",", "\n")}
@@ -109,14 +101,13 @@ def _units(files: Sequence[Path], root: Path) -> tuple[list[Unit], list[str]]:
     for file in files:
         path = file.relative_to(root).as_posix()
         try:
-            with tokenize.open(file) as stream:
-                text = stream.read()
-        except (OSError, SyntaxError, ValueError) as error:
+            text = read_text(file)
+        except ExerciseError as error:
             if len(files) == 1:
-                raise ExerciseError(f"Python cannot read {file}: {error}. Save it as UTF-8.") from error
-            notes.append(f"Left out {path}, which Python cannot read: {error}.")
+                raise
+            notes.append(f"Left out {path}, which Python cannot read: {error.__cause__}.")
         else:
-            units.append(Unit(path.removeprefix("src/"), text.removesuffix("\n") + "\n", path, (), None))
+            units.append(Unit(path.removeprefix("src/"), text, path, (), None))
     return units, notes
 
 
@@ -156,18 +147,24 @@ def read_project(source: Path | None, tests: Path | None) -> Project:
     inside = [file for file in files if file.is_relative_to(own_root)]
     import_folders = dict.fromkeys(import_folder(file, own_root) for file in inside if is_in_package(file, own_root))
     selection = [] if chosen else [*mutmut.pytest_add_cli_args_test_selection, *mutmut.tests_dir]
-    limits = _tool_table(root, "mutagrade").get("limits", {})
+    table = _tool_table(root, "mutagrade").get("limits", {})
+    limits = convert(table, ProjectLimits, root / "pyproject.toml", "tool.mutagrade.limits")
+    suite = Suite(
+        paths=(str(chosen),) if chosen else (),
+        root=str(root),
+        home=str(here if chosen and here.is_relative_to(root) else root),
+        options=(*mutmut.pytest_add_cli_args, *selection),
+        config=str(config.path) if config else None,
+        importable=tuple(map(str, (*import_folders, own_root))),
+        import_paths=tuple(dict.fromkeys(str(file.parent) for file in inside if not is_in_package(file, own_root))),
+    )
     return Project(
+        root,
+        tuple(units),
+        suite,
         name=name,
-        root=root,
-        units=tuple(units),
-        home=here if chosen and here.is_relative_to(root) else root,
-        tests=chosen,
-        arguments=(*mutmut.pytest_add_cli_args, *selection),
-        config=config.path if config else None,
-        import_folders=(*import_folders, own_root),
-        script_folders=tuple(dict.fromkeys(file.parent for file in inside if not is_in_package(file, own_root))),
-        limits=convert(limits, ProjectLimits, root / "pyproject.toml", "tool.mutagrade.limits"),
-        mutmut_options={key: getattr(mutmut, key) for key in ("disable_mutation_types", "do_not_mutate_patterns")},
         notes=tuple(notes),
+        writable=limits.writable,
+        limits=limits,
+        mutmut_options={key: getattr(mutmut, key) for key in GENERATOR_OPTIONS},
     )

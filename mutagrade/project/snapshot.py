@@ -1,27 +1,68 @@
-"""The project as it is when a run starts. Each private copy is made from this one, in which no test runs."""
+"""A copy's own repository, in which git sees the same files and history, and changes nothing of the user's."""
 
 import contextlib
 import hashlib
 import os
+import re
+import shutil
 import stat
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from ..errors import HarnessError, UsageError
 from ..files import is_tool_folder
 from ..process.disk import copy_file
-from . import git_view
 from .interpreter import Interpreter
 from .layout import is_mutmuts_copy
 from .model import Project
 
+# These are large, or tie a repository to other work trees.
+_LEFT_OUT = ("objects", "lfs", "modules", "worktrees", "annex", "commondir", "gitdir")
+_OTHER_WORK_TREE = re.compile(rb"^\s*(worktree\s*=.*|bare\s*=\s*true\s*)$", re.MULTILINE | re.IGNORECASE)
 # A private copy has these three side by side.
 TREE, ENVIRONMENT, TEMPORARY = "tree", "env", "tmp"
-
 _CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis")
 _LEVELS_ABOVE = 3
 _MOST_FILES, _MOST_BYTES = 5_000, 256 << 20  # of data in one folder, beyond which it is linked and not copied
+
+
+def _followed(pointer: Path) -> Path:
+    """The folder that a file such as `commondir` names."""
+    return (pointer.parent / os.fsdecode(pointer.read_bytes()).removeprefix("gitdir:").strip()).resolve()
+
+
+def _copy_repository(dot_git: Path, target: Path) -> None:
+    """`dot_git` is a folder, or the file that a linked work tree or a submodule has. The objects are borrowed."""
+    own = dot_git if dot_git.is_dir() else _followed(dot_git)
+    if not own.is_dir():
+        copy_file(dot_git, target)
+        return
+    common = _followed(own / "commondir") if (own / "commondir").is_file() else own
+    target.mkdir()
+    for entry in (entry for folder in dict.fromkeys((common, own)) for entry in folder.iterdir()):
+        if entry.name in _LEFT_OUT or entry.suffix == ".lock":
+            continue
+        if entry.is_dir():
+            shutil.copytree(
+                entry, target / entry.name, copy_function=copy_file, ignore_dangling_symlinks=True, dirs_exist_ok=True
+            )
+        elif entry.is_file():
+            copy_file(entry, target / entry.name)
+    (target / "objects/info").mkdir(parents=True)
+    (target / "objects/info/alternates").write_bytes(os.fsencode(common / "objects") + b"\n")
+    for config in (target / "config", target / "config.worktree"):
+        if config.is_file():
+            config.write_bytes(_OTHER_WORK_TREE.sub(b"", config.read_bytes()))
+
+
+def _ignore_links(work_tree: Path, links: Iterable[Path]) -> None:
+    """A pattern for a folder, such as `.venv/`, does not match the link that stands for it."""
+    patterns = [re.sub(r"[][*?\\ ]", r"\\\g<0>", link.relative_to(work_tree).as_posix()) for link in links]
+    if patterns and (work_tree / ".git").is_dir():
+        (work_tree / ".git/info").mkdir(exist_ok=True)
+        with (work_tree / ".git/info/exclude").open("ab") as file:
+            file.writelines(b"\n/" + os.fsencode(pattern) + b"\n" for pattern in patterns)
 
 
 def _walk(folder: Path) -> Iterator[Path]:
@@ -70,24 +111,28 @@ class Snapshot:
 
     def __init__(self, project: Project, interpreter: Interpreter, folder: Path, left_out: Collection[Path]) -> None:
         self.folder, self._left_out = folder, left_out
-        root, repository = project.root, _repository_of(project.root)
+        root, repository, config = project.root, _repository_of(project.root), project.suite.config
         is_whole_repository = repository is not None and (
             repository == root or not _is_bulky(repository, unless_code=False)
         )
         self.tree = repository if repository and is_whole_repository else root
-        above = [_highest_neighbour(self.tree), repository, project.config and project.config.parent]
+        above = [_highest_neighbour(self.tree), repository, config and Path(config).parent]
         self._top = min((each for each in above if each and root.is_relative_to(each)), key=lambda at: len(at.parts))
         self._environment = Path(interpreter.prefix).resolve()
         self._site_folders = {Path(each).resolve() for each in interpreter.site_folders}
-        needed = [project.home, *(root / unit.reference_path for unit in project.units), project.tests or root]
-        needed += (root / path for path in project.limits.writable)
+        needed = [
+            project.suite.start,
+            *map(Path, project.suite.paths),
+            *(root / unit.reference_path for unit in project.units),
+        ]
+        needed += (root / path for path in project.writable)
         self._needed = {each for path in needed for each in (path, *path.parents)}
         self.linked: list[Path] = []  # what the tree holds, and a copy can only read
         try:
             self._make_frame(repository)
             self._copy_folder(self.tree)
             if repository:
-                git_view.ignore(self.place_of(repository), map(self.place_of, self.linked))
+                _ignore_links(self.place_of(repository), map(self.place_of, self.linked))
         except OSError as error:
             fix = "If the disk is full, free some space or set TMPDIR to another folder."
             raise HarnessError(f"cannot copy {self.tree} to {folder.parent.parent}: {error}. {fix}") from error
@@ -105,7 +150,7 @@ class Snapshot:
             with contextlib.suppress(PermissionError):
                 for entry in inner.parent.iterdir():
                     if entry.name == ".git" and inner.parent == repository:
-                        git_view.copy_repository(entry, self.place_of(entry))
+                        _copy_repository(entry, self.place_of(entry))
                     elif entry != inner and entry.name not in (".git", *_CACHES) and entry not in self._left_out:
                         with contextlib.suppress(OSError):
                             self.place_of(entry).symlink_to(entry, target_is_directory=entry.is_dir())
@@ -136,7 +181,7 @@ class Snapshot:
 
     def _copy_entry(self, path: Path) -> None:
         if path.name == ".git":
-            git_view.copy_repository(path, self.place_of(path))
+            _copy_repository(path, self.place_of(path))
         elif path.is_symlink():
             self._copy_link(path)
         elif path == self._environment and path not in self._needed:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..grading.findings import by_mistake
-from ..grading.results import CheckReport, CheckResult, Finding, GradedTest, LearnerTestsGrade, MissedBug
-from ..outcomes import StepOutcome
+from ..probe.findings import Finding, by_mistake
+from ..process.outcomes import StepOutcome
+from ..solution.results import CheckReport, CheckResult, GradedTest, LearnerTestsGrade, MissedBug
 from ..text import clip, count, decimal, percent
 from .diagram import as_text
 from .style import Tone, paint, verbatim, wrapped

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from ..grading.results import MatrixReport, MutantResult, MutantStatus
+from ..mutation.results import MatrixReport, MutantResult, MutantStatus
 from ..source.code import differing_span
 from ..text import clip, count, decimal, some
 from .style import Tone, paint, width, wrapped

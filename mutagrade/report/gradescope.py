@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import click
 from msgspec import structs
 
+from ..classroom.rows import for_student
 from ..exercise.model import Visibility
-from ..grading.results import CheckReport, CheckResult
-from ..grading.visibility import for_student
-from ..outcomes import Layer, StepOutcome
+from ..process.outcomes import Layer, StepOutcome
+from ..solution.results import CheckReport, CheckResult
 from ..text import count
 from .check_text import check_lines, detail_lines, learner_tests_lines
 

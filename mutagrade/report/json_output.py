@@ -6,7 +6,8 @@ from typing import Any
 
 import msgspec
 
-from ..grading.results import CheckReport, CheckResult, MatrixReport, Verdict
+from ..mutation.results import MatrixReport
+from ..solution.results import CheckReport, CheckResult, Verdict
 
 SCHEMA = 1
 

@@ -2,10 +2,10 @@
 
 from xml.etree import ElementTree
 
-from ..grading.findings import by_mistake
-from ..grading.results import CheckReport, CheckResult
-from ..grading.rows import shortfall
-from ..outcomes import StepOutcome
+from ..probe.findings import by_mistake
+from ..process.outcomes import StepOutcome
+from ..solution.results import CheckReport, CheckResult
+from ..solution.tests_grade import shortfall
 from ..text import one_line, printable
 from .check_text import title_of
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..exercise.headers import without_parameters
-from ..grading.results import MatrixReport, MutantResult, MutantStatus
-from ..outcomes import StepOutcome
+from ..mutation.results import MatrixReport, MutantResult, MutantStatus
+from ..process.outcomes import StepOutcome
+from ..suite.headers import without_parameters
 from ..text import count, decimal
 from .check_text import notation_of
 from .gaps_text import diff_lines, gap_lines
@@ -128,14 +128,14 @@ def _legend(report: MatrixReport) -> Iterator[str]:
 
 def _unkilled(report: MatrixReport, verbose: bool) -> Iterator[str]:
     """Learners read this too, and their report holds no diff."""
-    survivors = [mutant for mutant in report.mutants if mutant.status is MutantStatus.SURVIVED and not report.message]
+    survivors = [mutant for mutant in report.mutants if mutant.status.is_gap and not report.message]
     survivors.sort(key=lambda mutant: not mutant.required)
     shown = survivors if verbose else survivors[:_SHOWN_SURVIVORS]
     yield from wrapped(notation_of(finding for mutant in shown for finding in mutant.findings[:1]), tone="dim")
     for mutant in shown:
         name = f" {mutant.name}" if mutant.name != mutant.label else ""
         required = " (required)" if mutant.required else ""
-        yield f"{paint('survived', 'bad')} {paint(mutant.label + name + required, 'bold')}"
+        yield f"{paint(mutant.status, 'bad')} {paint(mutant.label + name + required, 'bold')}"
         if mutant.origin == "named" or not mutant.diff:
             yield from wrapped(mutant.private or mutant.symptom, 3)
         if mutant.diff:

@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 import jinja2
 
+from ..classroom.results import ClassReport, StudentRow
 from ..exercise.model import Exercise
-from ..grading.findings import by_mistake
-from ..grading.results import CheckReport, CheckResult, ClassReport, MatrixReport, MutantResult, StudentRow
-from ..outcomes import StepOutcome
+from ..mutation.results import MatrixReport, MutantResult
+from ..probe.findings import by_mistake
+from ..process.outcomes import StepOutcome
+from ..solution.results import CheckReport, CheckResult
 from ..source.code import Unit
 from ..text import count, percent, printable
 from .check_text import (

@@ -4,10 +4,9 @@ import csv
 import io
 from collections.abc import Iterable
 
-from ..grading.results import StudentRow
+from ..classroom.results import StudentRow
+from ..classroom.results_folder import FIRST_COLUMNS
 
-# Every release's file begins with these. New columns go after them.
-FIRST_COLUMNS = ("student", "result", "score", "pitfalls", "note", "assisted", "late", "file", "feedback")
 HEADER = (*FIRST_COLUMNS, "counterexample", "id", "earned", "override")
 
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import __version__
-from ..grading.results import MatrixReport, MutantResult, MutantStatus
-from ..outcomes import StepOutcome
+from ..mutation.changes import main_edit
+from ..mutation.results import MatrixReport, MutantResult, MutantStatus
+from ..process.outcomes import StepOutcome
 from ..source.code import Mutant, Unit
-from .changes import main_edit
 
 # The format has no status for a harmless mutant; like an invalid one, it is left out of the score.
 _STATUSES = {

@@ -1,1 +1,4 @@
-"""Reads Python source: its text, its statements, edits to it and its changed lines. It imports no other package."""
+"""Reads Python source: its text, names, imports and statements, and edits and patches to it.
+
+It imports no other package.
+"""

@@ -152,10 +152,12 @@ class Mutant(Struct, frozen=True):
     defect: str = ""  # why it cannot be built, such as a patch that does not apply
     private: str = ""  # what the bug is, in words for the author alone
     is_borrowed: bool = False  # from another exercise, with --with
+    modules: tuple[Source, ...] = ()  # A student's wrong program has these whole modules in place of edits.
+    least_seconds: float | None = None  # A test on it gets this much time, if not the project's usual.
 
     @property
     def sources(self) -> tuple[Source, ...]:
-        return tuple(edit.source for edit in self.edits)
+        return (*(edit.source for edit in self.edits), *self.modules)
 
 
 def is_generated_id(name: str) -> bool:

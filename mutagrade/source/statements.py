@@ -3,10 +3,9 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import accumulate
 from typing import NamedTuple
 
-from .code import Edit, Unit
+from .code import Edit
 from .outline import Definition, Statement, definitions_of, statements_of
 from .syntax import parse
 
@@ -18,7 +17,6 @@ class Site(NamedTuple):
     """The lines of a unit's `reference` of which one must run for an edit to matter."""
 
     lines: range
-    starts: range  # the same, where only the first line of each statement counts
     # For an edit to a function's defaults or docstring: its body, without which the edit usually does nothing.
     uses: range = range(0)
 
@@ -41,39 +39,23 @@ class Outline:
         last = first + replaced.count("\n", 0, -1)
         around = [each for each in self._around.get(first, ()) if last <= each.last]
         if not around:
-            return Site(range(first, last + 1), range(first, last + 1))
+            return Site(range(first, last + 1))
         statement, definition = around[-1], self.definition_at(first)
         if definition and _COMPILED_IN.search(replaced):
-            body = range(definition.body, definition.last + 1)
-            return Site(body, body)
-        start = range(statement.first, statement.first + 1)
+            return Site(range(definition.body, definition.last + 1))
         if statement.is_function:
-            return Site(start, start, range(statement.body, statement.last + 1))
+            return Site(range(statement.first, statement.first + 1), range(statement.body, statement.last + 1))
         if last >= statement.body:  # on a later clause, such as `case` or `except`
-            return Site(range(statement.first if last > first else first, last + 1), start)
-        return Site(range(statement.first, statement.body), start)
+            return Site(range(statement.first if last > first else first, last + 1))
+        return Site(range(statement.first, statement.body))
 
 
 @lru_cache(maxsize=32)
-def _outline_of(text: str) -> Outline:
+def outline_of(text: str) -> Outline:
     tree = parse(text)
     return Outline(statements_of(tree), definitions_of(tree))
 
 
-def site_of(edit: Edit) -> Site:
-    return _outline_of(edit.unit.reference).site_of(edit)
-
-
 def lines_that_run(edit: Edit) -> range:
-    site = site_of(edit)
+    site = outline_of(edit.unit.reference).site_of(edit)
     return site.uses or site.lines
-
-
-def places_in(unit: Unit) -> int:
-    """A place numbers a line among those of all the units."""
-    return unit.reference.count("\n") + 1
-
-
-def first_places(units: Sequence[Unit]) -> list[int]:
-    """The place of each unit's line 0."""
-    return [0, *accumulate(map(places_in, units))][:-1]

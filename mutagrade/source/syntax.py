@@ -1,7 +1,6 @@
 """Reading Python text without running it."""
 
 import ast
-import codecs
 import io
 import threading
 import tokenize
@@ -13,61 +12,10 @@ from pathlib import Path
 
 from ..errors import ExerciseError
 
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-# No editor saves in these, and the first two take quadratic time to decode.
-_IGNORED_CODECS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape")
-_DECLARATION_BYTES = 4096
 # Unicode's categories for opening and closing quotes, spaces, invisible marks, dashes and mathematical signs.
 _TYPOGRAPHIC_CATEGORIES = ("Pi", "Pf", "Zs", "Cf", "Pd", "Sm")
 _LONGEST_KEPT = 20_000  # characters, since a tree takes a hundred times the memory of its text
 _PARSING = threading.Lock()  # the warning filters are global
-
-
-def _looks_like_utf16(data: bytes) -> bool:
-    """ASCII text in UTF-16 has a zero in every other byte."""
-    start = data[:40]
-    return start[0::2].count(0) > 15 or start[1::2].count(0) > 15
-
-
-def _encodings(data: bytes) -> list[str]:
-    """The encodings to try, the likeliest first."""
-    evident = [encoding for mark, encoding in _BYTE_ORDER_MARKS if data.startswith(mark)]
-    if _looks_like_utf16(data):
-        evident.append("utf-16-le" if data[1] == 0 else "utf-16-be")
-    return [*evident, "utf-8", *_declared_encodings(data), "cp1252"]
-
-
-def _declared_encodings(data: bytes) -> list[str]:
-    """The encoding that a `coding:` comment names, if it is usable."""
-    try:
-        declared, _ = tokenize.detect_encoding(io.BytesIO(data[:_DECLARATION_BYTES]).readline)
-        return [] if codecs.lookup(declared).name in _IGNORED_CODECS else [declared]
-    except (SyntaxError, ValueError, LookupError):
-        return []
-
-
-def raw_text(data: bytes) -> str:
-    """In whichever encoding it was saved, with its own line ends."""
-    for encoding in _encodings(data):
-        try:
-            text = data.decode(encoding)
-            text.encode()  # a declared codec such as utf-7 can yield lone surrogates
-        except (ValueError, LookupError):
-            continue
-        return text
-    return data.decode("latin-1")  # it accepts any bytes
-
-
-def decode(data: bytes) -> str:
-    """The text of a source file, however an editor saved it, with plain newlines."""
-    text = raw_text(data).lstrip("\ufeff").rstrip("\x1a\x00")  # a byte order mark; DOS's end of file, or padding
-    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    return text if text.endswith("\n") or not text else text + "\n"
 
 
 def split_lines(text: str) -> list[str]:
@@ -76,13 +24,17 @@ def split_lines(text: str) -> list[str]:
 
 
 def read_text(path: Path) -> str:
-    """A file of an exercise."""
+    """Reads a file of an exercise or a project as Python would, with a newline at its end."""
     try:
-        return decode(path.read_bytes())
+        with tokenize.open(path) as file:
+            text = file.read()
     except OSError as error:
         raise ExerciseError(f"cannot read {path}: {error.strerror}") from error
+    except (SyntaxError, UnicodeError, LookupError) as error:
+        raise ExerciseError(f"cannot read {path}: {error}. Save it as UTF-8.") from error
     except ValueError as error:
         raise ExerciseError(f"cannot read {str(path)!r}: no file can have that name") from error
+    return text if text.endswith("\n") or not text else text + "\n"
 
 
 def parse_afresh(text: str) -> ast.Module:

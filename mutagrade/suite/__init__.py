@@ -1,1 +1,4 @@
-"""Runs a project's pytest in private copies, and reads what happened. It may import `project` and all below that."""
+"""Runs a pytest suite on some version of the code, and records its outcomes, its coverage and its baseline.
+
+It may import `sandbox` and the packages that `sandbox` may import.
+"""

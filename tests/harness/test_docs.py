@@ -16,7 +16,8 @@ import click
 import pytest
 from support import ROOT
 
-from mutagrade.cli.commands import cli
+from mutagrade.cli import cli
+from mutagrade.cli.commands import build_command
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 QUICK = {"strategies.md", "probes.md"}
@@ -69,6 +70,9 @@ def test_links_and_make_targets_exist(page):
 def test_every_command_and_flag_is_in_the_reference():
     text = (ROOT / "docs/commands.md").read_text()
     flags = {
-        each.opts[0] for command in cli.commands.values() for each in command.params if isinstance(each, click.Option)
+        each.opts[0]
+        for command in map(build_command, cli.commands)
+        for each in command.params
+        if isinstance(each, click.Option)
     }
     assert [name for name in [*(f"`{name}" for name in cli.commands), *flags] if name not in text] == []

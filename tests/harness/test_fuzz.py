@@ -15,16 +15,17 @@ from hypothesis import strategies as st
 from support import RIGHT, WRONG, edit, write
 
 import mutagrade
-from mutagrade.exercise.headers import HeaderIndex
-from mutagrade.exercise.patches import PatchError, apply_patch
+from mutagrade.classroom.roster import read_roster
+from mutagrade.counterexample.calls.runner import decode
 from mutagrade.exercise.signatures import defines_any, differences, drift
 from mutagrade.exercise.stubs import is_untouched, read_markers
-from mutagrade.source.syntax import decode, try_parse
-from mutagrade.submission.handed_in import single_submission
-from mutagrade.submission.limits import Unusable
-from mutagrade.submission.names import plain_stem
-from mutagrade.submission.roster import read_roster
-from mutagrade.submission.screening import source_text
+from mutagrade.solution.files.handed_in import single_submission
+from mutagrade.solution.files.limits import Unusable
+from mutagrade.solution.files.names import plain_stem
+from mutagrade.solution.files.screening import source_text
+from mutagrade.source.patches import PatchError, apply_patch
+from mutagrade.source.syntax import try_parse
+from mutagrade.suite.headers import HeaderIndex
 
 pytestmark = pytest.mark.filterwarnings("ignore:Duplicate name")
 

@@ -14,6 +14,7 @@ import mutagrade
 import mutagrade.bundled.impl
 import mutagrade.bundled.strategies
 from mutagrade.cli import cli
+from mutagrade.cli.commands import build_command
 
 RELEASE = Path(__file__).with_name("release_1")
 MISSING = "<missing>"
@@ -103,7 +104,7 @@ def interface():
     errors = {name: each for name, each in offered.items() if inspect.isclass(each) and issubclass(each, Exception)}
     strategies = mutagrade.bundled.strategies
     return {
-        "commands": {name: command_interface(command) for name, command in cli.commands.items()},
+        "commands": {name: command_interface(build_command(name)) for name in cli.commands},
         "names": dict.fromkeys(offered, True),
         "functions": {
             name: function_interface(each)

@@ -11,7 +11,8 @@ from typing import Any
 import pytest
 
 from .events import COLLECT, COLLECTING, EventLog
-from .recorder import Recorder, message_of
+from .recorder import Recorder
+from .steps import message_of
 from .tracer import Tracer
 
 

@@ -6,6 +6,7 @@ import contextlib
 import importlib
 import marshal
 import os
+import random
 import sys
 import warnings
 from collections.abc import Generator
@@ -14,9 +15,9 @@ from typing import Any
 
 import pytest
 
+from ...process.forks import Channel, serve
 from .baseline import loaded_files
 from .events import COLLECT, EXIT, EventLog
-from .processes import serve
 from .protocol import FRESH, WARM, Change, Job, Launch
 from .recorder import Recorder
 from .swapping import Swap, Swapper
@@ -54,15 +55,22 @@ def _empty_output() -> None:
             os.lseek(descriptor, 0, os.SEEK_SET)
 
 
+def _serve(channel: Channel) -> bool:
+    """Returns True in a child for each job, and False in the server once there are no more."""
+    state = random.getstate()  # A fork would reseed it.
+    is_child = serve(channel, jobs_overlap=False) is not None
+    random.setstate(state)
+    return is_child
+
+
 class Finder:
-    def __init__(self, launch: Launch, recorder: Recorder, log: EventLog) -> None:
-        self._launch, self._recorder, self._log = launch, recorder, log
+    def __init__(self, launch: Launch, channel: Channel | None, recorder: Recorder, log: EventLog) -> None:
+        self._launch, self._channel, self._recorder, self._log = launch, channel, recorder, log
         self._swap: Swap | None = None
         self._wanted: dict[str, set[str]] | None = None  # the names of the classes and functions in each file
         self._is_guest = False  # in a session that its server has started, and will end
 
     def _take_job(self) -> Change | None:
-        self._log.write("started", os.getpid())
         job, change = read_job(self._launch)
         self._recorder.job = job
         if job.tests is not None and self._launch.stage == FRESH:
@@ -83,12 +91,12 @@ class Finder:
                 with contextlib.suppress(Exception):
                     importlib.import_module(name)
 
-    def _serve_fresh(self, channel: tuple[int, int]) -> bool:
-        """As `serve`. pytest, a conftest or a library may import the project, and a child would keep the original."""
+    def _serve_fresh(self, channel: Channel) -> bool:
+        """No child serves if pytest, a conftest or a library has imported the original code."""
         self._import_libraries()
         if not set(self._launch.source_files).isdisjoint(map(os.path.realpath, loaded_files().values())):
             return False
-        if not serve(*channel):
+        if not _serve(channel):
             return False
         self._recorder.begin(COLLECT)
         return True
@@ -96,15 +104,15 @@ class Finder:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self) -> Generator[None, Any, None]:
         if self._launch.stage == FRESH and not self._launch.waits_in_session:
-            if self._launch.channel and not self._serve_fresh(self._launch.channel):
+            if self._channel and not self._serve_fresh(self._channel):
                 os._exit(0)
             self._take_job()
         yield
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> None:
-        if self._launch.stage == FRESH and self._launch.waits_in_session and self._launch.channel:
-            if not self._serve_fresh(self._launch.channel):
+        if self._launch.stage == FRESH and self._launch.waits_in_session and self._channel:
+            if not self._serve_fresh(self._channel):
                 pytest.exit("mutagrade has no more jobs")
             self._is_guest = True
             self._take_job()
@@ -133,11 +141,11 @@ class Finder:
             return True
         items = {self._recorder.id_of(item): item for item in session.items}
         _silence(session.config)
-        if self._launch.stage == WARM and self._launch.channel:
+        if self._launch.stage == WARM and self._channel:
             swapper = Swapper(self._launch.source_files)
             for item in session.items:
                 _ = item.location  # pytest keeps it, and every child would otherwise work it out
-            if not serve(*self._launch.channel):
+            if not _serve(self._channel):
                 return True  # the server's own session ends as usual
             self._is_guest = True
             if change := self._take_job():

@@ -9,22 +9,18 @@ import random
 import signal
 import sys
 
+from ...process.forks import keep
 from . import startup
 from .events import EXIT, FINISH
-from .processes import keep
 from .protocol import PLAIN, Launch
 
 
 def main() -> None:
+    channel = keep()
     with open(sys.argv[1], "rb") as file:
         launch = Launch(*marshal.load(file))
-    if launch.lifeline is not None:
-        keep(launch.lifeline, launch.channel or ())
-    for descriptor in launch.channel or ():
-        os.set_inheritable(descriptor, False)
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell turns it off for jobs in the background
     log = startup.log
-    log.write("started", os.getpid())
     random.seed(launch.seed)  # only once, so that a suite which seeds itself keeps its own sequence
     sys.argv[1:] = launch.arguments
 
@@ -40,7 +36,7 @@ def main() -> None:
     if launch.stage == PLAIN:
         recorder.job = read_job(launch)[0]
     else:
-        plugins.append(Finder(launch, recorder, log))
+        plugins.append(Finder(launch, channel, recorder, log))
     if launch.is_baseline:
         plugins.append(Baseline(recorder, log, startup.tracer))
     code = int(pytest.main(launch.arguments, plugins))

@@ -9,8 +9,6 @@ PLAIN = "plain"  # a new process, in which pytest runs the tests by itself
 FRESH = "fresh"  # it has imported nothing of the project
 WARM = "warm"  # it has collected the tests
 
-CODE_BYTES = 4  # of a server's answer: a child's exit code
-
 
 class Allowed(TypedDict):
     """What a mutant may change outside the copy."""
@@ -53,18 +51,17 @@ class Launch(NamedTuple):
     source_files: list[str]  # that may be mutated
     libraries: list[str]  # for a fresh server to import ahead of its children
     waits_in_session: bool  # a fresh server waits just before the collection, and not before the conftests
-    lifeline: int | None  # a descriptor that closes when the process has to go
-    channel: tuple[int, int] | None  # a server's descriptors for requests and answers
 
 
 class Job(NamedTuple):
     """One run of tests."""
 
-    tests: tuple[str, ...] | None = None  # None for all; a plain run ignores it
+    tests: tuple[str, ...] | None = None  # With None all run, as they always do in a plain run of a copy.
     skipped_files: tuple[str, ...] = ()
     first_failure: bool = True
     until: str | None = None  # the test after which to stop
-    flaky: tuple[str, ...] = ()  # their failures do not count
+    ignored: tuple[str, ...] = ()  # The failures of these tests do not count.
+    seed: int | None = None  # A confined run draws its examples from this seed, and not from the session's.
     rechecks: tuple[bool, ...] = ()  # a test that fails runs again for each: with the mutant, or without
     further_rechecks: tuple[bool, ...] = ()  # then as many of these as are quickly done, to show that it is not flaky
     steady: tuple[str, ...] = ()  # the tests that have shown that

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import sys
-from collections import Counter
 from collections.abc import Generator
 from pathlib import Path
 from time import perf_counter, process_time
@@ -14,6 +13,7 @@ import pytest
 
 from .events import COLLECT, FINISH, EventLog
 from .protocol import Job, Launch
+from .steps import LONGEST_MESSAGE, Steps, message_of
 
 # These options measure or report a run, spread it over processes, choose tests by earlier runs, or wait for a person.
 _SWITCHED_OFF: dict[str, object] = {
@@ -29,18 +29,6 @@ _SWITCHED_OFF: dict[str, object] = {
     "maxfail": 0,
     "stepwise": False,
 }
-_LONGEST_MESSAGE = 2000
-
-
-def message_of(report: Any) -> str:
-    if hasattr(report, "wasxfail"):
-        return "expected to fail"
-    if isinstance(report.longrepr, tuple):
-        return str(report.longrepr[2]).removeprefix("Skipped: ")
-    crash = getattr(report.longrepr, "reprcrash", None)
-    lines = str(report.longrepr).strip().splitlines() or [""]
-    errors = [line[1:].strip() for line in lines if line.startswith("E ")]
-    return str(crash.message if crash else (errors or lines)[-1])[:_LONGEST_MESSAGE]
 
 
 def _briefly(excinfo: pytest.ExceptionInfo[BaseException], style: object = None) -> str:
@@ -55,15 +43,13 @@ def _pin_hypothesis(seed: int) -> None:
         core.ConjectureRunner.shrink_interesting_test_cases = lambda runner: None
 
 
-class Recorder:
+class Recorder(Steps):
     def __init__(self, launch: Launch, log: EventLog) -> None:
+        super().__init__()
         self._launch, self._log = launch, log
         self.job = Job()
-        self._ids: dict[pytest.Item, str] = {}
         self.has_collection_errors = False
         self.is_rechecking = self.has_stopped_early = False
-        self.outcome, self._message, self._setup_seconds = "not_run", "", 0.0  # of the latest test
-        self._cases: Counter[str] = Counter()
         self._began = (process_time(), perf_counter())
 
     def begin(self, step: str) -> None:
@@ -72,7 +58,7 @@ class Recorder:
 
     def end(self, step: str, outcome: str, message: str = "", name: str = "") -> None:
         cpu, wall = process_time() - self._began[0], perf_counter() - self._began[1]
-        self._log.write("ended", step, name, outcome, message, cpu, wall, self._setup_seconds)
+        self._log.write("ended", step, name, outcome, message, cpu, wall, self.setup_seconds)
 
     # Starting
 
@@ -107,15 +93,6 @@ class Recorder:
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         self._home = session.config.invocation_params.dir
 
-    def id_of(self, item: pytest.Item) -> str:
-        """pytest's own ids hold the parameters, which may be random or come from the mutant. These hold a position."""
-        if item not in self._ids:
-            file, _, name = item.nodeid.partition("::")
-            function = f"{file}::{name.partition('[')[0]}"
-            self._ids[item] = f"{function}#{self._cases[function]}"
-            self._cases[function] += 1
-        return self._ids[item]
-
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         in_full = collector.repr_failure
 
@@ -124,9 +101,6 @@ class Recorder:
 
         if not self._launch.is_baseline:
             vars(collector).update(repr_failure=repr_failure)
-
-    def pytest_itemcollected(self, item: pytest.Item) -> None:
-        self.id_of(item)  # now, before a plugin drops or shuffles the cases
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed and not self.has_collection_errors:
@@ -139,7 +113,7 @@ class Recorder:
         result = yield
         if result.excinfo and not self.has_collection_errors:
             self.has_collection_errors = True
-            self.end(COLLECT, "failed", f"{result.excinfo[0].__name__}: {result.excinfo[1]}"[:_LONGEST_MESSAGE])
+            self.end(COLLECT, "failed", f"{result.excinfo[0].__name__}: {result.excinfo[1]}"[:LONGEST_MESSAGE])
         elif not self.has_collection_errors:
             self.end(COLLECT, "passed")
         self.begin(FINISH)
@@ -149,34 +123,21 @@ class Recorder:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
         test = self.id_of(item)
-        if test in self.job.flaky:
+        if test in self.job.ignored:
             item.add_marker(pytest.mark.xfail(strict=False))
         if not self._launch.is_baseline:  # rendering a traceback takes longer than most tests
             vars(item).update(repr_failure=_briefly, _repr_failure_py=_briefly)
         _pin_hypothesis(self._launch.seed)
-        self.outcome, self._message, self._setup_seconds = "not_run", "", 0.0
+        self.start_test()
         self.begin(test)
         result = yield
         if result.excinfo and self.outcome != "failed":
-            self.outcome, self._message = "crashed", f"it ended the session with {result.excinfo[0].__name__}"
+            self.outcome, self.message = "crashed", f"it ended the session with {result.excinfo[0].__name__}"
         if self.is_rechecking:
             self._log.write("rechecked", self.outcome)
         else:
-            self.end(test, self.outcome, self._message, str(item.nodeid))
+            self.end(test, self.outcome, self.message, str(item.nodeid))
         self.begin(FINISH)
         if test == self.job.until or (self.job.first_failure and self.outcome == "failed"):
             self.has_stopped_early = True
             item.session.shouldstop = "mutagrade has its answer"
-
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if report.when == "setup":
-            self._setup_seconds += report.duration
-        is_whole_test = type(report) is pytest.TestReport  # and not a subtest
-        if self.outcome == "failed":
-            return
-        if report.failed:
-            self.outcome, self._message = "failed", message_of(report)
-        elif is_whole_test and (report.skipped or hasattr(report, "wasxfail")):
-            self.outcome, self._message = "not_run", message_of(report)
-        elif is_whole_test and report.passed and report.when == "call":
-            self.outcome = "passed"

@@ -63,7 +63,10 @@ def start() -> None:
     sys.meta_path.append(InstalledParts(settings["packages"], settings["site_folders"]))
 
     if settings["traced"]:
+        from mmap import mmap
+
         from .tracer import Tracer
 
-        tracer = Tracer(settings["traced"], settings["marks"])
+        with open(settings["marks"], "r+b") as marks:
+            tracer = Tracer(settings["traced"], mmap(marks.fileno(), 0))
         tracer.start()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import mmap
 import sys
 import threading
 
@@ -11,6 +10,7 @@ from .paths import path
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
+    from mmap import mmap
     from types import CodeType, FrameType
     from typing import Any
 
@@ -20,13 +20,11 @@ _TOOL = 4  # an id in `sys.monitoring` that no kind of tool has been given
 
 
 class Tracer:
-    """Threads, forks and new processes all set their marks in one mapped file, which has a byte for each line."""
+    """It sets a byte for each line that runs. If those lie in a mapped file, forks and new processes share them."""
 
-    def __init__(self, files: Mapping[str, tuple[int, int]], marks: str) -> None:
+    def __init__(self, files: Mapping[str, tuple[int, int]], marks: mmap | bytearray) -> None:
         """`files` has the place of each file's line 0 in `marks`, and the number of its places."""
-        with open(marks, "r+b") as file:
-            self._marks = mmap.mmap(file.fileno(), 0)
-        self._files = files
+        self._files, self._marks = files, marks
         self._places: dict[str, tuple[int, int] | None] = {}  # by the name of a file as its code has it
         self._seen: set[int] = set()  # the places that earlier steps have marked
         # A function is known by the place where it starts. One that a step calls very often may be left untraced.

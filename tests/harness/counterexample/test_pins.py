@@ -5,8 +5,8 @@ from projects import CALC, CALC_TESTS, lay_out, shop
 from support import write
 
 import mutagrade
-from mutagrade.outcomes import Layer
-from mutagrade.process.sandbox import available_layers
+from mutagrade.process.confinement import available_layers
+from mutagrade.process.outcomes import Layer
 
 needs_sandbox = pytest.mark.skipif(set(available_layers()) != set(Layer), reason="needs the whole sandbox")
 pytestmark = [pytest.mark.slow, needs_sandbox, pytest.mark.usefixtures("no_plugins")]

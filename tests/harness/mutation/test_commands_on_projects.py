@@ -139,7 +139,8 @@ def test_a_mistyped_source_is_not_taken_for_an_exercise_alone(tmp_path):
 
 @slow
 def test_a_mutant_has_one_status_in_a_project_and_in_an_exercise(tmp_path):
-    code = "def size():\n    return 1\n\n\ndef is_cached():\n    return True\n"
+    code = "def size():\n    return 1\n\n\ndef is_cached():\n    return True\n\n\ndef unused():\n    return 1\n"
+    code += "def one():\n    return 1\ndef spin(n):\n    while n:\n        n -= 1\n"
     tests = """\
         import calc, time
         LAST = [0, 0][calc.size()]
@@ -147,11 +148,24 @@ def test_a_mutant_has_one_status_in_a_project_and_in_an_exercise(tmp_path):
             end = time.process_time() + (0 if calc.is_cached() else 0.7)
             while time.process_time() < end:
                 pass
+        SEEN = []
+        def test_notes():
+            SEEN.append(calc.one()), calc.spin(2)
+        def test_reads():
+            assert SEEN == [1]
         """
+    expected = {"size#1": "invalid", "is_cached#1": "survived", "unused#1": "uncovered", "one#1": "killed"}
+    expected |= {"spin#1": "killed", "spin#2": "killed", "spin#3": "survived"}
     project = tmp_path / "project"
-    assert verdicts(mutated(project, code, tests)) == {"size#1": "invalid", "is_cached#1": "survived"}
+    assert verdicts(mutated(project, code, tests)) == expected
     exercise = mutagrade.new(tmp_path / "exercise", reference=project / "calc.py", tests=project / "test_calc.py")
-    assert verdicts(mutagrade.matrix(exercise, mutants="generated")) == {"size#1": "invalid", "is_cached#1": "survived"}
+    assert verdicts(mutagrade.matrix(exercise, mutants="generated")) == expected
+    assert verdicts(mutagrade.mutate(exercise, project / "test_calc.py", first_kill=True)) == expected
+
+
+def test_a_project_has_no_named_mutants(tmp_path):
+    done = run("mutate", "--mutants", "named", cwd=shop(tmp_path))
+    assert done.returncode == 5 and "has no named mutants" in done.stderr
 
 
 @pytest.mark.parametrize("flag", ["--html", "--stryker", "--suggest"])

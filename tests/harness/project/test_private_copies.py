@@ -11,8 +11,8 @@ from projects import commit_all, contents, lay_out, mutated, status_of, verdicts
 from support import COMMAND, processes_in, run, wait_for, write
 
 import mutagrade
-from mutagrade.process.writes import can_limit_writes
-from mutagrade.suite.outside import Outside
+from mutagrade.process.confinement import can_limit_writes
+from mutagrade.suite.copied.outside import Outside
 
 slow = pytest.mark.slow
 pytestmark = pytest.mark.usefixtures("no_plugins")

@@ -1,0 +1,60 @@
+"""The author's commands."""
+
+from pathlib import Path
+from typing import Annotated
+
+from ..authoring.learn import learn_from_class
+from ..authoring.new import write_exercise
+from ..authoring.results import LearnReport, VerifyReport
+from ..authoring.verify import MAX_SEEDS, verify_all, verify_exercise
+from ..errors import UsageError
+from ..exercise.catalog import Catalog, StrPath
+from ..exercise.model import Exercise
+from ..options import Argument, Flag, Options, Progress
+from .parameters import Course, Id, Lend, load, no_progress, optional_path
+
+
+def new(
+    folder: Annotated[StrPath, Argument("DIR")],
+    *,
+    reference: Annotated[StrPath | None, Flag("FILE", "Your solution.")] = None,
+    tests: Annotated[StrPath | None, Flag("PATH", "Its pytest or unittest tests: a file or a folder.")] = None,
+    module: Annotated[str | None, Flag("NAME", "The module that the tests import, if that is unclear.")] = None,
+    stub: Annotated[StrPath | None, Flag("FILE", "The file that learners start from.")] = None,
+) -> Exercise:
+    """Make an exercise of your solution and tests in a new or empty folder. Without them, write a small example."""
+    return write_exercise(Path(folder), optional_path(reference), optional_path(tests), module, optional_path(stub))
+
+
+def verify(
+    exercise: Annotated[Exercise | StrPath | None, Argument("[ID]")] = None,
+    *,
+    seeds: Annotated[int, Flag("N", "Measure each randomised test over N seeds.")] = 0,
+    course: Course = None,
+    options: Options | None = None,
+) -> VerifyReport:
+    """Run every claim of an exercise. Without one, do so for every bundled exercise or the whole course."""
+    if not 0 <= seeds <= MAX_SEEDS:
+        raise UsageError(f"seeds={seeds} must be from 0 to {MAX_SEEDS}.")
+    if exercise is None:
+        return verify_all(Catalog(course), seeds, options)
+    return verify_exercise(load(exercise, course=course), seeds, options)
+
+
+def learn(
+    exercise: Id,
+    submissions: StrPath,
+    *,
+    suggest: Annotated[
+        StrPath | None, Flag("F", "Write tests that catch every wrong submission to this new file.")
+    ] = None,
+    ref_deps: Lend = None,
+    progress: Progress | None = None,
+    course: Course = None,
+    options: Options | None = None,
+) -> LearnReport:
+    """Add a named mutant to the exercise for each mistake that several submissions share."""
+    loaded = load(exercise, course=course)
+    return learn_from_class(
+        loaded, Path(submissions), optional_path(suggest), ref_deps, options, progress or no_progress
+    )

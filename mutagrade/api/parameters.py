@@ -1,0 +1,49 @@
+"""The parameters that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from ..exercise.catalog import Catalog, StrPath
+from ..exercise.model import Exercise
+from ..options import Argument, Flag
+from ..solution.readiness import RefDeps
+
+
+def _parse_ref_deps(value: str) -> RefDeps:
+    if value in ("failing", "all"):
+        return value
+    return [name.strip() for name in value.split(",") if name.strip()] or "failing"
+
+
+# An exercise is a bundled id, a folder, a module's id if `course` is given, or the result of `load`.
+Id = Annotated[Exercise | StrPath, Argument("ID")]
+Course = Annotated[StrPath | None, Flag("DIR", "Use the modules of this ol course.", variable="OL_COURSE_ROOT")]
+Lend = Annotated[
+    RefDeps,
+    Flag(
+        "[=all|=A,B]",
+        "Lend the reference for dependencies that do not pass, for all, or for those named.",
+        parse=_parse_ref_deps,
+    ),
+]
+Lenient = Annotated[
+    bool | None,
+    Flag(
+        "",
+        "Allow renamed parameters, a missing function and demo code, or not (default: the exercise's).",
+        "--lenient/--strict",
+    ),
+]
+
+
+def optional_path(path: StrPath | None) -> Path | None:
+    return None if path is None else Path(path)
+
+
+def no_progress(done: int, total: int) -> None:
+    pass
+
+
+def load(exercise: Id, *, course: Course = None) -> Exercise:
+    """Read an exercise once, to pass to the other functions."""
+    return exercise if isinstance(exercise, Exercise) else Catalog(course).load(exercise)

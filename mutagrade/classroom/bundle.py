@@ -1,0 +1,142 @@
+"""Packs an autograder bundle for Gradescope, which carries this very copy of mutagrade as a wheel."""
+
+import io
+import os
+import tempfile
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping
+from importlib import metadata
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct, structs
+from wheel.wheelfile import WheelFile
+
+from .. import __version__, bundled, timeouts
+from ..errors import HarnessError
+from ..exercise.catalog import bundled_folders
+from ..exercise.course import Course
+from ..exercise.folder import read_settings
+from ..exercise.model import Exercise
+from ..files import files_under, write_atomically
+from ..project.named_files import files_named_by
+from ..project.settings import read_toml
+from ..project.suites import conftests_above
+from ..source.imports import imported_names
+from ..source.syntax import try_parse
+
+_PACKAGE = Path(__file__).parents[1]
+_SCRIPTS = Path(__file__).with_name("gradescope")
+_WHEEL = f"mutagrade-{__version__}-py3-none-any.whl"
+_ENTRIES = ("impl", "mutants", "strategies", "tests", "pyproject.toml", "README.md")
+_PINNED = ("pytest", "hypothesis")  # another version could draw other examples, or collect differently
+
+
+class BundleSettings(Struct):
+    exercise: str  # a bundled id, a folder in the bundle, or a module of `course`
+    points: float
+    ref_deps: Literal["failing", "all"] | list[str] | None
+    seed: int
+    lenient: bool | None
+    course: str | None = None  # a folder in the bundle
+
+
+def _archive(files: Mapping[str, bytes], executable: tuple[str, ...] = ()) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in files.items():
+            info = zipfile.ZipInfo(name)
+            info.external_attr = (0o100755 if name in executable else 0o100644) << 16
+            archive.writestr(info, content, zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def _tree(path: Path, name: str) -> Iterator[tuple[str, bytes]]:
+    for file in files_under(path):
+        yield Path(name, file.relative_to(path)).as_posix(), file.read_bytes()
+
+
+def _wheel() -> bytes:
+    """Packed from the installed files, so it needs no build tool, no checkout and no network."""
+    files = dict(_tree(_PACKAGE, "mutagrade"))
+    if not bundled.ROOT.is_relative_to(_PACKAGE.resolve()):
+        wheel = read_toml(bundled.ROOT / "pyproject.toml")["tool"]["hatch"]["build"]["targets"]["wheel"]
+        for source, target in wheel["force-include"].items():
+            files.update(_tree(bundled.ROOT / source, target))
+    try:
+        installed = metadata.distribution("mutagrade")
+    except metadata.PackageNotFoundError as error:
+        raise HarnessError(
+            "mutagrade is imported but not installed, so it has no metadata. Install it with pip."
+        ) from error
+    info = f"mutagrade-{__version__}.dist-info"
+    for name in ("METADATA", "entry_points.txt"):
+        files[f"{info}/{name}"] = (installed.read_text(name) or "").encode()
+    files[f"{info}/WHEEL"] = b"Wheel-Version: 1.0\nGenerator: mutagrade\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+    with tempfile.TemporaryDirectory() as folder:
+        with WheelFile(Path(folder, _WHEEL), "w") as wheel_file:
+            for name, content in files.items():
+                wheel_file.writestr(name, content)
+        return Path(folder, _WHEEL).read_bytes()
+
+
+def _exercise_files(exercise: Exercise, out: Path) -> tuple[str, dict[str, bytes]]:
+    """With the name to load it by. Exercises keep their places relative to each other, as their deps are paths."""
+    own = [
+        each.project.root
+        for each in (*exercise.assignment.dependencies, exercise)
+        if each.project.root not in bundled_folders().values()
+    ]
+    target, files = exercise.id, dict[str, bytes]()
+    for root in own:
+        target = Path("exercises", root.relative_to(os.path.commonpath([each.parent for each in own]))).as_posix()
+        for entry in _ENTRIES:
+            files.update(_tree(root / entry, f"{target}/{entry}"))
+    if own:
+        project, stub = exercise.project, read_settings(exercise.project.root)[0].stub
+        used = [*map(Path, project.suite.paths), *files_named_by(project, project.suite, [out.resolve()]).paths]
+        used += conftests_above(map(Path, project.suite.paths), project.root)
+        used += [project.root / stub] if stub else []
+        for path in (each for each in used if each.is_relative_to(project.root)):
+            files.update(_tree(path, f"{target}/{path.relative_to(project.root).as_posix()}"))
+    return target, files
+
+
+def _course_files(exercise: Exercise) -> dict[str, bytes]:
+    files: dict[str, bytes] = {}
+    for path in Course(exercise.project.root).paths_needed_by(exercise.id):
+        files.update(_tree(path, f"repository/{path.relative_to(exercise.project.root.parent).as_posix()}"))
+    return files
+
+
+def _libraries(exercise: Exercise, packed: Mapping[str, bytes]) -> list[str]:
+    """The installed distributions that the references, the tests and what lies beside them import."""
+    project = exercise.project
+    texts = [source.text for source in project.candidate().sources]
+    texts += [data.decode(errors="replace") for name, data in packed.items() if name.endswith(".py")]
+    imported = {name.partition(".")[0] for tree in map(try_parse, texts) if tree for name in imported_names(tree)}
+    own = {part.removesuffix(".py") for name in packed for part in name.split("/")}
+    own |= {source.module.partition(".")[0] for source in project.candidate().sources}
+    providers = metadata.packages_distributions()
+    return sorted({name for module in imported - own - {"mutagrade"} for name in providers.get(module, ())})
+
+
+def _pins(distributions: Iterable[str]) -> bytes:
+    return "".join(f"{name}=={metadata.version(name)}\n" for name in distributions).encode()
+
+
+def write_bundle(exercise: Exercise, out: Path, settings: BundleSettings, minutes: int) -> None:
+    files = {script.name: script.read_bytes() for script in files_under(_SCRIPTS)}
+    files["run_autograder"] = files["run_autograder"].replace(
+        b"@SECONDS@", b"%d" % (60 * minutes - timeouts.GRADESCOPE_SPARE)
+    )
+    files[_WHEEL] = _wheel()
+    files["constraints.txt"] = _pins(_PINNED)
+    if exercise.project.is_course_module:
+        target, course, packed = exercise.id, f"repository/{exercise.project.root.name}", _course_files(exercise)
+    else:
+        (target, packed), course = _exercise_files(exercise, out), None
+    files["requirements.txt"] = _pins(_libraries(exercise, packed))
+    files["settings.json"] = msgspec.json.encode(structs.replace(settings, exercise=target, course=course))
+    write_atomically(out, _archive(files | packed, executable=("setup.sh", "run_autograder")))

@@ -1,0 +1,110 @@
+"""Finds one person among many by id or by name, however each file spells those."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from .sheet import plain
+
+_WHOLE_NUMBER = re.compile(r"(\d+|\d{1,3}(?:[,. ']\d{3})+)(?:[.,]00?)?")
+
+
+class Person(NamedTuple):
+    label: str
+    names: tuple[str, ...]  # a name may turn out to be a username or an address
+    id: str = ""
+    platform: str = ""
+
+
+def id_key(text: str) -> str:
+    """Without what Brightspace or a spreadsheet adds to an id, or takes from it."""
+    text = plain(text).lstrip("#'")
+    number = _WHOLE_NUMBER.fullmatch(text)
+    return re.sub(r"\D", "", number[1]).lstrip("0") or "0" if number else text
+
+
+def name_words(name: str) -> list[str]:
+    letters = unicodedata.normalize("NFKD", name.casefold())
+    return re.findall(r"[^\W_]+", "".join(each for each in letters if not unicodedata.combining(each)))
+
+
+def name_keys(name: str) -> set[str]:
+    """`Sample, José`, `jose sample` and Canvas's `samplejose` have a key in common."""
+    words = name_words(name)
+    return {"".join(words[turn:] + words[:turn]) for turn in range(len(words))}
+
+
+class Directory:
+    """Gives positions."""
+
+    def __init__(self, ids: Sequence[Iterable[str]], names: Sequence[Iterable[str]]) -> None:
+        self._ids: dict[str, set[int]] = {}
+        self._names: dict[str, set[int]] = {}
+        for position, (own_ids, own_names) in enumerate(zip(ids, names, strict=True)):
+            for key in filter(None, map(id_key, own_ids)):
+                self._ids.setdefault(key, set()).add(position)
+            for key in (key for name in own_names for key in name_keys(name)):
+                self._names.setdefault(key, set()).add(position)
+
+    def by_id(self, *ids: str) -> set[int]:
+        return {position for each in ids for position in self._ids.get(id_key(each), ())}
+
+    def by_name(self, *names: str) -> set[int]:
+        return {position for name in names for key in name_keys(name) for position in self._names.get(key, ())}
+
+
+class Entry(NamedTuple):
+    """Whom a row is about."""
+
+    label: str
+    name: str
+    own_id: str  # Canvas's or Moodle's
+    other_ids: tuple[str, ...]  # student numbers, usernames and addresses
+    groups: tuple[str, ...] = ()  # the cells that may name a Moodle team
+    anonymous_name: str = ""  # Moodle's word for a participant
+
+
+class Matcher:
+    """Gives positions among `entries`. `platform` is the one whose downloads have their own ids, if any."""
+
+    def __init__(self, entries: Sequence[Entry], platform: str | None) -> None:
+        self._entries, self._platform = entries, platform
+        self._own = Directory([[each.own_id] for each in entries], [[each.name] for each in entries])
+        self._other = Directory([each.other_ids for each in entries], [each.groups for each in entries])
+
+    def named(self, *names: str, also_id: str = "") -> set[int]:
+        """A name may turn out to be an id."""
+        by_name = self._own.by_name(*names)
+        by_id = self._other.by_id(also_id, *names) | self._own.by_id(*names)
+        return (by_id & by_name) or (by_id | by_name)
+
+    def _in_moodle(self, student: Person) -> set[int]:
+        """A team's id could pass for some participant's, so the name must agree."""
+        name = student.names[0]
+
+        def agrees(entry: Entry) -> bool:
+            is_anonymous = not entry.name or not name_keys(name).isdisjoint(name_keys(entry.anonymous_name))
+            return is_anonymous or not set(name_words(name)).isdisjoint(name_words(entry.name))
+
+        return {row for row in self._own.by_id(student.id) if agrees(self._entries[row])}
+
+    def _in_brightspace(self, student: Person) -> set[int]:
+        """The id in a file's name is seldom the one in the gradebook, so it only settles what the name leaves open."""
+        by_name, by_id = self._own.by_name(*student.names), self._other.by_id(student.id)
+        return (by_name & by_id) or by_name or {row for row in by_id if not self._entries[row].name}
+
+    def rows_of(self, student: Person) -> list[int]:
+        """One, or a team's, or none if that is not certain."""
+        if student.platform == self._platform == "moodle":
+            if members := self._other.by_name(student.names[0]):
+                return sorted(members)
+            found = self._in_moodle(student)
+        elif student.platform == self._platform:
+            found = self._own.by_id(student.id)
+        elif student.platform == "brightspace":
+            found = self._in_brightspace(student)
+        else:
+            is_foreign_id = student.platform in ("canvas", "moodle")
+            found = self.named(*student.names, also_id="" if is_foreign_id else student.id)
+        return list(found) if len(found) == 1 else []

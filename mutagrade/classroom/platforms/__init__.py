@@ -1,0 +1,59 @@
+"""Whose each file of a download is, by the names that each platform gives them."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from ...solution.files.handed_in import Item, Part
+from ...solution.files.names import is_paperwork, student_in
+from . import blackboard, brightspace, canvas, gradescope, moodle
+from .identity import Identity
+
+Platform = Literal["canvas", "moodle", "blackboard", "brightspace", "gradescope", "plain"]
+
+# The more distinctive names first: most of them would pass for Canvas's too.
+_CLAIMS: dict[Platform, Callable[[Item], bool]] = {
+    "blackboard": blackboard.claims,
+    "brightspace": brightspace.claims,
+    "moodle": moodle.claims,
+    "canvas": canvas.claims,
+}
+_READERS: dict[Platform, Callable[[Sequence[Item]], list[Identity]]] = {
+    "blackboard": blackboard.identify,
+    "brightspace": brightspace.identify,
+    "moodle": moodle.identify,
+    "canvas": canvas.identify,
+}
+
+
+def is_from_platform(item: Item) -> bool:
+    return item.name == gradescope.METADATA or any(claims(item) for claims in _CLAIMS.values())
+
+
+def is_nobodys(item: Item) -> bool:
+    """A README, an index or a data file."""
+    is_claimed = any(claims(item) for claims in _CLAIMS.values())
+    return not item.is_folder and is_paperwork(item.name) and not is_claimed
+
+
+def _plainly(items: Sequence[Item]) -> list[Identity]:
+    return [Identity(Part(item, item.name), student_in(item.name, item.is_folder)) for item in items]
+
+
+def identify(
+    items: Sequence[Item], chosen: Platform | None, holds_solution: Callable[[Item], bool]
+) -> dict[Platform, list[Identity]]:
+    """With `chosen`, no other platform's names are read. What no platform claims is plain."""
+    metadata = next((item for item in items if item.name == gradescope.METADATA), None)
+    claims = {name: each for name, each in _CLAIMS.items() if chosen in (None, name)}
+    if chosen == "gradescope" or (metadata and chosen is None):
+        claims["gradescope"] = gradescope.claims
+    claimed: dict[Platform, list[Item]] = {}
+    for item in items:
+        platform: Platform = next((name for name, each in claims.items() if each(item)), "plain")
+        if not is_nobodys(item):
+            claimed.setdefault(platform, []).append(item)
+    if chosen is None and canvas.are_lookalikes(claimed.get("canvas", []), holds_solution):
+        lookalikes = claimed.pop("canvas")
+        claimed.setdefault("plain", []).extend(item for item in lookalikes if not is_paperwork(item.name))
+    readers = _READERS | {"plain": _plainly, "gradescope": lambda own: gradescope.identify(own, metadata)}
+    return {platform: readers[platform](own) for platform, own in claimed.items()}

@@ -1,0 +1,88 @@
+"""`<name>[_LATE]_<user id>_<file id>_<file>`. Other file names look like that too, so all are read together."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ...solution.files.handed_in import Item, Part
+from ...solution.files.names import without_copy_marks
+from .identity import Identity
+
+_LATE = r"(?P<late>LATE_|late_)?"
+_IDS = re.compile(rf"(?<=.)(?=_{_LATE}(?P<id>\d+)_(?P<number>\d{{1,20}})_(?P<file>.+))")
+_TEXT = re.compile(rf"(?P<name>.+?)_{_LATE}(?P<id>\d+)_(?P<file>(?:text|link)\.html)")
+_ANONYMOUS = re.compile(
+    rf"{_LATE}(?P<name>anon)_(?!LATE_)(?P<id>[A-Za-z0-9]+)_(?:(?P<number>\d{{1,20}})_|(?=(?:text|link)\.html$))(?P<file>.+)"
+)
+_EXTENSION = re.compile(r".\.\w+$")
+_USUAL_ID_DIGITS = 3  # at least. The number in a group's name has fewer.
+
+
+class _Reading(NamedTuple):
+    name: str
+    id: str
+    number: int  # the file's, which grows with time
+    file: str
+    late: bool
+
+
+def _readings(name: str) -> list[_Reading]:
+    """There are several where the student's or the file's own name holds numbers."""
+    whole = _ANONYMOUS.fullmatch(name) or _TEXT.fullmatch(name)
+    if whole and (whole.re is _ANONYMOUS or not _IDS.search(name)):
+        number = int(whole.groupdict().get("number") or 0)
+        return [_Reading(whole["name"], whole["id"], number, whole["file"], bool(whole["late"]))]
+    return [
+        _Reading(name[: each.start()], each["id"], int(each["number"]), each["file"], bool(each["late"]))
+        for each in _IDS.finditer(name)
+    ]
+
+
+def claims(item: Item) -> bool:
+    return not item.is_folder and bool(_EXTENSION.search(item.name) and _readings(item.name))
+
+
+def _read_all(items: Sequence[Item]) -> list[tuple[Item, _Reading]]:
+    possible = [(item, _readings(item.name)) for item in items]
+    digits = min([_USUAL_ID_DIGITS, *(len(readings[0].id) for _, readings in possible if len(readings) == 1)])
+    return [
+        (item, next((each for each in readings if each.late or len(each.id) >= digits), readings[0]))
+        for item, readings in possible
+        if readings
+    ]
+
+
+def _by_student(items: Sequence[Item]) -> list[list[tuple[Item, _Reading]]]:
+    students: dict[tuple[str, str], list[tuple[Item, _Reading]]] = {}
+    for item, reading in _read_all(items):
+        students.setdefault((reading.name, reading.id), []).append((item, reading))
+    return list(students.values())
+
+
+def are_lookalikes(items: Sequence[Item], holds_solution: Callable[[Item], bool]) -> bool:
+    """Whether these are names such as `hw_1_2024_ann.py` or `lab_2_1001_graph.py`, which would merge students."""
+    students = _by_student(items)
+    has_one_name = len({files[0][1].name for files in students}) == 1
+    for files in students:
+        repeats_number = len({reading.number for _, reading in files}) < len(files)
+        repeats_file = len({reading.file for _, reading in files}) < len(files)
+        if has_one_name and (repeats_number or repeats_file):
+            return True
+        if len(files) > 1 and (has_one_name or repeats_number):
+            solutions = {without_copy_marks(reading.file) for item, reading in files if holds_solution(item)}
+            if len(solutions) > len({name.rpartition(".")[2] for name in solutions}):  # a script may have a notebook
+                return True
+    return False
+
+
+def identify(items: Sequence[Item]) -> list[Identity]:
+    """A file that was handed in again has a mark such as `-1`, and a higher number."""
+    identities = []
+    for files in _by_student(items):
+        later: dict[str, int] = {}
+        for item, reading in sorted(files, key=lambda each: each[1].number, reverse=True):
+            plain = without_copy_marks(reading.file)
+            later[plain] = later.get(plain, -1) + 1
+            part = Part(item, reading.file, attempt=-later[plain])
+            identities.append(Identity(part, reading.name, reading.id, reading.late))
+    return identities

@@ -1,0 +1,122 @@
+"""A student's row in the class's results."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from msgspec import structs
+
+from ..probe.findings import FINISHES, Finding, by_mistake
+from ..process.outcomes import StepOutcome
+from ..solution.results import CheckReport, CheckResult, GradedTest
+from ..solution.tests_grade import shortfall
+from ..suite.headers import without_parameters
+from ..text import one_line, share
+from .results import Doubt, StudentRow
+
+_CELL_LENGTH = 300
+
+
+def _cause(report: CheckReport) -> str:
+    """It holds no timing, address or output, so a regrade repeats it."""
+    if report.message:
+        return re.sub(r" at 0x[0-9a-fA-F]+", "", report.message)
+    certain = [each for each in report.findings if each.clause != FINISHES and (each.pitfall or not each.is_guess)]
+    groups = by_mistake(certain)
+    mistakes = list(dict.fromkeys(group[0].name or group[0].summary or f"breaks {group[0].clause}" for group in groups))
+    failed = sum(test.counted and test.outcome is not StepOutcome.PASSED for test in report.tests)
+    if report.findings and not failed:
+        mistakes.append("only the probe objects")
+    if failed and not mistakes:
+        return f"does not pass {failed} of {sum(test.counted for test in report.tests)} tests"
+    return "; ".join(mistakes)
+
+
+def _note(report: CheckReport) -> str:
+    return "; ".join(filter(None, (_cause(report), shortfall(report.learner_tests))))
+
+
+def student_row(
+    student: str, report: CheckReport, *, late: bool, file: str, feedback: str, platform_id: str
+) -> StudentRow:
+    verdict = report.verdict
+    score = None if verdict.result is CheckResult.ERROR else verdict.score
+    return StudentRow(
+        student=student,
+        result=verdict.result,
+        score=score,
+        pitfalls=tuple(report.pitfalls),
+        note=one_line(_note(report), _CELL_LENGTH),
+        assisted=verdict.assisted,
+        late=late,
+        file=one_line(file, _CELL_LENGTH),
+        feedback=feedback,
+        counterexample=report.counterexample,
+        id=one_line(platform_id),
+        earned=score,
+    )
+
+
+def with_late_penalty(row: StudentRow, penalty: float) -> StudentRow:
+    """`penalty` is a share of the score that was earned."""
+    if row.score is None or not row.late:
+        return row
+    return structs.replace(row, score=share(row.score * (1 - penalty), 1))
+
+
+def with_override(row: StudentRow, score: float, reason: str) -> StudentRow:
+    """An override is final: no penalty applies to it."""
+    return structs.replace(row, score=score, override=one_line(reason, _CELL_LENGTH) or "no reason given")
+
+
+def solution_standing(report: CheckReport) -> tuple[bool, float]:
+    """Whether the solution got as far as its tests, and its score without the student's own."""
+    return bool(report.tests), report.learner_tests.solution_score if report.learner_tests else report.verdict.score
+
+
+def could_leniency_help(report: CheckReport) -> bool:
+    does_not_load = bool(report.tests and report.message)
+    return does_not_load or report.verdict.result in (CheckResult.DRIFT, CheckResult.BLOCKED)
+
+
+def doubts_of(reports: Iterable[tuple[str, CheckReport]]) -> tuple[Doubt, ...]:
+    """From each student's name and report. The call on which most of them differ comes first."""
+    doubts: dict[str, Doubt] = {}
+    for student, report in reports:
+        for finding in report.doubts:
+            call = finding.witness.text
+            doubt = doubts.get(call) or Doubt(call, finding.expected, finding.got, ())
+            doubts[call] = structs.replace(doubt, students=(*doubt.students, student))
+    return tuple(sorted(doubts.values(), key=lambda doubt: len(doubt.students), reverse=True))
+
+
+def _is_withheld(test: GradedTest, is_after_due_date: bool) -> bool:
+    return test.visibility == "hidden" or (test.visibility != "visible" and not is_after_due_date)
+
+
+def _only_repeats(finding: Finding, failed: Sequence[GradedTest]) -> bool:
+    """Whether one of these tests shows the same: the very call, or the mistake that it is designated to catch."""
+    if finding.summary:
+        return any(test.call == finding.witness.text for test in failed)
+    return any(without_parameters(test.name) == finding.test for test in failed)
+
+
+def for_student(report: CheckReport, *, is_after_due_date: bool) -> CheckReport:
+    """A counterexample could be the input of a withheld test that fails, so then only those that add nothing stay."""
+    withheld = [test for test in report.tests if _is_withheld(test, is_after_due_date)]
+    if not withheld:
+        return report
+    shown = tuple(test for test in report.tests if test not in withheld)
+    findings = report.findings
+    if any(test.outcome is not StepOutcome.PASSED and test.counted for test in withheld):
+        failed = [test for test in shown if test.outcome.is_failure]
+        findings = tuple(finding for finding in findings if _only_repeats(finding, failed))
+    return structs.replace(
+        report,
+        tests=shown,
+        findings=findings,
+        coverage="",
+        notes=tuple(note for note in report.notes if not any(test.name in note for test in withheld)),
+        resembles=(),
+        doubts=(),
+        withheld=len(withheld),
+    )

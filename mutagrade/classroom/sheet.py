@@ -1,0 +1,99 @@
+"""A CSV file, however a spreadsheet saved it."""
+
+import codecs
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import UsageError
+from ..files import decoded
+from ..text import one_line
+
+MAX_SHEET_BYTES = 32 << 20
+_DELIMITERS = ",;\t|"
+_MOST_LINES_ABOVE = 20
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_NUMBER = re.compile(r"\+?(\d*[.,]?\d+(?:e-?\d+)?)\s*(%?)", re.IGNORECASE)
+
+
+def plain(cell: str) -> str:
+    """For comparing headers: `First_Name ` gives `first name`."""
+    return " ".join(unicodedata.normalize("NFKC", cell).replace("_", " ").casefold().split())
+
+
+def number_in(cell: str) -> float | None:
+    """With a decimal point or comma. `80%` gives 0.8."""
+    match = _NUMBER.fullmatch(plain(cell).lstrip("'"))
+    return float(match[1].replace(",", ".")) / (100 if match[2] else 1) if match else None
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    def at(self, column: int | None) -> str:
+        return self.cells[column].strip() if column is not None and column < len(self.cells) else ""
+
+
+class Sheet(NamedTuple):
+    path: Path
+    above: list[Row]  # a title, or Excel's `sep=` line
+    header: list[str]
+    rows: list[Row]
+    delimiter: str
+    line_end: str
+    has_byte_order_mark: bool
+
+    def columns(self, *names: str) -> list[int]:
+        return [column for column, cell in enumerate(self.header) if plain(cell) in names]
+
+    def column(self, *names: str) -> int | None:
+        return next(iter(self.columns(*names)), None)
+
+
+def _text(path: Path) -> tuple[str, bool]:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_SHEET_BYTES + 1)
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}. Give the path of a CSV file.") from error
+    if len(data) > MAX_SHEET_BYTES:
+        raise UsageError(f"{path} is larger than the limit of {MAX_SHEET_BYTES >> 20} MB. Export fewer columns.")
+    if data.startswith(_WORKBOOK_STARTS):
+        raise UsageError(f"{path} is a workbook, and not a CSV file. Save it as CSV.")
+    return decoded(data).rstrip("\x1a").replace("\r\r\n", "\r\n"), data.startswith(codecs.BOM_UTF8)
+
+
+def _rows(path: Path, text: str, delimiter: str, header_line: int) -> list[Row]:
+    """Strictly, since a quote that is never closed would swallow the students below it."""
+    lines = io.StringIO(text, newline="").readlines()[header_line - 1 :]
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=f"{delimiter} " in lines[0], strict=True)
+    rows, line = [], header_line
+    try:
+        for cells in reader:
+            rows.append(Row(line, cells))
+            line = header_line + reader.line_num
+    except csv.Error as error:
+        raise UsageError(
+            f"{path}, line {line}: this is not CSV ({error}). Check its quotes, or save it again."
+        ) from error
+    return rows
+
+
+def read_sheet(path: Path, is_header: Callable[[Sequence[str]], bool], wanted: str) -> Sheet:
+    """`is_header` gets the plain cells of a line. `wanted` says what they should be, for the error."""
+    text, has_mark = _text(path)
+    first_lines = io.StringIO(text, newline="").readlines()[:_MOST_LINES_ABOVE]
+    for number, line in enumerate(first_lines, 1):
+        for delimiter in _DELIMITERS:
+            if is_header([plain(cell).strip('" ') for cell in line.split(delimiter)]):
+                header, *rows = _rows(path, text, delimiter, number)
+                above = [Row(at, [each.strip()]) for at, each in enumerate(first_lines[: number - 1], 1)]
+                line_end = "\r\n" if line.endswith("\r\n") else "\n"
+                return Sheet(path, above, header.cells, rows, delimiter, line_end, has_mark)
+    found = f"It begins with {one_line(text, 80)!r}." if text.strip() else "It is empty."
+    raise UsageError(f"{path} has no header with {wanted}. {found}")

@@ -1,0 +1,117 @@
+"""What a call gave, as values that can travel to the judge and be compared there."""
+
+import dataclasses
+import inspect
+from collections.abc import Collection, Iterator
+from enum import Enum
+from itertools import islice
+from typing import Any
+
+from msgspec import Struct
+
+from ...probe.codec import Codec, Unencodable
+
+MOST_YIELDED = 100
+LONGEST_EXPECTED = 20_000  # bytes. A case with a longer answer from the reference is left out.
+LONGEST_ANSWER = 4 * LONGEST_EXPECTED
+
+
+class Yielded(Struct, frozen=True):
+    items: list[Any]  # the first MOST_YIELDED
+
+    def __repr__(self) -> str:
+        return f"an iterator over {self.items!r}"
+
+
+class Array(Struct, frozen=True):
+    items: Any
+
+    def __repr__(self) -> str:
+        return f"array({self.items!r})"
+
+
+class Thing(Struct, frozen=True):
+    """An object. How it stores its state is the solution's own business, so only what the tests read counts."""
+
+    kind: str
+    attributes: dict[str, Any]
+    fields: list[Any] | None = None  # of a dataclass with no methods, whose fields are all there is to it
+
+    def __hash__(self) -> int:
+        return 0
+
+    def __repr__(self) -> str:
+        inner_last = sorted(self.attributes.items(), key=lambda pair: isinstance(pair[1], Thing))
+        parts = [f"{name}={value!r}" for name, value in inner_last]
+        shown = parts if self.fields is None else map(repr, self.fields)
+        return f"{self.kind}({', '.join(shown) or '...'})"
+
+
+class Mark(Enum):
+    """Stands in for an answer."""
+
+    ACCEPTED = "accepted"  # by the author's `accept`
+    CHANGED = "changed"  # an argument that had to stay as it was
+    OVERSIZED = "oversized"
+    UNREADABLE = "unreadable"
+    SKIPPED = "skipped"  # after too many hangs
+
+
+def _is_record(kind: type) -> bool:
+    has_methods = any(inspect.isfunction(value) and name[0] != "_" for name, value in vars(kind).items())
+    return dataclasses.is_dataclass(kind) and not has_methods
+
+
+class AnswerCodec(Codec):
+    """It can carry any value. What an iterator or a property raises while it is read comes out as it is."""
+
+    def __init__(self, attributes: Collection[str] = ()) -> None:
+        super().__init__((Yielded, Array, Thing, Mark))
+        self._attributes = attributes
+        self._open: list[int] = []  # the objects being read, as they may refer to each other
+        self.has_stood_in = False
+
+    def encode(self, value: object) -> bytes:
+        self.has_stood_in = False
+        self._open.clear()
+        try:
+            data = super().encode(value)
+        except Unencodable as error:
+            if isinstance(error.__cause__, Exception):
+                raise error.__cause__ from None
+            return super().encode(Mark.UNREADABLE)
+        return data if len(data) <= LONGEST_ANSWER else super().encode(Mark.OVERSIZED)
+
+    def _numpy(self, numpy: Any, value: Any) -> object:
+        if isinstance(value, numpy.ndarray):
+            return self._plain(Array(value.tolist()) if value.ndim else value.item())
+        item = value.item()
+        return self._plain(float(item) if isinstance(item, numpy.floating) else item)
+
+    def _object(self, value: Any) -> object:
+        if not dataclasses.is_dataclass(value) and (plain := super()._object(value)) is not None:
+            return plain
+        self.has_stood_in = True
+        kind = type(value)
+        if isinstance(value, Iterator):
+            return self._plain(Yielded(list(islice(value, MOST_YIELDED))))
+        if id(value) in self._open:
+            return self._plain(Thing(kind.__name__, {}))
+        self._open.append(id(value))
+        found = {name: getattr(value, name) for name in self._attributes if _has(value, name)}
+        attributes = {name: each for name, each in found.items() if not callable(each)}
+        fields = None
+        if _is_record(kind):
+            fields = [getattr(value, field.name) for field in dataclasses.fields(kind) if field.compare]
+        plain = self._plain(Thing(kind.__name__, attributes, fields))
+        self._open.pop()
+        return plain
+
+
+def _has(value: object, name: str) -> bool:
+    """A property may refuse to be read in this state, as `top` on an empty stack."""
+    try:
+        getattr(value, name)
+    except Exception:
+        return False
+    return True

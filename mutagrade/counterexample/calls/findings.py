@@ -1,0 +1,174 @@
+"""A call that went wrong, as a finding and as the lines of a test."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ...probe import Raised, Stalled
+from ...probe.codec import Member
+from ...probe.findings import FINISHES, Finding, Witness
+from ...text import contrasted, one_line, printable
+from .answers import MOST_YIELDED, Array, Mark, Thing, Yielded
+from .judging import NEAR_ZERO
+from .literals import Unwritable, Writer
+from .model import Call, Rule, statements_of
+
+_MOST_CHECKS = 12
+_MAX_TEXT = 400
+_CARRIED_OVER = "It goes wrong only after other calls, so the code carries something over from one call to the next."
+
+
+class Shown(NamedTuple):
+    answer: object
+    text: str | None  # None for the answer's repr
+    where: str = ""
+
+
+def _is_exact(value: Any) -> bool:
+    """Whether `==` with its source is the right check."""
+    if isinstance(value, list | tuple | dict):
+        return all(map(_is_exact, value.values() if isinstance(value, dict) else value))
+    return not isinstance(value, float | complex | Thing | Yielded | Array | Member)
+
+
+def _checks(target: str, expected: Any, tolerance: float, writer: Writer) -> Iterator[str]:
+    """Lines that fail unless `target` is as expected."""
+
+    def within(part: str, value: object) -> Iterator[str]:
+        return _checks(f"{target}{part}", value, tolerance, writer)
+
+    if _is_exact(expected):
+        yield f"assert {target} {'is' if expected is None else '=='} {writer.write(expected)}"
+    elif isinstance(expected, float | complex):
+        module = "math" if isinstance(expected, float) else "cmath"
+        writer.imports.add(module)
+        limits = f"rel_tol={tolerance:g}, abs_tol={tolerance * NEAR_ZERO:g}"
+        is_nan = math.isnan(abs(expected))
+        yield f"assert {module}." + (
+            f"isnan({target})" if is_nan else f"isclose({target}, {writer.write(expected)}, {limits})"
+        )
+    elif isinstance(expected, Array):
+        writer.imports.add("numpy")
+        limits = f"rtol={tolerance:g}, atol={tolerance * NEAR_ZERO:g}"
+        yield f"numpy.testing.assert_allclose({target}, {writer.write(expected.items)}, {limits})"
+    elif isinstance(expected, Yielded):
+        is_endless = len(expected.items) == MOST_YIELDED
+        writer.imports.update(["itertools"] if is_endless else [])
+        yield f"items = list(itertools.islice({target}, {MOST_YIELDED}))" if is_endless else f"items = list({target})"
+        yield from _checks("items", expected.items, tolerance, writer)
+    elif isinstance(expected, Member):
+        yield from within(".name", expected.name)
+    elif isinstance(expected, Thing):
+        for name, value in expected.attributes.items():
+            yield from within(f".{name}", value)
+    else:
+        yield f"assert len({target}) == {len(expected)}"
+        for key, value in expected.items() if isinstance(expected, dict) else enumerate(expected):
+            yield from within(f"[{writer.write(key)}]", value)
+
+
+def _with_named_arguments(expression: str) -> tuple[list[str], str]:
+    """`f(1, 2)` as a line that names the arguments, and a call that uses them."""
+    name, _, arguments = expression.removesuffix(")").partition("(")
+    return [f"arguments = [{arguments}]"], f"{name}(*arguments)"
+
+
+def _differs_in_message(expected: object, got: object) -> bool:
+    """Of two answers that are known to differ."""
+    return isinstance(expected, Raised) and isinstance(got, Raised) and got.is_a(expected.name)
+
+
+def _test_lines(call: Call, expected: object, got: object, rule: Rule, writer: Writer) -> list[str]:
+    *lines, expression = statements_of(call.text)
+    if isinstance(expected, Raised):
+        writer.imports.add("pytest")
+        if _differs_in_message(expected, got):
+            check = f"assert str(caught.value) == {writer.write(expected.message)}"
+            return [*lines, f"with pytest.raises({expected.name}) as caught:", f"    {expression}", check]
+        return [*lines, f"with pytest.raises({expected.name}):", f"    {expression}"]
+    if got is Mark.CHANGED or rule.has_accept or rule.in_place:
+        naming, expression = _with_named_arguments(expression)
+        lines += naming
+        if got is Mark.CHANGED:
+            return [*lines, expression, f"assert {naming[0].replace('=', '==', 1)}"]
+    if rule.has_accept or rule.has_view:
+        writer.imports.add("strategies.inputs")
+        if rule.has_accept:
+            return [
+                *lines,
+                f"answer = {expression}",
+                naming[0],
+                f"assert strategies.inputs.{call.name}.accept(answer, *arguments)",
+            ]
+        expression = f"strategies.inputs.{call.name}.view({expression})"
+    if rule.in_place:
+        expression = f"[{expression}, tuple(arguments)]"
+    checks = list(_checks("answer", expected, rule.tolerance, writer))
+    if not 0 < len(checks) <= _MOST_CHECKS:
+        raise Unwritable("too much to check, or nothing")
+    needs_brackets = not expression.endswith((")", "]")) or " " in expression.partition("(")[0]
+    if len(checks) == 1 and not needs_brackets:
+        return [*lines, checks[0].replace("answer", expression, 1)]
+    return [*lines, f"answer = {expression}", *checks]
+
+
+def _as_test(call: Call, expected: object, got: object, rule: Rule) -> str:
+    writer = Writer()
+    try:
+        lines = _test_lines(call, expected, got, rule, writer)
+    except Unwritable:
+        return ""
+    return "\n".join([*(f"import {module}" for module in sorted(writer.imports)), *lines])
+
+
+def _fault(expected: object, got: object) -> tuple[str, str]:
+    """The clause, and the words after the function's name."""
+    if isinstance(got, Stalled):
+        return FINISHES, "does not finish"
+    if got is Mark.CHANGED:
+        return "arguments unchanged", "changes its argument"
+    if _differs_in_message(expected, got):
+        return "exception", "raises with another message"
+    if isinstance(got, Raised) and got.classes:
+        return "exception", f"raises {one_line(str(got.name), 60)}"
+    if isinstance(expected, Raised):
+        return "exception", f"does not raise {expected.name}"
+    return "answer", "returns None" if got is None else "gives a wrong answer"
+
+
+def _uncut(shown: Shown) -> Shown:
+    """The child cuts a long text at its end, which may be where the difference lies."""
+    is_cut = shown.text is not None and shown.text.endswith("...")
+    try:
+        return shown._replace(text=printable(repr(shown.answer))) if is_cut else shown
+    except (ValueError, RecursionError):  # an integer too long to print, or a value too deep
+        return shown
+
+
+def call_finding(
+    call: Call, expected: Shown, got: Shown, rule: Rule, *, is_guess: bool, needs_others: bool = False
+) -> Finding:
+    clause, fault = _fault(expected.answer, got.answer)
+    if not (rule.has_accept or rule.has_view or rule.in_place or isinstance(got.answer, Raised | Stalled | Mark)):
+        expected, got = _uncut(expected), _uncut(got)
+    wanted = f"raises {expected.answer}" if isinstance(expected.answer, Raised) else str(expected.text)
+    if (rule.has_accept or rule.has_view) and not isinstance(expected.answer, Raised):
+        wanted += ", or another right answer"
+    seen = repr(got.answer) if got.text is None else got.text
+    if got.answer is Mark.CHANGED:
+        wanted, seen = "no change to the arguments", f"they become {seen}"
+    wanted, seen = contrasted(
+        wanted, printable(f"raises {seen}" if isinstance(got.answer, Raised) else seen), _MAX_TEXT
+    )
+    return Finding(
+        clause=clause,
+        pitfall=None,
+        witness=Witness(call.text, len(call.text)),
+        expected=wanted,
+        got=seen,
+        consequence=_CARRIED_OVER if needs_others else "",
+        reproduce=_as_test(call, expected.answer, got.answer, rule),
+        summary=f"{call.name} {fault}",
+        where=one_line(got.where, _MAX_TEXT),
+        is_guess=is_guess,
+    )

@@ -1,0 +1,246 @@
+"""Makes the calls of a candidate, each within its time and under the author's rules. It holds no expected answer."""
+
+import copy
+import importlib
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator
+from itertools import islice
+from pathlib import Path
+from time import perf_counter, process_time
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from ... import timeouts
+from ...errors import MutagradeError
+from ...probe import CpuBudget, OverBudget, Raised, Stalled
+from ...sandbox.journal import Journal
+from ...sandbox.protocol import Setup
+from ...suite.confined.tracing import start_tracer
+from ...text import clip, describe, printable
+from ..host import AuthorsHost
+from ..messages import CallsSubject, Detail, DrawCalls, DrawnCalls, MakeCalls, Observed, ShrinkCall
+from .answers import MOST_YIELDED, AnswerCodec, Mark
+from .compiled import Compiled, unpack
+
+if TYPE_CHECKING:
+    from ...inputs import Calls
+
+if TYPE_CHECKING:
+    from .drawing import Drawer, Entry
+
+
+_WORTH_TIMING = 0.005
+_CLOCK_STAYS_FRESH = 0.001
+_SHOWN_LENGTH = 400
+
+
+class _Judged:
+    """An answer with what the author's rules make of it."""
+
+    def __init__(self, answer: object, compared: object, remark: str = "") -> None:
+        self.answer, self.compared, self.remark = answer, compared, remark
+
+
+def with_rules(function: Callable[..., object], entry: "Calls", codec: AnswerCodec) -> Callable[..., object]:
+    def call(*arguments: object, **keywords: object) -> _Judged:
+        given = (*arguments, *keywords.values())
+        before = copy.deepcopy(given)
+        answer = function(*arguments, **keywords)
+        if isinstance(answer, Iterator):
+            answer = list(islice(answer, MOST_YIELDED))
+        now = given[0] if len(given) == 1 else given
+        if entry.unchanged and codec.encode(given) != codec.encode(before):
+            return _Judged(now, Mark.CHANGED)
+        try:
+            if entry.accept:
+                return _Judged(answer, Mark.ACCEPTED if entry.accept(copy.deepcopy(answer), *before) else answer)
+            compared = entry.view(answer) if entry.view else answer
+        except Exception as error:  # a wrong answer can have any shape
+            return _Judged(answer, Mark.UNREADABLE, f" (judging it raised {describe(error)})")
+        return _Judged(answer, [compared, given], f", leaving {now!r}") if entry.in_place else _Judged(answer, compared)
+
+    return call
+
+
+def _lasting_message(error: BaseException) -> str:
+    """Empty if it is Python's own wording, or too long, or holds an address."""
+    raised = Raised.of(error)
+    return raised.message if raised.on_purpose and raised.message and raised.message == str(error) else ""
+
+
+class Caller:
+    def __init__(
+        self,
+        job: MakeCalls,
+        names: dict[str, Any],
+        modules: Collection[str],
+        codec: AnswerCodec,
+        journal: Journal,
+        *,
+        owes_messages: bool,
+    ) -> None:
+        """`names` are the candidate's own, from its `modules`."""
+        self._job, self._names, self._codec, self._journal = job, names, codec, journal
+        self._owes_messages = owes_messages
+        self._stalls: Counter[str] = Counter()
+        self._spent: defaultdict[str, float] = defaultdict(float)
+        self._owed = {value for value in names.values() if isinstance(value, type)}
+        self._modules = modules
+        self._seconds = job.pace.seconds
+        self._budget = CpuBudget(job.pace.seconds)
+        self._clock, self._clock_read_at = process_time(), perf_counter()
+        self._given_up: set[str] = set()
+        self._errors: dict[type, bytes] = {}
+        self._constants = {id(each): codec.encode(each) for each in (None, True, False)}
+
+    def _error_classes(self, error: BaseException) -> tuple[str, ...]:
+        """Without the candidate's private classes, which no other solution could raise."""
+        kinds = [kind for kind in type(error).__mro__ if issubclass(kind, BaseException)]
+        return tuple(kind.__name__ for kind in kinds if kind in self._owed or kind.__module__ not in self._modules)
+
+    def _encoded_error(self, error: BaseException) -> bytes:
+        if self._owes_messages:
+            return self._codec.encode(Raised(self._error_classes(error), _lasting_message(error)))
+        if type(error) not in self._errors:
+            self._errors[type(error)] = self._codec.encode(Raised(self._error_classes(error)))
+        return self._errors[type(error)]
+
+    def _shown(self, value: object, data: bytes) -> str:
+        remark = ""
+        if isinstance(value, _Judged):
+            remark, data = value.remark, self._codec.encode(value.answer)
+            value = value.answer
+        try:
+            text = repr(self._codec.decode(data) if self._codec.has_stood_in else value)
+        except Exception:
+            text = f"a {type(value).__name__} that cannot be shown"
+        return clip(printable(text + remark), _SHOWN_LENGTH)
+
+    def _stall(self, name: str) -> bytes:
+        self._stalls[name] += 1
+        if self._stalls[name] >= self._job.pace.patience:
+            self._given_up.add(name)
+        if self._job.pace.hurries:
+            self._seconds = min(self._seconds, timeouts.HURRIED_CALL)
+            self._budget = CpuBudget(self._seconds)
+        return self._codec.encode(Stalled("time"))
+
+    def _answer(self, call: Compiled, allowance: float) -> tuple[bytes, Detail | None]:
+        describes, is_early = self._job.describes, True
+        try:
+            with CpuBudget(allowance) if allowance > self._seconds else self._budget:
+                scope = self._names
+                if call.setup:
+                    exec(call.setup, scope := dict(scope))
+                is_early = False
+                value = eval(call.expression, scope)
+                if not describes and (data := self._constants.get(id(value))):
+                    return data, None
+                data = self._codec.encode(value.compared if type(value) is _Judged else value)
+                return data, Detail(self._shown(value, data)) if describes else None
+        except (OverBudget, MemoryError) as error:
+            shown = f"no answer within {max(allowance, self._seconds):.2g} s"
+            return self._stall(call.name), Detail("ran out of memory" if type(error) is MemoryError else shown)
+        except BaseException as error:
+            if not describes:
+                return self._encoded_error(error), None
+            raised = Raised.of(error)
+            detail = Detail(printable(str(raised)), self._journal.own_line(error), is_early, not raised.on_purpose)
+            return self._encoded_error(error), detail
+
+    def observe(self, position: int, call: Compiled) -> Observed:
+        if call.name in self._given_up:
+            return Observed(msgspec.Raw(self._codec.encode(Mark.SKIPPED)))
+        started_at = perf_counter()
+        if started_at - self._clock_read_at > _CLOCK_STAYS_FRESH:  # reading it takes longer than most calls
+            self._clock, self._clock_read_at = process_time(), started_at
+        data, detail = self._answer(call, self._job.allowances.get(position, 0))
+        wall = perf_counter() - started_at
+        seconds = process_time() - self._clock if wall > _WORTH_TIMING else 0.0  # so that load makes no call look slow
+        if self._job.pace.seconds_per_name is not None:
+            self._spent[call.name] += wall
+            if self._spent[call.name] > self._job.pace.seconds_per_name:
+                self._given_up.add(call.name)
+        return Observed(msgspec.Raw(data), seconds=seconds if seconds > _WORTH_TIMING else 0.0, detail=detail)
+
+
+class CallsHost(AuthorsHost):
+    subject = "inputs.py"
+    subject_type, job_type = CallsSubject, MakeCalls | DrawCalls | ShrinkCall
+
+    def __init__(self, setup: Setup, subject: CallsSubject) -> None:
+        self._interface, self._path = subject.interface, Path(subject.inputs or "")
+        self._entries: dict[str, Entry] = {}
+        if subject.inputs:
+            from .drawing import load_inputs  # Hypothesis is slow to load, and only strategies need it.
+
+            try:
+                self._entries = load_inputs(self._path, subject.interface, subject.storage)
+            except MutagradeError as error:
+                self.refusal = error
+        super().__init__(setup, readable=[str(self._path.parent)] if subject.inputs else [])
+        reads = [read for entry in self._entries.values() for read in getattr(entry, "reads", None) or ()]
+        self._codec = AnswerCodec(dict.fromkeys((*subject.interface.attributes, *reads)))
+        CpuBudget(1)  # it measures the machine, once for all children
+
+    def do(self, job: MakeCalls | DrawCalls | ShrinkCall, journal: Journal) -> None:
+        match job:
+            case MakeCalls():
+                self.observe_all(job, journal, lambda: self._answers(job, journal))
+            case DrawCalls():
+                journal.write(self._draw(job))
+            case ShrinkCall():
+                journal.write(DrawnCalls(tuple(self._drawer(job.call.name, job).smaller(job.call))))
+
+    def _drawer(self, name: str, job: DrawCalls | ShrinkCall) -> "Drawer":
+        from .drawing import Drawer
+
+        return Drawer(self._path, name, self._entries[name], self._interface, job.usage)
+
+    def _draw(self, job: DrawCalls) -> DrawnCalls:
+        from .drawing import rule_of
+
+        constants = self._codec.decode(job.constants)
+        names = list(self._entries)[job.share :: job.shares]
+        calls = [call for name in names for call in self._drawer(name, job).calls(job.seed, constants)]
+        return DrawnCalls(tuple(calls), {name: rule_of(entry) for name, entry in self._entries.items()})
+
+    def _names(self) -> dict[str, Any]:
+        names: dict[str, Any] = {}
+        for unit in self.setup.units:
+            module = sys.modules[self.layout.installed_name(unit)]
+            names |= {name: getattr(module, name) for name in self._interface.names_in(unit) if hasattr(module, name)}
+        for name, entry in self._entries.items():
+            if name in names and name in self._interface.functions:
+                given: Any = entry
+                if given.view or given.accept or given.unchanged or given.in_place:
+                    names[name] = with_rules(names[name], given, self._codec)
+        return names
+
+    def _reimport(self, modules: Collection[str]) -> None:
+        for name in modules:
+            sys.modules.pop(name, None)
+        for unit in self.setup.units:
+            importlib.import_module(self.layout.installed_name(unit))
+
+    def _answers(self, job: MakeCalls, journal: Journal) -> Iterator[Observed]:
+        modules = {self.layout.installed_name(source.module) for source in job.sources}
+        tracer = start_tracer(self.layout, [source.module for source in job.sources]) if job.traces else None
+        first, traces = 0, set[tuple[int, ...]]()
+        for calls in map(unpack, job.calls):
+            if first > job.start:
+                self._reimport(modules)
+            caller = Caller(
+                job, self._names(), modules, self._codec, journal, owes_messages=self._interface.owes_messages
+            )
+            for position in range(max(first, job.start), first + len(calls)):
+                observed = caller.observe(position, calls[position - first])
+                if tracer:
+                    lines = tuple(tracer.take())
+                    observed.has_new_lines = lines not in traces
+                    traces.add(lines)
+                    tracer.start()
+                yield observed
+            first += len(calls)

@@ -1,0 +1,81 @@
+"""TODO"""
+
+import ast
+from collections.abc import Iterable
+from pathlib import Path
+
+from ...project.model import Project
+from ...project.settings import read_python
+from ...project.suites import suite_trees
+from ...source.code import Unit
+from ...source.names import Function, bound_names, usage_of
+from ...source.syntax import parse, try_parse
+from .model import Interface
+
+_MOST_CONSTANTS = 200
+_LONGEST_CONSTANT = 30
+
+
+def _makers(cls: ast.ClassDef) -> tuple[str, ...]:
+    methods = [node for node in cls.body if isinstance(node, Function) and node.returns]
+    return tuple(
+        each.name for each in methods if each.returns and ast.unparse(each.returns).strip("'") in (cls.name, "Self")
+    )
+
+
+def names_in(inputs: Path | None) -> list[str]:
+    """What an inputs.py defines."""
+    return list(bound_names(parse(read_python(inputs)).body)) if inputs else []
+
+
+def names_used_by(inputs: Path | None) -> list[str]:
+    """The reference's names that it gives to `own`."""
+    calls = [node for node in ast.walk(parse(read_python(inputs))) if isinstance(node, ast.Call)] if inputs else []
+    given = [each for call in calls if ast.unparse(call.func).endswith("own") for each in call.args]
+    return [str(each.value).partition(".")[0] for each in given if isinstance(each, ast.Constant)]
+
+
+def interface_for(project: Project, inputs: Path | None) -> Interface:
+    further = names_in(inputs)
+    attributes = usage_of(suite_trees(project.suite), ()).attributes
+    functions, classes, constants, makers = [], [], [], {}
+    for unit in project.units:
+        defined = bound_names(parse(unit.reference).body)
+        declared = bound_names(parse(unit.contract or unit.reference).body)
+        for name in dict.fromkeys([*declared, *further, *names_used_by(inputs)]):
+            node = declared[name] if isinstance(declared.get(name), Function | ast.ClassDef) else defined.get(name)
+            if name.startswith("_") or node is None:
+                continue
+            if isinstance(node, ast.ClassDef):
+                classes.append(name)
+                makers[name] = _makers(node)
+            elif (
+                isinstance(node, ast.FunctionDef)
+                or name in further
+                or isinstance(getattr(node, "value", 0), ast.Lambda)
+            ):
+                functions.append(name)
+            elif not isinstance(node, ast.AsyncFunctionDef):
+                constants.append(name)
+    return Interface(tuple(functions), tuple(classes), tuple(constants), tuple(sorted(attributes)), makers)
+
+
+def hinted_functions(units: Iterable[Unit]) -> dict[str, ast.FunctionDef]:
+    found = (bound_names(parse(unit.contract or unit.reference).body) for unit in units)
+    return {name: node for names in found for name, node in names.items() if isinstance(node, ast.FunctionDef)}
+
+
+def constants_of(units: Iterable[Unit]) -> list[object]:
+    """The numbers and short strings in the references, and the integers beside theirs."""
+    constants: dict[str, object] = {}  # by repr, as 1 equals 1.0
+    for tree in filter(None, (try_parse(unit.reference) for unit in units)):
+        for value in (node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)):
+            near: list[object] = []
+            if type(value) is int and abs(value) > 2:
+                near = [value, value - 1, value + 1, -value, 2 * value, 3 * value, float(value % 2**1000)]
+            elif type(value) is float:
+                near = [value, -value]
+            elif type(value) is str and 0 < len(value) <= _LONGEST_CONSTANT:
+                near = [value]
+            constants |= {repr(each): each for each in near}
+    return list(constants.values())[:_MOST_CONSTANTS]

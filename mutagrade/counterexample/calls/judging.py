@@ -1,0 +1,199 @@
+"""Whether a call's answer is the reference's."""
+
+import cmath
+from collections.abc import Collection, Mapping, Sequence
+from numbers import Complex
+from typing import NamedTuple, TypeVar
+
+from ...errors import ExerciseError
+from ...probe import Raised, Stalled
+from ...probe.codec import Member
+from ...text import one_line
+from .answers import Array, Mark, Thing, Yielded
+from .model import MOST_STEPS, Call, Rule, TestCall, last_method
+
+Key = TypeVar("Key")
+
+NEAR_ZERO = 1e-3  # below this, the tolerance is no longer relative
+_NEARLY_ALL = 0.95
+
+
+def _is_close(expected: complex, got: object, tolerance: float) -> bool:
+    if not isinstance(got, Complex):
+        return expected == got  # a Decimal, say
+    if cmath.isnan(expected):
+        return cmath.isnan(got)
+    return cmath.isclose(expected, got, rel_tol=tolerance, abs_tol=tolerance * NEAR_ZERO)
+
+
+def _have_same_items(expected: Sequence[object], got: Sequence[object], tolerance: float) -> bool:
+    return len(expected) == len(got) and all(is_same(expected[at], each, tolerance) for at, each in enumerate(got))
+
+
+def _has_values_of(expected: Mapping[Key, object], got: Mapping[Key, object], tolerance: float) -> bool:
+    return all(key in got and is_same(each, got[key], tolerance) for key, each in expected.items())
+
+
+def _is_same_thing(expected: Thing, got: Thing, tolerance: float) -> bool:
+    are_records = expected.fields is not None and got.fields is not None
+    if are_records and not is_same(expected.fields, got.fields, tolerance):
+        return False
+    return _has_values_of(expected.attributes, got.attributes, tolerance)
+
+
+def is_same(expected: object, got: object, tolerance: float) -> bool:
+    """As `==`, with a tolerance wherever the reference has a float, and with a subclass for an exception.
+
+    An exception's message counts only where the reference's answer carries one.
+    """
+    match expected, got:
+        case Raised(), Raised():
+            return got.is_a(expected.name) and expected.message in ("", got.message)
+        case Yielded() | Array(), Yielded() | Array():
+            return is_same(expected.items, got.items, tolerance)
+        case Yielded() | Array(), list() | tuple():
+            return is_same(expected.items, list(got), tolerance)
+        case Thing(), Thing():
+            return _is_same_thing(expected, got, tolerance)
+        case Thing(), _:
+            # Nothing is known about it, so any value may do the same job: a function, say, or a named tuple.
+            return not (expected.attributes or expected.fields or isinstance(got, Raised | Stalled | Mark | None))
+        case Member(), Member():
+            return expected.name == got.name
+        case float() | complex(), _:
+            return _is_close(expected, got, tolerance)
+        case (list(items), list(others)) | (tuple(items), tuple(others)):
+            return _have_same_items(items, others, tolerance)
+        case dict(values), dict(other_values):
+            return len(values) == len(other_values) and _has_values_of(values, other_values, tolerance)
+    return expected == got
+
+
+class Sighting(NamedTuple):
+    """The reference on one call."""
+
+    call: Call
+    answer: object
+    shown: str = ""
+    repeats: bool = True  # in another process, with another seed and after other calls
+    is_early: bool = False  # a statement before the last one ended the call
+    is_accident: bool = False  # it raised, but not by a `raise` statement
+
+
+class KnownErrors(NamedTuple):
+    """The exceptions that the tests meet."""
+
+    calls: Collection[str] = ()  # the text of each call that raises
+    kinds: Collection[tuple[str, str]] = ()  # a function or class, and an exception that it raises
+
+
+def counts(call: Call, vouched: Collection[str]) -> bool:
+    """Whether it can change a grade. `vouched` are the names that inputs.py has."""
+    return call.name in vouched and call.origin != "guess"
+
+
+def has_answer(answer: object) -> bool:
+    if isinstance(answer, Raised):
+        return not answer.is_a("RecursionError")  # that is a limit of the reference, and no part of the task
+    return not isinstance(answer, Stalled) and answer not in (Mark.SKIPPED, Mark.OVERSIZED, Mark.UNREADABLE)
+
+
+def is_usable(seen: Sighting, errors: KnownErrors) -> bool:
+    call = seen.call
+    if seen.is_early or not has_answer(seen.answer) or not seen.repeats:
+        return False
+    if call.origin == "test":
+        # If not, the test had prepared something that the call alone lacks, such as a file or a mock.
+        return isinstance(seen.answer, Raised) == (call.text in errors.calls)
+    if call.origin == "guess" and isinstance(seen.answer, Raised):
+        # Only a project's answers carry a message, and there every `raise` is behaviour to pin.
+        return not seen.is_accident and (bool(seen.answer.message) or (call.name, seen.answer.name) in errors.kinds)
+    return not (call.origin == "remix" and seen.is_accident)
+
+
+def commands_among(sightings: Sequence[Sighting]) -> tuple[str, ...]:
+    """The methods that return nothing whenever they return."""
+    returned = [(last_method(seen.call.text), seen.answer) for seen in sightings if not isinstance(seen.answer, Raised)]
+    queries = {method for method, answer in returned if answer is not None}
+    return tuple(sorted({method for method, _ in returned if method} - queries))
+
+
+def _is_lost_in_tolerance(answer: object, rule: Rule) -> bool:
+    return isinstance(answer, float) and answer != 0 and is_same(0.0, answer, rule.tolerance)
+
+
+def _is_blank(answer: object) -> bool:
+    return answer is None or (isinstance(answer, Thing) and not (answer.attributes or answer.fields))
+
+
+def _objection(seen: Sighting, rule: Rule) -> str:
+    if isinstance(seen.answer, Stalled):
+        return f"gives {seen.shown}. Narrow the strategy, or raise cpu_seconds"
+    if not seen.repeats:
+        return "gives another answer each time: it is random, or keeps state. Say which answers are right with `accept`"
+    if seen.answer is Mark.CHANGED:
+        return "changes its arguments. Mend it, or drop `unchanged`"
+    is_refused = rule.has_accept and not isinstance(seen.answer, Raised) and seen.answer is not Mark.ACCEPTED
+    if is_refused or (rule.has_view and seen.answer is Mark.UNREADABLE):
+        return f"gives {seen.shown}, which `accept` or `view` refuses. Mend one of them"
+    return ""
+
+
+def require_sound(where: str, rule: Rule, drawn: Sequence[Sighting]) -> None:
+    """Raises ExerciseError if one entry of the file `where` cannot tell right code from wrong."""
+    name = drawn[0].call.name
+    for seen in drawn:
+        if objection := _objection(seen, rule):
+            raise ExerciseError(f"{where}: on {one_line(seen.call.text)}, the reference {objection}.")
+    raising = [seen for seen in drawn if isinstance(seen.answer, Raised)]
+    if len(raising) >= _NEARLY_ALL * len(drawn):
+        example = f"{one_line(raising[0].call.text)} raises {raising[0].shown}"
+        raise ExerciseError(
+            f"{where}: the reference raises on {len(raising)} of {len(drawn)} inputs for {name}: {example}. "
+            "Make the strategy give arguments that it accepts."
+        )
+    if not raising and all(_is_blank(seen.answer) or not has_answer(seen.answer) for seen in drawn):
+        raise ExerciseError(
+            f"{where}: {name} gives nothing that can be compared. Use `in_place` if it changes its arguments, "
+            "`view` to turn its answer into plain values, or `reads` for a class."
+        )
+    if 2 * sum(_is_lost_in_tolerance(seen.answer, rule) for seen in drawn) > len(drawn):
+        raise ExerciseError(
+            f"{where}: most answers of {name} are too close to 0 to be told apart. "
+            "Scale them up with `view`, or lower `tolerance`."
+        )
+
+
+class Evidence(NamedTuple):
+    """The tests' calls, by their text, as the solution answered them outside the tests."""
+
+    wrong: Collection[str]
+    tried: Collection[str]
+
+
+def call_that_went_wrong(calls: Sequence[TestCall], evidence: Evidence) -> str:
+    """Of a failed test. If no answer differs, the test checks something more, such as a message."""
+    texts = [each.call.text for each in calls]
+    wrong = [text for text in texts if text in evidence.wrong]
+    if not wrong and len(texts) >= MOST_STEPS:
+        return ""  # the test went on after the recording ended
+    untried = [text for text in texts if text not in evidence.tried]
+    return next(iter([*wrong, *untried, *reversed(texts)]), "")
+
+
+def suspects(tests: Mapping[str, Sequence[TestCall]], failed: Collection[str], names: Collection[str]) -> set[str]:
+    """Those of `names` that a solution is told about. If it fails tests, these are the ones that they call."""
+    return {each.call.name for test in failed for each in tests.get(test, ())} or set(names)
+
+
+def loosely_tested(tests: Mapping[str, Sequence[TestCall]], failed: Collection[str], evidence: Evidence) -> set[str]:
+    """A test that passes although an answer differs shows that several answers are right."""
+    passed = [each.call for test, calls in tests.items() if test not in failed for each in calls]
+    return {call.name for call in passed if call.text in evidence.wrong}
+
+
+def is_blatant(expected: object, got: object) -> bool:
+    """Whether a difference would matter even where several answers are right."""
+    if isinstance(got, Raised | Stalled):
+        return not isinstance(expected, Raised)
+    return isinstance(expected, bool) and expected != bool(got)

@@ -1,0 +1,189 @@
+"""A call, where it came from, and what of the reference it may use."""
+
+import ast
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import count
+from string import ascii_lowercase
+from typing import Literal
+
+from msgspec import Struct, field
+
+from ...probe.protocol import DEFAULT_TOLERANCE
+
+LONGEST_CALL = 2000  # characters
+MOST_STEPS = 60  # that are recorded of one test
+
+# test: a test makes it. strategy: the author's strategy drew it. spare: likewise, and kept only for a new branch.
+# remix: the tests' method calls in another order. guess: nobody has vouched for it.
+Origin = Literal["test", "strategy", "spare", "remix", "guess"]
+_VARIABLE = re.compile("\0(\\d+)\0")  # no repr holds this character
+_BINARY = {
+    "add": "+",
+    "sub": "-",
+    "mul": "*",
+    "matmul": "@",
+    "truediv": "/",
+    "floordiv": "//",
+    "mod": "%",
+    "pow": "**",
+    "lshift": "<<",
+    "rshift": ">>",
+    "and": "&",
+    "or": "|",
+    "xor": "^",
+}
+_COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+_BUILTINS = ("abs", "bool", "float", "int", "iter", "len", "next", "repr", "reversed", "str")
+# How each special method is written. {0} is the object.
+OPERATORS = {
+    **{f"__{name}__": f"{{0}} {sign} ({{1}})" for name, sign in (_BINARY | _COMPARISONS).items()},
+    **{f"__r{name}__": f"({{1}}) {sign} {{0}}" for name, sign in _BINARY.items()},
+    **{f"__{name}__": f"{name}({{0}})" for name in _BUILTINS},
+    "__neg__": "-{0}",
+    "__pos__": "+{0}",
+    "__invert__": "~{0}",
+    "__contains__": "({1}) in {0}",
+    "__getitem__": "{0}[{1}]",
+    "__setitem__": "{0}[{1}] = {2}",
+    "__delitem__": "del {0}[{1}]",
+}
+ASSIGNMENTS = ("__setitem__", "__delitem__")
+
+
+class Call(Struct, frozen=True):
+    name: str  # of the function or class
+    text: str  # one line of statements; the answer is the value of the last
+    origin: Origin = "test"
+    choices: bytes = b""  # from which its strategy draws it again
+
+    @property
+    def size(self) -> tuple[int, str]:
+        """Shorter is smaller."""
+        return len(self.text), self.text
+
+
+class Step(Struct, frozen=True):
+    """One statement of a call. `scripts.variable` marks the objects in it."""
+
+    text: str
+    makes: int | None = None  # the object that it returns
+    imports: tuple[str, ...] = ()
+    has_value: bool = True  # false for an assignment
+    member: str = ""  # the method or attribute that it uses
+
+
+class TestCall(Struct, frozen=True):
+    """What a test did with the reference."""
+
+    __test__ = False  # to pytest
+
+    call: Call
+    raised: str = ""
+    can_repeat: bool = True  # false if an argument cannot be written as Python, so that the text is only to read
+    step: Step | None = None  # the last one, if it is about objects of one class alone
+
+
+class Interface(Struct, frozen=True):
+    """The reference's names that a solution owes."""
+
+    functions: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()
+    constants: tuple[str, ...] = ()
+    attributes: tuple[str, ...] = ()  # what the tests read from objects
+    makers: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by class: the methods hinted to return one
+    homes: dict[str, str] = field(default_factory=dict)  # by name: its module, where others may have that name too
+    owes_messages: bool = False  # those of the exceptions that it raises on purpose
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (*self.functions, *self.classes, *self.constants)
+
+    def names_in(self, module: str) -> list[str]:
+        return [name for name in self.names if self.homes.get(name, module) == module]
+
+
+class Rule(Struct, frozen=True):
+    """What the judge needs to know of an entry in inputs.py."""
+
+    tolerance: float = DEFAULT_TOLERANCE
+    has_view: bool = False
+    has_accept: bool = False
+    in_place: bool = False
+
+
+def variable(number: int) -> str:
+    return f"\0{number}\0"
+
+
+def variables_in(text: str) -> list[int]:
+    return [int(number) for number in _VARIABLE.findall(text)]
+
+
+def with_variables(text: str, replacement: Callable[[int], str]) -> str:
+    return _VARIABLE.sub(lambda match: replacement(int(match[1])), text)
+
+
+def method_text(target: str, method: str, arguments: Sequence[str]) -> str:
+    form = OPERATORS.get(method, "")
+    if form.count("{") == len(arguments) + 1:
+        return form.format(target, *arguments)
+    return f"{target}{'' if method == '__call__' else f'.{method}'}({', '.join(arguments)})"
+
+
+def _objects_of(step: Step) -> set[int]:
+    return set(variables_in(step.text)) | (set() if step.makes is None else {step.makes})
+
+
+def _connected(steps: Sequence[Step]) -> list[Step]:
+    """The last step, after those that can bear on it through a shared object."""
+    *earlier, last = steps
+    involved = [_objects_of(step) for step in earlier]
+    objects = set(variables_in(last.text))
+    while added := {each for own in involved if own & objects for each in own} - objects:
+        objects |= added
+    return [*(step for step, own in zip(earlier, involved, strict=True) if own & objects), last]
+
+
+def _free_names(taken: Collection[str]) -> Iterator[str]:
+    for round_ in count():
+        names = (f"{letter}{round_ or ''}" for letter in ascii_lowercase)
+        yield from (name for name in names if name not in taken)
+
+
+def script(steps: Sequence[Step], taken: Collection[str] = ()) -> str:
+    """The line that ends with the last of `steps`. No variable gets a name in `taken`."""
+    steps = _connected(steps)
+    uses = [number for step in steps for number in variables_in(step.text)]
+    texts: dict[int, str] = {}
+    names = _free_names(taken)
+    statements = [f"import {module}" for module in sorted({module for step in steps for module in step.imports})]
+    for step, following in zip(steps, [*steps[1:], None], strict=True):
+        text = with_variables(step.text, texts.__getitem__)
+        if step.makes is None or following is None or step.makes not in uses:
+            statements.append(text)
+        elif uses.count(step.makes) == 1 and step.makes in variables_in(following.text):
+            texts[step.makes] = f"({text})"
+        else:
+            texts[step.makes] = next(names)
+            statements.append(f"{texts[step.makes]} = {text}")
+    line = "; ".join(statements)
+    return "; ".join(statements_of(line)) if texts else line
+
+
+def statements_of(line: str) -> list[str]:
+    """Without needless brackets. A line that is not Python stays whole."""
+    try:
+        return [ast.unparse(statement) for statement in ast.parse(line).body]
+    except SyntaxError:
+        return [line]
+
+
+def last_method(line: str) -> str:
+    """The method whose result is the value of `line`, if there is one."""
+    if "." not in line:
+        return ""
+    match ast.parse(line).body[-1]:
+        case ast.Expr(ast.Call(ast.Attribute(attr=method))):
+            return method
+    return ""

@@ -1,0 +1,222 @@
+"""Writes down, as Python text, what the tests do with the reference's functions and objects."""
+
+import functools
+import inspect
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from enum import Enum
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import msgspec
+from msgspec import structs
+
+from ...sandbox.overlay import Layout
+from ...text import clip, printable
+from .literals import Writer
+from .model import (
+    ASSIGNMENTS,
+    LONGEST_CALL,
+    MOST_STEPS,
+    OPERATORS,
+    Call,
+    Interface,
+    Step,
+    TestCall,
+    method_text,
+    script,
+    variable,
+    variables_in,
+    with_variables,
+)
+
+_BUILT_IN = (Enum, BaseException, tuple, list, dict, set, frozenset, str, int, float)
+
+Write = Callable[[object], str]
+
+
+def _argument_texts(write: Write, arguments: Sequence[object], keywords: dict[str, object]) -> list[str]:
+    return [*map(write, arguments), *(f"{name}={write(value)}" for name, value in keywords.items())]
+
+
+class CallRecorder:
+    def __init__(self, interface: Interface, folder: str | tuple[str, ...]) -> None:
+        """`folder` holds the reference's modules, or lists their files."""
+        self._interface, self._folder = interface, folder
+        self._owed: dict[str, object] = {}
+        self._modules: list[ModuleType] = []
+        self._is_busy = True  # outside a test, or inside a call
+        self._objects: dict[int, tuple[int, object]] = {}  # by id: its number, and itself so that the id lasts
+        self._steps: list[Step] = []
+        self._calls: list[TestCall] = []
+        self._has_gap = False  # a step could not be written, so later ones on objects cannot be repeated
+
+    def start_test(self) -> None:
+        self._objects, self._steps, self._calls = {}, [], []
+        self._is_busy = self._has_gap = False
+
+    def end_step(self) -> tuple[TestCall, ...]:
+        self._is_busy = True
+        return tuple(self._calls)
+
+    # Watching
+
+    def imported(self, modules: Sequence[ModuleType]) -> None:
+        self._modules = list(modules)
+        for module in modules:
+            for name in self._interface.names_in(module.__name__):
+                value = vars(module).get(name)
+                if name in self._interface.functions and callable(value):
+                    setattr(module, name, self._watched_function(name, value))
+                elif inspect.isclass(value) and name in self._interface.classes and not issubclass(value, _BUILT_IN):
+                    self._watch_class(name, value)
+                if name in vars(module):
+                    self._owed[name] = vars(module)[name]
+
+    def _listens_to(self, caller: CodeType) -> bool:
+        if self._is_busy or len(self._calls) >= MOST_STEPS or caller.co_filename.startswith(self._folder):
+            return False
+        return threading.current_thread() is threading.main_thread()
+
+    def _watched_function(self, name: str, function: Callable[..., object]) -> Callable[..., object]:
+        @functools.wraps(function)
+        def watched(*arguments: object, **keywords: object) -> object:
+            caller = sys._getframe(1).f_code
+            if not self._listens_to(caller):
+                return function(*arguments, **keywords)
+            return self._record(
+                name.partition(".")[0],
+                caller,
+                lambda write: Step(f"{name}({', '.join(_argument_texts(write, arguments, keywords))})"),
+                lambda: function(*arguments, **keywords),
+            )
+
+        return watched
+
+    def _watched_method(self, owner: str, kind: type, name: str, method: Callable[..., Any]) -> Callable[..., object]:
+        def step(write: Write, target: object, arguments: Sequence[Any], keywords: dict[str, object]) -> Step:
+            if name == "__init__":
+                return Step(f"{owner}({', '.join(_argument_texts(write, arguments, keywords))})")
+            if name == "__getattribute__":
+                return Step(f"{write(target)}.{arguments[0]}", member=arguments[0])
+            if name == "__setattr__":
+                return Step(f"{write(target)}.{arguments[0]} = {write(arguments[1])}", has_value=False)
+            text = method_text(write(target), name, _argument_texts(write, arguments, keywords))
+            return Step(text, has_value=name not in ASSIGNMENTS, member=name)
+
+        def is_lookup(arguments: Sequence[Any]) -> bool:
+            """Of a method, whose call is recorded, or of something private."""
+            if name != "__getattribute__":
+                return False
+            found = inspect.getattr_static(kind, arguments[0], None)
+            return arguments[0].startswith("_") or isinstance(found, FunctionType | staticmethod | classmethod)
+
+        @functools.wraps(method)
+        def watched(target: object, /, *arguments: object, **keywords: object) -> object:
+            caller = sys._getframe(1).f_code
+            if not self._listens_to(caller) or type(target) is not kind or is_lookup(arguments):
+                return method(target, *arguments, **keywords)
+
+            def run() -> object:
+                result = method(target, *arguments, **keywords)
+                return target if name == "__init__" else result
+
+            result = self._record(owner, caller, lambda write: step(write, target, arguments, keywords), run)
+            return None if name == "__init__" else result
+
+        return watched
+
+    def _watch_class(self, owner: str, kind: Any) -> None:
+        if kind.__init__ is object.__init__:
+            kind.__init__ = lambda *arguments, **keywords: None
+        for name in dir(kind):
+            member = inspect.getattr_static(kind, name)
+            is_public = not name.startswith("_") or name in (*OPERATORS, "__init__", "__call__")
+            if (is_public and isinstance(member, FunctionType)) or name in ("__getattribute__", "__setattr__"):
+                setattr(kind, name, self._watched_method(owner, kind, name, member))
+            elif is_public and isinstance(member, staticmethod | classmethod) and not kind.__subclasses__():
+                setattr(kind, name, staticmethod(self._watched_function(f"{owner}.{name}", getattr(kind, name))))
+
+    # Writing
+
+    def _name_of(self, value: object, caller: CodeType) -> str | None:
+        if id(value) in self._objects:
+            return variable(self._objects[id(value)][0])
+        for name, owed in self._owed.items():
+            # A small number may be a constant by chance, so the test has to mention it.
+            if owed is value and (callable(value) or name in caller.co_names):
+                return name
+        return None
+
+    def _is_library(self, name: str) -> bool:
+        file = str(getattr(sys.modules.get(name), "__file__", ""))
+        is_installed = name.partition(".")[0] in sys.stdlib_module_names or "-packages" in file
+        return is_installed and not file.startswith(self._folder) and not name.startswith(("unittest", "_pytest"))
+
+    def _written(self, caller: CodeType, describe: Callable[[Write], Step]) -> tuple[Step, bool]:
+        """The step, and whether its text is complete."""
+        writer = Writer(lambda value: self._name_of(value, caller), self._is_library)
+        gaps = []
+
+        def write(value: object) -> str:
+            try:
+                return writer.write(value)
+            except Exception:  # Unwritable, or whatever a test's own objects raise
+                gaps.append(value)
+                return "..."
+
+        return structs.replace(describe(write), imports=tuple(sorted(writer.imports))), not gaps
+
+    def _is_own_object(self, value: object) -> bool:
+        module = sys.modules.get(type(value).__module__)
+        return module in self._modules and not issubclass(type(value), _BUILT_IN)
+
+    def _reusable(self, step: Step, result: object) -> Step | None:
+        """The step with its objects numbered from 0, if they are all of one class."""
+        numbers = list(dict.fromkeys(variables_in(step.text)))
+        kinds = {type(each) for number, each in self._objects.values() if number in numbers}
+        if len(kinds) != 1 or not step.member:
+            return None
+        text = with_variables(step.text, lambda number: variable(numbers.index(number)))
+        return structs.replace(step, text=text, makes=0 if step.makes is not None and type(result) in kinds else None)
+
+    def _record(
+        self, name: str, caller: CodeType, describe: Callable[[Write], Step], run: Callable[[], object]
+    ) -> object:
+        self._is_busy = True
+        raised, result = "", None
+        step, is_complete = self._written(caller, describe)
+        try:
+            result = run()
+            return result
+        except BaseException as error:
+            raised = type(error).__name__
+            raise
+        finally:
+            if result is not NotImplemented:
+                self._add(name, step, result, raised, is_complete)
+            self._is_busy = False
+
+    def _add(self, name: str, step: Step, result: object, raised: str, is_complete: bool) -> None:
+        if self._is_own_object(result) and id(result) not in self._objects:
+            step = structs.replace(step, makes=len(self._objects))
+            self._objects[id(result)] = (len(self._objects), result)
+        uses_objects = bool(variables_in(step.text))
+        can_repeat = is_complete and not (uses_objects and self._has_gap)
+        self._has_gap |= not is_complete and (uses_objects or step.makes is not None)
+        if step.has_value:
+            text = script([*self._steps, step], self._interface.names)
+            can_repeat &= len(text) <= LONGEST_CALL
+            call = Call(name, text if can_repeat else clip(printable(text), LONGEST_CALL))
+            self._calls.append(TestCall(call, raised, can_repeat, self._reusable(step, result) if can_repeat else None))
+        is_mere_read = step.makes is None and step.text.endswith(f"\0.{step.member}")
+        if not (raised or is_mere_read) and len(self._steps) < MOST_STEPS:
+            self._steps.append(step)
+
+
+class CallObserver(CallRecorder):
+    """Records the calls of each test of a confined suite."""
+
+    def __init__(self, layout: Layout, interface: bytes) -> None:
+        super().__init__(msgspec.json.decode(interface, type=Interface), layout.folder)

@@ -1,0 +1,118 @@
+"""Has a candidate make calls, and reads its answers."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from ... import timeouts
+from ...probe import Raised, Stalled
+from ...process.outcomes import StepResult
+from ...process.session import Session
+from ...project.model import Project
+from ...sandbox.runner import Runner
+from ...source.code import Candidate, Edit
+from ...store import cache_folder
+from .. import observing
+from ..messages import CallsSubject, Detail, DrawCalls, DrawnCalls, MakeCalls, Observed, Pace, ShrinkCall
+from ..observing import ProbeBudgets
+from .answers import LONGEST_ANSWER, AnswerCodec, Mark
+from .compiled import pack
+from .model import Call, Interface
+
+_CODEC = AnswerCodec()
+SKIPPED = _CODEC.encode(Mark.SKIPPED)
+STALLED = _CODEC.encode(Stalled("time"))
+
+
+def decode(data: bytes) -> object:
+    try:
+        answer = _CODEC.decode(data) if len(data) <= LONGEST_ANSWER else Mark.OVERSIZED
+        if isinstance(answer, Raised):  # a candidate can write anything in its fields
+            classes, message = msgspec.convert((answer.classes, answer.message), tuple[tuple[str, ...], str])
+            return Raised(classes or ("BaseException",), message)
+        return answer
+    except (ValueError, msgspec.ValidationError):
+        return Mark.UNREADABLE
+
+
+def data_of(observed: Observed) -> bytes:
+    """A call that ended its process counts as one that never answered."""
+    return STALLED if observed.stopped else bytes(observed.data)
+
+
+def detail_of(observed: Observed) -> Detail:
+    return observed.detail or Detail(observed.stopped)
+
+
+class Batch(NamedTuple):
+    """Calls that are ready to be made, as often as needed."""
+
+    size: int
+    packed: tuple[bytes, ...]  # the candidate is imported afresh for each part
+    allowances: dict[int, float]
+
+    @classmethod
+    def of(cls, calls: Sequence[Call], usual_seconds: Sequence[float] = ()) -> "Batch":
+        allowances = {position: timeouts.MARGIN * seconds for position, seconds in enumerate(usual_seconds) if seconds}
+        return cls(len(calls), (pack(calls),), allowances)
+
+    @classmethod
+    def joined(cls, batches: Sequence["Batch"]) -> "Batch":
+        whole = cls(0, (), {})
+        for batch in batches:
+            allowances = {whole.size + position: seconds for position, seconds in batch.allowances.items()}
+            whole = cls(whole.size + batch.size, whole.packed + batch.packed, whole.allowances | allowances)
+        return whole
+
+
+class Answers(NamedTuple):
+    observed: list[Observed]  # one for each call, unless the candidate does not load
+    load_failure: StepResult | None
+
+
+class CallRunner:
+    def __init__(self, session: Session, project: Project, interface: Interface, inputs: Path | None) -> None:
+        self._seed, self._project = session.options.seed, project
+        storage = str(cache_folder() / "hypothesis") if session.options.cache else None
+        subject = CallsSubject(interface, str(inputs) if inputs else None, storage)
+        self._runner = Runner(session, project, f"{__package__}.host:CallsHost", subject, Observed | DrawnCalls)
+
+    def close(self) -> None:
+        self._runner.close()
+
+    def draw(self, job: DrawCalls | ShrinkCall) -> DrawnCalls:
+        return observing.draw_calls(self._runner, job)
+
+    def make(
+        self,
+        candidate: Candidate,
+        batch: Batch,
+        pace: Pace,
+        *,
+        describes: bool = False,
+        traces: bool = False,
+        reseeds: bool = False,
+    ) -> Answers:
+        job = MakeCalls(
+            candidate.sources,
+            self._seed + 1 if reseeds else self._seed,
+            batch.packed,
+            pace,
+            allowances=batch.allowances,
+            describes=describes,
+            traces=traces,
+        )
+        outer = {position: allowed + timeouts.CALL_SPARE for position, allowed in batch.allowances.items()}
+        budgets = ProbeBudgets(pace.seconds + timeouts.CALL_SPARE, outer, {}, self._project.limits.cpu_seconds)
+        seen = observing.observe(self._runner, job, batch.size, budgets, candidate.name)
+        if seen.load_failure:
+            return Answers([], seen.load_failure)
+        unreached = [Observed(msgspec.Raw(SKIPPED))] * (batch.size - len(seen.answers))
+        return Answers(seen.answers + unreached, None)
+
+    def reaches(self, edit: Edit, batch: Batch) -> bool:
+        seconds = self._project.limits.reference_seconds
+        job = MakeCalls(self._project.candidate().sources, self._seed, batch.packed, Pace(seconds))
+        return observing.reaches(self._runner, job, edit, seconds)

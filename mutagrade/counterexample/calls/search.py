@@ -1,0 +1,270 @@
+"""Searches without a written probe: it compares a candidate with the reference, call by call."""
+
+import re
+import zlib
+from collections.abc import Callable, Collection, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from ... import timeouts
+from ...errors import UsageError
+from ...mutation.scores import cover
+from ...once import Once, OncePerKey
+from ...probe.findings import Behaviour, Examination, Finding
+from ...process.outcomes import StepResult
+from ...process.session import Session
+from ...project.model import Project
+from ...source.code import Candidate, Edit
+from ...suite.results import SuiteRun
+from ...text import count
+from ..messages import Pace
+from .answers import Thing
+from .book import BookMaker, CallBook, Case, may_guess
+from .findings import Shown, call_finding
+from .interface import interface_for
+from .judging import Evidence, call_that_went_wrong, counts, loosely_tested, suspects
+from .leads import Leads
+from .model import Call, Interface, TestCall
+from .runner import SKIPPED, STALLED, Answers, Batch, CallRunner, data_of, decode, detail_of
+from .shrinking import HURRIED, Failure, Shrinker, batch_of, is_wrong
+from .starter import starting_inputs
+
+_FLOAT = re.compile(rb"-?\d+\.\d+(?:e-?\d+)?")
+_MOST_FINDINGS = 3
+_READABLE_CALL = 80  # characters
+
+
+def _rounded(number: re.Match[bytes]) -> bytes:
+    return b"%.6g" % (round(float(number[0]), 9) or 0)  # and -0.0 is 0
+
+
+def _checksum(data: bytes) -> int:
+    """The same for answers that differ only in the last digits of a float."""
+    return zlib.crc32(_FLOAT.sub(_rounded, data) if b"." in data else data)
+
+
+class OpenBook(NamedTuple):
+    """A book with what every candidate needs of it."""
+
+    book: CallBook
+    batch: Batch
+    counted: int  # the cases before this position count
+    tested: dict[str, int]  # the positions of the tests' calls, by their text
+
+    @classmethod
+    def of(cls, book: CallBook) -> Self:
+        texts = {each.call.text for calls in book.tests.values() for each in calls}
+        tested = {case.call.text: position for position, case in enumerate(book.cases) if case.call.text in texts}
+        return cls(book, batch_of(book.cases), sum(counts(case.call, book.rules) for case in book.cases), tested)
+
+
+class Comparison:
+    def __init__(self, opened: OpenBook, answers: Answers) -> None:
+        self._opened, self._observed, self.load_failure = opened, answers.observed, answers.load_failure
+        given = self._given = list(map(data_of, answers.observed))
+        wrong = {
+            position: _checksum(data)
+            for position, (case, data) in enumerate(zip(opened.book.cases, given, strict=False))
+            if data != case.expected and is_wrong(opened.book, case, data)
+        }
+        self.behaviour = Behaviour(wrong, is_whole=SKIPPED not in given)
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether a call that ends takes long. Then one that is cut short may be no hang."""
+        slow = [each for each in self._observed if each.seconds > timeouts.SLOW_CALL]
+        return any(data_of(each) != STALLED for each in slow)
+
+    def failures(self, *, counted: bool) -> list[Failure]:
+        """On the cases that count, or on the others. The smallest comes first."""
+        positions = (each for each in self.behaviour.wrong if (each < self._opened.counted) == counted)
+        return [Failure(self._opened.book.cases[position], self._observed[position]) for position in positions]
+
+    def _differs_for_a_test(self, position: int) -> bool:
+        """An object differs if any attribute does, which need not be one that the test reads."""
+        if position not in self.behaviour.wrong:
+            return False
+        answers = (self._opened.book.cases[position].expected, self._given[position])
+        return not all(isinstance(decode(data), Thing) for data in answers)
+
+    def evidence(self) -> Evidence:
+        tested = self._opened.tested
+        return Evidence(
+            wrong={text for text, position in tested.items() if self._differs_for_a_test(position)},
+            tried={text for text, position in tested.items() if self._given[position] != SKIPPED},
+        )
+
+
+class CallSearch:
+    """Nothing starts until it is needed."""
+
+    writes_tests = True
+    diagnoses = False
+
+    def __init__(
+        self,
+        session: Session,
+        project: Project,
+        inputs: Path | None,
+        record: Callable[[Interface], dict[str, tuple[TestCall, ...]]],
+        *,
+        remember: Callable[[Callable[[], CallBook]], CallBook] = lambda make: make(),
+        interface: Interface | None = None,
+        leads: Leads | None = None,
+    ) -> None:
+        """`inputs` has the author's strategies, and `record` gives the tests' calls. `remember` may cache the book."""
+        self._session, self._project, self._inputs, self._leads = session, project, inputs, leads
+        self._record, self._remember, self._has_inputs = record, remember, inputs is not None
+        self._interface = Once(lambda: interface or interface_for(project, inputs))
+        self._runner = Once(lambda: CallRunner(session, project, self._interface.get(), inputs))
+        self._opened = Once(self._open_book)
+        self._shrinker = Once(self._new_shrinker)
+        self._counted_calls = Once(lambda: batch_of(self._book.cases[: self._opened.get().counted]))
+        self._reached: OncePerKey[Edit, bool] = OncePerKey()
+
+    @property
+    def _book(self) -> CallBook:
+        return self._opened.get().book
+
+    def close(self) -> None:
+        if runner := self._runner.if_computed():
+            runner.close()
+
+    def _open_book(self) -> OpenBook:
+        interface = self._interface.get()
+        maker = BookMaker(self._session, self._project, self._inputs, interface, self._runner.get(), self._leads)
+        return OpenBook.of(self._remember(lambda: maker.make(self._record(interface))))
+
+    def _new_shrinker(self) -> Shrinker:
+        project = self._project
+        allowed = may_guess(project, self._session.options)
+        return Shrinker(self._book, self._runner.get(), project.candidate(), may_guess=allowed)
+
+    def check_reference(self) -> None:
+        if self._has_inputs:
+            self._opened.get()
+
+    def load_failure(self) -> StepResult | None:
+        """Of the reference, in the sandbox and without the tests' conftest."""
+        nothing = Batch.of([Call("", "None", "guess")])
+        return self._runner.get().make(self._project.candidate(), nothing, HURRIED).load_failure
+
+    def check_bound(self, bound: int) -> None:
+        raise UsageError("--bound needs a probe in strategies/probe.py, and this exercise has none.")
+
+    def starting_inputs(self) -> str:
+        return starting_inputs(self._book.examples)
+
+    def _compare(self, candidate: Candidate, seconds: float) -> Comparison:
+        opened = self._opened.get()
+        answers = (
+            self._runner.get().make(candidate, opened.batch, Pace(seconds)) if opened.book.cases else Answers([], None)
+        )
+        return Comparison(opened, answers)
+
+    def behaviour(self, candidate: Candidate) -> Behaviour:
+        """Of a candidate that is known to be wrong."""
+        return self._compare(candidate, timeouts.HURRIED_CALL).behaviour
+
+    def _finding(self, case: Case, got: Shown, sure: Collection[str] = (), *, needs_others: bool = False) -> Finding:
+        """`sure` are the calls of the tests that the candidate fails, which are no guesses."""
+        call, rules = case.call, self._book.rules
+        expected, rule = Shown(decode(case.expected), case.shown), self._book.rule_for(call)
+        is_guess = not (counts(call, rules) or call.text in sure)
+        return call_finding(call, expected, got, rule, is_guess=is_guess, needs_others=needs_others)
+
+    def _findings(self, witnesses: Sequence[Failure], sure: Collection[str] = ()) -> tuple[Finding, ...]:
+        findings = []
+        for case, observed, needs_others in sorted(witnesses, key=lambda witness: witness.case.call.size):
+            detail = detail_of(observed)
+            got = Shown(decode(data_of(observed)), detail.shown or None, detail.where)
+            findings.append(self._finding(case, got, sure, needs_others=needs_others))
+        return tuple(findings)
+
+    def _witnesses(
+        self,
+        candidate: Candidate,
+        compared: Comparison,
+        failures: Sequence[Failure],
+        seconds: float,
+        loose: Collection[str] = (),
+    ) -> list[Failure]:
+        """The smallest for each function or class."""
+        by_name: dict[str, list[Failure]] = {}
+        for failure in failures:
+            by_name.setdefault(failure.case.call.name, []).append(failure)
+        groups = list(by_name.values())[:_MOST_FINDINGS]
+        if not groups:
+            return []
+        pace = Pace(self._project.limits.cpu_seconds, hurries=False) if compared.is_slow else Pace(seconds)
+        return self._shrinker.get().smallest(candidate, groups, pace, loose)
+
+    def _certain_witnesses(self, candidate: Candidate, compared: Comparison, seconds: float) -> list[Failure]:
+        failures = compared.failures(counted=True)
+        witnesses = self._witnesses(candidate, compared, failures, seconds)
+        if failures and not witnesses and not compared.behaviour.is_whole:
+            # Each call ends when it is made alone, yet together they were given up, so the rest went unjudged.
+            return [failures[0]._replace(needs_others=True)]
+        return witnesses
+
+    def examine_survivor(self, candidate: Candidate, bound: int | None) -> Examination:
+        return self.examine(candidate)
+
+    def examine(self, candidate: Candidate) -> Examination:
+        """For a mutant, or other code whose results on the exercise's tests are not at hand."""
+        seconds = self._project.limits.cpu_seconds if self._has_inputs else timeouts.KNOWN_WRONG_TEST
+        compared = self._compare(candidate, seconds)
+        witnesses = self._certain_witnesses(candidate, compared, seconds)
+        return Examination(
+            self._findings(
+                witnesses or self._witnesses(candidate, compared, compared.failures(counted=False), seconds)
+            ),
+            self._opened.get().counted,
+            load_failure=compared.load_failure,
+            behaviour=compared.behaviour,
+            only_guesses=not self._has_inputs,
+        )
+
+    def examine_solution(
+        self, candidate: Candidate, run: SuiteRun, failed: Collection[str], *, tries_guesses: bool
+    ) -> Examination:
+        """`failed` are the ids of the tests that count against it in `run`. It `tries_guesses` even beside a pass."""
+        if run.load_failure or not (self._has_inputs or failed or tries_guesses):
+            return Examination()
+        could_pass = self._has_inputs and not failed
+        seconds = self._project.limits.cpu_seconds if could_pass else timeouts.HURRIED_CALL
+        compared = self._compare(candidate, seconds)
+        if compared.load_failure:
+            return Examination(load_failure=compared.load_failure if self._has_inputs else None)
+
+        tests, counted, evidence = self._book.tests, self._opened.get().counted, compared.evidence()
+        certain = self._certain_witnesses(candidate, compared, seconds)
+        guessed = []
+        if failed or (tries_guesses and not certain):
+            names, loose = suspects(tests, failed, self._book.examples), loosely_tested(tests, failed, evidence)
+            failures = compared.failures(counted=False)
+            telling = [each for each in failures if each.case.call.name in names and each.is_telling(loose)]
+            guessed = self._witnesses(candidate, compared, telling, timeouts.HURRIED_CALL, loose)
+        sure = {each.call.text for test in failed for each in tests.get(test, ())}
+        return Examination(
+            self._findings([*certain, *guessed] if failed else certain, sure),
+            counted,
+            coverage=count(counted, "call") if self._has_inputs else "",
+            behaviour=compared.behaviour,
+            calls={test: call_that_went_wrong(tests.get(test, ()), evidence) for test in failed},
+            doubts=() if failed else self._findings(guessed),
+        )
+
+    def reaches(self, edit: Edit, bound: int | None) -> bool:
+        """Whether any call that counts makes the reference run the code that `edit` changes."""
+        return self._reached.get(edit, lambda: self._runner.get().reaches(edit, self._counted_calls.get()))
+
+    def best_catches(self, behaviours: Mapping[str, Behaviour]) -> list[Finding]:
+        """A few readable calls that between them catch as many of these candidates as any could."""
+        readable = {at: case for at, case in enumerate(self._book.cases) if len(case.call.text) <= _READABLE_CALL}
+        cases = {case.call.text: case for case in readable.values()}
+        caught = {
+            case.call.text: [name for name, behaviour in behaviours.items() if position in behaviour.wrong]
+            for position, case in readable.items()
+        }
+        return [self._finding(cases[text], Shown(None, "")) for text in cover(caught)]

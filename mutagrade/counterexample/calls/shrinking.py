@@ -1,0 +1,179 @@
+"""Shrinks a call that a candidate gets wrong, and makes sure that it goes wrong alone too."""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+from msgspec import structs
+
+from ... import timeouts
+from ...once import OncePerKey
+from ...probe import Raised, Stalled
+from ...source.code import Candidate
+from ..messages import Observed, Pace, ShrinkCall
+from .book import CallBook, Case, case_of, errors_in, sighting, usage_in
+from .guesses import Guesser
+from .judging import counts, is_blatant, is_same, is_usable
+from .model import Call
+from .runner import SKIPPED, Batch, CallRunner, data_of, decode, detail_of
+
+_SHORT_ANSWER = 200  # bytes
+_MOST_ROUNDS = 20
+_MOST_NEIGHBOURS = 200
+_MOST_PRELUDES = 4
+_MOST_SLOW_CALLS = 10
+_PATIENCE = 2  # a round is one call and its neighbours, which tend to hang alike
+HURRIED = Pace(timeouts.HURRIED_CALL)
+
+
+class Failure(NamedTuple):
+    case: Case
+    observed: Observed
+    needs_others: bool = False  # it went wrong only after other calls, and no short run of them was found
+
+    def is_telling(self, loose: Collection[str]) -> bool:
+        """`loose` are the functions and classes for which several answers seem to be right."""
+        return self.case.call.name not in loose or is_blatant(
+            decode(self.case.expected), decode(data_of(self.observed))
+        )
+
+
+class _Round(NamedTuple):
+    cases: list[Case]
+    batch: Batch
+
+
+def _differ(expected: bytes, data: bytes, tolerance: float) -> bool:
+    try:
+        return not is_same(decode(expected), decode(data), tolerance)
+    except Exception:  # a wrong or forged answer can have any shape
+        return True
+
+
+_differ_when_short = lru_cache(maxsize=20_000)(_differ)  # a class gives the same few answers over and over
+
+
+def is_wrong(book: CallBook, case: Case, data: bytes) -> bool:
+    if data in (case.expected, SKIPPED):
+        return False
+    if case.is_command:
+        return isinstance(decode(data), Raised | Stalled)
+    differ = _differ_when_short if len(data) <= _SHORT_ANSWER else _differ
+    return differ(case.expected, data, book.rule_for(case.call).tolerance)
+
+
+def batch_of(cases: Sequence[Case]) -> Batch:
+    return Batch.of([case.call for case in cases], [case.seconds for case in cases])
+
+
+class Shrinker:
+    """The reference answers each smaller call once, for all candidates, and never in their process."""
+
+    def __init__(self, book: CallBook, runner: CallRunner, reference: Candidate, *, may_guess: bool) -> None:
+        self._book, self._runner, self._reference = book, runner, reference
+        self._known = {case.call.text for case in book.cases}
+        self._errors, self._usage = errors_in(book.tests), usage_in(book.tests)
+        self._guessers = {name: Guesser(name, texts) for name, texts in book.examples.items()} if may_guess else {}
+        self._rounds: OncePerKey[Call, _Round] = OncePerKey()
+
+    def _smaller_calls(self, call: Call) -> Sequence[Call]:
+        if call.choices:
+            return self._runner.draw(ShrinkCall(call, self._usage)).calls
+        if counts(call, self._book.rules) or call.name not in self._guessers:
+            return ()  # a test's call, whose variants nobody has vouched for
+        return self._guessers[call.name].smaller(call)
+
+    def _round(self, case: Case) -> _Round:
+        """The case itself, and then smaller ones. A smaller one that is in the book has been tried already."""
+        calls = sorted(
+            (each for each in self._smaller_calls(case.call) if each.text not in self._known),
+            key=lambda each: each.size,
+        )
+        if len(calls) > _MOST_NEIGHBOURS:  # the smallest, and a spread of the rest
+            half = _MOST_NEIGHBOURS // 2
+            calls = calls[:half] + calls[half :: len(calls) // half]
+        cases = [case]
+        if calls:
+            pace = Pace(timeouts.HURRIED_CALL, seconds_per_name=timeouts.GUESSES)
+            answers = self._runner.make(self._reference, Batch.of(calls), pace, describes=True)
+            pairs = zip(calls, answers.observed, strict=False)
+            cases += [
+                case_of(call, seen, self._book.commands)
+                for call, seen in pairs
+                if is_usable(sighting(call, seen), self._errors)
+            ]
+        return _Round(cases, batch_of(cases))
+
+    def _failures(self, candidate: Candidate, rounds: Sequence[_Round], pace: Pace) -> list[list[Failure]]:
+        """For each round. They share a process, in which each meets the candidate freshly imported."""
+        batch = Batch.joined([each.batch for each in rounds])
+        observed = iter(
+            self._runner.make(candidate, batch, structs.replace(pace, patience=_PATIENCE), describes=True).observed
+        )
+        answered = [list(map(Failure, each.cases, observed)) for each in rounds]
+        return [
+            [each for each in tried if is_wrong(self._book, each.case, data_of(each.observed))] for tried in answered
+        ]
+
+    def _preludes(self, case: Case) -> Iterator[str]:
+        yield case.call.text
+        cases = self._book.cases
+        earlier = cases[: cases.index(case)]
+        yield from (each.call.text for each in reversed(earlier[-(_MOST_PRELUDES - 1) :]))
+
+    def _after_another_call(self, candidate: Candidate, first: Failure) -> Failure:
+        """For code that carries something over from one call to the next."""
+        for prelude in self._preludes(first.case):
+            call = Call(first.case.call.name, f"{prelude}; {first.case.call.text}", first.case.call.origin)
+            case = structs.replace(first.case, call=call)
+            for failure in self._failures(candidate, [_Round([case], batch_of([case]))], HURRIED)[0]:
+                if not detail_of(failure.observed).is_early:
+                    return failure
+        return first._replace(needs_others=True)
+
+    def _shrunk(
+        self, candidate: Candidate, starts: Sequence[Case], pace: Pace, loose: Collection[str] = ()
+    ) -> dict[Case, Failure]:
+        """For each start, the smallest call from it that goes wrong alone. One that is right alone is left out."""
+        confirmed: dict[Case, Failure] = {}
+        trying = {start: start for start in starts}
+        for _ in range(_MOST_ROUNDS):
+            if not trying:
+                break
+            rounds = [self._rounds.get(case.call, partial(self._round, case)) for case in trying.values()]
+            results = self._failures(candidate, rounds, HURRIED if confirmed and pace.hurries else pace)
+            tried, trying = trying, {}
+            for (start, case), failures in zip(tried.items(), results, strict=True):
+                if failures and failures[0].case.call == case.call:
+                    confirmed[start] = failures[0]
+                    if smaller := [each for each in failures[1:] if each.is_telling(loose)]:
+                        trying[start] = smaller[0].case
+        return confirmed
+
+    def _fallback(self, candidate: Candidate, failures: Sequence[Failure], pace: Pace) -> Failure | None:
+        """The first of them is right when it is called alone. If it was a hang, that may have been a matter of time."""
+        for failure in failures[:_MOST_SLOW_CALLS]:
+            if failure is not failures[0] and (shrunk := self._shrunk(candidate, [failure.case], pace)):
+                return shrunk[failure.case]
+            if not isinstance(decode(data_of(failure.observed)), Stalled):
+                return self._after_another_call(candidate, failure)
+        return None
+
+    def smallest(
+        self, candidate: Candidate, groups: Sequence[Sequence[Failure]], pace: Pace, loose: Collection[str]
+    ) -> list[Failure]:
+        """A witness for each group of failures, in which the smallest comes first."""
+        starts = []
+        for failures in groups:
+            # A test's call cannot shrink, so a drawn one is tried too.
+            drawn = next((each for each in failures if each.case.call.choices), failures[0])
+            starts.append([failures[0].case, drawn.case])
+        shrunk = self._shrunk(candidate, [case for cases in starts for case in cases], pace, loose)
+        witnesses = []
+        for failures, cases in zip(groups, starts, strict=True):
+            found = [shrunk[case] for case in cases if case in shrunk]
+            best = (
+                min(found, key=lambda each: each.case.call.size) if found else self._fallback(candidate, failures, pace)
+            )
+            witnesses += [best] if best else []
+        return witnesses

@@ -1,1 +1,0 @@
-"""What the commands share: running suites and probes on candidates, and remembering the results."""

@@ -1,0 +1,38 @@
+"""Binds the learner's modules to their references, for plain pytest and mutmut."""
+
+import os
+import sys
+from pathlib import Path
+
+from ..errors import ExerciseError
+from ..sandbox.overlay import Aliases, Layout, Overlay
+from ..sandbox.protocol import INSIDE_RUNNER, REFERENCE_PLUGIN
+from ..source.code import module_name
+from .catalog import StrPath, dependencies_of
+from .folder import read_settings
+
+
+def bind_dependencies(conftest: StrPath) -> None:
+    """Call this as `bind_dependencies(__file__)` in an exercise's conftest.py.
+
+    Under plain pytest and mutmut, it binds the learner-side names of the exercise's dependencies to their references.
+    Under mutagrade, which has chosen them already, it does nothing.
+    """
+    conftest = Path(conftest)
+    if os.environ.get(INSIDE_RUNNER):
+        return
+    roots = [folder for folder in conftest.resolve().parents if (folder / "pyproject.toml").is_file()]
+    if not roots:
+        raise ExerciseError(f"{conftest} is not inside an exercise: no folder above it has a pyproject.toml.")
+    # mutmut runs a copy, in a folder inside the real exercise; a dependency's path starts from the real one.
+    is_mutmuts_copy = "MUTANT_UNDER_TEST" in os.environ and roots[0].parent in roots
+    root = roots[0].parent if is_mutmuts_copy else roots[0]
+    sources = [source for dependency in dependencies_of(root) for source in dependency.project.candidate().sources]
+    settings, aliases = read_settings(root)[0], {}
+    if conftest.stem == REFERENCE_PLUGIN:
+        # By its path, so that mutmut finds its mutants. The reference's helpers lie beside it.
+        aliases[module_name(settings.unit)] = module_name(settings.reference)
+        sys.modules.pop(module_name(settings.unit), None)  # a library may have the same name
+        sys.path.append(str(roots[0] / "impl"))
+    sys.meta_path.insert(0, Overlay(Layout(tuple(sources), hides_exercise=False)))
+    sys.meta_path.insert(0, Aliases(aliases))

@@ -1,0 +1,76 @@
+"""What judges a candidate for an exercise: its assigned tests, and its search for a difference."""
+
+from functools import partial
+from typing import Protocol
+
+from ..counterexample.calls.book import CallBook, recorded_calls
+from ..counterexample.calls.model import Interface, TestCall
+from ..counterexample.calls.search import CallSearch
+from ..counterexample.probe_search import ProbeSearch
+from ..probe.findings import Behaviour, Examination
+from ..process.session import Session
+from ..project.model import Project
+from ..source.code import Candidate, Edit
+from ..suite.confined.suite import ConfinedSuite
+from .cache import cached
+from .model import Exercise, with_regressions
+from .policy import counted_tests
+
+
+class Search(Protocol):
+    @property
+    def writes_tests(self) -> bool: ...
+
+    @property
+    def diagnoses(self) -> bool:
+        """Whether it names mistakes by rules of its own."""
+
+    def close(self) -> None: ...
+
+    def check_reference(self) -> None:
+        """Raises ExerciseError if the probe and the reference do not fit."""
+
+    def check_bound(self, bound: int) -> None:
+        """Raises UsageError for a bound that the probe refuses."""
+
+    def examine_survivor(self, candidate: Candidate, bound: int | None) -> Examination: ...
+
+    def examine(self, candidate: Candidate) -> Examination: ...
+
+    def behaviour(self, candidate: Candidate) -> Behaviour: ...
+
+    def reaches(self, edit: Edit, bound: int | None) -> bool: ...
+
+
+def _recorded_afresh(session: Session, project: Project, interface: Interface) -> dict[str, tuple[TestCall, ...]]:
+    if not project.suite.paths:
+        return {}
+    with ConfinedSuite(session, project, project.suite) as suite:
+        return recorded_calls(suite, project, interface)
+
+
+def call_search(session: Session, exercise: Exercise, suite: ConfinedSuite | None = None) -> CallSearch:
+    """If the exercise's `suite` has a server already, the calls of its tests are recorded there."""
+    project = exercise.project
+    record = partial(recorded_calls, suite, project) if suite else partial(_recorded_afresh, session, project)
+    remember = partial(cached, session, exercise, "calls", CallBook)
+    return CallSearch(session, project, exercise.known.inputs, record, remember=remember)
+
+
+def search_for(session: Session, exercise: Exercise) -> Search:
+    """Returns the session's one search for this exercise."""
+    known = exercise.known
+    return session.once(
+        ("search", exercise.id),
+        lambda: (
+            ProbeSearch(session, exercise.project, known.probe, known.mutants)
+            if known.probe
+            else call_search(session, exercise)
+        ),
+    )
+
+
+def assigned_suite(session: Session, exercise: Exercise) -> ConfinedSuite:
+    """Returns the tests that grade a solution: the exercise's own, and those of earlier ones that must keep passing."""
+    choose = partial(counted_tests, exercise.project.suite.paths, exercise.assignment)
+    return ConfinedSuite(session, exercise.project, with_regressions(exercise), choose)

@@ -1,0 +1,175 @@
+"""Runs an exercise's mutants against its own suite or a user's, and searches for a difference in the survivors."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from typing import NamedTuple
+
+from ..errors import UsageError
+from ..mutation.campaign import Campaign
+from ..mutation.generated import GeneratedMutants, Scope
+from ..mutation.history import History
+from ..mutation.plans import Plan
+from ..mutation.results import MatrixReport, MutantResult
+from ..mutation.scores import (
+    VettedSuite,
+    matrix_report,
+    mutant_result,
+    reference_rejections,
+    solution_rejections,
+    why_ungradable,
+    with_probe,
+)
+from ..once import Once, OncePerKey
+from ..options import Progress
+from ..probe.findings import Examination
+from ..process.session import Session
+from ..project.model import Project, Suite
+from ..source.code import Candidate, Mutant, Which
+from ..suite.confined.suite import ConfinedSuite
+from ..suite.coverage import Coverage
+from ..suite.results import SuiteRun
+from ..suite.vetting import require_tests
+from .cache import cached
+from .judges import Search, search_for
+from .model import Exercise
+
+_WORTH_TRACING = 50  # With so many generated mutants, one more run of the suite pays for itself in quicker kills.
+_SEARCHES_PER_CORE = 4  # Most of them wait while the reference is probed.
+
+
+class MatrixRequest(NamedTuple):
+    suite: Suite
+    which: Which = "named"
+    only: tuple[str, ...] = ()
+    first_kill: bool = False
+    bound: int | None = None
+    right_solutions: bool = False  # A test must also pass on these to kill.
+    witnesses: bool = False  # The killed mutants are probed too.
+    threshold: float | None = None  # With one, the score decides, and not the survivors and the claims.
+    checks_kills: bool = True  # `verify` has done that for an exercise's own suite.
+
+
+def select_mutants(session: Session, project: Project, named: Sequence[Mutant], request: MatrixRequest) -> list[Mutant]:
+    def generate() -> list[Mutant]:
+        with closing(GeneratedMutants(session, project.units, project.mutmut_options)) as generated:
+            return list(generated)
+
+    mutants = [] if request.which == "generated" else list(named)
+    mutants += [] if request.which == "named" else session.once(("generated mutants", project.units), generate)
+    return list(filter(Scope(request.only).has, mutants))
+
+
+class SuiteGrader:
+    def __init__(self, session: Session, exercise: Exercise, request: MatrixRequest) -> None:
+        self._session, self._exercise, self._request = session, exercise, request
+        self._is_own = request.suite == exercise.project.suite
+        if self._is_own:
+            require_tests(exercise.id, request.suite.paths)
+        self.suite = ConfinedSuite(session, exercise.project, request.suite)
+        self.vetted = Once(self._vet)
+
+    def close(self) -> None:
+        self.suite.close()
+
+    def _vet(self) -> VettedSuite:
+        baseline = self.suite.baseline
+        passing, rejections = baseline.passing, reference_rejections(baseline)
+        solutions = self._exercise.known.solutions if self._request.right_solutions else ()
+        runs = self._session.map(lambda solution: self.suite.run_right_solution(solution, passing), solutions)
+        for solution, run in zip(solutions, runs, strict=True):
+            rejections += solution_rejections(solution.name, passing, run)
+        flaky = self.suite.flaky_among(baseline.tests, baseline.run)
+        return VettedSuite(baseline, tuple(rejections), self._is_own).with_flaky(flaky)
+
+    def failures_on(self, solution: Candidate) -> list[str]:
+        """Returns the names of the tests that pass on right code, and not on `solution`."""
+        usable = self.vetted.get().usable
+        run = self.suite.run_right_solution(solution, usable)
+        return [test.name for test in usable if run.load_failure or run.outcome(test.id).is_failure]
+
+    def _coverage_without_a_probe(self) -> Coverage | None:
+        """It tells `uncovered` from `survived`. A probe says more, and then takes its place."""
+        is_needed = self._request.which != "named" and not self._exercise.known.can_triage
+        return self.suite.coverage if not why_ungradable(self._exercise.id, self.vetted.get()) and is_needed else None
+
+    def _campaign(
+        self, mutants: Sequence[Mutant], progress: Progress, on_result: Callable[[Mutant, MutantResult], None]
+    ) -> tuple[VettedSuite, list[MutantResult]]:
+        request, vetted, coverage = self._request, self.vetted.get(), self._coverage_without_a_probe()
+        if why_ungradable(self._exercise.id, vetted):
+            return vetted, [mutant_result(mutant, SuiteRun(), vetted.baseline, ()) for mutant in mutants]
+        is_worth_tracing = (
+            request.first_kill and sum(mutant.origin == "generated" for mutant in mutants) >= _WORTH_TRACING
+        )
+        coverage = coverage or (self.suite.coverage if is_worth_tracing else Coverage(vetted.baseline))
+        plans = [Plan.of(mutant, coverage) for mutant in mutants]
+        campaign = Campaign(
+            self.suite,
+            vetted,
+            plans,
+            History(),
+            progress,
+            first_kill=request.first_kill,
+            checks_kills=request.checks_kills,
+            on_result=on_result,
+        )
+        campaign.run()
+        return campaign.conclude(tells_uncovered=not self._exercise.known.can_triage)
+
+    def report(
+        self, named: Sequence[Mutant], search: Search | None = None, progress: Progress = lambda done, total: None
+    ) -> MatrixReport:
+        session, exercise, request = self._session, self._exercise, self._request
+        if search and request.bound is not None:
+            search.check_bound(request.bound)
+        _, mutants = session.both(
+            self._coverage_without_a_probe, lambda: select_mutants(session, exercise.project, named, request)
+        )
+        threads, begun = _SEARCHES_PER_CORE * session.options.workers, itertools.count()
+        examinations: OncePerKey[str, Examination] = OncePerKey()
+
+        def examine(mutant: Mutant, result: MutantResult) -> MutantResult:
+            if search is None or not (result.status.is_gap or (request.witnesses and result.killed_by)):
+                return result
+            candidate = exercise.project.candidate(mutant.id, mutant.sources)
+            examined = examinations.get(mutant.id, lambda: search.examine_survivor(candidate, request.bound))
+            return with_probe(result, examined, lambda: search.reaches(mutant.edits[0], request.bound))
+
+        def begin_search(mutant: Mutant, result: MutantResult) -> None:
+            """The first searches start beside the tests, as they have to wait for their server and the reference."""
+            if search and result.status.is_gap and next(begun) < threads:
+                session.submit(lambda: examine(mutant, result))
+
+        vetted, results = self._campaign(mutants, progress, begin_search)
+        if not why_ungradable(exercise.id, vetted):
+            results = session.share(lambda pair: examine(*pair), zip(mutants, results, strict=True), threads)
+        return matrix_report(exercise.id, vetted, results, first_kill=request.first_kill, threshold=request.threshold)
+
+
+def _no_mutants(exercise: Exercise, request: MatrixRequest) -> UsageError:
+    if request.only:
+        return UsageError(f"--only matches no mutant of {exercise.id}. Give ids as `mutagrade matrix` prints them.")
+    if request.which == "named":
+        return UsageError(f"{exercise.id} has no named mutants. Try --mutants generated.")
+    kind = "generated" if request.which == "generated" else "usable"
+    return UsageError(
+        f"{exercise.id} has no {kind} mutants. Its reference has no function to mutate, or --since leaves none."
+    )
+
+
+def run_matrix(
+    session: Session, exercise: Exercise, named: Sequence[Mutant], request: MatrixRequest, progress: Progress
+) -> tuple[MatrixReport, list[Mutant]]:
+    """Returns the report, from the cache where it can be, and the mutants in it."""
+
+    def compute() -> MatrixReport:
+        report = SuiteGrader(session, exercise, request).report(named, search_for(session, exercise), progress)
+        if not (report.mutants or report.message):
+            raise _no_mutants(exercise, request)
+        return report
+
+    # A user's tests may import or read anything, so no hash can vouch for them.
+    is_own = request.suite == exercise.project.suite
+    report = cached(session, exercise, request, MatrixReport, compute) if is_own else compute()
+    return report, select_mutants(session, exercise.project, named, request)

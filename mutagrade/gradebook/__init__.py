@@ -1,1 +1,0 @@
-"""The instructor's own spreadsheets: a platform's exported gradebook, and overrides."""

@@ -1,0 +1,262 @@
+"""From runs to results: which test killed which mutant, which claims hold, and whether the suite passes."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+
+from msgspec import Struct, structs
+
+from ..errors import ExerciseError
+from ..probe.findings import Examination
+from ..process.outcomes import IMPORT, StepOutcome, StepResult
+from ..source.code import Mutant
+from ..suite.results import Baseline, SuiteRun, Test, by_function
+from ..suite.vetting import explain_load_failure, require_loaded
+from ..suite.worker.events import FINISH
+from ..text import one_line, share
+from .results import FalseClaim, MatrixReport, MutantResult, MutantStatus, Rejection
+
+_NO_TESTS_COLLECTED = "exit code 5"
+_GOT_NO_TURN = "it did not run on that mutant"
+
+
+def _why_invalid(mutant: Mutant, run: SuiteRun) -> str:
+    """A named mutant is a bug that the tests owe a kill, so they cannot shed it by failing to load."""
+    failure = run.load_failure
+    if failure and (failure.step == IMPORT or mutant.origin == "generated"):
+        return one_line(explain_load_failure(failure, "it"), 400)
+    if FINISH in run.failures and run.steps[FINISH].message.endswith(_NO_TESTS_COLLECTED):
+        return "pytest finds no tests"
+    return mutant.defect
+
+
+def mutant_result(mutant: Mutant, run: SuiteRun, baseline: Baseline, row: Sequence[Test]) -> MutantResult:
+    """Only usable tests have run. Those in `row` have their outcome listed unless they passed."""
+    invalidity, tests = _why_invalid(mutant, run), baseline.by_id
+    # The tests of some files can run although those of another do not load.
+    failed = [step for step in run.steps if step in tests] if run.load_failure else run.failures
+    killers = [] if invalidity else [run.steps[step] for step in failed if run.outcome(step).is_failure]
+    outcomes = {tests[each.step].name if each.step in tests else each.label: each.outcome for each in killers}
+    refused = next((f"it was kept from changing {one_line(each.refused)}" for each in killers if each.refused), "")
+    status = MutantStatus.KILLED if killers else MutantStatus.SURVIVED
+    return MutantResult(
+        id=mutant.id,
+        origin=mutant.origin,
+        designated=mutant.designated,
+        killed_by=tuple(outcomes),
+        status=MutantStatus.INVALID if invalidity else status,
+        group=mutant.group,
+        name=mutant.name,
+        symptom=mutant.symptom,
+        required=mutant.required,
+        outcomes={test.name: run.outcome(test.id) for test in row if not run.passed(test.id)} | outcomes,
+        killed_by_designated=any(
+            tests[each.step].answers_to(mutant.designated) for each in killers if each.step in tests
+        ),
+        reason=invalidity or refused,
+    )
+
+
+def with_uncovered(results: Sequence[MutantResult], unreached: Mapping[str, object]) -> list[MutantResult]:
+    """`unreached` has the line of each mutant that no test was seen to run.
+
+    A kill shows that a test depends on its line, even where the tracer cannot see it run, as in compiled code.
+    """
+    noticed = {unreached[each.id] for each in results if each.id in unreached and each.status is MutantStatus.KILLED}
+    uncovered = {name for name, line in unreached.items() if line not in noticed}
+    return [
+        structs.replace(each, status=MutantStatus.UNCOVERED)
+        if each.id in uncovered and each.status is MutantStatus.SURVIVED
+        else each
+        for each in results
+    ]
+
+
+def with_probe(result: MutantResult, examined: Examination, is_reached: Callable[[], bool]) -> MutantResult:
+    """A generated survivor is harmless, as far as the probe looked, if its line ran and no clause broke.
+
+    A named one stays a survivor: its author says that it is a bug, and the probe has a bound.
+    """
+    if examined.load_failure:
+        return result
+    result = structs.replace(result, findings=examined.findings, cases_tried=examined.cases)
+    is_inconclusive = examined.findings or examined.unsent or examined.only_guesses
+    if result.status is not MutantStatus.SURVIVED or result.origin == "named" or is_inconclusive:
+        return result
+    if is_reached():
+        return structs.replace(result, status=MutantStatus.NO_DIFFERENCE)
+    return structs.replace(result, unreached=True)
+
+
+def mutation_score(results: Sequence[MutantResult]) -> float:
+    killed = sum(result.status is MutantStatus.KILLED for result in results)
+    return share(killed, killed + sum(result.status.is_gap for result in results))
+
+
+def _refutation(result: MutantResult, claimants: Sequence[Test], usable: Collection[str]) -> str:
+    """Why none of `claimants`, the cases of one test function, killed the mutant; empty if one did."""
+    if any(test.name in result.killed_by for test in claimants):
+        return ""
+    if not any(test.name in usable for test in claimants):
+        return "it does not pass on right code"
+    # A test that neither killed nor passed has its outcome listed.
+    if all(test.name in result.outcomes or test.name not in usable for test in claimants):
+        return _GOT_NO_TURN
+    return "it passes on that mutant"
+
+
+def false_claims(
+    results: Sequence[MutantResult],
+    tests: Sequence[Test],
+    usable: Collection[str],
+    *,
+    own_suite: bool,
+    first_kill: bool,
+) -> Iterator[FalseClaim]:
+    """Designations and CATCHES headers that the run contradicts. An invalid mutant proves nothing either way."""
+    claiming = by_function(test for test in tests if test.header.catches)
+    for result in results:
+        if result.status is MutantStatus.INVALID:
+            continue
+        claims = [(name, cases) for name, cases in claiming.items() if result.id in cases[0].header.catches]
+        designated = [test for test in tests if test.answers_to(result.designated)] if result.designated else []
+        if result.designated and not designated and own_suite:
+            message = f"{result.id} is designated to {result.designated}, but there is no such test"
+            yield FalseClaim("designated", result.designated, result.id, message)
+        elif designated and not any(cases == designated for _, cases in claims):
+            claims.append((result.designated or "", designated))
+        for name, cases in claims:
+            why = _refutation(result, cases, usable)
+            if not why or (first_kill and result.killed_by and why == _GOT_NO_TURN):
+                continue
+            if result.id in cases[0].header.catches:
+                yield FalseClaim("catches", name, result.id, f"{name} claims CATCHES {result.id}, but {why}")
+            else:
+                yield FalseClaim("designated", name, result.id, f"{name} is designated to kill {result.id}, but {why}")
+
+
+def sole_killers(results: Sequence[MutantResult]) -> dict[str, tuple[str, ...]]:
+    """The tests without which some mutant would survive, with those mutants."""
+    sole: dict[str, tuple[str, ...]] = {}
+    for result in results:
+        if len(result.killed_by) == 1:
+            sole[result.killed_by[0]] = (*sole.get(result.killed_by[0], ()), result.id)
+    return sole
+
+
+def cover(kills: Mapping[str, Collection[str]]) -> list[str]:
+    """Few tests that between them make all of `kills`: greedily, the earlier test winning a tie."""
+    alive = {mutant for killed in kills.values() for mutant in killed}
+    left, chosen = list(kills), []
+    while alive:
+        best = max(left, key=lambda test: len(alive.intersection(kills[test])))
+        left.remove(best)
+        chosen.append(best)
+        alive.difference_update(kills[best])
+    for test in reversed(chosen):  # later picks may have made an earlier one needless
+        if set(kills[test]).issubset(mutant for other in chosen if other != test for mutant in kills[other]):
+            chosen.remove(test)
+    return [test for test in kills if test in chosen]
+
+
+def redundant_tests(results: Sequence[MutantResult], tests: Sequence[str]) -> tuple[str, ...]:
+    """Tests that add no kill: all of them together could go, and the same mutants would die."""
+    kills: dict[str, list[str]] = {test: [] for test in tests}
+    for result in results:
+        for test in result.killed_by:
+            kills.setdefault(test, []).append(result.id)  # a mutant may bring a test of its own
+    needed = cover(kills)
+    return tuple(test for test in tests if test not in needed)
+
+
+class VettedSuite(Struct, frozen=True):
+    """A suite after its runs on right code."""
+
+    baseline: Baseline
+    rejections: tuple[Rejection, ...] = ()
+    is_own: bool = False  # It is an exercise's course tests, and not a user's.
+    flaky: frozenset[str] = frozenset()
+    is_project: bool = False  # It is an ordinary project's, which is refused unless it is green.
+
+    @property
+    def usable(self) -> list[Test]:
+        """The tests that pass on all right code, every time. No other test can kill."""
+        unusable = self.flaky.union(rejection.test for rejection in self.rejections)
+        return [test for test in self.baseline.passing if test.name not in unusable]
+
+    def with_flaky(self, names: Collection[str]) -> "VettedSuite":
+        """A flaky test that failed on right code is named as flaky, whichever way its runs happened to fall."""
+        rejections = tuple(rejection for rejection in self.rejections if rejection.test not in names)
+        return structs.replace(self, rejections=rejections, flaky=self.flaky.union(names))
+
+
+def _rejection(test: Test, solution: str, result: StepResult) -> Rejection:
+    return Rejection(test.name, solution, result.with_advice(one_line(result.message)))
+
+
+def reference_rejections(baseline: Baseline) -> list[Rejection]:
+    run = baseline.run
+    failed = [test for test in baseline.tests if run.outcome(test.id).is_failure]
+    return [_rejection(test, "reference", run.steps[test.id]) for test in failed]
+
+
+def solution_rejections(solution: str, tests: Iterable[Test], run: SuiteRun) -> list[Rejection]:
+    """The tests that fail on a right solution. If the suite does not load on it, they all do."""
+    failure = run.load_failure
+    if failure and failure.step == IMPORT:
+        raise ExerciseError(f"the right solution {solution} does not import: {failure.message}")
+    results = [(test, run.steps.get(test.id, failure)) for test in tests]
+    return [_rejection(test, solution, result) for test, result in results if result and result.outcome.is_failure]
+
+
+def why_ungradable(exercise_id: str, suite: VettedSuite) -> str:
+    """Empty if the suite can be graded. Raises ExerciseError if the exercise itself is at fault."""
+    failure = suite.baseline.run.load_failure
+    if suite.is_own or (failure and failure.step == IMPORT):
+        require_loaded(exercise_id, suite.baseline)
+    if failure:
+        return f"the suite does not import: {one_line(failure.message, 400)} {failure.advice}".rstrip()
+    if not suite.baseline.tests:
+        return "the suite holds no tests. Name files test_*.py and functions test_*."
+    if suite.usable:
+        return ""
+    return f"no test passes on right code{' every time' if suite.flaky else ''}, so none can kill a mutant"
+
+
+def suite_passes(report: MatrixReport) -> bool:
+    """With a threshold, as `mutate` judges; without one, as `matrix` does."""
+    survivors = [mutant for mutant in report.mutants if mutant.status.is_gap]
+    if report.message:
+        return False
+    if report.threshold is None:
+        is_broken = any(mutant.status is MutantStatus.INVALID and mutant.origin == "named" for mutant in report.mutants)
+        return not (survivors or report.false_claims or is_broken)
+    spares_required = any(mutant.required for mutant in survivors)
+    return report.score >= share(report.threshold, 1) and not spares_required and not report.rejects_right
+
+
+def matrix_report(
+    exercise_id: str, suite: VettedSuite, results: Sequence[MutantResult], *, first_kill: bool, threshold: float | None
+) -> MatrixReport:
+    tests, usable = suite.baseline.tests, [test.name for test in suite.usable]
+    run, message = suite.baseline.run, "" if suite.is_project else why_ungradable(exercise_id, suite)
+    has_nothing_to_score = suite.is_project and all(result.status is MutantStatus.INVALID for result in results)
+    claims = () if message else false_claims(results, tests, usable, own_suite=suite.is_own, first_kill=first_kill)
+    report = MatrixReport(
+        id=exercise_id,
+        tests=tuple(test.name for test in tests),
+        mutants=tuple(results),
+        score=1.0 if has_nothing_to_score else mutation_score(results),
+        passed=not message,  # a suite that can be graded is judged below
+        message=message,
+        false_claims=tuple(claims),
+        rejects_right=suite.rejections,
+        not_run=tuple(
+            test.name for test in tests if run.outcome(test.id) is StepOutcome.NOT_RUN or run.excuse(test.id)
+        ),
+        first_kill=first_kill,
+        sole_killers={} if first_kill else sole_killers(results),
+        redundant=() if first_kill else redundant_tests(results, usable),
+        threshold=threshold,
+        flaky=tuple(test.name for test in tests if test.name in suite.flaky),
+        is_project=suite.is_project,
+    )
+    return structs.replace(report, passed=report.passed and suite_passes(report))

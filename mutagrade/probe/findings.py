@@ -1,0 +1,160 @@
+"""From a probe's observations to findings: the smallest case for each mistake and each broken clause."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from ..process.outcomes import StepResult
+from ..text import clip, contrasted, printable
+from . import Blame, Clause, Illustration, Probe, Trial, first_breaches
+from .diagram import Diagram
+from .protocol import Case, Observation
+
+# The harness's own clause, for a case on which the child gave no usable observation.
+FINISHES = "finishes"
+UNREADABLE = "an answer of a form that the task does not allow"
+_FINISHING = Clause("every call comes to an end", "Follow your code on this input. What brings each loop to its end?")
+_MAX_TEXT = 400
+
+
+class Witness(Struct, frozen=True):
+    text: str
+    size: int
+
+
+class Finding(Struct, frozen=True):
+    clause: str
+    pitfall: str | None
+    witness: Witness
+    expected: str
+    got: str
+    name: str = ""
+    hint: str = ""
+    diagram: Diagram | None = None
+    consequence: str = ""
+    reproduce: str = ""
+    test: str | None = None  # the course test that is designated to catch this pitfall
+    summary: str = ""  # if the witness is a call: what goes wrong, such as "search raises IndexError"
+    where: str = ""  # the solution's line that raised
+    is_guess: bool = False  # the witness may lie outside the task, so it changes no grade
+    promise: str = ""  # what the clause says
+    notation: str = ""  # how to read the witness
+
+
+class Behaviour(Struct, frozen=True):
+    """Where a candidate departs from the reference."""
+
+    wrong: dict[int, int] = {}  # a checksum of its answer, by the position of the case
+    is_whole: bool = True  # it got to every case
+
+
+class Examination(NamedTuple):
+    """What a probe makes of one candidate."""
+
+    findings: tuple[Finding, ...] = ()
+    cases: int = 0
+    coverage: str = ""
+    notes: tuple[str, ...] = ()
+    fault: str = ""  # what an optional part of the probe raised
+    unsent: str = ""  # the first answer that could not be encoded, and so went unjudged
+    load_failure: StepResult | None = None
+    behaviour: Behaviour = Behaviour()
+    resembles: tuple[str, ...] = ()
+    only_guesses: bool = False  # no case has been vouched for
+    calls: Mapping[str, str] = {}  # the call that went wrong, by the id of a failed test
+    doubts: tuple[Finding, ...] = ()  # where a solution that passes differs on a guessed case
+
+
+class Pitfall(NamedTuple):
+    """What a finding says about the named mutant that makes the same mistake."""
+
+    name: str = ""
+    hint: str = ""
+    designated: str | None = None
+
+
+def explained_trial(
+    probe: Probe[Case, Observation], case: Case, observed: Observation, reference: Observation
+) -> Trial[Case, Observation]:
+    return Trial(case, observed, reference, tuple(map(str, probe.explain(case, observed, reference))))
+
+
+def stopped_trial(case: Case, reference: Observation, why: str) -> Trial[Case, Observation]:
+    return Trial(case, None, reference, (FINISHES,), why)
+
+
+def _unnamed_blames(
+    probe: Probe[Case, Observation], trials: Sequence[Trial[Case, Observation]], named: Sequence[Blame]
+) -> list[Blame]:
+    """A named mistake speaks for its clause, unless something else breaks that clause on a smaller case."""
+
+    def size(position: int) -> int:
+        return probe.size(trials[position].case)
+
+    return [
+        Blame(clause, position)
+        for clause, position in first_breaches(trials).items()
+        if not any(blame.clause == clause and size(blame.trial) <= size(position) for blame in named)
+    ]
+
+
+def _shown(text: str | None, value: object) -> str:
+    return printable(repr(value) if text is None else text)
+
+
+def _finding(
+    probe: Probe[Case, Observation],
+    blame: Blame,
+    trial: Trial[Case, Observation],
+    picture: Illustration,
+    script: str,
+    pitfall: Pitfall,
+) -> Finding:
+    clause = _FINISHING if blame.clause == FINISHES else probe.clauses.get(blame.clause, Clause("", ""))
+    expected = "an answer" if trial.stopped else _shown(picture.expected, trial.reference)
+    expected, got = contrasted(expected, _shown(trial.stopped or picture.got, trial.observed), _MAX_TEXT)
+    return Finding(
+        clause=clip(printable(blame.clause), _MAX_TEXT),
+        pitfall=blame.pitfall,
+        witness=Witness(clip(_shown(picture.text, trial.case), _MAX_TEXT), probe.size(trial.case)),
+        expected=expected,
+        got=got,
+        name=pitfall.name,
+        hint=blame.hint or pitfall.hint or clause.hint,
+        diagram=picture.diagram,
+        consequence=picture.consequence,
+        reproduce=script,
+        test=pitfall.designated,
+        promise=clause.promise,
+        notation=picture.notation,
+    )
+
+
+def findings_of(
+    probe: Probe[Case, Observation], trials: Sequence[Trial[Case, Observation]], pitfalls: Mapping[str, Pitfall]
+) -> tuple[Finding, ...]:
+    if not any(trial.clauses for trial in trials):
+        return ()
+    named = list(probe.diagnose(trials))
+    findings = []
+    for blame in [*named, *_unnamed_blames(probe, trials, named)]:
+        trial = trials[blame.trial]
+        picture, script = probe.illustrate(trial, blame.clause, trials), probe.as_test(trial, blame.clause)
+        pitfall = pitfalls.get(blame.pitfall or "", Pitfall())
+        findings.append(_finding(probe, blame, trial, picture, script, pitfall))
+    return tuple(findings)
+
+
+def plain_findings(probe: Probe[Case, Observation], trials: Sequence[Trial[Case, Observation]]) -> tuple[Finding, ...]:
+    """A finding per broken clause, for when the probe's optional parts raise."""
+    blames = [Blame(clause, position) for clause, position in first_breaches(trials).items()]
+    return tuple(_finding(probe, blame, trials[blame.trial], Illustration(), "", Pitfall()) for blame in blames)
+
+
+def by_mistake(findings: Sequence[Finding]) -> list[list[Finding]]:
+    """Findings grouped by their pitfall, or by their witness where they have none."""
+    groups: dict[object, list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault(finding.pitfall or (finding.witness, finding.got), []).append(finding)
+    return list(groups.values())

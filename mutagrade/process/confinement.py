@@ -1,0 +1,65 @@
+"""Confines a child for good. This file picks the platform; docs/security.md says what each layer stops."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from .outcomes import Layer
+from .policy import Policy
+
+if sys.platform == "win32":
+    from .windows import is_running, kill_group, limit_resources, start_group
+else:
+    from .posix import is_running, kill_group, limit_resources, start_group
+
+if sys.platform == "linux":
+    from . import linux
+
+__all__ = [
+    "available_layers",
+    "can_isolate_network",
+    "can_limit_writes",
+    "can_switch_user",
+    "confine",
+    "die_with_parent",
+    "is_running",
+    "kill_group",
+    "limit_resources",
+    "prepare_to_confine",
+    "start_group",
+]
+
+
+def available_layers() -> tuple[Layer, ...]:
+    if sys.platform == "linux":
+        return linux.available_layers()
+    return () if sys.platform == "win32" else (Layer.RLIMITS,)
+
+
+def can_isolate_network() -> bool:
+    """Whether a child that may use sockets can be kept to a loopback interface of its own."""
+    return sys.platform == "linux" and linux.can_isolate_network()
+
+
+def can_switch_user(needed: Iterable[Path]) -> bool:
+    """Whether a child can run as a user of its own, and still read Python and the `needed` folders."""
+    return sys.platform == "linux" and linux.can_switch_user(needed)
+
+
+def prepare_to_confine(policy: Policy) -> None:
+    if sys.platform == "linux":
+        linux.prepare(policy)
+
+
+def confine(policy: Policy, scratch: Path) -> None:
+    if sys.platform == "linux":
+        linux.confine(policy, scratch)
+
+
+def die_with_parent() -> None:
+    if sys.platform == "linux":
+        linux.die_with_parent()
+
+
+def can_limit_writes() -> bool:
+    return sys.platform == "linux" and linux.can_limit_writes()

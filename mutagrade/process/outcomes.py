@@ -1,0 +1,78 @@
+"""What happened when a candidate ran. The runner makes these values, and grading reads them."""
+
+import signal
+from enum import StrEnum
+from typing import NamedTuple
+
+from msgspec import Struct
+
+# A step is a test, named by its id, or one of these.
+IMPORT, COLLECT = "import", "collect"
+
+
+class StepOutcome(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    TIMEOUT = "timeout"
+    CRASHED = "crashed"
+    NOT_RUN = "not_run"
+
+    @property
+    def is_failure(self) -> bool:
+        return self not in (StepOutcome.PASSED, StepOutcome.NOT_RUN)
+
+
+class Layer(StrEnum):
+    """A part of the sandbox."""
+
+    RLIMITS = "rlimits"
+    CAPABILITIES = "capabilities"
+    LANDLOCK = "landlock"
+    SECCOMP = "seccomp"
+
+
+class StepResult(Struct, tag=True, frozen=True, omit_defaults=True):
+    step: str
+    outcome: StepOutcome
+    message: str = ""
+    where: str = ""  # the candidate's own line
+    output: str = ""
+    advice: str = ""  # where the sandbox or a limit is the cause: the setting that lifts it
+    excuse: str = ""  # where the test's author skips it or expects it to fail: why
+    cpu: float = 0.0
+    wall: float = 0.0
+    setup: float = 0.0  # the part of `wall` that went on fixtures
+    name: str = ""  # A failed step has its name here, if the baseline may lack it.
+    refused: str = ""  # This is the first file that the step was kept from changing.
+    observed: bytes = b""  # An observer of the run has noted this JSON.
+    examples: bytes | None = None  # what Hypothesis drew, if that was asked for
+
+    @property
+    def label(self) -> str:
+        return self.name or self.step.removesuffix("#0")
+
+    def with_advice(self, message: str) -> str:
+        return f"{message}\n{self.advice}" if self.advice else message
+
+
+class Stop(NamedTuple):
+    """How a child's open step ended."""
+
+    outcome: StepOutcome
+    message: str
+    is_costly: bool = True  # it used up a limit on time or memory
+    is_doubtful: bool = False  # the state of the machine may have brought it about
+    is_machines: bool = False  # it surely did, so there is no result
+    advice: str = ""
+
+    @classmethod
+    def of_exit(cls, code: int) -> "Stop":
+        """The stop of a child that exited by itself."""
+        if code >= 0:
+            return cls(StepOutcome.CRASHED, f"the process exited early, with code {code}", is_costly=False)
+        names = {each.value: each.name for each in signal.Signals}
+        name = names.get(-code, f"signal {-code}")
+        return cls(StepOutcome.CRASHED, f"the process was killed by {name}", is_costly=False)
+
+    def as_result(self, step: str) -> StepResult:
+        return StepResult(step, self.outcome, self.message, advice=self.advice)

@@ -1,0 +1,164 @@
+"""Reads which paths are hidden, without leaving a trace of the others in the server's memory.
+
+Most lie where a child cannot read anyway, such as a class and its results. Their names would move every later
+address, and with it the grade of code that iterates over ids.
+"""
+
+import contextlib
+import importlib
+import os
+import random
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import Any, ClassVar
+
+import msgspec
+
+from .. import bundled
+from ..process.confinement import available_layers, prepare_to_confine
+from ..process.outcomes import IMPORT, StepOutcome
+from ..process.policy import Policy, installed_software
+from .journal import Journal
+from .overlay import Layout, Overlay, top_name
+from .protocol import CandidateJob, Setup
+from .redirects import install, with_clashes_settled
+from .thread_locks import keep_locks_in_process
+from .working_folder import WorkingFolder
+
+SHARED_PACKAGES = ("strategies", "mutagrade.bundled.strategies")  # by design they never import a solution
+CANDIDATE_FOLDER = "candidate"
+_STARTS_PROCESSES = ("subprocess", "multiprocessing", "concurrent.futures.ProcessPoolExecutor", "os.fork")
+
+
+def _select(list_file: str, reachable: Iterable[str]) -> bytes:
+    roots = {Path(path).resolve() for path in reachable if path}
+    hidden = msgspec.json.decode(Path(list_file).read_bytes(), type=list[str])
+    return msgspec.json.encode([path for path in hidden if roots.intersection([Path(path), *Path(path).parents])])
+
+
+def _select_in_a_fork(list_file: str, reachable: Iterable[str]) -> bytes:
+    reader, writer = os.pipe()
+    pid = os.fork()
+    if pid == 0:
+        try:
+            with os.fdopen(writer, "wb") as pipe:
+                pipe.write(_select(list_file, reachable))
+        finally:
+            os._exit(0)
+    os.close(writer)
+    with os.fdopen(reader, "rb") as pipe:
+        selected = pipe.read()  # if the fork failed this is no JSON, and the server does not start
+    os.waitpid(pid, 0)
+    return selected
+
+
+def hidden_among(list_file: str, reachable: Iterable[str]) -> list[str]:
+    """The paths in the file that are one of `reachable` or lie below one."""
+    select = _select_in_a_fork if sys.platform == "linux" else _select  # elsewhere, addresses are random anyway
+    return msgspec.json.decode(select(list_file, reachable), type=list[str])
+
+
+def seed_everything(seed: int) -> None:
+    random.seed(seed)
+    if "numpy.random" in sys.modules:
+        sys.modules["numpy.random"].seed(seed % 2**32)
+
+
+class Host(ABC):
+    """A subclass is made from the setup and its subject, and does the jobs of one kind of server."""
+
+    subject_type: ClassVar[Any]
+    job_type: ClassVar[Any]
+
+    def __init__(
+        self,
+        setup: Setup,
+        *,
+        readable: Iterable[str],
+        unhidden: Collection[str] = (),
+        listable: Iterable[str] = (),
+        folders: Iterable[str] = (),
+        imports: Iterable[str] = (),
+        starts_processes: bool = False,
+    ) -> None:
+        """`folders` join sys.path, and the libraries among `imports` are loaded now."""
+        self.setup = setup
+        self.folders = tuple(folders)
+        self.fingerprint = ""  # of whatever must be the same in every server
+        self.layout = Layout()
+        imports = [*setup.libraries, *imports]
+        starts_processes |= any(name.startswith(_STARTS_PROCESSES) for name in imports)
+        self.allows_processes = setup.limits.processes or starts_processes
+        readable = [str(bundled.ROOT / "strategies"), *setup.readable, *readable]
+        reachable = [*installed_software(), *readable, *setup.working_files]
+        hidden = {Path(path) for path in hidden_among(setup.hidden_file, reachable) if path not in unhidden}
+        self._working_folder = WorkingFolder(
+            map(Path, setup.working_files), map(Path, setup.found_files), Path(setup.home), hidden
+        )
+        self.policy: Policy | None = None
+        if setup.sandbox and available_layers():
+            listable = [str(bundled.ROOT), *listable]
+            self.policy = Policy(
+                readable, listable, hidden, self.allows_processes, setup.limits.loopback, setup.guarded
+            )
+            prepare_to_confine(self.policy)
+            if not self.allows_processes:
+                keep_locks_in_process()
+        sys.path[:0] = self.folders
+        self._import_libraries(imports)
+
+    @abstractmethod
+    def run(self, job: Any, journal: Journal) -> None: ...
+
+    def _bare_layout(self, job: CandidateJob, scratch: Path) -> tuple[Layout, Collection[str]]:
+        """The layout before clashes of names are settled, and the units that are never imported by their own name."""
+        return Layout(job.sources, self.setup.aliases, str(scratch / CANDIDATE_FOLDER), self.folders), self.setup.units
+
+    def enter(self, job: CandidateJob, scratch: Path) -> None:
+        """Lay out the candidate and its surroundings. None of its code runs yet."""
+        self._working_folder.make(scratch / "work")
+        os.chdir(scratch / "work")
+        self.layout = with_clashes_settled(*self._bare_layout(job, scratch))
+        for source in job.sources:
+            if source.module in self.setup.units:
+                folder = self.layout.write(source).parent
+                for file in map(Path, self.setup.beside_units.get(source.module, ())):
+                    self._working_folder.copy(file, folder / file.name)
+        seed_everything(job.seed)
+
+    def install_candidate(self) -> None:
+        """Last of all, since the candidate may shadow a library that setting up needs."""
+        install(self.layout)
+
+    def import_units(self, journal: Journal) -> bool:
+        """Ends the import step, which the caller has begun."""
+        try:
+            for unit in self.setup.units:
+                importlib.import_module(self.layout.installed_name(unit))
+        except BaseException as error:
+            journal.fail(IMPORT, error)
+            return False
+        journal.end(IMPORT, StepOutcome.PASSED)
+        return True
+
+    def _is_library(self, name: str) -> bool:
+        if name.startswith(SHARED_PACKAGES):
+            return True
+        top = top_name(name)
+        is_local = any(Path(folder, top).is_dir() or Path(folder, f"{top}.py").exists() for folder in self.folders)
+        return not is_local and top not in (*self.setup.provided, "mutagrade")
+
+    def _import_libraries(self, names: Iterable[str]) -> None:
+        guard = Overlay(Layout())  # refuses impl and mutants, which must never be in a server
+        sys.meta_path.insert(0, guard)
+        for name in filter(self._is_library, dict.fromkeys(names)):
+            parent, _, attribute = name.rpartition(".")
+            # A failure shows up again in the child, where it is reported with its test.
+            with contextlib.suppress(Exception):
+                if parent not in sys.modules or not hasattr(sys.modules[parent], attribute):
+                    importlib.import_module(name)
+        sys.meta_path.remove(guard)
+        if "numpy" in sys.modules:
+            importlib.import_module("numpy.random")  # it loads on first use, which would be too late to seed it

@@ -1,0 +1,77 @@
+"""What the judge tells a child, and the events that the child writes back, one JSON line each."""
+
+from msgspec import Raw, Struct, field
+
+from ..project.model import Limits
+from ..source.code import Source
+
+# In a server's folder:
+SETUP_FILE = "setup.json"
+ERRORS_FILE = "errors"
+# In a job's folder, which has an ERRORS_FILE too:
+JOB_FILE = "job.json"
+EVENTS_FILE = "events"
+FINGERPRINT_FILE = "fingerprint"  # of a probe's cases; a confined candidate cannot write it
+SCRATCH = "scratch"
+
+MAX_REPORT_MB = 48
+INSIDE_RUNNER = "MUTAGRADE_RUNNER"
+REFERENCE_PLUGIN = "use_reference"  # a pytest plugin that an exercise has for plain pytest alone
+
+
+class Setup(Struct, frozen=True):
+    """What all the children of one server share. It holds no learner's solution, since a fork inherits it."""
+
+    host: str  # This names a subclass of `host.Host`, as in "package.module:Class".
+    subject: Raw  # The host is made from this.
+    limits: Limits
+    limits_table: str
+    sandbox: bool
+    debug: bool
+    units: tuple[str, ...] = ()  # the modules under test
+    aliases: dict[str, str] = field(default_factory=dict)
+    libraries: tuple[str, ...] = ()  # what the reference imports
+    supplied: tuple[str, ...] = ()  # the modules that candidates supply, aliases included
+    provided: tuple[str, ...] = ()  # their top-level names
+    reference_files: dict[str, str] = field(
+        default_factory=dict
+    )  # the real path of each unit's reference, with its module
+    readable: tuple[str, ...] = ()  # besides the suite's own files
+    home: str = ""  # the folder that the working folder stands for
+    working_files: tuple[str, ...] = ()
+    found_files: tuple[str, ...] = ()  # keep their place below `home`
+    beside_units: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    guarded: tuple[str, ...] = ()  # with any, each candidate runs as a user who can read only its part of these
+    package_folders: tuple[str, ...] = ()  # to import from after our own
+    hidden_file: str = ""  # It lists the paths that no child may read.
+
+
+class CandidateJob(Struct, frozen=True, tag=True):
+    """The child confines itself and installs these sources before it does such a job."""
+
+    sources: tuple[Source, ...]
+    seed: int
+
+
+# Every child can write these events and StepResult. Each host adds its own.
+
+
+class Ready(Struct, tag=True):
+    """The child is set up. Whatever goes wrong before this is the harness's fault."""
+
+
+class Begin(Struct, tag=True):
+    step: str
+
+
+class Refused(Struct, tag=True):
+    """The exercise or an argument is at fault, and the command must stop."""
+
+    message: str
+    is_usage: bool = False
+
+
+class Logged(Struct, tag=True):
+    """This text is for the debug log."""
+
+    text: str

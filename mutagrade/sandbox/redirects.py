@@ -1,0 +1,186 @@
+"""Lets a candidate's module and a library share a name, such as `bisect`, without either replacing the other."""
+
+import builtins
+import importlib.util
+import os
+import runpy
+import subprocess
+import sys
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial, wraps
+from importlib.machinery import PathFinder
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import msgspec
+from msgspec import structs
+
+from ..process.scratch import IMPORT_HARNESS
+from .overlay import LENT_FOLDER, RENAMED_PREFIX, Layout, Overlay, holds, top_name
+
+# Python runs the first sitecustomize on its path as it starts.
+_SITECUSTOMIZE = f"""\
+{IMPORT_HARNESS}
+from {__name__} import install_saved
+install_saved(__file__)
+"""
+_SAVED = "layout.json"
+
+
+def _is_taken(top: str) -> bool:
+    return top in sys.modules or top in sys.stdlib_module_names
+
+
+def with_clashes_settled(layout: Layout, aliased_units: Collection[str]) -> Layout:
+    """`aliased_units` are those that the suite imports by another name. Their own name stays the library's."""
+    unit_tops = {top_name(source.module) for source in layout.sources if not source.is_helper}
+    alias_tops = set(map(top_name, layout.aliases)) - {"mutagrade"}
+    renamed = {top for top in map(top_name, aliased_units) if top in sys.stdlib_module_names}
+    for source in layout.sources:
+        top = top_name(source.module)
+        if top in unit_tops or top in alias_tops:
+            continue
+        elsewhere = PathFinder.find_spec(top)
+        # A helper that the suite has too, letter for letter, is one module for both.
+        is_shared = holds(elsewhere, source) if source.module == top else None
+        if _is_taken(top) or (elsewhere is not None and is_shared is False and elsewhere.origin):
+            renamed.add(top)
+    shadowing = {top for top in (unit_tops | alias_tops) - renamed if _is_taken(top)}
+    return structs.replace(layout, renamed=frozenset(renamed), shadowing=frozenset(shadowing))
+
+
+def _evict(top: str) -> dict[str, ModuleType]:
+    return {name: sys.modules.pop(name) for name in list(sys.modules) if top_name(name) == top}
+
+
+class _Router:
+    """Stands in for `__import__`, and decides by who is importing."""
+
+    def __init__(self, layout: Layout, overlay: Overlay) -> None:
+        self._layout, self._overlay, self._import = layout, overlay, builtins.__import__
+        self._libraries = {top: _evict(top) for top in layout.shadowing}
+
+    def _is_candidate(self, importer: Mapping[str, Any]) -> bool:
+        return str(importer.get("__file__")).startswith((self._layout.folder, LENT_FOLDER))
+
+    def _is_library(self, importer: Mapping[str, Any]) -> bool:
+        file, top = str(importer.get("__file__")), top_name(str(importer.get("__name__")))
+        if self._is_candidate(importer) or file in self._layout.suite_files:
+            return False
+        return top in sys.stdlib_module_names or top == "mutagrade" or "-packages" in file
+
+    @contextmanager
+    def _library_in_place(self, top: str) -> Iterator[None]:
+        candidates = _evict(top)
+        sys.modules.update(self._libraries[top])
+        self._overlay.suspended.add(top)
+        try:
+            yield
+        finally:
+            self._overlay.suspended.discard(top)
+            self._libraries[top] = _evict(top)
+            sys.modules.update(candidates)
+
+    def __call__(
+        self,
+        name: str,
+        globals: Mapping[str, Any] | None = None,
+        locals: Mapping[str, Any] | None = None,
+        fromlist: Sequence[str] | None = (),
+        level: int = 0,
+    ) -> ModuleType:
+        importer = globals or {}
+        top = top_name(str(importer.get("__package__"))) if level else top_name(name)
+        if level == 0 and top in self._layout.renamed and self._is_candidate(importer):
+            is_itself = importer.get("__name__") == RENAMED_PREFIX + top and "__path__" not in importer
+            name = name if is_itself else RENAMED_PREFIX + name  # a bisect.py may build on the library's
+        elif top in self._layout.shadowing and top not in self._overlay.suspended and self._is_library(importer):
+            with self._library_in_place(top):
+                return self._import(name, globals, locals, fromlist or (), level)
+        return self._import(name, globals, locals, fromlist or (), level)
+
+
+def install(layout: Layout) -> None:
+    """From now on, this process imports the candidate."""
+    overlay = Overlay(layout)
+    sys.meta_path.insert(0, overlay)
+    if layout.renamed or layout.shadowing:
+        builtins.__import__ = _Router(layout, overlay)
+
+
+def install_saved(sitecustomize: str) -> None:
+    install(msgspec.json.decode(Path(sitecustomize).with_name(_SAVED).read_bytes(), type=Layout))
+
+
+def _redirected(argument: Any, replacements: Mapping[str, Callable[[], Path]]) -> Any:
+    if isinstance(argument, str | Path) and str(argument).endswith(".py") and "\0" not in str(argument):
+        replacement = replacements.get(os.path.realpath(argument))
+        return str(replacement()) if replacement else argument
+    return argument
+
+
+def _replacements(layout: Layout, reference_files: Mapping[str, str]) -> dict[str, Callable[[], Path]]:
+    """For each reference's path, a function that writes the candidate's file and gives its path."""
+    sources = {source.module: source for source in layout.sources if not source.is_lent}
+    return {
+        file: partial(layout.write, sources[module]) for file, module in reference_files.items() if module in sources
+    }
+
+
+def redirect_loading_by_path(layout: Layout, reference_files: Mapping[str, str]) -> None:
+    replacements = _replacements(layout, reference_files)
+
+    def redirecting(function: Callable[..., Any]) -> Any:
+        @wraps(function)
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            return function(
+                *(_redirected(argument, replacements) for argument in arguments),
+                **{key: _redirected(value, replacements) for key, value in keywords.items()},
+            )
+
+        return call
+
+    importlib.util.spec_from_file_location = redirecting(importlib.util.spec_from_file_location)
+    runpy.run_path = redirecting(runpy.run_path)
+
+
+def _extend_new_processes(site: Path, import_paths: Sequence[str], rewrite: Callable[[Any, Any], Any]) -> None:
+    """A Python that this process starts runs the sitecustomize in `site`, even if it is given its own environment.
+
+    Its command line goes through `rewrite`.
+    """
+
+    def extended(environment: Mapping[str, str]) -> dict[str, str]:
+        paths = [str(site), *environment.get("PYTHONPATH", "").split(os.pathsep), *import_paths]
+        return {**environment, "PYTHONPATH": os.pathsep.join(filter(None, dict.fromkeys(paths)))}
+
+    initialise: Callable[..., None] = subprocess.Popen.__init__
+
+    @wraps(initialise)
+    def start(process: Any, args: Any, *rest: Any, env: Mapping[str, str] | None = None, **keywords: Any) -> None:
+        environment = extended(os.environ if env is None else env)
+        initialise(process, rewrite(args, keywords.get("cwd")), *rest, env=environment, **keywords)
+
+    os.environ.update(extended(os.environ), PYTHONDONTWRITEBYTECODE="1")
+    subprocess.Popen.__init__ = start  # type: ignore[method-assign, assignment]
+
+
+def redirect_new_processes(layout: Layout, reference_files: Mapping[str, str], folder: Path) -> None:
+    """A Python that this process starts imports the same candidate."""
+    folder.mkdir()
+    (folder / "sitecustomize.py").write_text(_SITECUSTOMIZE, encoding="utf-8")
+    (folder / _SAVED).write_bytes(msgspec.json.encode(layout))
+    replacements = _replacements(layout, reference_files)
+
+    def with_candidates_files(args: Any, cwd: Any) -> Any:
+        if not isinstance(args, list | tuple):
+            return args
+        paths = [Path(cwd or "", word) if isinstance(word, str | Path) else word for word in args]
+        return [
+            word if (changed := _redirected(path, replacements)) is path else changed
+            for word, path in zip(args, paths, strict=True)
+        ]
+
+    _extend_new_processes(folder, layout.import_paths, with_candidates_files)

@@ -1,0 +1,208 @@
+"""Runs solutions against an exercise's tests and probe, side by side."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec import structs
+
+from ..counterexample.probe_search import ProbeSearch
+from ..errors import ExerciseError
+from ..exercise.cache import cached
+from ..exercise.judges import Search, assigned_suite, call_search
+from ..exercise.model import Exercise
+from ..exercise.policy import own_work_tests, require_whole
+from ..once import Once, OncePerKey
+from ..probe.findings import Behaviour, Examination
+from ..process.outcomes import IMPORT, StepOutcome
+from ..process.session import Session
+from ..source.code import Candidate
+from ..suite.budgets import SuiteBudgets, budgets_after_hangs, guessed_budgets
+from ..suite.results import Baseline, SuiteRun, Test
+from ..suite.vetting import is_conclusive, require_loaded, require_proven, require_tests
+from ..suite.worker.protocol import PLAIN, Job
+from .results import CheckReport, CheckResult
+from .verdict import check_report, failed_tests, lookalikes, named, tests_of_kind, without_forgery
+
+
+class MistakeNamer:
+    """The mutants run when the first mistake needs a name."""
+
+    def __init__(self, session: Session, exercise: Exercise, search: Search) -> None:
+        self._session, self._exercise, self._search = session, exercise, search
+        self._mutants = [mutant for mutant in exercise.known.mutants if not mutant.defect]
+        kind = dict[str, Behaviour]
+        self.behaviours = Once(lambda: cached(session, exercise, "behaviour of mutants", kind, self._run))
+
+    def _run(self) -> dict[str, Behaviour]:
+        candidates = [self._exercise.project.candidate(mutant.id, mutant.sources) for mutant in self._mutants]
+        behaviours = self._session.map(self._search.behaviour, candidates)
+        return {candidate.name: behaviour for candidate, behaviour in zip(candidates, behaviours, strict=True)}
+
+    def name(self, examined: Examination) -> Examination:
+        if not (examined.findings and examined.behaviour.wrong and self._mutants) or self._search.diagnoses:
+            return examined
+        return named(examined, self._mutants, self.behaviours.get())
+
+
+class _Tested(NamedTuple):
+    tests: list[Test]
+    run: SuiteRun
+    reference: SuiteRun
+
+
+class Studied(NamedTuple):
+    report: CheckReport
+    behaviour: Behaviour
+    imports: bool
+
+
+class SolutionRunner:
+    def __init__(self, session: Session, exercise: Exercise) -> None:
+        require_tests(exercise.id, exercise.project.suite.paths)
+        self._session, self._exercise, known = session, exercise, exercise.known
+        self._suite = assigned_suite(session, exercise)
+        self.search = (
+            ProbeSearch(session, exercise.project, known.probe, known.mutants)
+            if known.probe
+            else call_search(session, exercise, self._suite)
+        )
+        self.namer = MistakeNamer(session, exercise, self.search)
+        self._flaky: OncePerKey[str, bool] = OncePerKey()
+        self._mutant_failures = Once(self._cached_mutant_failures)
+        self.failing_statements = self._suite.failing_statements
+
+    def close(self) -> None:
+        self._suite.close()
+        self.search.close()
+
+    def measure_reference(self) -> None:
+        """Worth doing before many solutions. One alone does without the costly tests that it passes."""
+        baseline, _ = self._session.both(lambda: self._suite.baseline, self.search.check_reference)
+        require_loaded(self._exercise.id, baseline)
+        require_proven(self._exercise.id, baseline.tests, baseline.run, self._exercise.project.limits_table)
+
+    def _run_solution(self, candidate: Candidate, baseline: Baseline | None, tests: Sequence[Test] | None) -> SuiteRun:
+        """Without the reference's timings the limits are a guess. If it proves too low, the candidate runs again."""
+        limits = self._exercise.project.limits
+        if baseline is None:
+            guessed = guessed_budgets(limits.cpu_seconds, limits.slow_tests)
+        else:
+            guessed = self._suite.budgets(limits.cpu_seconds, baseline)
+
+        def budgets_after(so_far: SuiteRun) -> SuiteBudgets:
+            if not so_far.steps:
+                return guessed
+            return budgets_after_hangs(self._suite.budgets(limits.cpu_seconds), self._suite.baseline.run, so_far)
+
+        # A probe finds the smallest case far sooner than shrinking would.
+        shrink = not self._exercise.known.can_triage
+        run = self._suite.run_solution(candidate, baseline, tests, budgets_after, shrink=shrink)
+        timed_out = [step for step, result in run.steps.items() if result.outcome is StepOutcome.TIMEOUT]
+        if timed_out and not (baseline and baseline.is_complete):
+            measured = self._suite.baseline
+            if self._suite.budgets(limits.cpu_seconds).for_step(timed_out[0]).exceeds(guessed.for_step(timed_out[0])):
+                return self._run_solution(candidate, measured, measured.tests if tests is None else tests)
+        return run
+
+    def _reference_on(self, tests: Sequence[Test], children: int) -> SuiteRun:
+        """The reference's results for `tests` at least."""
+        if complete := self._suite.known_baseline:
+            return complete.run
+        shares = [tests[child::children] for child in range(min(children, len(tests)))]
+        reference = SuiteRun()
+        for run in self._session.map(self._suite.run_reference, shares):
+            reference = reference.followed_by(run)
+        return reference if is_conclusive(tests, reference) else self._suite.baseline.run
+
+    def _run_beside_reference(self, candidate: Candidate) -> _Tested:
+        """Both start at once. The solution runs the tests as it collects them, which must match the reference's."""
+        run, baseline = self._session.both(
+            lambda: self._run_solution(candidate, None, None), self._suite.measure_cheaply
+        )
+        require_loaded(self._exercise.id, baseline)
+        if run.collected and [test.id for test in run.collected] != [test.id for test in baseline.tests]:
+            run = self._run_solution(candidate, baseline, baseline.tests)
+        cheap = [test for test in baseline.tests if not test.is_costly]
+        return _Tested(
+            list(baseline.tests), run, baseline.run if is_conclusive(cheap, baseline.run) else self._suite.baseline.run
+        )
+
+    def _run_chosen_tests(self, candidate: Candidate, kind: str | None) -> _Tested:
+        exercise = self._exercise
+        baseline = self._suite.known_baseline or self._suite.collect()
+        require_loaded(exercise.id, baseline)
+        tests = tests_of_kind(exercise.id, own_work_tests(baseline.tests, exercise, candidate), kind)
+        run, reference = self._session.both(
+            lambda: self._run_solution(candidate, baseline, tests),
+            lambda: self._reference_on([test for test in tests if not test.is_costly], children=1),
+        )
+        return _Tested(tests, run, reference)
+
+    def _test(self, candidate: Candidate, kind: str | None) -> _Tested:
+        """Unless the reference is measured already, a costly test runs on it only if the solution does not pass."""
+        exercise = self._exercise
+        if kind is not None or exercise.assignment.regressions or self._suite.known_baseline:
+            tests, run, reference = self._run_chosen_tests(candidate, kind)
+        else:
+            tests, run, reference = self._run_beside_reference(candidate)
+        run = without_forgery(run)
+        failed = [test for test in tests if not run.passed(test.id)]
+        unchecked = [test for test in failed if test.id not in reference.steps]
+        if unchecked:
+            reference = reference.followed_by(self._reference_on(unchecked, self._session.options.workers))
+        checked = [test for test in tests if test in failed or not test.is_costly]
+        require_proven(exercise.id, checked, reference, exercise.project.limits_table)
+        for test in failed:
+            if test.uses_entropy and self._is_flaky(test, reference):
+                raise ExerciseError(
+                    f"{exercise.id}: {test.name} is flaky: it passes on the reference only some of the time, so its "
+                    "failure says nothing about the solution. Seed it, or take the clock out of it."
+                )
+        return _Tested(tests, run, reference)
+
+    def _is_flaky(self, test: Test, reference: SuiteRun) -> bool:
+        return self._flaky.get(test.id, lambda: bool(self._suite.flaky_among([test], reference)))
+
+    def _test_and_probe(
+        self, candidate: Candidate, kind: str | None, tries_guesses: bool
+    ) -> tuple[_Tested, Examination]:
+        probe = self.search
+        if kind:
+            return self._test(candidate, kind), Examination()
+        if isinstance(probe, ProbeSearch):
+            return self._session.both(lambda: self._test(candidate, kind), lambda: probe.examine(candidate))
+        # What a derived probe may say, and how long it waits for an answer, depends on the tests.
+        if self._suite.known_baseline:
+            tested = self._test(candidate, kind)
+        else:
+            tested, _ = self._session.both(lambda: self._test(candidate, kind), probe.check_reference)
+        failed = failed_tests(tested.tests, tested.run, tested.reference)
+        return tested, probe.examine_solution(candidate, tested.run, failed, tries_guesses=tries_guesses)
+
+    def study(self, candidate: Candidate, kind: str | None = None, *, tries_guesses: bool = False) -> Studied:
+        """If it `tries_guesses`, it also compares a passing solution with the reference on guessed calls."""
+        tested, examined = self._test_and_probe(candidate, kind, tries_guesses)
+        examined = self.namer.name(examined)
+        rubric = self._exercise.assignment.rubric
+        if kind is None:
+            require_whole(tested.tests, rubric)
+        report = check_report(self._exercise.id, tested.tests, tested.run, tested.reference, examined, rubric)
+        known = self._exercise.known
+        if not (known.can_triage or kind or report.message or report.verdict.result is CheckResult.PASS):
+            alike = report.resembles or lookalikes(report, known.mutants, self._mutant_failures.get())
+            report = structs.replace(report, resembles=alike)
+        return Studied(report, examined.behaviour, imports=not tested.run.outcome(IMPORT).is_failure)
+
+    def _cached_mutant_failures(self) -> dict[str, list[str]]:
+        return cached(self._session, self._exercise, "failures of mutants", dict[str, list[str]], self._run_mutants)
+
+    def _run_mutants(self) -> dict[str, list[str]]:
+        baseline, mutants = self._suite.baseline, self._exercise.known.mutants
+        runs = self._session.map(
+            lambda mutant: SuiteRun() if mutant.defect else self._suite.run(PLAIN, Job(first_failure=False), mutant),
+            mutants,
+        )
+        return {
+            mutant.id: [test.name for test in baseline.passing if run.outcome(test.id).is_failure]
+            for mutant, run in zip(mutants, runs, strict=True)
+        }

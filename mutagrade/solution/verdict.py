@@ -1,0 +1,183 @@
+"""A solution's verdict, its points and the name of its mistake. Every test that is not excused must report a pass."""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec import structs
+
+from ..errors import ExerciseError, HarnessError, UsageError
+from ..exercise.model import Group
+from ..exercise.policy import group_of
+from ..probe.findings import Behaviour, Examination
+from ..process.outcomes import COLLECT, StepOutcome, StepResult
+from ..source.code import Mutant
+from ..suite.confined.messages import CANARY
+from ..suite.results import SuiteRun, Test
+from ..suite.vetting import explain_load_failure
+from ..text import count, share
+from .results import CheckReport, CheckResult, GradedTest, GroupScore, Verdict
+
+_RESEMBLANCE = 0.8  # the share of the cases that either gets wrong, on which both give the same answer
+
+
+def label_of(mutant: Mutant) -> str:
+    return mutant.id if mutant.name == mutant.id else f"{mutant.name} ({mutant.id})"
+
+
+def likeness(one: Behaviour, other: Behaviour) -> float:
+    """`one` is wrong on some case."""
+    return len(one.wrong.items() & other.wrong.items()) / len(one.wrong.keys() | other.wrong.keys())
+
+
+def named(examined: Examination, mutants: Sequence[Mutant], behaviours: Mapping[str, Behaviour]) -> Examination:
+    """A name takes the same answer on every case, from one mutant alone. Anything less is a resemblance."""
+    own = examined.behaviour
+    scores = {mutant: likeness(own, behaviours[mutant.id]) for mutant in mutants}
+    best = max(_RESEMBLANCE, *scores.values())
+    closest = [mutant for mutant in mutants if scores[mutant] == best]
+    if len(closest) != 1 or not own.is_whole or behaviours[closest[0].id] != own:
+        return examined._replace(resembles=tuple(map(label_of, closest)))
+    [twin] = closest
+    name = {"pitfall": twin.id, "name": twin.name, "test": twin.designated}
+    findings = (structs.replace(finding, hint=twin.hint or finding.hint, **name) for finding in examined.findings)
+    return examined._replace(findings=tuple(findings))
+
+
+def with_points(graded: Sequence[GradedTest], tests: Sequence[Test], rubric: Sequence[Group]) -> tuple[GradedTest, ...]:
+    """A group's points are shared among its counted tests, by their weights."""
+    if not rubric:
+        return tuple(graded)
+    groups = {test.name: group_of(test, rubric) for test in tests}
+    members = [(each, groups[each.name]) for each in graded]
+    totals = {group: sum(each.weight for each, own in members if own == group and each.counted) for group in rubric}
+    return tuple(
+        structs.replace(
+            each,
+            weight=group.points * each.weight / totals[group] if each.counted else 0,
+            group=group.name,
+            visibility=group.visibility,
+        )
+        for each, group in members
+    )
+
+
+def group_scores(graded: Sequence[GradedTest], rubric: Sequence[Group]) -> tuple[GroupScore, ...]:
+    """Without a group of which no test counts."""
+    scores = []
+    for group in rubric:
+        if members := [test for test in graded if test.group == group.name and test.counted]:
+            earned = sum(test.weight for test in members if test.outcome is StepOutcome.PASSED)
+            scores.append(GroupScore(group.name, round(earned, 4), group.points, group.visibility))
+    return tuple(scores)
+
+
+def tests_of_kind(exercise_id: str, tests: Sequence[Test], kind: str | None) -> list[Test]:
+    """`kind` is one kind, several with commas between them, or None for all tests."""
+    if kind is None:
+        return list(tests)
+    wanted = {word.strip() for word in kind.split(",")}
+    kinds = {word for test in tests for word in test.header.kind}
+    if unknown := wanted - kinds:
+        known = ", ".join(sorted(kinds)) or "none"
+        raise UsageError(f"no test of {exercise_id} has the kind {min(unknown)!r}. Its kinds: {known}.")
+    return [test for test in tests if wanted.intersection(test.header.kind)]
+
+
+def without_forgery(run: SuiteRun) -> SuiteRun:
+    """If even the test that cannot pass was reported as passed, no report of a pass is worth anything."""
+    if not run.passed(CANARY):
+        return run
+    return SuiteRun(
+        {COLLECT: StepResult(COLLECT, StepOutcome.FAILED, "the solution changes how pytest reports results")}
+    )
+
+
+def _why_unrun(test: Test, run: SuiteRun) -> str:
+    if failure := run.load_failure:
+        return explain_load_failure(failure)
+    if run.collected and all(each.id != test.id for each in run.collected):
+        return "pytest does not collect this test on the solution, as it does on the reference"
+    return "the run ended before this test"
+
+
+def _excuse(test: Test, run: SuiteRun, reference: SuiteRun) -> str:
+    """A skip may rest on the code under test, as for an optional function. A solution that fails it was not skipped."""
+    excuse = reference.excuse(test.id)
+    return "" if excuse.startswith("skipped") and run.outcome(test.id) is StepOutcome.FAILED else excuse
+
+
+def grade_test(test: Test, run: SuiteRun, reference: SuiteRun) -> GradedTest:
+    unrun = GradedTest(test.name, StepOutcome.NOT_RUN, why=test.header.why, weight=test.weight)
+    if excuse := _excuse(test, run, reference):
+        return structs.replace(unrun, message=f"not counted: {excuse}", counted=False)
+    result = run.steps.get(test.id)
+    if result is None:
+        return structs.replace(unrun, message=_why_unrun(test, run))
+    message = result.with_advice(result.message)
+    return structs.replace(unrun, outcome=result.outcome, message=message, where=result.where, output=result.output)
+
+
+def failed_tests(tests: Sequence[Test], run: SuiteRun, reference: SuiteRun) -> list[str]:
+    """The ids of those that count against the solution."""
+    return [test.id for test in tests if not run.passed(test.id) and not _excuse(test, run, reference)]
+
+
+def decide(tests: Sequence[GradedTest], *, probe_objects: bool) -> Verdict:
+    """The score is the weighted share of tests passed.
+
+    If only the probe objects, it counts as one more failed test, so worse code never scores higher.
+    """
+    weights = [test.weight for test in tests if test.counted]
+    earned = [test.weight for test in tests if test.counted and test.outcome is StepOutcome.PASSED]
+    if not weights or len(earned) < len(weights):
+        return Verdict(CheckResult.FAIL, share(sum(earned), sum(weights)))
+    if probe_objects:
+        return Verdict(CheckResult.FAIL, share(sum(weights), sum(weights) + min(weights)))
+    return Verdict(CheckResult.PASS, 1.0)
+
+
+def check_report(
+    exercise_id: str,
+    tests: Sequence[Test],
+    run: SuiteRun,
+    reference: SuiteRun,
+    examined: Examination,
+    rubric: Sequence[Group] = (),
+) -> CheckReport:
+    """The reference has passed or excused every test that the solution did not pass."""
+    plain = [structs.replace(grade_test(test, run, reference), call=examined.calls.get(test.id, "")) for test in tests]
+    graded = with_points(plain, tests, rubric)
+    if not any(test.counted for test in graded):
+        raise ExerciseError(
+            f"{exercise_id} cannot be graded, as it has no test that is not skipped or expected to fail."
+        )
+    verdict = decide(graded, probe_objects=bool(examined.findings or examined.load_failure))
+    if examined.unsent and verdict.result is CheckResult.PASS:
+        raise HarnessError(
+            f"{exercise_id}: no verdict, as an answer cannot be compared with the reference's: {examined.unsent}. "
+            "Return built-in types, or have the author's observe() convert it."
+        )
+    notes: tuple[str, ...] = ()
+    if excused := [f"{test.name}, {excuse}" for test in tests if (excuse := _excuse(test, run, reference))]:
+        notes = (f"{count(len(excused), 'test')} not counted: {'; '.join(excused)}",)
+
+    report = CheckReport(exercise_id, verdict, tests=graded, notes=notes, groups=group_scores(graded, rubric))
+    if verdict.result is CheckResult.PASS:
+        return structs.replace(report, coverage=examined.coverage, notes=examined.notes + notes, doubts=examined.doubts)
+    failure = run.load_failure or examined.load_failure
+    message = explain_load_failure(failure) if failure else ""
+    return structs.replace(report, message=message, findings=examined.findings, resembles=examined.resembles)
+
+
+def qualified(report: CheckReport, lent: tuple[str, ...], kind: str | None) -> CheckReport:
+    """A verdict is assisted if a reference was lent, and partial if only some kinds of test ran."""
+    verdict = structs.replace(report.verdict, assisted=bool(lent), partial=kind is not None)
+    return structs.replace(report, verdict=verdict, lent=lent)
+
+
+def lookalikes(
+    report: CheckReport, mutants: Sequence[Mutant], failures: Mapping[str, Sequence[str]]
+) -> tuple[str, ...]:
+    """The named mutants that fail exactly the tests that the solution fails. `failures` has theirs, by id."""
+    failed = {test.name for test in report.tests if test.outcome.is_failure}
+    alike = [mutant for mutant in mutants if failed and set(failures[mutant.id]) == failed]
+    return tuple(map(label_of, alike))

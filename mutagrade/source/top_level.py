@@ -1,0 +1,47 @@
+"""A module's top-level statements, of which a lenient check leaves out those that fail."""
+
+import ast
+from collections.abc import Collection
+
+from ..text import one_line
+from .cells import line_name
+from .syntax import parse, parse_afresh, replace_nodes
+
+GUARD = "__mutagrade_statement__"  # a built-in context manager, in a child that tries statements
+_SHOWN_LENGTH = 60
+
+
+def _can_be_guarded(statement: ast.stmt) -> bool:
+    is_text = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+    return not (is_text or (isinstance(statement, ast.ImportFrom) and statement.module == "__future__"))
+
+
+def guarded(module: str, text: str) -> str:
+    """`text` with each statement in a `with GUARD(module, position)`."""
+    try:
+        tree = parse_afresh(text)
+        for position, statement in enumerate(tree.body):
+            if _can_be_guarded(statement):
+                guard = ast.Call(ast.Name(GUARD), [ast.Constant(module), ast.Constant(position)], [])
+                tree.body[position] = ast.With([ast.withitem(guard)], [statement], lineno=0)
+        return ast.unparse(tree)
+    except (SyntaxError, RecursionError, ValueError):  # the import then fails as it did before
+        return text
+
+
+def droppable(text: str) -> set[int]:
+    """The positions of the statements that `guarded` reports on."""
+    return {position for position, statement in enumerate(parse(text).body) if _can_be_guarded(statement)}
+
+
+def without_statements(text: str, positions: Collection[int]) -> str:
+    """All other statements keep their positions and lines."""
+    body = parse(text).body
+    return replace_nodes(text, {body[position]: "()" for position in positions})
+
+
+def statement_name(text: str, position: int) -> str:
+    """Such as ``line 9, `name = input()` ``."""
+    line = parse(text).body[position].lineno
+    code = one_line(text.split("\n")[line - 1], _SHOWN_LENGTH)
+    return f"{line_name(text, line)}, `{code}`"

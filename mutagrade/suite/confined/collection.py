@@ -1,0 +1,102 @@
+"""Reads from a collected test's code and marks what grading needs to know of it."""
+
+import dis
+import re
+from collections.abc import Collection, Iterator
+from itertools import pairwise
+from types import CodeType, FunctionType, ModuleType
+
+import pytest
+
+from ...text import printable
+from ..results import Test
+from . import examples
+
+_RANDOMNESS = re.compile(r"random|rng|seed|state_machine", re.IGNORECASE)
+# What no seed controls.
+_ENTROPY = re.compile(
+    r"urandom|getrandom|SystemRandom|secrets|token_\w+|uuid[14]|Random|default_rng|RandomState|getpid"
+    r"|(time|monotonic|perf_counter|process_time)(_ns)?|now|utcnow|today|Thread|ThreadPoolExecutor|mkdtemp|mktemp"
+)
+_GENERATORS = {"Random", "RandomState", "default_rng"}
+_LEAVING_MARKS = ("skip", "skipif", "xfail")
+
+
+def _code_within(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _code_within(constant)
+
+
+def _names_in(code: CodeType) -> set[str]:
+    """Without a generator that is always given a number for its seed, as in `Random(0)`."""
+    names = set(code.co_names)
+    if generators := names & _GENERATORS:
+        steps = (step for step in dis.get_instructions(code) if step.opname != "PUSH_NULL")
+        unseeded = {
+            step.argval
+            for step, following in pairwise(steps)
+            if step.opcode in dis.hasname and not _loads_a_number(following)
+        }
+        names -= generators - unseeded
+    return names
+
+
+def _loads_a_number(step: dis.Instruction) -> bool:
+    return step.opname in ("LOAD_CONST", "LOAD_SMALL_INT") and isinstance(step.argval, int)
+
+
+def _names_used(item: pytest.Item, suite_files: Collection[str]) -> set[str]:
+    """By the test, its fixtures, and the suite's own functions that they call."""
+    test = getattr(item, "obj", None)
+    definitions = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {})
+    pending = [examples.inner_function(test), *(each.func for found in definitions.values() for each in found)]
+    pending += vars(getattr(item, "cls", None) or object).values()
+    names: set[str] = set()
+    seen: set[FunctionType] = set()
+    while pending:
+        function = pending.pop()
+        function = getattr(function, "__func__", function)
+        if isinstance(function, FunctionType) and function not in seen:
+            seen.add(function)
+            pending.append(vars(function).get("__wrapped__"))
+            if function.__code__.co_filename in suite_files:
+                used = {name for code in _code_within(function.__code__) for name in _names_in(code)}
+                names |= used
+                found = [function.__globals__.get(name) for name in used]
+                modules = [each for each in found if isinstance(each, ModuleType)]
+                pending += [each for each in found if isinstance(each, FunctionType)]
+                pending += [vars(module).get(name) for module in modules for name in used]
+    return names
+
+
+def _is_randomised(item: pytest.Item) -> bool:
+    code = getattr(getattr(item, "obj", None), "__code__", None)
+    mentions = [*code.co_names, *map(str, code.co_consts)] if isinstance(code, CodeType) else []
+    names = " ".join([*mentions, *getattr(item, "fixturenames", ())])
+    return examples.is_hypothesis_test(item) or bool(_RANDOMNESS.search(names))
+
+
+def describe_test(
+    test_id: str,
+    item: pytest.Item,
+    is_deselected: bool,
+    *,
+    suite_files: Collection[str],
+    slow_tests: Collection[str],
+    starts_processes: bool,
+) -> Test:
+    is_marked = any(item.get_closest_marker(name) for name in _LEAVING_MARKS)
+    is_slow = any(name in slow_tests for name in test_id.rpartition("#")[0].split("::"))
+    return Test(
+        id=test_id,
+        file=printable(str(item.path)),
+        name=printable(item.nodeid.partition("::")[2]),
+        randomised=_is_randomised(item),
+        is_costly=(is_slow or examples.is_hypothesis_test(item)) and not (is_marked or is_deselected),
+        uses_entropy=any(map(_ENTROPY.fullmatch, _names_used(item, suite_files))),
+        is_marked=is_marked,
+        starts_processes=starts_processes,
+        is_deselected=is_deselected,
+    )

@@ -1,0 +1,162 @@
+"""Hosts a suite in the sandbox. Its code is compiled once, and pytest is warmed up, for all the children."""
+
+import builtins
+import os
+import pkgutil
+import sys
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+from msgspec import structs
+
+from ...files import files_under
+from ...process.outcomes import IMPORT
+from ...project.model import Suite
+from ...sandbox.host import Host
+from ...sandbox.journal import Journal
+from ...sandbox.overlay import Layout, Precompiled, top_name
+from ...sandbox.protocol import CandidateJob, Setup
+from ...sandbox.redirects import redirect_loading_by_path, redirect_new_processes
+from ...solution.tests_grade import INSPECTS
+from ...source.top_level import GUARD
+from ...text import describe, one_line
+from . import examples
+from .collection import describe_test
+from .messages import Observer, RunTests, TopLevel
+from .plugin import Reporter
+from .pytest_start import PytestStarter
+from .suite_code import SuiteCode
+
+_CODE_ATTRIBUTES = {"__code__", "f_code", "gi_code", "cr_code", "ag_code"}
+_SEARCHES_MEMORY = {"gc.get_objects", "gc.get_referents", "gc.get_referrers"}
+# These hand code objects, or what is in them, to whoever calls them.
+_GO_BETWEENS = {"dis", "pydoc", "copy", "pickle"}
+_INSPECTING_FUNCTIONS = {"_getmembers", "getclosurevars"}
+_SAFE_TO_PRELOAD = ("hypothesis", "hypothesis.strategies", "hypothesis.stateful", "networkx", "numpy")
+
+
+def forbid_inspection(candidate_folder: str, test_files: Collection[str]) -> None:
+    """pytest, Hypothesis and `inspect.signature` read code objects for reasons of their own, and still may."""
+    is_checking = False
+
+    def is_asked_by_a_test() -> bool:
+        frame = sys._getframe(2)
+        code = frame.f_code
+        is_written_by_tests = code.co_filename in test_files or code.co_filename == "<string>"
+        is_go_between = frame.f_globals.get("__name__") in _GO_BETWEENS or code.co_name in _INSPECTING_FUNCTIONS
+        return is_written_by_tests or is_go_between
+
+    def is_candidates(holder: object, attribute: str) -> bool:
+        code = getattr(holder, attribute)
+        return isinstance(code, CodeType) and code.co_filename.startswith(candidate_folder)
+
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        nonlocal is_checking
+        reads_code = event == "object.__getattr__" and arguments[1] in _CODE_ATTRIBUTES
+        if is_checking or not (reads_code or event in _SEARCHES_MEMORY):
+            return
+        is_checking = True  # the checks raise the same events
+        try:
+            if is_asked_by_a_test() and (not reads_code or is_candidates(*arguments)):
+                raise RuntimeError(INSPECTS)
+        finally:
+            is_checking = False
+
+    sys.addaudithook(hook)
+
+
+def _cause(error: BaseException) -> str:
+    if isinstance(error, SystemExit):
+        return "exits"
+    return "reads input" if isinstance(error, EOFError) else f"raises {one_line(describe(error))}"
+
+
+def report_statements(journal: Journal) -> None:
+    @contextmanager
+    def guard(module: str, position: int) -> Iterator[None]:
+        journal.write(TopLevel(module, position))
+        try:
+            yield
+        except BaseException as error:
+            journal.write(TopLevel(module, position, _cause(error)))
+
+    setattr(builtins, GUARD, guard)
+
+
+class SuiteHost(Host):
+    subject_type, job_type = Suite, RunTests
+
+    def __init__(self, setup: Setup, suite: Suite) -> None:
+        self._suite = suite
+        self._code = code = SuiteCode(setup, suite)
+        super().__init__(
+            setup,
+            readable=[*code.files, *suite.inputs, *code.folders],
+            unhidden=code.files,
+            listable=[suite.root, *code.folders],
+            # The server is not confined, so nothing that it imports may be of a student's choosing or making.
+            folders=() if suite.is_untrusted else code.folders,
+            imports=[name for name in code.imports if name in _SAFE_TO_PRELOAD or not suite.is_untrusted],
+            starts_processes=code.starts_processes and not suite.is_untrusted,
+        )
+        self._starter = PytestStarter(suite, code.needs_importlib_mode)
+        self._starter.warm_up()
+        if examples.in_use():
+            examples.warm_up()
+        files = [*map(Path, code.files), *(file for path in suite.paths for file in files_under(Path(path)))]
+        if not (suite.is_untrusted or any(file.name == "conftest.py" for file in files)):
+            self._starter.start_early()
+
+    def _bare_layout(self, job: CandidateJob, scratch: Path) -> tuple[Layout, Collection[str]]:
+        layout, _ = super()._bare_layout(job, scratch)
+        layout = structs.replace(
+            layout,
+            suite_files=frozenset(self._code.files),
+            suite_modules=frozenset(self._code.modules),
+            is_concealed=self._suite.is_untrusted,
+        )
+        imported = set(map(top_name, self._code.imports))
+        return layout, {unit for alias, unit in self.setup.aliases.items() if top_name(alias) in imported}
+
+    def enter(self, job: CandidateJob, scratch: Path) -> None:
+        super().enter(job, scratch)
+        self._scratch = scratch
+        self._make_observer = pkgutil.resolve_name(job.observer) if isinstance(job, RunTests) and job.observer else None
+        placeholders = {"{seed}": str(job.seed), "{scratch}": str(scratch)}
+        os.environ.update({name: placeholders.get(value, value) for name, value in self._suite.environment.items()})
+        sys.meta_path.insert(0, Precompiled(self._code.code))
+        redirect_loading_by_path(self.layout, self.setup.reference_files)
+        if self.allows_processes or self.policy is None:
+            redirect_new_processes(self.layout, self.setup.reference_files, scratch / "site")
+
+    def run(self, job: RunTests, journal: Journal) -> None:
+        if examples.in_use():
+            examples.pin(job.seed, job.shrink)
+        if job.has_guards:
+            report_statements(journal)
+        if self._suite.is_untrusted:
+            sys.path[:0] = self._code.folders
+            forbid_inspection(self.layout.folder, self._code.files)
+        journal.begin(IMPORT)
+        observer: Observer | None = (
+            self._make_observer(self.layout, job.observer_input) if self._make_observer else None
+        )
+
+        def import_units() -> bool:
+            has_imported = self.import_units(journal)
+            if has_imported and observer:
+                observer.imported([sys.modules[self.layout.installed_name(unit)] for unit in self.setup.units])
+            return has_imported
+
+        describer = partial(
+            describe_test,
+            suite_files=self._code.files,
+            slow_tests=self.setup.limits.slow_tests,
+            starts_processes=self.allows_processes,
+        )
+        reporter = Reporter(job, journal, describer, import_units, observer)
+        self._starter.run(reporter, journal, self._scratch)

@@ -1,0 +1,41 @@
+"""Traces a candidate's lines inside the sandbox."""
+
+import os
+from collections.abc import Sequence
+from types import ModuleType
+
+import msgspec
+
+from ...sandbox.overlay import Layout
+from ..coverage import places_of
+from ..worker.tracer import Tracer
+
+
+def start_tracer(layout: Layout, modules: Sequence[str]) -> Tracer:
+    """The places are those of these modules, in this order."""
+    by_module = {source.module: source for source in layout.sources}
+    sources = [by_module[module] for module in modules]
+    places = places_of(source.text for source in sources)
+    files = {
+        os.path.realpath(layout.path_of(source)): (each.start, len(each))
+        for source, each in zip(sources, places, strict=True)
+    }
+    tracer = Tracer(files, bytearray(sum(map(len, places))))
+    tracer.start()
+    return tracer
+
+
+class LineObserver:
+    """Notes the places that each step of a suite runs."""
+
+    def __init__(self, layout: Layout, modules: bytes) -> None:
+        self._tracer = start_tracer(layout, msgspec.json.decode(modules))
+
+    def imported(self, units: Sequence[ModuleType]) -> None:
+        """The tracer has been on since before the import."""
+
+    def start_test(self) -> None:
+        self._tracer.start()
+
+    def end_step(self) -> object:
+        return self._tracer.take()

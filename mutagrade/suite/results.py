@@ -1,0 +1,129 @@
+"""The tests of a suite, what one run of them gave, and the baseline: their run on the original code."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from msgspec import Struct, field, structs
+
+from ..process.outcomes import COLLECT, IMPORT, StepOutcome, StepResult, Stop
+from ..source.code import Mutant
+from .headers import Header, without_parameters
+from .worker.events import EXIT, FINISH
+
+
+class Test(Struct, frozen=True, omit_defaults=True):
+    """A test as the original code collects it. A candidate has no say in which tests there are."""
+
+    __test__ = False  # pytest must not collect this class.
+
+    id: str  # It has the file, the function and the position of its parameters: `test_a.py::test_b#0`.
+    name: str = ""
+    header: Header = Header("")
+    file: str = ""
+    weight: float = 1.0
+    dependency: str | None = None  # The test belongs to this earlier exercise.
+    is_function: bool = True  # A doctest, for example, is not.
+    randomised: bool = False  # A seed decides what it tries.
+    is_costly: bool = False  # It draws Hypothesis examples or is listed as slow, and has no mark.
+    uses_entropy: bool = False  # It reads a clock, or randomness that no seed controls.
+    is_marked: bool = False  # It has a skip, skipif or xfail mark.
+    starts_processes: bool = False  # It may, as far as its suite's code and settings show.
+    is_deselected: bool = False  # The suite's own pytest settings leave it out.
+
+    @property
+    def function_id(self) -> str:
+        return self.id.rpartition("#")[0]
+
+    @property
+    def function(self) -> str:
+        return without_parameters(self.name)
+
+    def answers_to(self, name: str | None) -> bool:
+        """Whether that is its own name, or that of its function or class."""
+        return bool(name) and name in (self.name, self.function, self.header.name, *self.function.split("::"))
+
+    def claims(self, mutant: Mutant) -> bool:
+        return self.answers_to(mutant.designated) or mutant.id in self.header.catches
+
+
+def by_function(tests: Iterable[Test]) -> dict[str, list[Test]]:
+    """Groups the tests that parameters make of one function."""
+    functions: dict[str, list[Test]] = {}
+    for test in tests:
+        functions.setdefault(test.function, []).append(test)
+    return functions
+
+
+def tests_among(steps: Iterable[str]) -> set[str]:
+    return set(steps) - {IMPORT, COLLECT, FINISH, EXIT}
+
+
+class SuiteRun(Struct, frozen=True):
+    """The results on one version of the code: the import, the collection, and each test that got to run."""
+
+    steps: dict[str, StepResult] = field(default_factory=dict)
+    collected: tuple[Test, ...] = ()
+    stop: Stop | None = None  # It is set if the process ended in the middle of a step.
+    rechecks: tuple[StepOutcome, ...] = ()  # The failed test ran again in the same process, as its job asked.
+    has_repeated: bool = False  # All of those runs ended as they should.
+
+    def outcome(self, step: str) -> StepOutcome:
+        return self.steps[step].outcome if step in self.steps else StepOutcome.NOT_RUN
+
+    def passed(self, step: str) -> bool:
+        return self.outcome(step) is StepOutcome.PASSED
+
+    def excuse(self, step: str) -> str:
+        return self.steps[step].excuse if step in self.steps else ""
+
+    @property
+    def load_failure(self) -> StepResult | None:
+        """The import or the collection, if it went wrong."""
+        for step in (IMPORT, COLLECT):
+            if step in self.steps and not self.passed(step):
+                return self.steps[step]
+        return None
+
+    @property
+    def failures(self) -> list[str]:
+        """The step that failed to load, or else the tests that failed, or else a later step that did."""
+        if failure := self.load_failure:
+            return [failure.step]
+        failed = [step for step, result in self.steps.items() if result.outcome.is_failure]
+        return [step for step in failed if step not in (FINISH, EXIT)] or failed[:1]
+
+    def followed_by(self, later: "SuiteRun") -> "SuiteRun":
+        """Joins two runs. A failure is never taken back."""
+        failures = {step: result for step, result in self.steps.items() if result.outcome.is_failure}
+        steps = self.steps | later.steps | failures
+        return structs.replace(later, steps=steps, collected=self.collected or later.collected)
+
+
+class Baseline(Struct, frozen=True, dict=True):
+    tests: tuple[Test, ...]
+    run: SuiteRun
+    is_complete: bool = True  # Every test has run, in order.
+    notes: tuple[str, ...] = ()
+    slowdown: float = 1.0  # A tracer may have made the run so many times as long.
+
+    @cached_property
+    def passing(self) -> list[Test]:
+        return [test for test in self.tests if self.run.passed(test.id) and not self.run.excuse(test.id)]
+
+    @cached_property
+    def by_id(self) -> dict[str, Test]:
+        return {test.id: test for test in self.tests}
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {test.id: position for position, test in enumerate(self.tests)}
+
+    @cached_property
+    def files(self) -> set[str]:
+        return {test.file for test in self.tests}
+
+    def seconds_of(self, tests: Iterable[str]) -> float:
+        return sum(self.run.steps[test].wall for test in tests if test in self.run.steps)
+
+    def in_order(self, tests: Iterable[str]) -> tuple[str, ...]:
+        return tuple(sorted(self.positions.keys() & set(tests), key=self.positions.__getitem__))

@@ -1,0 +1,85 @@
+import math
+from decimal import Decimal
+from fractions import Fraction
+
+import pytest
+
+from mutagrade.counterexample.calls.answers import Array, Mark, Thing, Yielded
+from mutagrade.counterexample.calls.judging import is_same
+from mutagrade.probe import Raised, Stalled
+from mutagrade.probe.codec import Member
+
+KEY_ERROR, LOOKUP_ERROR = Raised(("KeyError", "LookupError")), Raised(("LookupError",))
+NEAR, FAR = 1.009, 1.02  # from 1, with the tolerance used here
+OPAQUE = Thing("A", {})
+
+SAME = [
+    (1, 1.0),
+    (True, 1),
+    (1.0, NEAR),
+    (1.0, 1),
+    (1 / 3, Fraction(1, 3)),
+    (0.5, Decimal("0.5")),
+    (0.0, 0.9e-5),
+    (1j, NEAR * 1j),
+    (math.nan, math.nan),
+    (math.inf, math.inf),
+    ([1.0, (1.0,)], [NEAR, (NEAR,)]),
+    ({"a": 1.0, "b": 2}, {"b": 2, "a": NEAR}),
+    (LOOKUP_ERROR, KEY_ERROR),
+    (KEY_ERROR, Raised(("KeyError",), "a")),
+    (Raised(("KeyError",), "a"), Raised(("KeyError",), "a")),
+    (Yielded([1.0]), Yielded([NEAR])),
+    (Yielded([1.0]), (NEAR,)),
+    (Array([[1.0]]), Array([[NEAR]])),
+    (Array([1.0]), [NEAR]),
+    (Member("Colour", "RED", 1), Member("Color", "RED", "red")),
+    (Thing("A", {"x": 1.0}), Thing("B", {"x": NEAR, "more": 0})),
+    (Thing("A", {}, [1.0]), Thing("A", {}, [NEAR])),
+    (Thing("A", {"x": 1}, [1]), Thing("A", {"x": 1})),
+    (Thing("A", {"x": 1}), Thing("A", {"x": 1}, [2])),
+    (OPAQUE, (1, 2)),
+]
+DIFFERENT = [
+    (100, 100.5),  # no tolerance where the reference is exact
+    (1.0, FAR),
+    (0.0, 1.1e-5),
+    (1.0, "1.0"),
+    (1.0, None),
+    (math.nan, 0.0),
+    (0.0, math.nan),
+    (math.inf, -math.inf),
+    ([1], (1,)),
+    ([1], [1, 1]),
+    ([1, 1], [1]),
+    ([1, 2], [1, 3]),
+    ([1], Yielded([1])),
+    ({"a": 1}, {"a": 1, "b": 2}),
+    ({"a": 1}, {"b": 1}),
+    ({"a": 1.0}, {"a": FAR}),
+    (KEY_ERROR, LOOKUP_ERROR),
+    (Raised(("KeyError",), "a"), Raised(("KeyError",), "b")),
+    (Raised(("KeyError",), "a"), KEY_ERROR),
+    (KEY_ERROR, None),
+    (None, KEY_ERROR),
+    (Yielded([1]), Yielded([2])),
+    (Yielded([1]), [2]),
+    (Yielded([1]), {1}),
+    (Member("A", "RED", 1), Member("A", "BLUE", 1)),
+    (Thing("A", {"x": 1}), Thing("A", {"x": 2})),
+    (Thing("A", {"x": 1}), OPAQUE),
+    (Thing("A", {}, [1]), Thing("A", {}, [2])),
+    (Thing("A", {"x": 1}), 1),
+    (Thing("A", {}, [1]), 1),
+    *((OPAQUE, got) for got in (None, KEY_ERROR, Stalled("time"), Mark.UNREADABLE)),
+]
+
+
+@pytest.mark.parametrize(("expected", "got"), SAME, ids=repr)
+def test_same(expected, got):
+    assert is_same(expected, got, 0.01) is True
+
+
+@pytest.mark.parametrize(("expected", "got"), DIFFERENT, ids=repr)
+def test_different(expected, got):
+    assert is_same(expected, got, 0.01) is False

@@ -1,0 +1,185 @@
+import pytest
+from builders import (
+    CRASHED,
+    FAILED,
+    INVALID,
+    KILLED,
+    NO_DIFFERENCE,
+    NOT_RUN,
+    PASSED,
+    SURVIVED,
+    TIMEOUT,
+    case,
+    finding,
+    result,
+    run,
+    step,
+)
+from msgspec import structs
+
+from mutagrade.mutation.results import FalseClaim, MutantResult
+from mutagrade.mutation.scores import (
+    cover,
+    false_claims,
+    mutant_result,
+    mutation_score,
+    redundant_tests,
+    sole_killers,
+    with_probe,
+)
+from mutagrade.probe.findings import Examination
+from mutagrade.source.code import Mutant
+from mutagrade.suite.results import SuiteRun
+
+MUTANT = Mutant("m", (), group="g", name="n", symptom="s", designated="b", required=True)
+
+
+def test_failures_timeouts_and_crashes_kill_but_only_by_usable_tests():
+    tests = [case(name) for name in "abcde"]
+    judged = mutant_result(MUTANT, run(a=FAILED, b=TIMEOUT, c=CRASHED, d=PASSED, other=FAILED), tests)
+    outcomes = {"a": FAILED, "b": TIMEOUT, "c": CRASHED, "e": NOT_RUN}
+    assert judged == MutantResult("m", "named", "b", ("a", "b", "c"), KILLED, "g", "n", "s", True, outcomes, True)
+    assert not mutant_result(MUTANT, run(a=FAILED, b=PASSED), tests).killed_by_designated
+
+
+@pytest.mark.parametrize(
+    ("steps", "status", "reason"),
+    [
+        ({"a": PASSED, "b": NOT_RUN}, SURVIVED, ""),
+        ({"a": NOT_RUN}, SURVIVED, ""),
+        ({"import": FAILED}, INVALID, "it does not import: said (a.py:1)"),
+        ({"collect": FAILED}, SURVIVED, ""),
+        ({"import": FAILED, "a": FAILED}, KILLED, ""),
+        ({"collect": FAILED, "a": FAILED}, KILLED, ""),
+    ],
+)
+def test_a_test_that_did_not_run_is_not_a_kill(steps, status, reason):
+    judged = mutant_result(MUTANT, run(**steps), [case("a"), case("b")])
+    assert (judged.status, judged.reason) == (status, reason)
+
+
+def test_a_generated_mutant_with_which_no_test_can_be_collected_is_invalid():
+    judged = mutant_result(Mutant("g", (), origin="generated"), run(collect=FAILED), [case("a")])
+    assert (judged.status, judged.reason) == (INVALID, "the tests cannot run: said (a.py:1)")
+
+
+def test_a_mutant_that_cannot_be_built_is_invalid():
+    judged = mutant_result(Mutant("m", (), defect="no patch"), SuiteRun(), [case("a")])
+    assert (judged.status, judged.reason) == (INVALID, "no patch")
+
+
+@pytest.mark.parametrize(
+    ("before", "origin", "findings", "after"),
+    [
+        (SURVIVED, "generated", (), NO_DIFFERENCE),
+        (SURVIVED, "generated", (finding(),), SURVIVED),
+        (SURVIVED, "named", (), SURVIVED),
+        (KILLED, "generated", (), KILLED),
+    ],
+)
+def test_only_a_generated_survivor_can_be_harmless(before, origin, findings, after):
+    assert with_probe(result(before, origin=origin), Examination(findings, 7), lambda: True) == result(
+        after, origin=origin, findings=findings, cases_tried=7
+    )
+
+
+def test_harmless_and_invalid_mutants_are_left_out_of_the_score():
+    assert (
+        mutation_score(
+            [result(status) for status in (KILLED, KILLED, KILLED, SURVIVED, NO_DIFFERENCE, INVALID, INVALID)]
+        )
+        == 0.75
+    )
+
+
+def test_a_mutant_keeps_its_origin():
+    assert mutant_result(Mutant("m", (), "generated"), run(), []).origin == "generated"
+
+
+SURVIVOR = result(SURVIVED, origin="generated")
+
+
+def test_a_survivor_whose_line_the_probe_never_runs_is_not_harmless():
+    assert with_probe(SURVIVOR, Examination(cases=7), lambda: False) == structs.replace(
+        SURVIVOR, cases_tried=7, unreached=True
+    )
+
+
+def test_a_survivor_that_the_probe_could_not_judge_is_not_harmless():
+    assert with_probe(SURVIVOR, Examination(unsent="a socket"), lambda: True) == SURVIVOR
+    assert with_probe(SURVIVOR, Examination(load_failure=step(FAILED)), lambda: True) == SURVIVOR
+
+
+def test_a_test_that_fails_is_a_better_killer_than_one_that_hangs_or_crashes():
+    outcomes = {"a": TIMEOUT, "b": FAILED, "c": CRASHED}
+    assert best_killers(result(killed_by="abc", outcomes=outcomes)) == ("b",)
+    assert best_killers(result(killed_by="ac", outcomes=outcomes)) == ("a", "c")
+
+
+def claims(results, tests, usable=None, own_suite=True, first_kill=False):
+    usable = [test.name for test in tests] if usable is None else usable
+    return list(false_claims(results, tests, usable, own_suite=own_suite, first_kill=first_kill))
+
+
+def test_a_claim_holds_if_any_parameter_of_its_test_kills():
+    tests = [case("a[x[1]]", ("m",)), case("a[2]", ("m",))]
+    assert claims([result(designated="a", killed_by=["a[2]"])], tests) == []
+    assert claims([result(INVALID), result(designated="a", outcomes={"a[2]": NOT_RUN})], tests) == [
+        FalseClaim("catches", "a", "m", "a claims CATCHES m, but it passes on that mutant")
+    ]
+
+
+def test_a_false_claim_says_why():
+    tests = [case("a[1]", ("m",)), case("a[2]", ("m",))]
+    unrun = result(killed_by=["b"], outcomes={"a[1]": NOT_RUN})
+    assert claims([unrun], tests, usable=[])[0].message.endswith("but it does not pass on right code")
+    assert claims([unrun], tests, usable=["a[1]"])[0].message.endswith("but it did not run on that mutant")
+
+
+def test_first_kill_excuses_only_claims_that_got_no_turn_after_a_kill():
+    tests = [case("a", ("m",)), case("b", ("m",))]
+    killed = result(killed_by=["c"], outcomes={"a": NOT_RUN})
+    assert [claim.test for claim in claims([killed], tests, first_kill=True)] == ["b"]
+    assert [claim.test for claim in claims([result(SURVIVED, outcomes={"a": NOT_RUN})], tests, first_kill=True)] == [
+        "a",
+        "b",
+    ]
+
+
+def test_a_designation_is_a_claim_and_must_name_a_test_of_the_exercises_own_suite():
+    designated = result(designated="a")
+    assert claims([designated], [case("a"), case("b")]) == [
+        FalseClaim("designated", "a", "m", "a is designated to kill m, but it passes on that mutant")
+    ]
+    assert claims([designated], [case("b")]) == [
+        FalseClaim("designated", "a", "m", "m is designated to a, but there is no such test")
+    ]
+    assert claims([designated], [case("b")], own_suite=False) == claims([result()], [case("b")]) == []
+
+
+def test_sole_killers_and_tests_that_add_no_kill():
+    killers = {"m1": "a", "m2": "a", "m3": "ab", "m4": "cd", "m5": ""}
+    results = [result(id=name, killed_by=tests) for name, tests in killers.items()]
+    assert sole_killers(results) == {"a": ("m1", "m2")}
+    assert redundant_tests(results, list("abcde")) == ("b", "d", "e")
+
+
+def test_a_cover_is_greedy_and_drops_what_later_picks_made_needless():
+    assert cover({"small": "1", "big": "12"}) == ["big"]
+    assert cover({"middle": "2345", "left": "123", "right": "456"}) == ["left", "right"]
+
+
+def test_a_claim_that_holds_hides_no_later_one():
+    tests = [case("a", ("m",)), case("b", ("m",)), case("c")]
+    found = claims([result(designated="c", killed_by="a")], tests)
+    assert [(claim.kind, claim.test) for claim in found] == [("catches", "b"), ("designated", "c")]
+
+
+def test_of_two_tests_that_became_needless_the_earlier_pick_stays():
+    kills = {"first": "0abcdef", "second": "0ghij", "p": "abg1", "q": "cdh2", "r": "ei3", "s": "fj4"}
+    assert cover(kills) == ["first", "p", "q", "r", "s"]
+
+
+def test_a_test_that_only_a_mutant_has_is_a_killer_too():
+    result = mutant_result(MUTANT, run(a=PASSED, new=FAILED), [case("a"), case("new")])
+    assert redundant_tests([result], ["a"]) == ("a",)

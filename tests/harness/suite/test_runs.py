@@ -1,0 +1,47 @@
+import pytest
+from builders import (
+    CRASHED,
+    FAILED,
+    NOT_RUN,
+    PASSED,
+    TIMEOUT,
+    run,
+    step,
+)
+
+from mutagrade.process.outcomes import COLLECT, IMPORT, StepOutcome
+from mutagrade.suite.results import SuiteRun
+
+
+def test_only_failing_hanging_and_crashing_are_failures():
+    assert [outcome for outcome in StepOutcome if outcome.is_failure] == [FAILED, TIMEOUT, CRASHED]
+
+
+def test_a_step_without_a_report_did_not_run_and_has_no_excuse():
+    assert (run().outcome("id:a"), run().passed("id:a"), run().excuse("id:a")) == (NOT_RUN, False, "")
+
+
+@pytest.mark.parametrize("outcome", StepOutcome)
+def test_a_step_keeps_its_report(outcome):
+    one = run(a=step(outcome, excuse="why"))
+    assert (one.outcome("id:a"), one.passed("id:a"), one.excuse("id:a")) == (outcome, outcome is PASSED, "why")
+
+
+def test_a_load_failure_is_the_import_or_else_the_collection():
+    assert run(collect=FAILED, **{IMPORT: TIMEOUT}).load_failure.step == IMPORT
+    assert run(collect=NOT_RUN, **{IMPORT: PASSED}).load_failure.step == COLLECT
+    assert run(collect=PASSED, a=FAILED).load_failure is None
+
+
+def test_a_later_run_never_takes_a_failure_back():
+    earlier, later = run(a=TIMEOUT, b=PASSED, c=NOT_RUN, d=PASSED), run(a=PASSED, b=FAILED, c=PASSED, e=PASSED)
+    assert earlier.followed_by(later) == run(a=TIMEOUT, b=FAILED, c=PASSED, d=PASSED, e=PASSED)
+
+
+def test_the_first_collection_stands():
+    first, second = (SuiteRun({}, (CollectedTest(id),)) for id in "ab")
+    assert first.followed_by(second) == run().followed_by(first) == first
+
+
+def test_a_functions_id_lacks_only_the_position_of_the_parameters():
+    assert CollectedTest("/c#/f.py::a#3").function_id == "/c#/f.py::a"
