@@ -3,6 +3,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 INSTALLED := $(VENV)/.installed
 READY := $(VENV)/.tools-installed
+INSTALL := $(BIN)/python -m uv --quiet pip install --python $(BIN)/python --compile-bytecode --constraints constraints.txt --editable
 EXERCISES := . exercises/sweep exercises/opgraph exercises/value
 
 .PHONY: demo test test-slow test-soak test-windows lint verify mutmut wheel self-mutation bench compiled
@@ -64,9 +65,10 @@ compiled: $(READY)
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("mutagrade needs Python 3.11 or newer: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
+	$(INSTALL) .
 	touch $@
 
 $(READY): $(INSTALLED)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(INSTALL) '.[dev]'
 	touch $@

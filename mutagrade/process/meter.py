@@ -122,7 +122,7 @@ class Watch(ABC):
                     raise HarnessError(f"{SLOW_START}.")
                 self.look(child)
                 if self.stop or (child.pid is not None and not is_running(child.pid)):
-                    debug.log(f"stopping a step that may take {self.budget()}")
+                    debug.log(f"stopping a step: it may take {self.budget()}")
                     child.kill()
                     child.ended.wait(timeouts.PROCESS_EXIT)
                     break

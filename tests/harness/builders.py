@@ -20,7 +20,7 @@ RIGHT = "def f(x):\n    return x\n\ndef g(): ...\n\ndef h(): ...\n"
 
 
 def case(name, catches=(), weight=1.0, why="because", kind=(), **fields):
-    return Test(f"id:{name}", name, Header(without_parameters(name), why, kind, catches), weight, **fields)
+    return Test(f"id:{name}", name, Header(without_parameters(name), why, kind, catches), weight=weight, **fields)
 
 
 def cases(*names):

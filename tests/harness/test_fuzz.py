@@ -16,7 +16,6 @@ from support import RIGHT, WRONG, edit, write
 
 import mutagrade
 from mutagrade.classroom.roster import read_roster
-from mutagrade.counterexample.calls.runner import decode
 from mutagrade.exercise.signatures import defines_any, differences, drift
 from mutagrade.exercise.stubs import is_untouched, read_markers
 from mutagrade.solution.files.handed_in import single_submission
@@ -24,7 +23,7 @@ from mutagrade.solution.files.limits import Unusable
 from mutagrade.solution.files.names import plain_stem
 from mutagrade.solution.files.screening import source_text
 from mutagrade.source.patches import PatchError, apply_patch
-from mutagrade.source.syntax import try_parse
+from mutagrade.source.syntax import read_text, try_parse
 from mutagrade.suite.headers import HeaderIndex
 
 pytestmark = pytest.mark.filterwarnings("ignore:Duplicate name")
@@ -278,7 +277,7 @@ def with_setting(draw, text, extra_keys):
 
 
 def fuzz_manifest(fuzz, path, load, extra_keys=()):
-    original = decode(path.read_bytes())
+    original = read_text(path)
     texts = damaged(st.just(original), STRINGS | joined("\t", "\n", "#", "[", "]", '"', "=", max_size=2))
     if extra_keys:
         texts |= with_setting(original, extra_keys)

@@ -9,6 +9,8 @@ from builders import (
     PASSED,
     SURVIVED,
     TIMEOUT,
+    UNCOVERED,
+    baseline,
     case,
     finding,
     result,
@@ -26,20 +28,27 @@ from mutagrade.mutation.scores import (
     redundant_tests,
     sole_killers,
     with_probe,
+    with_uncovered,
 )
 from mutagrade.probe.findings import Examination
+from mutagrade.process.outcomes import StepResult
 from mutagrade.source.code import Mutant
 from mutagrade.suite.results import SuiteRun
+from mutagrade.suite.worker.events import FINISH
 
 MUTANT = Mutant("m", (), group="g", name="n", symptom="s", designated="b", required=True)
 
 
-def test_failures_timeouts_and_crashes_kill_but_only_by_usable_tests():
+def result_of(mutant, seen, tests):
+    return mutant_result(mutant, seen, baseline(tests, run()), tests)
+
+
+def test_failures_timeouts_and_crashes_kill():
     tests = [case(name) for name in "abcde"]
-    judged = mutant_result(MUTANT, run(a=FAILED, b=TIMEOUT, c=CRASHED, d=PASSED, other=FAILED), tests)
+    judged = result_of(MUTANT, run(a=FAILED, b=TIMEOUT, c=CRASHED, d=PASSED), tests)
     outcomes = {"a": FAILED, "b": TIMEOUT, "c": CRASHED, "e": NOT_RUN}
     assert judged == MutantResult("m", "named", "b", ("a", "b", "c"), KILLED, "g", "n", "s", True, outcomes, True)
-    assert not mutant_result(MUTANT, run(a=FAILED, b=PASSED), tests).killed_by_designated
+    assert not result_of(MUTANT, run(a=FAILED, b=PASSED), tests).killed_by_designated
 
 
 @pytest.mark.parametrize(
@@ -49,22 +58,22 @@ def test_failures_timeouts_and_crashes_kill_but_only_by_usable_tests():
         ({"a": NOT_RUN}, SURVIVED, ""),
         ({"import": FAILED}, INVALID, "it does not import: said (a.py:1)"),
         ({"collect": FAILED}, SURVIVED, ""),
-        ({"import": FAILED, "a": FAILED}, KILLED, ""),
+        ({"import": FAILED, "a": FAILED}, INVALID, "it does not import: said (a.py:1)"),
         ({"collect": FAILED, "a": FAILED}, KILLED, ""),
     ],
 )
 def test_a_test_that_did_not_run_is_not_a_kill(steps, status, reason):
-    judged = mutant_result(MUTANT, run(**steps), [case("a"), case("b")])
+    judged = result_of(MUTANT, run(**steps), [case("a"), case("b")])
     assert (judged.status, judged.reason) == (status, reason)
 
 
 def test_a_generated_mutant_with_which_no_test_can_be_collected_is_invalid():
-    judged = mutant_result(Mutant("g", (), origin="generated"), run(collect=FAILED), [case("a")])
+    judged = result_of(Mutant("g", (), origin="generated"), run(collect=FAILED), [case("a")])
     assert (judged.status, judged.reason) == (INVALID, "the tests cannot run: said (a.py:1)")
 
 
 def test_a_mutant_that_cannot_be_built_is_invalid():
-    judged = mutant_result(Mutant("m", (), defect="no patch"), SuiteRun(), [case("a")])
+    judged = result_of(Mutant("m", (), defect="no patch"), SuiteRun(), [case("a")])
     assert (judged.status, judged.reason) == (INVALID, "no patch")
 
 
@@ -93,7 +102,7 @@ def test_harmless_and_invalid_mutants_are_left_out_of_the_score():
 
 
 def test_a_mutant_keeps_its_origin():
-    assert mutant_result(Mutant("m", (), "generated"), run(), []).origin == "generated"
+    assert result_of(Mutant("m", (), "generated"), run(), []).origin == "generated"
 
 
 SURVIVOR = result(SURVIVED, origin="generated")
@@ -110,10 +119,33 @@ def test_a_survivor_that_the_probe_could_not_judge_is_not_harmless():
     assert with_probe(SURVIVOR, Examination(load_failure=step(FAILED)), lambda: True) == SURVIVOR
 
 
-def test_a_test_that_fails_is_a_better_killer_than_one_that_hangs_or_crashes():
-    outcomes = {"a": TIMEOUT, "b": FAILED, "c": CRASHED}
-    assert best_killers(result(killed_by="abc", outcomes=outcomes)) == ("b",)
-    assert best_killers(result(killed_by="ac", outcomes=outcomes)) == ("a", "c")
+def test_a_mutant_with_which_pytest_finds_no_tests_is_invalid_and_one_that_fails_the_session_is_killed():
+    def ending_with(code):
+        last = StepResult(FINISH, FAILED, f"pytest ended with exit code {code}", name="the end")
+        return result_of(MUTANT, SuiteRun({FINISH: last}), [])
+
+    assert (ending_with(5).status, ending_with(5).reason, ending_with(5).killed_by) == (
+        INVALID,
+        "pytest finds no tests",
+        (),
+    )
+    assert (ending_with(1).status, ending_with(1).killed_by) == (KILLED, ("the end",))
+
+
+def test_a_kill_says_what_the_mutant_was_kept_from_changing():
+    seen = run(a=FAILED, b=step(FAILED, refused="/notes"))
+    assert result_of(MUTANT, seen, [case("a"), case("b")]).reason == "it was kept from changing /notes"
+
+
+def test_a_long_cause_of_an_invalid_mutant_is_cut():
+    assert len(result_of(MUTANT, run(**{"import": step(FAILED, "x" * 500)}), []).reason) == 400
+
+
+def test_a_survivor_is_uncovered_only_if_no_mutant_of_its_unreached_line_was_killed():
+    statuses = {"a": SURVIVED, "b": KILLED, "c": SURVIVED, "d": INVALID, "e": SURVIVED, "f": KILLED}
+    results = [result(status, name) for name, status in statuses.items()]
+    judged = with_uncovered(results, {"a": 1, "b": 1, "c": 2, "d": 2})
+    assert {each.id: each.status for each in judged} == statuses | {"c": UNCOVERED}
 
 
 def claims(results, tests, usable=None, own_suite=True, first_kill=False):
@@ -181,5 +213,5 @@ def test_of_two_tests_that_became_needless_the_earlier_pick_stays():
 
 
 def test_a_test_that_only_a_mutant_has_is_a_killer_too():
-    result = mutant_result(MUTANT, run(a=PASSED, new=FAILED), [case("a"), case("new")])
-    assert redundant_tests([result], ["a"]) == ("a",)
+    result = result_of(MUTANT, run(a=PASSED, new=FAILED), [case("a")])
+    assert result.killed_by == ("id:new",) and redundant_tests([result], ["a"]) == ("a",)

@@ -156,3 +156,12 @@ def test_an_ungradable_suite_fails_without_false_claims():
 def test_a_broken_exercise_gets_no_report():
     with pytest.raises(ExerciseError, match=r"^x has no tests"):
         matrix_report("x", suite([], run(), is_own=True), [], first_kill=False, threshold=None)
+
+
+@pytest.mark.parametrize(
+    ("status", "is_project", "score"), [(INVALID, True, 1), (SURVIVED, True, 0), (INVALID, False, 0)]
+)
+def test_only_a_project_passes_with_nothing_to_score(status, is_project, score):
+    vetted = VettedSuite(baseline(cases("a"), run(a=PASSED)), is_project=is_project)
+    report = matrix_report("x", vetted, [result(status)], first_kill=True, threshold=0.5)
+    assert (report.score, report.passed, report.is_project) == (score, bool(score), is_project)

@@ -14,7 +14,7 @@ def test_the_stryker_report_fits_the_published_schema_and_rebuilds_each_mutant(p
     mutagrade.matrix(plain_exercise, mutants="all", stryker=tmp_path / "report.json")
     report = json.loads((tmp_path / "report.json").read_text())
     jsonschema.validate(
-        report, json.loads((ROOT / "tests/harness/stryker/mutation-testing-report-schema.json").read_text())
+        report, json.loads((ROOT / "tests/harness/report/stryker/mutation-testing-report-schema.json").read_text())
     )
 
     file = report["files"]["impl/runs.py"]

@@ -241,7 +241,7 @@ def test_a_kill_that_does_not_repeat_is_taken_back(plain_exercise, tmp_path):
     result = run_json(
         "mutate", plain_exercise, write(tmp_path / "mine/test_a.py", suite), "--mutants", "named", "--no-sandbox"
     )
-    assert (result["flaky"], set(statuses(result).values())) == (["test_once"], {"survived"})
+    assert (result["flaky"], set(statuses(result).values())) == ([], {"survived"})  # The mutant may be the cause.
 
 
 def test_a_test_that_needs_an_earlier_one_makes_no_false_kill_when_tests_are_reordered(plain_exercise, tmp_path):

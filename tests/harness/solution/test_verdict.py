@@ -24,7 +24,7 @@ from mutagrade.solution.results import CheckReport, CheckResult, GradedTest, Ver
 from mutagrade.solution.verdict import check_report, decide, grade_test, lookalikes, qualified, without_forgery
 from mutagrade.solution.verdict import tests_of_kind as of_kind  # pytest would collect it under its own name
 from mutagrade.source.code import Mutant
-from mutagrade.suite.results import SuiteRun
+from mutagrade.suite.results import SuiteRun, Test
 from mutagrade.text import share
 
 
@@ -47,7 +47,7 @@ def test_a_missing_report_counts_against_the_solution():
 
 def test_a_test_that_the_solution_keeps_from_being_collected_says_so():
     def message(*ids):
-        return grade_test(case("a"), SuiteRun({}, tuple(map(CollectedTest, ids))), run(a=PASSED)).message
+        return grade_test(case("a"), SuiteRun({}, tuple(map(Test, ids))), run(a=PASSED)).message
 
     assert message("id:b") == "pytest does not collect this test on the solution, as it does on the reference"
     assert message("id:a", "id:b") == "the run ended before this test"

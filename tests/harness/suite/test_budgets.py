@@ -16,6 +16,7 @@ from mutagrade.suite.budgets import (
     budgets_after_hangs,
     candidate_budgets,
     guessed_budgets,
+    mutant_budgets,
     reference_budgets,
 )
 from mutagrade.timeouts import LOADING, PROBE_BASE, PROBE_PER_CASE, SUITE_SPARE, Budget, at_least, backstop
@@ -67,11 +68,11 @@ def test_a_slow_test_that_passes_raises_its_own_limit_and_less_so_the_others():
     assert [budgets.for_step(each) for each in ("id:a", "id:b")] == [Budget(20, 10), Budget(6, 9)]
 
 
-def test_in_a_project_a_slow_test_raises_only_its_own_limit_and_shared_work_raises_all():
+def test_on_a_generated_mutant_a_slow_test_raises_only_its_own_limit_and_shared_work_raises_all():
     original, floors = run(a=timed(2, 3), b=timed(0, 0), collect=timed(0.25, 1)), {"id:a": 0.5, "id:b": 0.5}
-    budgets = project_budgets(original, floors)
+    budgets = mutant_budgets(original, floors)
     assert [budgets.for_step(each) for each in (*floors, COLLECT)] == [Budget(30, 10), Budget(0.5, 2), Budget(5, 5)]
-    with_fixture = project_budgets(run(a=timed(2, 3, setup=1), b=timed(0, 0)), floors)
+    with_fixture = mutant_budgets(run(a=timed(2, 3, setup=1), b=timed(0, 0)), floors)
     assert [with_fixture.for_step(each) for each in floors] == [Budget(33, 13), Budget(3, 3)]
 
 

@@ -5,12 +5,16 @@ from builders import (
     NOT_RUN,
     PASSED,
     TIMEOUT,
+    baseline,
+    cases,
     run,
     step,
 )
 
-from mutagrade.process.outcomes import COLLECT, IMPORT, StepOutcome
-from mutagrade.suite.results import SuiteRun
+from mutagrade.process.outcomes import COLLECT, IMPORT, StepOutcome, StepResult
+from mutagrade.suite import results
+from mutagrade.suite.results import SuiteRun, Test
+from mutagrade.suite.worker.events import EXIT, FINISH
 
 
 def test_only_failing_hanging_and_crashing_are_failures():
@@ -39,9 +43,23 @@ def test_a_later_run_never_takes_a_failure_back():
 
 
 def test_the_first_collection_stands():
-    first, second = (SuiteRun({}, (CollectedTest(id),)) for id in "ab")
+    first, second = (SuiteRun({}, (Test(id),)) for id in "ab")
     assert first.followed_by(second) == run().followed_by(first) == first
 
 
 def test_a_functions_id_lacks_only_the_position_of_the_parameters():
-    assert CollectedTest("/c#/f.py::a#3").function_id == "/c#/f.py::a"
+    assert Test("/c#/f.py::a#3").function_id == "/c#/f.py::a"
+
+
+def test_the_failures_are_the_load_or_else_the_tests_or_else_what_follows_them():
+    late = {step: StepResult(step, FAILED) for step in (FINISH, EXIT)}
+    assert run(collect=FAILED, a=FAILED).failures == [COLLECT]
+    assert SuiteRun(run(a=FAILED, b=PASSED, c=TIMEOUT).steps | late).failures == ["id:a", "id:c"]
+    assert SuiteRun(run(a=PASSED).steps | late).failures == [FINISH]
+    assert results.tests_among([IMPORT, COLLECT, "id:a", FINISH, EXIT]) == {"id:a"}
+
+
+def test_a_baseline_times_and_orders_the_tests_that_it_has():
+    known = baseline(cases(*"bac"), run(a=step(PASSED, wall=1), b=step(PASSED, wall=2)))
+    assert known.seconds_of(["id:a", "id:b", "id:c"]) == 3
+    assert known.in_order(["id:c", "other", "id:a", "id:b"]) == ("id:b", "id:a", "id:c")

@@ -21,18 +21,20 @@ from msgspec import structs
 
 from mutagrade.errors import ExerciseError
 from mutagrade.exercise.model import Assignment, Exercise, Regression
-from mutagrade.exercise.policy import own_work_tests
+from mutagrade.exercise.policy import counted_tests, own_work_tests
 from mutagrade.process.outcomes import COLLECT, StepResult
 from mutagrade.source.code import Candidate, Mutant, Source
 from mutagrade.suite.headers import Header
-from mutagrade.suite.results import SuiteRun, by_function
+from mutagrade.suite.results import SuiteRun, Test, by_function
 from mutagrade.suite.vetting import (
     explain_load_failure,
     is_conclusive,
     require_loaded,
     require_proven,
     require_tests,
+    varying,
     with_deselected_excused,
+    with_distinct_names,
 )
 
 
@@ -58,16 +60,14 @@ def test_parameters_group_under_their_function():
 
 
 def described(*places, own=(), regressions=(), weights=None):
-    collected = [CollectedTest(place, *place.split("::", 1)) for place in places]
-    return describe_tests(collected, lambda file, name: Header(name), own, regressions, weights or {})
+    parts = (place.split("::", 1) for place in places)
+    collected = [Test(f"{file}::{name}", name, Header(name), file) for file, name in parts]
+    return with_distinct_names(counted_tests(own, Assignment((), regressions, weights or {}), collected))
 
 
-@pytest.mark.parametrize("flag", ["randomised", "is_costly", "uses_entropy", "is_marked"])
-def test_a_described_test_keeps_what_collection_found(flag):
-    collected = CollectedTest("id:a", "/t/f.py", "a", **{flag: True})
-    assert describe_tests([collected], lambda file, name: Header(name, file), [], [], {}) == (
-        case("a", why="/t/f.py", **{flag: True}),
-    )
+def test_a_test_varies_only_if_it_both_passes_and_fails():
+    runs = [run(a=PASSED, b=PASSED, c=FAILED, d=PASSED, e=FAILED), run(a=TIMEOUT, b=PASSED, c=CRASHED)]
+    assert varying(cases(*"abcde"), runs) == {"a"}
 
 
 def test_tests_that_share_a_name_get_just_enough_of_their_path():
@@ -122,7 +122,7 @@ def test_a_reference_that_does_not_load_is_the_exercises_fault(message, fix):
 
 
 def test_a_deselected_test_is_excused_only_if_the_reference_fails_it():
-    collected = tuple(CollectedTest(f"id:{name}", is_deselected=name != "c") for name in "abc")
+    collected = tuple(Test(f"id:{name}", is_deselected=name != "c") for name in "abc")
     why = "deselected by pytest's settings"
     before, after = run(a=FAILED, b=PASSED, c=FAILED), run(a=step(NOT_RUN, why, excuse=why), b=PASSED, c=FAILED)
     assert with_deselected_excused(SuiteRun(before.steps, collected)) == SuiteRun(after.steps, collected)
