@@ -11,7 +11,7 @@ import tomli_w
 
 ROOT = Path(__file__).resolve().parents[1]
 PURE_MODULES = """
-authoring/audit classroom/rows counterexample/calls/judging exercise/policy mutation/scores probe/findings
+authoring/audit classroom/rows counterexample/calls/judging counterexample/findings exercise/policy mutation/scores
 solution/readiness solution/results solution/tests_grade solution/verdict suite/results suite/vetting
 """.split()  # noqa: SIM905
 SETTINGS = {

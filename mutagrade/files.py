@@ -78,15 +78,16 @@ def refuse_existing(path: Path) -> None:
         raise UsageError(f"{path} already exists, and is never overwritten. Move it, or choose another path.")
 
 
+def is_signed(path: Path, signature: bytes) -> bool:
+    with path.open("rb") as file:
+        return signature in b"".join(file.read(_SIGNED_BYTES).split())
+
+
 def refuse_foreign(path: Path, signature: bytes) -> None:
     """A report may replace an empty file or an earlier report, which has `signature` near its start."""
     try:
-        if not os.path.lexists(path):
+        if not os.path.lexists(path) or (path.is_file() and (not path.stat().st_size or is_signed(path, signature))):
             return
-        if path.is_file():
-            with path.open("rb") as file:
-                if not (start := file.read(_SIGNED_BYTES)) or signature in b"".join(start.split()):
-                    return
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}. Choose another path.") from error
     raise UsageError(

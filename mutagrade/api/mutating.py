@@ -14,10 +14,9 @@ from ..exercise.model import Exercise
 from ..exercise.mutating import MatrixRequest, run_matrix
 from ..exercise.suggesting import suggest_tests
 from ..files import PAGE, STRYKER, refuse_existing, refuse_foreign, write_report
-from ..mutation.changes import located
 from ..mutation.generated import Scope
 from ..mutation.projects import mutate_project
-from ..mutation.results import Interrupted, MatrixReport
+from ..mutation.results import Interrupted, MatrixReport, located
 from ..options import Argument, Flag, Options, Progress
 from ..process.session import Session
 from ..project.interpreter import choose_interpreter

@@ -10,12 +10,10 @@ from typing import NamedTuple
 from ..errors import ExerciseError, UsageError
 from ..files import files_under
 from ..project.model import Project, Suite
-from ..project.named_files import NamedFiles, files_named_by
 from ..project.settings import find_config, read_python
-from ..project.suites import conftests_above, suite_trees, test_files, user_suite
+from ..project.suites import NamedFiles, conftests_above, files_named_by, suite_trees, test_files, user_suite
 from ..source.code import Unit, unit_source
-from ..source.imports import helpers_of
-from ..source.names import bound_names, names_used_from
+from ..source.names import bound_names, helpers_of, names_used_from
 from ..source.syntax import parse, read_text
 
 _OWN_ENTRIES = {"impl", "mutants", "strategies", "pyproject.toml", "README.md", ".gitignore"}

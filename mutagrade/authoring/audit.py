@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+from ..counterexample.findings import Examination
 from ..exercise.signatures import differences, drift
 from ..mutation.results import MatrixReport, MutantStatus, Rejection
 from ..mutation.scores import reference_rejections
-from ..probe.findings import Examination
 from ..solution.results import LearnerTestsGrade
 from ..source.code import LEARNED, Candidate, Mutant, Unit, is_generated_id
 from ..suite.headers import Header

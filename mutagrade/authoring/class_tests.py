@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from .. import timeouts
 from ..counterexample.calls.search import CallSearch
+from ..counterexample.findings import Behaviour
 from ..counterexample.proving import Kills, Witnessed
 from ..counterexample.rendering import Proposal, proposals_for
 from ..exercise.judges import Search
 from ..exercise.model import Exercise
 from ..exercise.suggesting import ExerciseTests
 from ..mutation.scores import cover
-from ..probe.findings import Behaviour, Finding
+from ..probe.protocol import Finding
 from ..process.session import Session
 from ..project.suites import test_files
 from ..solution.results import CheckReport, CheckResult

@@ -20,10 +20,9 @@ from ..exercise.course import Course
 from ..exercise.folder import read_settings
 from ..exercise.model import Exercise
 from ..files import files_under, write_atomically
-from ..project.named_files import files_named_by
 from ..project.settings import read_toml
-from ..project.suites import conftests_above
-from ..source.imports import imported_names
+from ..project.suites import conftests_above, files_named_by
+from ..source.names import imported_names
 from ..source.syntax import try_parse
 
 _PACKAGE = Path(__file__).parents[1]

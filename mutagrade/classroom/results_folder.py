@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from msgspec import Struct, field
 
 from ..errors import UsageError
-from ..files import write_atomically
+from ..files import PAGE, is_signed, write_atomically
 from ..store import Store
 from .register import Override
 
@@ -30,9 +30,6 @@ _REPORT = "report.html"
 _PROGRESS = ".progress"
 _PAGE_LIST = ".pages"
 _LOCK = ".mutagrade.lock"
-# How mutagrade's own pages begin.
-_PAGE_SIGNATURE = b'<meta name="generator" content="mutagrade">'
-_SIGNED_BYTES = 1024
 _PAGE_NAME = re.compile(r"[\w.-]+\.html")
 # Reports that are done with, and the half-written files of a killed run.
 _LEFTOVER = re.compile(r"\.progress/[0-9a-f]{32}\.json|(.*/)?\.\d+-\d+\.partial")
@@ -136,11 +133,7 @@ def page_names(students: Iterable[str]) -> Iterator[str]:
 
 
 def _is_ours(path: Path) -> bool:
-    if path.is_symlink() or not path.is_file():
-        return False
-    with path.open("rb") as file:
-        start = file.read(_SIGNED_BYTES)
-    return _PAGE_SIGNATURE in start
+    return not path.is_symlink() and path.is_file() and is_signed(path, PAGE)
 
 
 def _refuse_if_foreign(path: Path) -> None:

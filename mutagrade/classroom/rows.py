@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import structs
 
-from ..probe.findings import FINISHES, Finding, by_mistake
+from ..counterexample.findings import FINISHES, by_mistake
+from ..probe.protocol import Finding
 from ..process.outcomes import StepOutcome
 from ..solution.results import CheckReport, CheckResult, GradedTest
 from ..solution.tests_grade import shortfall

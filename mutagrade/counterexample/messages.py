@@ -2,9 +2,10 @@
 
 from msgspec import Raw, Struct, field
 
-from ..probe.findings import Finding, Pitfall
+from ..probe.protocol import Finding
 from ..sandbox.protocol import CandidateJob
 from .calls.model import Call, Interface, Rule, Step
+from .findings import Pitfall
 
 REACH = "reach"  # This step passes when one of the sought lines runs.
 DESCRIBE = "describe"  # In this step a probe turns trials into findings.

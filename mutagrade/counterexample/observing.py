@@ -7,13 +7,13 @@ from msgspec import Struct, structs
 
 from .. import timeouts
 from ..errors import ExerciseError, HarnessError, UsageError
-from ..probe.findings import UNREADABLE
 from ..process.outcomes import IMPORT, StepOutcome, StepResult, Stop
 from ..sandbox.runner import Runner
 from ..sandbox.transcript import JobBudgets, Transcript
 from ..source.code import Edit
 from ..source.statements import lines_that_run
 from ..timeouts import Budget, at_least
+from .findings import UNREADABLE
 from .messages import (
     DESCRIBE,
     REACH,

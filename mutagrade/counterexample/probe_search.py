@@ -6,7 +6,6 @@ from pathlib import Path
 
 from ..errors import ExerciseError
 from ..once import Once, OncePerKey
-from ..probe.findings import Behaviour, Examination, Pitfall
 from ..process.outcomes import StepOutcome
 from ..process.session import Session
 from ..project.model import Project
@@ -16,6 +15,7 @@ from ..source.statements import lines_that_run
 from ..suite.vetting import explain_load_failure
 from ..text import one_line
 from . import observing
+from .findings import Behaviour, Examination, Pitfall
 from .messages import CaseList, CheckReference, Explain, Explained, Observe, Observed, ProbeSubject
 from .observing import Observations, ProbeBudgets
 

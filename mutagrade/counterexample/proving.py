@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from ..mutation.scores import cover
-from ..probe.findings import Finding
+from ..probe.protocol import Finding
 from ..probe.writing import is_timed
 from ..process.outcomes import StepOutcome
 from ..source.code import Mutant

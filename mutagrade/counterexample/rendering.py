@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ..probe.findings import Finding
+from ..probe.protocol import Finding
 from ..source.code import Edit, Unit
 from ..source.names import bound_names
 from ..source.syntax import parse, try_parse

@@ -8,8 +8,7 @@ from typing import TypeVar
 from .. import debug
 from ..process.session import Session
 from ..project.model import Project, Suite
-from ..project.named_files import named_files
-from ..project.suites import conftests_above
+from ..project.suites import conftests_above, named_files
 from ..store import TooManyFiles, digest, digest_files, digest_installation, loose_import_folders
 from .model import Exercise, with_regressions
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from difflib import get_close_matches
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -12,6 +13,7 @@ from msgspec import Struct, structs
 from .. import bundled
 from ..errors import ExerciseError, UsageError
 from ..project.model import Project
+from ..project.reading import is_exercise_folder, read_project
 from ..source.code import edits_from
 from .folder import read_folder, read_settings
 from .model import Exercise, Knowledge
@@ -41,8 +43,6 @@ def bundled_folders() -> dict[str, Path]:
 
 
 def _unknown(name: str, known: list[str], advice: str) -> UsageError:
-    from difflib import get_close_matches
-
     close = [each for each in known if each.lower() == name.lower()] or get_close_matches(name, known, 1)
     guess = f"Did you mean {close[0]}? " if close else ""
     return UsageError(f"there is no exercise {name!r}. {guess}{advice}")
@@ -92,8 +92,6 @@ class Catalog:
 
     def load_source(self, name: StrPath | None, tests: Path | None) -> Exercise | Project:
         """Like `load`, but a file or a folder that is no exercise is read as part of an ordinary project."""
-        from ..project.reading import is_exercise_folder, read_project
-
         if name is None:
             return self.load(Path()) if is_exercise_folder(Path()) else read_project(None, tests)
         if name in (self._course.ids if self._course else bundled_folders()):

@@ -16,14 +16,12 @@ from ..project.model import GENERATOR_OPTIONS, Limits, Project, Suite, configure
 from ..project.settings import check_unit_path, convert, find_config, read_python, read_toml
 from ..project.suites import suite_trees
 from ..source.code import Candidate, Edit, Mutant, Source, Unit, edits_from, module_name, unit_source
-from ..source.imports import helpers_of, imported_names
-from ..source.names import bound_names, usage_of
+from ..source.names import bound_names, helpers_of, imported_names, usage_of
 from ..source.patches import PatchError, apply_patch
 from ..source.syntax import parse, read_text
-from .contracts import derived_contract
 from .model import Assignment, Exercise, Group, Knowledge, closure, references_of
 from .signatures import public_names
-from .stubs import read_markers, stub_from_contract
+from .stubs import derived_contract, read_markers, stub_from_contract
 
 FORMAT = 1
 

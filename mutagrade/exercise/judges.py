@@ -6,8 +6,8 @@ from typing import Protocol
 from ..counterexample.calls.book import CallBook, recorded_calls
 from ..counterexample.calls.model import Interface, TestCall
 from ..counterexample.calls.search import CallSearch
+from ..counterexample.findings import Behaviour, Examination
 from ..counterexample.probe_search import ProbeSearch
-from ..probe.findings import Behaviour, Examination
 from ..process.session import Session
 from ..project.model import Project
 from ..source.code import Candidate, Edit

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
+from ..counterexample.findings import Examination, with_probe
 from ..errors import UsageError
 from ..mutation.campaign import Campaign
 from ..mutation.generated import GeneratedMutants, Scope
@@ -18,11 +19,9 @@ from ..mutation.scores import (
     reference_rejections,
     solution_rejections,
     why_ungradable,
-    with_probe,
 )
 from ..once import Once, OncePerKey
 from ..options import Progress
-from ..probe.findings import Examination
 from ..process.session import Session
 from ..project.model import Project, Suite
 from ..source.code import Candidate, Mutant, Which

@@ -15,7 +15,7 @@ from ..process.session import Session
 from ..project.model import Suite
 from ..project.suites import test_files, user_suite
 from ..source.code import Mutant, is_generated_id
-from ..source.imports import imported_names
+from ..source.names import imported_names
 from ..source.syntax import read_text, try_parse
 from ..suite.headers import Header, catalogue
 from .model import Exercise

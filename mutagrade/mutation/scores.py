@@ -1,11 +1,10 @@
 """From runs to results: which test killed which mutant, which claims hold, and whether the suite passes."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct, structs
 
 from ..errors import ExerciseError
-from ..probe.findings import Examination
 from ..process.outcomes import IMPORT, StepOutcome, StepResult
 from ..source.code import Mutant
 from ..suite.results import Baseline, SuiteRun, Test, by_function
@@ -68,22 +67,6 @@ def with_uncovered(results: Sequence[MutantResult], unreached: Mapping[str, obje
         else each
         for each in results
     ]
-
-
-def with_probe(result: MutantResult, examined: Examination, is_reached: Callable[[], bool]) -> MutantResult:
-    """A generated survivor is harmless, as far as the probe looked, if its line ran and no clause broke.
-
-    A named one stays a survivor: its author says that it is a bug, and the probe has a bound.
-    """
-    if examined.load_failure:
-        return result
-    result = structs.replace(result, findings=examined.findings, cases_tried=examined.cases)
-    is_inconclusive = examined.findings or examined.unsent or examined.only_guesses
-    if result.status is not MutantStatus.SURVIVED or result.origin == "named" or is_inconclusive:
-        return result
-    if is_reached():
-        return structs.replace(result, status=MutantStatus.NO_DIFFERENCE)
-    return structs.replace(result, unreached=True)
 
 
 def mutation_score(results: Sequence[MutantResult]) -> float:

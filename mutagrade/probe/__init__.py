@@ -5,9 +5,8 @@ Nothing here imports pytest, Hypothesis or the rest of the harness. The submodul
 """
 
 from .answers import Answer, Raised, Returned, Stalled, attempt
-from .diagram import Arrow, Diagram
 from .meters import CpuBudget, OverBudget, collector_paused, linear_allowance, peak_depth
-from .protocol import Blame, Clause, Illustration, Probe, Trial, first_breaches
+from .protocol import Arrow, Blame, Clause, Diagram, Illustration, Probe, Trial, first_breaches
 
 __all__ = [
     "Answer",

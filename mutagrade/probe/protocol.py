@@ -1,18 +1,54 @@
-"""The class that a probe derives from, and the values that it exchanges with the harness."""
+"""A picture of a finding, which the harness draws as text and as SVG."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from types import MappingProxyType, ModuleType
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, Self, TypeVar
 
 from msgspec import Struct
 
-from .diagram import Diagram
+from . import Blame, Clause, Illustration, Probe, Trial, first_breaches
 
+Node = TypeVar("Node")
 DEFAULT_TOLERANCE = 1e-6  # A float may have this relative error, unless an author says otherwise.
-
 Case = TypeVar("Case")
 Observation = TypeVar("Observation")
+
+
+class Arrow(Struct, frozen=True):
+    source: int
+    target: int
+    highlight: bool = False
+    label: str = ""
+
+
+class Diagram(Struct, frozen=True):
+    """Labelled boxes in a row, and arrows between their positions."""
+
+    boxes: tuple[str, ...]
+    arrows: tuple[Arrow, ...] = ()
+    caption: str = ""
+    highlight: tuple[int, ...] = ()  # the positions of marked boxes
+
+    @classmethod
+    def of_edges(
+        cls,
+        nodes: Sequence[Node],
+        edges: Iterable[tuple[Node, Node]],
+        caption: str = "",
+        *,
+        name: Callable[[Node], str] = str,
+        culprit: tuple[Node, Node] | None = None,
+        label: str = "",
+    ) -> Self:
+        """A box per node and an arrow per edge. The last edge equal to `culprit` is marked and labelled."""
+        edges = list(edges)
+        marked = max((position for position, edge in enumerate(edges) if edge == culprit), default=None)
+        arrows = [
+            Arrow(nodes.index(source), nodes.index(target), position == marked, label if position == marked else "")
+            for position, (source, target) in enumerate(edges)
+        ]
+        return cls(tuple(map(name, nodes)), tuple(arrows), caption)
 
 
 class Trial(NamedTuple, Generic[Case, Observation]):
@@ -123,3 +159,27 @@ def first_breaches(trials: Sequence[Trial[Case, Observation]]) -> dict[str, int]
         for clause in trial.clauses:
             first.setdefault(clause, position)
     return first
+
+
+class Witness(Struct, frozen=True):
+    text: str
+    size: int
+
+
+class Finding(Struct, frozen=True):
+    clause: str
+    pitfall: str | None
+    witness: Witness
+    expected: str
+    got: str
+    name: str = ""
+    hint: str = ""
+    diagram: Diagram | None = None
+    consequence: str = ""
+    reproduce: str = ""
+    test: str | None = None  # the course test that is designated to catch this pitfall
+    summary: str = ""  # if the witness is a call: what goes wrong, such as "search raises IndexError"
+    where: str = ""  # the solution's line that raised
+    is_guess: bool = False  # the witness may lie outside the task, so it changes no grade
+    promise: str = ""  # what the clause says
+    notation: str = ""  # how to read the witness

@@ -32,8 +32,9 @@ def _is_package(folder: Path) -> bool:
     return (folder / "__init__.py").is_file()
 
 
-def _above_packages(folder: Path) -> Path:
-    while _is_package(folder) and folder != folder.parent:
+def above_packages(folder: Path) -> Path:
+    """Returns the folder that pytest puts on sys.path for a file in this one."""
+    while _is_package(folder) and folder.name.isidentifier():
         folder = folder.parent
     return folder
 
@@ -44,7 +45,7 @@ def root_of(source: Path) -> Path:
     for folder in (start, *start.parents):
         if folder != Path.home() and any((folder / sign).exists() for sign in _SIGNS_OF_A_ROOT):
             return folder
-    here, top = Path.cwd().resolve(), _above_packages(start)
+    here, top = Path.cwd().resolve(), above_packages(start)
     if top.is_relative_to(here) and here not in (Path.home(), here.parent):
         return here
     return top.parent if top.name in _SOURCE_FOLDERS else top

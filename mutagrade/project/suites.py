@@ -1,16 +1,38 @@
-"""A suite's files, and suites other than an exercise's own."""
+"""The files of a suite: its tests, its conftests, and those that its code names.
+
+A candidate may read those, and a change to them voids the cache. It may not read the rest of the folder, where an
+author may keep answers, bundles and other students' work.
+"""
 
 import ast
-from collections.abc import Iterable
-from pathlib import Path
+import os
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from fnmatch import fnmatchcase
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from msgspec import structs
 
 from ..errors import UsageError
-from ..files import files_under
+from ..files import files_under, is_tool_folder
+from ..process.session import Session
 from ..source.syntax import read_text, try_parse
 from .model import Project, Suite, configured
 from .settings import find_config
+
+# Patterns and not a parser, as this runs for every cached result too.
+_IMPORTED = re.compile(r"^[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., \t]+))", re.MULTILINE)
+_QUOTED = re.compile(r""""([^"\n]{1,300})"|'([^'\n]{1,300})'""")
+# Comments, docstrings, and the paths that pytest is told to leave alone. Other long strings match too, and are kept.
+_PROSE = re.compile(r'^[ \t]*(?:#.*|collect_ignore.*|"""[\s\S]*?""")|("""[\s\S]*?""")', re.MULTILINE)
+_PLACEHOLDER = re.compile(r"\{[^{}/]*\}|%\d*[sd]")
+_MAY_HOLD_SOLUTIONS = (".py", ".patch", ".ipynb", ".zip", ".whl", ".html")
+_LISTS_FOLDERS = re.compile(r"\b(?:listdir|scandir|iterdir|walk)\(")
+_SEARCHES_BELOW = re.compile(r"\b(?:rglob|walk)\(|\*/")
+_MOST_FOLDERS_SEARCHED = 2000
+_HARNESS = Path(__file__).resolve().parents[1]
 
 
 def test_files(suite: Suite) -> list[Path]:
@@ -67,3 +89,132 @@ def suite_trees(suite: Suite) -> list[ast.Module]:
     paths = [Path(path) for path in suite.paths]
     files = [*(file for path in paths for file in files_under(path)), *conftests_above(paths, Path(suite.root))]
     return [tree for file in files if file.suffix == ".py" and (tree := try_parse(read_text(file)))]
+
+
+class NamedFiles(NamedTuple):
+    imported: tuple[Path, ...]
+    opened: tuple[Path, ...]  # named in a string; of two with one name, the first is the one in the working folder
+    found: tuple[Path, ...]  # further down, by code that searches folders
+    beside_units: dict[str, tuple[str, ...]]  # by module: the data files that its reference names beside itself
+
+    @property
+    def paths(self) -> list[Path]:
+        beside = (Path(file) for files in self.beside_units.values() for file in files)
+        return [*self.imported, *self.opened, *self.found, *beside]
+
+
+def _is_data_pattern(part: str) -> bool:
+    if "*" not in part:
+        return False
+    has_suffix = re.fullmatch(r"[\w*?.-]*\.\w+", part)  # without one, it could be any text
+    may_find_solutions = part.startswith("*") and part.endswith(_MAY_HOLD_SOLUTIONS)
+    return bool(has_suffix) and not may_find_solutions
+
+
+class _Names:
+    """The names that some code imports, and those that its strings could give a file."""
+
+    def __init__(self) -> None:
+        self._modules: set[str] = set()
+        self._files: set[str] = set()
+        self._patterns: set[str] = set()
+        self._deep_patterns: set[str] = set()
+
+    def read(self, text: str) -> None:
+        code = _PROSE.sub(r"\1", text)
+        for package, modules in _IMPORTED.findall(code):
+            self._modules.update(re.findall(r"(?:^|,)\s*(\w+)", package or modules))
+        strings = "/".join({double or single for double, single in _QUOTED.findall(code)})
+        parts = set(_PLACEHOLDER.sub("*", strings).replace("\\", "/").split("/"))
+        if ("dir(" in code or "walk(" in code) and _LISTS_FOLDERS.search(code):  # as in `name.endswith(".txt")`
+            parts |= {f"*{part}" for part in parts if part.startswith(".")}
+        patterns = set(filter(_is_data_pattern, parts))
+        self._patterns |= patterns
+        if patterns and _SEARCHES_BELOW.search(code):
+            self._deep_patterns |= patterns
+        self._files |= parts
+        # A dotted name may be a module, for a plugin, a patch or `python -m`.
+        dotted = (part for part in parts if "." in part and part.replace(".", "_").isidentifier())
+        self._modules.update(part.partition(".")[0] for part in dotted)
+
+    def imports(self, name: str) -> bool:
+        # `pytest_plugins = ["fixtures"]` imports fixtures.py.
+        stem = name.removesuffix(".py")
+        return stem in self._modules or (stem != name and stem in self._files)
+
+    def opens(self, name: str) -> bool:
+        return name in self._files or any(fnmatchcase(name, pattern) for pattern in self._patterns)
+
+    def found_below(self, top: Path, private: Collection[Path]) -> Iterator[Path]:
+        """A test that loops over the files it finds would pass if there were none."""
+        if not self._deep_patterns:
+            return
+        for folder, folders, files in islice(os.walk(top), _MOST_FOLDERS_SEARCHED):
+            below = [Path(folder, name) for name in sorted(folders)]
+            folders[:] = [each.name for each in below if each not in private and not is_tool_folder(each)]
+            for name in sorted(files):
+                if any(fnmatchcase(name, pattern) for pattern in self._deep_patterns):
+                    yield Path(folder, name)
+
+
+class _Listing:
+    """What lies in some folders, less what is private."""
+
+    def __init__(self, folders: Iterable[Path], private: Iterable[Path]) -> None:
+        readable = [folder for folder in dict.fromkeys(folders) if folder.is_dir() and os.access(folder, os.R_OK)]
+        self._entries = [(folder, entry.name) for folder in readable for entry in sorted(folder.iterdir())]
+        self._excluded = {*private, _HARNESS}
+
+    def matching(self, is_named: Callable[[str], bool]) -> list[Path]:
+        named = (folder / name for folder, name in self._entries if is_named(name))
+        return [entry for entry in named if entry not in self._excluded and not is_tool_folder(entry)]
+
+
+def _code_under(paths: Iterable[Path]) -> Iterator[str]:
+    for file in (file for path in paths for file in files_under(path)):
+        if file.suffix == ".py" and os.access(file, os.R_OK):
+            yield file.read_text(encoding="utf-8", errors="replace")
+
+
+def _beside_units(project: Project) -> dict[str, tuple[str, ...]]:
+    beside = {}
+    for unit in project.units:
+        if "__file__" in unit.reference:
+            names = _Names()
+            names.read(unit.reference)
+            entries = _Listing([(project.root / unit.reference_path).parent], project.private).matching(names.opens)
+            beside[unit.module] = tuple(str(entry) for entry in entries if entry.suffix not in (".py", ".pyi"))
+    return beside
+
+
+def files_named_by(project: Project, suite: Suite, hidden: Iterable[Path]) -> NamedFiles:
+    """A search for data never enters a folder in `hidden`."""
+    root, tests = Path(suite.root), [Path(path) for path in suite.paths]
+    down_to_tests = [
+        folder for path in tests for folder in (*reversed(path.parents), path) if folder.is_relative_to(root)
+    ]
+    folders = [suite.start, *down_to_tests, *map(Path, (*suite.import_paths, *suite.importable))]
+    # A file that is named like the unit is somebody's solution, and imports never lead to it.
+    unit_files = {PurePosixPath(unit.path).name for unit in project.units}
+    listing = _Listing(folders, [*project.private, *(folder / name for folder in folders for name in unit_files)])
+
+    names = _Names()
+    for source in project.reference_sources:
+        names.read(source.text)
+    imported: list[Path] = []
+    unread = [*tests, *conftests_above(tests, root)]
+    while unread:
+        for text in _code_under(unread):
+            names.read(text)
+        unread = [entry for entry in listing.matching(names.imports) if entry not in imported]
+        imported += unread
+
+    declared = [project.root / path for path in project.limits.readable]
+    opened = [*declared, *listing.matching(names.opens)]
+    found = names.found_below(folders[0], {*project.private, *hidden, _HARNESS})
+    return NamedFiles(tuple(imported), tuple(opened), tuple(found), _beside_units(project))
+
+
+def named_files(session: Session, project: Project, suite: Suite) -> NamedFiles:
+    key = ("named files", project.root, project.units, suite.paths)
+    return session.once(key, lambda: files_named_by(project, suite, session.hidden))

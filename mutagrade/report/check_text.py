@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..probe.findings import Finding, by_mistake
+from ..counterexample.findings import by_mistake
+from ..probe.protocol import Finding
 from ..process.outcomes import StepOutcome
 from ..solution.results import CheckReport, CheckResult, GradedTest, LearnerTestsGrade, MissedBug
 from ..text import clip, count, decimal, percent

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
-from ..probe.diagram import Arrow, Diagram
+from ..probe.protocol import Arrow, Diagram
 
 _STEP, _BOX_HEIGHT, _MARGIN, _LETTER = 36, 30, 12, 9
 

@@ -2,7 +2,7 @@
 
 from xml.etree import ElementTree
 
-from ..probe.findings import by_mistake
+from ..counterexample.findings import by_mistake
 from ..process.outcomes import StepOutcome
 from ..solution.results import CheckReport, CheckResult
 from ..solution.tests_grade import shortfall

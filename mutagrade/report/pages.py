@@ -10,9 +10,9 @@ from typing import NamedTuple
 import jinja2
 
 from ..classroom.results import ClassReport, StudentRow
+from ..counterexample.findings import by_mistake
 from ..exercise.model import Exercise
 from ..mutation.results import MatrixReport, MutantResult
-from ..probe.findings import by_mistake
 from ..process.outcomes import StepOutcome
 from ..solution.results import CheckReport, CheckResult
 from ..source.code import Unit

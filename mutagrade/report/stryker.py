@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import __version__
-from ..mutation.changes import main_edit
-from ..mutation.results import MatrixReport, MutantResult, MutantStatus
+from ..mutation.results import MatrixReport, MutantResult, MutantStatus, main_edit
 from ..process.outcomes import StepOutcome
 from ..source.code import Mutant, Unit
 

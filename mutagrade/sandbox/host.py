@@ -1,16 +1,14 @@
-"""Reads which paths are hidden, without leaving a trace of the others in the server's memory.
-
-Most lie where a child cannot read anyway, such as a class and its results. Their names would move every later
-address, and with it the grade of code that iterates over ids.
-"""
+"""What a server prepares once for all its children, and the working folder that each of them gets."""
 
 import contextlib
 import importlib
 import os
 import random
+import shutil
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable
+from itertools import islice
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -25,11 +23,59 @@ from .overlay import Layout, Overlay, top_name
 from .protocol import CandidateJob, Setup
 from .redirects import install, with_clashes_settled
 from .thread_locks import keep_locks_in_process
-from .working_folder import WorkingFolder
 
+_MOST_COPIED_FILES, _MOST_COPIED_BYTES = 200, 4 << 20
 SHARED_PACKAGES = ("strategies", "mutagrade.bundled.strategies")  # by design they never import a solution
 CANDIDATE_FOLDER = "candidate"
 _STARTS_PROCESSES = ("subprocess", "multiprocessing", "concurrent.futures.ProcessPoolExecutor", "os.fork")
+
+
+class WorkingFolder:
+    """Small entries are copied, so that a test may change them. Large ones are linked."""
+
+    def __init__(self, entries: Iterable[Path], found: Iterable[Path], home: Path, hidden: Collection[Path]) -> None:
+        self._hidden = hidden
+        self._entries: dict[Path, Path] = {}
+        for entry in entries:
+            place = entry.relative_to(home) if entry.parent.is_relative_to(home) else Path(entry.name)
+            if entry.exists() and entry.resolve() not in hidden:
+                self._entries.setdefault(place, entry)
+                self._entries.setdefault(Path(entry.name), entry)  # for a suite that is run from its own folder
+        self._entries |= {
+            file.relative_to(home): file for file in found if file.exists() and file.resolve() not in hidden
+        }
+        self._small = {entry for entry in self._entries.values() if _is_small(entry)}
+
+    def _ignored(self, folder: str, names: list[str]) -> list[str]:
+        return [name for name in names if name == "__pycache__" or Path(folder, name).resolve() in self._hidden]
+
+    def copy(self, entry: Path, target: Path) -> None:
+        """Without what is hidden."""
+        if entry.resolve() in self._hidden:
+            return
+        if entry.is_dir():
+            shutil.copytree(entry, target, symlinks=True, ignore=self._ignored, copy_function=shutil.copy)
+        else:
+            shutil.copy(entry, target)
+
+    def make(self, folder: Path) -> None:
+        folder.mkdir()
+        for place, entry in sorted(self._entries.items()):  # a folder comes before what it holds
+            target = folder / place
+            if os.path.lexists(target) or any(parent.is_symlink() for parent in target.parents[: len(place.parts)]):
+                continue
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if entry not in self._small:
+                with contextlib.suppress(OSError):  # Windows allows links only in developer mode
+                    target.symlink_to(entry, entry.is_dir())
+            if not os.path.lexists(target):
+                with contextlib.suppress(PermissionError, shutil.Error):  # the test that needs it will say so
+                    self.copy(entry, target)
+
+
+def _is_small(entry: Path) -> bool:
+    files = list(islice(entry.rglob("*"), _MOST_COPIED_FILES + 1)) if entry.is_dir() else [entry]
+    return len(files) <= _MOST_COPIED_FILES and sum(file.lstat().st_size for file in files) <= _MOST_COPIED_BYTES
 
 
 def _select(list_file: str, reachable: Iterable[str]) -> bytes:

@@ -16,7 +16,7 @@ from msgspec import Struct, field
 
 from ..errors import ExerciseError
 from ..source.code import Source
-from ..source.imports import PRIVATE_PACKAGES, with_packages
+from ..source.names import PRIVATE_PACKAGES, with_packages
 from ..source.syntax import read_text
 
 RENAMED_PREFIX = "_own_"

@@ -24,8 +24,8 @@ from ..process.outcomes import Stop
 from ..process.scratch import IMPORT_HARNESS
 from ..process.session import Session
 from ..project.model import Project, Suite
-from ..project.named_files import named_files
-from ..source.imports import imported_names
+from ..project.suites import named_files
+from ..source.names import imported_names
 from ..source.syntax import try_parse
 from ..text import one_line
 from .protocol import ERRORS_FILE, EVENTS_FILE, FINGERPRINT_FILE, INSIDE_RUNNER, JOB_FILE, SCRATCH, SETUP_FILE, Setup

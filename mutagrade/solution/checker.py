@@ -1,4 +1,4 @@
-"""From a learner's files to a report: settle the dependencies, assemble the candidate, and run it or recall it."""
+"""From a learner's files to a report: settles the dependencies, assembles the candidate, and runs it or recalls it."""
 
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
@@ -15,10 +15,9 @@ from ..process.session import Session
 from ..source.code import Candidate, Source, Unit, module_name, unit_source
 from ..store import digest
 from . import readiness
-from .files.given import open_given
 from .files.handed_in import Submission
 from .files.limits import Unusable
-from .files.work import Work, own_tests
+from .files.work import Work, own_tests, work_at
 from .readiness import RefDeps, UnitFile, without_tests
 from .results import CheckReport, CheckResult, LearnerTestsGrade
 from .tests_grade import blended
@@ -28,8 +27,19 @@ if TYPE_CHECKING:
     from .leniency import AllowanceRunner
     from .own_tests import OwnTests
 
-
 Reports = dict[str, CheckReport]  # on one learner's work, by exercise id
+
+
+@contextmanager
+def open_given(exercise: Exercise, path: Path) -> Iterator[Work]:
+    """A solution file, a learner's folder or a zip. Raises Unusable, here or while the work is read."""
+    if path.suffix.lower() == ".zip" and path.is_file():
+        from .files.handed_in import single_submission  # and with it zipfile, which is slow to import
+
+        with single_submission(path).open(exercise) as work:
+            yield work
+    else:
+        yield work_at(exercise, path)
 
 
 class Runnable(NamedTuple):

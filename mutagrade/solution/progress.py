@@ -13,8 +13,7 @@ from ..exercise.model import Exercise
 from ..exercise.stubs import changes
 from ..files import write_new
 from ..source.code import Unit
-from .checker import Checker, Reports
-from .files.given import open_given
+from .checker import Checker, Reports, open_given
 from .files.work import folder_work
 from .readiness import without_tests
 from .results import CheckReport, CheckResult, DiffReport, Standing, StartReport, Upgrade

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from ..errors import Exit
 from ..exercise.model import Visibility
-from ..probe.findings import Finding
+from ..probe.protocol import Finding
 from ..process.outcomes import StepOutcome
 
 

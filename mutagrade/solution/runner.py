@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
+from ..counterexample.findings import Behaviour, Examination
 from ..counterexample.probe_search import ProbeSearch
 from ..errors import ExerciseError
 from ..exercise.cache import cached
@@ -12,7 +13,6 @@ from ..exercise.judges import Search, assigned_suite, call_search
 from ..exercise.model import Exercise
 from ..exercise.policy import own_work_tests, require_whole
 from ..once import Once, OncePerKey
-from ..probe.findings import Behaviour, Examination
 from ..process.outcomes import IMPORT, StepOutcome
 from ..process.session import Session
 from ..source.code import Candidate

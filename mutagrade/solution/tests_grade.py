@@ -10,13 +10,13 @@ from collections.abc import Collection, Iterable
 from msgspec import structs
 
 from ..mutation.results import MatrixReport, MutantStatus
+from ..suite.confined.messages import INSPECTS
 from ..suite.headers import without_parameters
 from ..suite.results import SuiteRun
 from ..text import share
 from .results import CheckReport, CheckResult, LearnerTestsGrade, MissedBug
 
 NOT_FOUND = "no tests were handed in. Put them in a file named like test_mine.py."
-INSPECTS = "tests may call the code under test, but not inspect it"
 _IMPORT_FAILURE = "the suite does not import"
 _USUAL_ERRORS = ("ModuleNotFoundError", "ImportError", "NameError", "SyntaxError", "AttributeError", "SystemExit")
 _ADVICE = {

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import structs
 
+from ..counterexample.findings import Behaviour, Examination
 from ..errors import ExerciseError, HarnessError, UsageError
 from ..exercise.model import Group
 from ..exercise.policy import group_of
-from ..probe.findings import Behaviour, Examination
 from ..process.outcomes import COLLECT, StepOutcome, StepResult
 from ..source.code import Mutant
 from ..suite.confined.messages import CANARY

@@ -32,7 +32,7 @@ class Coverage:
     def __init__(
         self, baseline: Baseline, units: Sequence[Unit] = (), groups: Mapping[tuple[int, ...], Sequence[str]] = {}
     ) -> None:
-        """Any test may run a line outside the traced `units`. Each group of places has the steps that ran just those."""
+        """Any test may run a line outside the traced `units`. Each group of places has the steps that ran it."""
         self._baseline, self._groups = baseline, list(groups.values())
         self.unknown = Reach(tuple(baseline.by_id), on_import=True)
         self.is_empty = bool(units) and not groups

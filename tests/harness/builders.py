@@ -4,7 +4,7 @@ import pytest
 from msgspec import structs
 
 from mutagrade.mutation.results import MatrixReport, MutantResult, MutantStatus
-from mutagrade.probe.findings import Finding, Witness
+from mutagrade.probe.protocol import Finding, Witness
 from mutagrade.process.outcomes import COLLECT, IMPORT, StepOutcome, StepResult
 from mutagrade.solution.results import GradedTest
 from mutagrade.source.code import Unit

@@ -1,19 +1,27 @@
-"""What a call gave, as values that can travel to the judge and be compared there."""
+"""How calls travel to a child, compiled once by the judge, and how their answers travel back to be compared."""
 
+import ast
 import dataclasses
 import inspect
-from collections.abc import Collection, Iterator
+import marshal
+import threading
+import warnings
+from collections.abc import Collection, Iterable, Iterator
 from enum import Enum
+from functools import lru_cache
 from itertools import islice
-from typing import Any
+from types import CodeType
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
 from ...probe.codec import Codec, Unencodable
+from .model import Call
 
 MOST_YIELDED = 100
 LONGEST_EXPECTED = 20_000  # bytes. A case with a longer answer from the reference is left out.
 LONGEST_ANSWER = 4 * LONGEST_EXPECTED
+_COMPILING = threading.Lock()  # the warning filters are global
 
 
 class Yielded(Struct, frozen=True):
@@ -115,3 +123,31 @@ def _has(value: object, name: str) -> bool:
     except Exception:
         return False
     return True
+
+
+class Compiled(NamedTuple):
+    name: str
+    setup: CodeType | None
+    expression: CodeType
+
+
+@lru_cache(maxsize=10_000)  # the reference makes each call several times before any candidate does
+def _compile(text: str) -> tuple[CodeType | None, CodeType]:
+    if ";" not in text:
+        return None, compile(text, "<call>", "eval")
+    *setup, last = ast.parse(text).body
+    assert isinstance(last, ast.Expr)
+    return (
+        compile(ast.Module(setup, []), "<call>", "exec"),
+        compile(ast.Expression(last.value), "<call>", "eval"),
+    )
+
+
+def pack(calls: Iterable[Call]) -> bytes:
+    with _COMPILING, warnings.catch_warnings(action="ignore"):
+        return marshal.dumps([(call.name, *_compile(call.text)) for call in calls])
+
+
+def unpack(packed: bytes) -> list[Compiled]:
+    """Only in a child, and only for what the judge has packed."""
+    return list(map(Compiled._make, marshal.loads(packed)))

@@ -13,7 +13,7 @@ from ...process.confinement import available_layers
 from ...process.outcomes import Layer
 from ...process.session import Session
 from ...project.model import Project
-from ...source.imports import imported_names
+from ...source.names import imported_names
 from ...source.syntax import parse
 from ...suite.confined.suite import ConfinedSuite
 from ...suite.vetting import explain_load_failure

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 from ...probe import Raised, Stalled
 from ...probe.codec import Member
-from ...probe.findings import FINISHES, Finding, Witness
+from ...probe.protocol import Finding, Witness
 from ...text import contrasted, one_line, printable
+from ..findings import FINISHES
 from .answers import MOST_YIELDED, Array, Mark, Thing, Yielded
 from .judging import NEAR_ZERO
 from .literals import Unwritable, Writer

@@ -21,8 +21,7 @@ from ...suite.confined.tracing import start_tracer
 from ...text import clip, describe, printable
 from ..host import AuthorsHost
 from ..messages import CallsSubject, Detail, DrawCalls, DrawnCalls, MakeCalls, Observed, ShrinkCall
-from .answers import MOST_YIELDED, AnswerCodec, Mark
-from .compiled import Compiled, unpack
+from .answers import MOST_YIELDED, AnswerCodec, Compiled, Mark, unpack
 
 if TYPE_CHECKING:
     from ...inputs import Calls

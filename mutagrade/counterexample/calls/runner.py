@@ -17,8 +17,7 @@ from ...store import cache_folder
 from .. import observing
 from ..messages import CallsSubject, Detail, DrawCalls, DrawnCalls, MakeCalls, Observed, Pace, ShrinkCall
 from ..observing import ProbeBudgets
-from .answers import LONGEST_ANSWER, AnswerCodec, Mark
-from .compiled import pack
+from .answers import LONGEST_ANSWER, AnswerCodec, Mark, pack
 from .model import Call, Interface
 
 _CODEC = AnswerCodec()

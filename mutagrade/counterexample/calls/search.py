@@ -10,13 +10,14 @@ from ... import timeouts
 from ...errors import UsageError
 from ...mutation.scores import cover
 from ...once import Once, OncePerKey
-from ...probe.findings import Behaviour, Examination, Finding
+from ...probe.protocol import Finding
 from ...process.outcomes import StepResult
 from ...process.session import Session
 from ...project.model import Project
 from ...source.code import Candidate, Edit
 from ...suite.results import SuiteRun
 from ...text import count
+from ..findings import Behaviour, Examination
 from ..messages import Pace
 from .answers import Thing
 from .book import BookMaker, CallBook, Case, may_guess

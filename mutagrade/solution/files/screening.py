@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING
 from ...errors import HarnessError
 from ...files import decoded
 from ...source.cells import is_notebook
-from ...source.imports import imported_names
+from ...source.names import imported_names
 from ...source.syntax import try_parse
 from ...timeouts import COMPILING_SOURCE, COMPILING_SUBMISSION
 from .limits import (

@@ -1,42 +1,125 @@
 """Hosts a suite in the sandbox. Its code is compiled once, and pytest is warmed up, for all the children."""
 
+import ast
 import builtins
+import contextlib
 import os
 import pkgutil
+import re
 import sys
-from collections.abc import Collection, Iterator
+import warnings
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from types import CodeType
 from typing import Any
 
+from _pytest.assertion.rewrite import rewrite_asserts
 from msgspec import structs
 
 from ...files import files_under
 from ...process.outcomes import IMPORT
+from ...project.layout import above_packages
 from ...project.model import Suite
-from ...sandbox.host import Host
+from ...project.suites import conftests_above, test_files
+from ...sandbox.host import SHARED_PACKAGES, Host
 from ...sandbox.journal import Journal
 from ...sandbox.overlay import Layout, Precompiled, top_name
 from ...sandbox.protocol import CandidateJob, Setup
 from ...sandbox.redirects import redirect_loading_by_path, redirect_new_processes
-from ...solution.tests_grade import INSPECTS
+from ...source.names import PRIVATE_PACKAGES, imported_names, with_packages
 from ...source.top_level import GUARD
 from ...text import describe, one_line
 from . import examples
 from .collection import describe_test
-from .messages import Observer, RunTests, TopLevel
+from .messages import INSPECTS, Observer, RunTests, TopLevel
 from .plugin import Reporter
 from .pytest_start import PytestStarter
-from .suite_code import SuiteCode
 
+_PROCESS_CALL = re.compile(
+    rb"\bos\.(fork|system|popen|spawn|posix_spawn)|create_subprocess_|ProcessPoolExecutor|\bpytester\b"
+)
 _CODE_ATTRIBUTES = {"__code__", "f_code", "gi_code", "cr_code", "ag_code"}
 _SEARCHES_MEMORY = {"gc.get_objects", "gc.get_referents", "gc.get_referrers"}
 # These hand code objects, or what is in them, to whoever calls them.
 _GO_BETWEENS = {"dis", "pydoc", "copy", "pickle"}
 _INSPECTING_FUNCTIONS = {"_getmembers", "getclosurevars"}
 _SAFE_TO_PRELOAD = ("hypothesis", "hypothesis.strategies", "hypothesis.stateful", "networkx", "numpy")
+
+
+def _module_file(place: Path) -> Path | None:
+    return next((file for file in (place.with_name(place.name + ".py"), place / "__init__.py") if file.is_file()), None)
+
+
+class SuiteCode:
+    def __init__(self, setup: Setup, suite: Suite) -> None:
+        self._setup = setup
+        self._tests = test_files(suite)
+        # A test may import a helper that lies beside it, as under plain pytest.
+        beside = [str(file.parent) for file in self._tests]
+        self.folders = tuple(dict.fromkeys((*suite.importable, *suite.import_paths, *beside)))
+        self.files: set[str] = set()
+        self.code: dict[str, CodeType] = {}
+        self.modules: set[str] = set()  # those of its files that lie in a package of the reference's
+        self.imports: list[str] = []  # all other names that it imports
+        self.starts_processes = False
+        self._imports_relatively = False
+        self._pending = [*self._tests, *conftests_above(self._tests, Path(suite.root))]
+        while self._pending:
+            file = self._pending.pop()
+            if str(file) not in self.files:
+                self.files.add(str(file))
+                # A broken file is left for pytest, which reports it against each candidate.
+                with contextlib.suppress(SyntaxError, ValueError, OSError), warnings.catch_warnings(action="ignore"):
+                    self._compile(file)
+
+    @property
+    def needs_importlib_mode(self) -> bool:
+        """pytest's usual mode fails on two test modules with one name, and on relative imports outside a package."""
+        roots: dict[str, set[Path]] = {}
+        for file in self._tests:
+            root = above_packages(file.parent)
+            roots.setdefault(file.relative_to(root).parts[0], set()).add(root)
+        return self._imports_relatively or any(len(places) > 1 for places in roots.values())
+
+    def _compile(self, file: Path) -> None:
+        source = file.read_bytes()
+        tree = ast.parse(source, str(file))
+        self.starts_processes |= bool(_PROCESS_CALL.search(source))
+        if file in self._tests and above_packages(file.parent) == file.parent:
+            self._imports_relatively |= any(isinstance(node, ast.ImportFrom) and node.level for node in tree.body)
+        root = next((Path(folder) for folder in self.folders if file.is_relative_to(folder)), file.parent)
+        package = ".".join(file.parent.relative_to(root).parts)
+        for name in imported_names(tree, package):
+            self._follow(name, [file.parent, *map(Path, self.folders)])
+        rewrite_asserts(tree, source, str(file))
+        self.code[str(file)] = compile(tree, str(file), "exec", dont_inherit=True)
+
+    def _local_modules(self, name: str, folders: Sequence[Path]) -> Iterator[tuple[str, Path]]:
+        """The files that importing `name` runs, without the reference and other solutions."""
+        for module in with_packages(name):
+            parts = module.split(".")
+            if (
+                module in self._setup.supplied
+                or parts[0] == "mutants"
+                or (parts[0] in self._setup.provided and "solutions" in parts)
+            ):
+                return
+            file = next(filter(None, (_module_file(folder.joinpath(*parts)) for folder in folders)), None)
+            if file and str(file.resolve()) not in self._setup.reference_files:
+                yield module, file
+
+    def _follow(self, name: str, folders: Sequence[Path]) -> None:
+        local = [] if name.startswith(SHARED_PACKAGES) else list(self._local_modules(name, folders))
+        if not local or top_name(name) in self._setup.provided:
+            self.imports.append(name)
+        for module, file in local:
+            if module in PRIVATE_PACKAGES:
+                continue  # its __init__.py may import what only the reference needs
+            self._pending.append(file)
+            if top_name(module) in self._setup.provided:
+                self.modules.add(module)
 
 
 def forbid_inspection(candidate_folder: str, test_files: Collection[str]) -> None:

@@ -10,6 +10,7 @@ from ...sandbox.protocol import CandidateJob
 from ..results import Test
 
 CANARY = "canary"  # This step runs last and always fails, unless a candidate has patched pytest.
+INSPECTS = "tests may call the code under test, but not inspect it"
 
 
 class Observer(Protocol):

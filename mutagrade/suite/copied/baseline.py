@@ -1,26 +1,186 @@
-"""The suite's run on the project as it is: that it is green, which tests reach which lines, and what it changes."""
+"""Runs the suite on the project as it is, and refuses it with the cause if it cannot judge mutants."""
 
+import filecmp
 import os
+import re
 import sys
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ...errors import ExerciseError, HarnessError
 from ...process.outcomes import StepOutcome
+from ...project.layout import has_test_cases, import_folder, own_python_files
+from ...project.model import LIMITS_TABLE, Project
 from ...project.snapshot import TREE
 from ...source.code import Unit
+from ...text import count, one_line, some
 from ..budgets import least_seconds, mutant_budgets
 from ..coverage import Coverage, places_of
-from ..results import Baseline
-from ..worker.events import EXIT
+from ..results import Baseline, SuiteRun, tests_among
+from ..worker.events import EXIT, FINISH
 from ..worker.protocol import PLAIN, Job
 from .outside import Changes, outside_of
-from .refusals import require_green, require_own_source, unrun_notes
-from .runner import CopyRunner
-from .station import Terms
-from .transcript import Transcript
+from .runner import CopyRunner, Transcript
+from .station import Station, Terms
 
+_SHOWN = 5
+_LOAD_TESTS = re.compile(rb"^def load_tests\(", re.MULTILINE)
+_DJANGO_SETTINGS = re.compile(r"""DJANGO_SETTINGS_MODULE["'],\s*["']([\w.]+)""")
 _EVERYTHING = Job(first_failure=False)
+
+
+def _shown(file: str | Path, project: Project, station: Station) -> str:
+    return Path(os.path.relpath(file, station.copy.place_of(project.root))).as_posix()
+
+
+def _files_in_scope(project: Project, station: Station) -> Iterator[Path]:
+    return own_python_files(station.copy.place_of(Path(next(iter(project.suite.paths), project.root))))
+
+
+def skipped_files(run: Transcript, project: Project, station: Station) -> dict[str, str]:
+    """Each with its reason."""
+    skipped = {file: reason for file, reason in run.test_files.items() if reason is not None}
+    return {_shown(file, project, station): one_line(reason) for file, reason in skipped.items()}
+
+
+def uncollected_files(run: Transcript, project: Project, station: Station) -> list[str]:
+    """Those with TestCase classes, which unittest or Django would run."""
+    unopened = (file for file in _files_in_scope(project, station) if str(file) not in run.test_files)
+    return [_shown(file, project, station) for file in unopened if has_test_cases(file)]
+
+
+def django_cure(run: Transcript, project: Project) -> str:
+    """Empty unless this is a Django project that pytest does not know as one."""
+    manage = project.root / "manage.py"
+    lacks_settings = any("ImproperlyConfigured" in result.message for result in run.steps.values())
+    if not lacks_settings and (not manage.is_file() or ("pytest_django" in run.modules and run.tests)):
+        return ""
+    named = _DJANGO_SETTINGS.search(manage.read_text(errors="replace")) if manage.is_file() else None
+    return (
+        "For a Django project, install pytest-django in its environment, and put these lines in a pytest.ini:\n"
+        f"  [pytest]\n  DJANGO_SETTINGS_MODULE = {named[1] if named else 'yoursite.settings'}\n"
+        "  python_files = tests.py test_*.py *_tests.py"
+    )
+
+
+def unrun_notes(run: Transcript, project: Project, station: Station) -> Iterator[str]:
+    by_reason: dict[str, list[str]] = {}
+    for file, reason in skipped_files(run, project, station).items():
+        by_reason.setdefault(reason, []).append(file)
+    for reason, files in by_reason.items():
+        yield f"Skipped {some(files, _SHOWN)}: {reason}"
+    left_out = (run.steps[test.id] for test in run.tests if test.id in run.steps)
+    if reasons := Counter(one_line(each.message, 60) for each in left_out if each.outcome is StepOutcome.NOT_RUN):
+        listed = [f"{reason or 'no reason given'} ({number:,})" for reason, number in reasons.most_common()]
+        yield f"{count(reasons.total(), 'test')} did not run: {some(listed, _SHOWN)}."
+    if uncollected := uncollected_files(run, project, station):
+        cure = django_cure(run, project) or "To run them, add their names to `python_files` in pytest's settings."
+        yield f"pytest does not collect the TestCase classes in {some(uncollected, _SHOWN)}. {cure}"
+    readable = (file for file in _files_in_scope(project, station) if os.access(file, os.R_OK))
+    if loaders := [_shown(file, project, station) for file in readable if _LOAD_TESTS.search(file.read_bytes())]:
+        cure = "For doctests, add --doctest-modules to pytest's `addopts`."
+        yield f"pytest ignores load_tests in {some(loaders, _SHOWN)}, so the tests that it adds did not run. {cure}"
+
+
+def _failure_lines(run: SuiteRun, station: Station) -> str:
+    lines = []
+    for step in run.failures[:_SHOWN]:
+        result = run.steps[step]
+        is_whole_sentence = result.outcome is StepOutcome.FAILED or result.message.startswith("the ")
+        cause = result.message if is_whole_sentence else f"it {result.message}"
+        if step in (FINISH, EXIT) and (error := station.last_error()):
+            cause += f" ({error})"
+        lines.append(f"\n  {result.label}: {one_line(station.as_the_user_has_it(cause))} {result.advice}".rstrip())
+    return "".join(lines)
+
+
+def _what_differs(run: Transcript, terms: Terms) -> str:
+    snapshot = terms.snapshot
+    differences = [f"They ran under {terms.interpreter}. --python names another."]
+    if refused := list(dict.fromkeys(run.refusals.values())):
+        differences.insert(
+            0, f"They were kept from changing {some(refused, _SHOWN)}, which is yours and not the copy's."
+        )
+    differences.append(f"They ran in a copy of {snapshot.tree}, without its caches, with another TMPDIR and no input.")
+    if linked := [str(path.relative_to(snapshot.tree)) for path in snapshot.linked]:
+        cure = f"To have one copied, list it as `writable` in {LIMITS_TABLE}."
+        differences.append(f"The copy only links to {some(linked, _SHOWN)}, which cannot be changed there. {cure}")
+    if "PYTHONHASHSEED" not in os.environ:
+        differences.append("PYTHONHASHSEED was 0.")
+    differences.append(
+        f"Randomness was seeded with --seed {terms.session.options.seed}, and pytest-cov and pytest-xdist were off."
+    )
+    heading = (
+        "If `pytest` passes in your own folder, the fault is mutagrade's. This is how its run of the tests differs:"
+    )
+    return "\n  - ".join([f"\n{heading}", *differences])
+
+
+def _require_tests(run: Transcript, terms: Terms, station: Station) -> None:
+    if any(run.run.passed(test.id) for test in run.tests):
+        return
+    skipped, uncollected = skipped_files(run, terms.project, station), uncollected_files(run, terms.project, station)
+    if run.tests or skipped:
+        reasons = [f"{file} ({reason})" for file, reason in skipped.items()]
+        reasons += dict.fromkeys(run.steps[test.id].message for test in run.tests if test.id in run.steps)
+        cause, fix = "every test is skipped or expected to fail", f"The reasons: {some(reasons, _SHOWN)}."
+    elif uncollected:
+        cause = "pytest finds no tests"
+        fix = f"It does not collect {some(uncollected, _SHOWN)}. Add the name to `python_files` in pytest's settings."
+    else:
+        cause, fix = "pytest finds no tests", "Name the code first, and then the tests: mutagrade mutate SOURCE TESTS"
+    raise ExerciseError(f"{cause}, so nothing can kill a mutant. {django_cure(run, terms.project) or fix}")
+
+
+def require_green(run: Transcript, terms: Terms, station: Station) -> None:
+    """A test that fails anyway would kill every mutant."""
+    cure = django_cure(run, terms.project)
+    if failure := run.run.load_failure:
+        cause = one_line(station.as_the_user_has_it(failure.message), 400).rstrip(".")
+        lacks_module = "ModuleNotFoundError" in failure.message
+        fix = "Name the project's interpreter with --python." if lacks_module else "Make `pytest` pass first."
+        raise ExerciseError(f"the tests cannot be collected: {cause}. {cure or fix}{_what_differs(run, terms)}")
+    if run.tests and (failures := run.run.failures):
+        failed = count(len(failures), "test") if tests_among(failures) else "pytest"
+        fix = "Mend them, mark them skip or xfail, or leave them out with --deselect in PYTEST_ADDOPTS."
+        raise ExerciseError(
+            f"the suite is red, so no mutant was run. Before any change, {failed} failed:"
+            f"{_failure_lines(run.run, station)}\n{cure or fix}{_what_differs(run, terms)}"
+        )
+    _require_tests(run, terms, station)
+
+
+def require_own_source(run: Transcript, terms: Terms, station: Station, units: Sequence[Unit]) -> None:
+    """A module that the tests take from anywhere but the copy would hide every mutant of it."""
+    root, loaded = terms.project.root, {os.path.realpath(file) for file in run.modules.values()}
+    for unit in units:
+        real, copy = root / unit.reference_path, station.file_of(unit.reference_path)
+        name = ".".join(real.relative_to(import_folder(real, root)).with_suffix("").parts).removesuffix(".__init__")
+        other = Path(run.modules.get(name, copy))
+        is_twin = copy not in loaded and other.is_file() and other.stat().st_size and filecmp.cmp(other, copy)
+        if str(real) in loaded or (is_twin and name in run.modules):
+            origin = real if str(real) in loaded else station.as_the_user_has_it(str(other))
+            raise HarnessError(
+                f"the tests import {name} from {origin}, and not from the copy of {unit.reference_path} in which its "
+                "mutants would be. Find the conftest, variable or installation that leads there, and make it relative."
+            )
+
+
+def spoiled(run: SuiteRun, station: Station) -> HarnessError:
+    """For a suite that passed its baseline, and now fails on the original code."""
+    if refused := [result.refused for result in run.steps.values() if result.refused]:
+        cause = f"They were kept from changing {some(refused, 1)}, which they left alone at first."
+    else:
+        cause = (
+            "Either a mutant has changed something that they share, such as a service or a file outside the project, "
+            "or they write outside the project through a program or a compiled library, which is now refused."
+        )
+    return HarnessError(
+        f"the tests passed at first, and now fail without any mutant:{_failure_lines(run, station)}\n{cause} "
+        f"Check that `pytest` still passes, and list such files or folders as `writable` in {LIMITS_TABLE}."
+    )
 
 
 class Measured(NamedTuple):

@@ -1,20 +1,177 @@
-"""Runs tests in one private copy, on the project as it is or with edits."""
+"""Runs tests in one private copy, and reads what its processes report."""
 
+import marshal
+import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import IO, Self
+
+from msgspec import structs
 
 from ... import debug, timeouts
 from ...process import disk
 from ...process.forks import NAME_LENGTH
 from ...process.launch import Child, Process
+from ...process.meter import Quota, Watch
 from ...process.outcomes import StepOutcome, StepResult, Stop
+from ...project.model import LIMITS_TABLE
 from ...source.code import Edit, edited
 from ...source.outline import Definition
+from ...text import printable
+from ...timeouts import Budget
+from ..results import SuiteRun, Test
 from ..runner import Unavailable
-from ..worker.events import COLLECT, EXIT
+from ..worker.events import COLLECT, EXIT, FINISH, LENGTH_BYTES
+from ..worker.guard import REPLACES, WRITES
+from ..worker.paths import is_within, signature
 from ..worker.protocol import FRESH, PLAIN, WARM, Change, Job
+from .outside import Changes, OutsideChange, Signature, contents_of
 from .station import Station, Terms, write_marshalled
-from .transcript import Transcript
+
+_STEP_NAMES = {FINISH: "the end of the session", EXIT: "the interpreter's exit"}
+
+
+class Transcript(Watch):
+    """Each event calls the method of its name."""
+
+    def __init__(self, terms: Terms, station: Station) -> None:
+        copy, disk_mb = station.copy, terms.project.limits.disk_mb
+        quota = Quota(terms.memory_mb, disk_mb, LIMITS_TABLE, copy.folder, copy.usual_bytes)
+        super().__init__(quota, Budget.of(timeouts.PROJECT_SUITE))
+        self._terms, self.is_ready = terms, True
+        self._has_lent_core = False
+        self._cut_short: Stop | None = None
+        self.open_step = COLLECT
+        self.steps: dict[str, StepResult] = {}
+        self.rechecks: list[StepOutcome] = []
+        self.has_repeated = False  # all the rechecks ended as they should
+        self.refusals: dict[str, str] = {}  # by step: the first thing that it was kept from changing
+        # Only a baseline reports the rest.
+        self.tests: list[Test] = []
+        self.test_files: dict[str, str | None] = {}  # each with the reason why it was skipped
+        self.collection_modules: list[str] = []
+        self.modules: dict[str, str] = {}  # each with its file
+        self.coverage: dict[tuple[int, ...], list[str]] = {}  # the steps that ran just these places
+        self.changes: list[OutsideChange] = []
+        self.named_paths: dict[str, set[Signature]] = {}  # on command lines, as each was found
+        self.commands: set[tuple[str, ...]] = set()  # that name such a path
+        self.steps_naming: dict[str, set[str]] = {}
+        self.sharing: set[str] = set()  # the steps that use something outside the copy
+        self._unread = b""
+
+    @classmethod
+    def of(cls, child: Child, terms: Terms, station: Station, until: threading.Event | None = None) -> Self:
+        """Follows the child to its end, or `until` that event."""
+        transcript = cls(terms, station)
+        try:
+            transcript.follow(child, station.events, until)
+        finally:
+            transcript._lend_core(False)
+        if terms.is_interrupted.is_set():
+            raise KeyboardInterrupt
+        return transcript
+
+    def budget(self) -> Budget:
+        usual = self._terms.budgets.for_step(self.open_step)
+        return usual._replace(asleep=timeouts.EXITING if self._terms.exits else 0) if self.open_step == EXIT else usual
+
+    def _lend_core(self, is_lent: bool) -> None:
+        self._terms.session.cores.add(is_lent - self._has_lent_core)
+        self._has_lent_core = is_lent
+
+    def look(self, child: Child) -> None:
+        """A test that has slept for longer than it does on the original is likely to wait for its time limit."""
+        self._lend_core(bool(self.meter and self.meter.asleep_in_step > self.budget().asleep / timeouts.MARGIN))
+        if self._terms.is_interrupted.is_set():
+            child.interrupt()
+            self.stop = Stop(StepOutcome.CRASHED, "was interrupted")
+
+    def read(self, file: IO[bytes]) -> bool:
+        data, start, has_begun = self._unread + file.read(), 0, False
+        while start + LENGTH_BYTES <= len(data):
+            end = start + LENGTH_BYTES + int.from_bytes(data[start : start + LENGTH_BYTES], "big")
+            if end > len(data):
+                break
+            kind, fields = marshal.loads(data[start + LENGTH_BYTES : end])
+            getattr(self, kind)(*fields)
+            start, has_begun = end, has_begun or kind == "began"
+        self._unread = data[start:]
+        return has_begun
+
+    def began(self, step: str) -> None:
+        self.open_step = step
+
+    def ended(self, step: str, name: str, outcome: str, message: str, cpu: float, wall: float, setup: float) -> None:
+        name = printable(name or _STEP_NAMES.get(step, "")) if StepOutcome(outcome).is_failure else ""
+        self.steps[step] = StepResult(
+            step, StepOutcome(outcome), printable(message), cpu=cpu, wall=wall, setup=setup, name=name
+        )
+
+    def rechecked(self, outcome: str) -> None:
+        self.rechecks.append(StepOutcome(outcome))
+
+    def repeated(self) -> None:
+        self.has_repeated = True
+
+    def refused(self, path: str) -> None:
+        self.refusals.setdefault(self.open_step, path)
+
+    def opened(self, file: str, skip_reason: str | None) -> None:
+        self.test_files[file] = skip_reason
+
+    def collected(self, tests: Sequence[tuple[str, str, str, bool]], modules: list[str]) -> None:
+        self.tests = [
+            Test(test, printable(name), file=file, is_function=is_function) for test, name, file, is_function in tests
+        ]
+        self.collection_modules = modules
+
+    def imported(self, modules: dict[str, str]) -> None:
+        self.modules = modules
+
+    def reached(self, steps: Sequence[str], places: Sequence[int]) -> None:
+        if places:
+            self.coverage.setdefault(tuple(places), []).extend(steps)
+
+    def shared(self) -> None:
+        self.sharing.add(self.open_step)
+
+    def changed(self, path: str, kind: str, before: Signature) -> None:
+        self.changes.append(OutsideChange(path, kind, before))
+        self.shared()
+
+    def named(self, path: str, found: Signature, command: tuple[str, ...]) -> None:
+        self.commands.add(command)
+        self.named_paths.setdefault(path, set()).add(found)
+        self.steps_naming.setdefault(path, set()).add(self.open_step)
+
+    def end_with(self, stop: Stop) -> None:
+        """A test that has ended keeps its result, since it is then a recheck that was stopped."""
+        step, self._cut_short = self.open_step, stop
+        self.steps.setdefault(step, structs.replace(stop.as_result(step), name=_STEP_NAMES.get(step, "")))
+
+    @property
+    def run(self) -> SuiteRun:
+        refused = {
+            step: structs.replace(self.steps[step], refused=path)
+            for step, path in self.refusals.items()
+            if step in self.steps
+        }
+        return SuiteRun(
+            self.steps | refused, tuple(self.tests), self._cut_short, tuple(self.rechecks), self.has_repeated
+        )
+
+    def changes_outside(self, tree: Path) -> Changes:
+        """A path on a command line counts as changed if it was ever found to differ from what it is now."""
+        changes, sharing = list(self.changes), set(self.sharing)
+        for path, found in self.named_paths.items():
+            now = signature(path)
+            if found != {now} and not is_within(path, [str(tree)]):
+                is_same_file = all(each and now and each[0] == now[0] for each in found)
+                changes.append(OutsideChange(path, WRITES if is_same_file else REPLACES, now if is_same_file else None))
+                sharing |= self.steps_naming[path]
+        return Changes(
+            changes, set(self.named_paths), self.commands, sharing, contents_of({each.path for each in changes})
+        )
 
 
 class CopyRunner:

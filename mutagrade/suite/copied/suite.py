@@ -24,8 +24,7 @@ from ..results import Baseline, SuiteRun, tests_among
 from ..runner import SuiteRunner
 from ..worker.events import COLLECT, EXIT, FINISH
 from ..worker.protocol import FRESH, PLAIN, WARM, Job
-from .baseline import Measured, measure
-from .refusals import spoiled
+from .baseline import Measured, measure, spoiled
 from .runner import CopyRunner
 from .station import Terms
 

@@ -9,7 +9,7 @@ import pytest
 from support import run, run_json, write
 
 import mutagrade
-from mutagrade.exercise.contracts import derived_contract
+from mutagrade.exercise.stubs import derived_contract
 from mutagrade.source.names import Usage
 from mutagrade.source.syntax import parse
 

@@ -19,8 +19,8 @@ from builders import (
 
 from mutagrade.authoring import audit
 from mutagrade.authoring.results import CatchRate
+from mutagrade.counterexample.findings import Examination
 from mutagrade.mutation.results import FalseClaim, Rejection
-from mutagrade.probe.findings import Examination
 from mutagrade.solution.results import LearnerTestsGrade, MissedBug
 from mutagrade.source.code import Candidate, Mutant, Source
 

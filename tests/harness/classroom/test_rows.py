@@ -16,7 +16,7 @@ from mutagrade.classroom.rows import (
     with_late_penalty,
     with_override,
 )
-from mutagrade.probe.findings import FINISHES
+from mutagrade.counterexample.findings import FINISHES
 from mutagrade.solution.results import CheckReport, CheckResult, LearnerTestsGrade, MissedBug, Verdict
 
 BUG = MissedBug("m", "name", "symptom", required=False)

@@ -14,7 +14,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mutagrade.authoring.learned_mutants import mentions, stripped
+from mutagrade.authoring.learn import mentions, stripped
 from mutagrade.counterexample.calls import choices
 from mutagrade.counterexample.calls.answers import AnswerCodec, Mark, Thing, Yielded
 from mutagrade.counterexample.calls.findings import Shown, call_finding

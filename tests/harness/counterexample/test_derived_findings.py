@@ -5,8 +5,8 @@ from builders import FAILED, PASSED, SKIPPED, SURVIVED, cases, finding, graded, 
 from mutagrade.authoring import audit
 from mutagrade.classroom.results import Doubt
 from mutagrade.classroom.rows import doubts_of, student_row
-from mutagrade.mutation.scores import with_probe
-from mutagrade.probe.findings import Examination, Finding, Witness
+from mutagrade.counterexample.findings import Examination, with_probe
+from mutagrade.probe.protocol import Finding, Witness
 from mutagrade.solution.results import CheckReport, CheckResult, Verdict
 from mutagrade.solution.verdict import check_report, failed_tests
 from mutagrade.source.code import Edit, Mutant

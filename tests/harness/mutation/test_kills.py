@@ -19,6 +19,7 @@ from builders import (
 )
 from msgspec import structs
 
+from mutagrade.counterexample.findings import Examination, with_probe
 from mutagrade.mutation.results import FalseClaim, MutantResult
 from mutagrade.mutation.scores import (
     cover,
@@ -27,10 +28,8 @@ from mutagrade.mutation.scores import (
     mutation_score,
     redundant_tests,
     sole_killers,
-    with_probe,
     with_uncovered,
 )
-from mutagrade.probe.findings import Examination
 from mutagrade.process.outcomes import StepResult
 from mutagrade.source.code import Mutant
 from mutagrade.suite.results import SuiteRun

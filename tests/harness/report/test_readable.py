@@ -7,7 +7,7 @@ import mutagrade
 from mutagrade.counterexample.proving import without_timing_accidents
 from mutagrade.counterexample.rendering import Proposal
 from mutagrade.exercise.catalog import bundled_folders
-from mutagrade.probe.findings import Finding, Witness
+from mutagrade.probe.protocol import Finding, Witness
 from mutagrade.probe.writing import abridged, must_finish
 from mutagrade.source.code import Mutant
 from mutagrade.text import contrasted

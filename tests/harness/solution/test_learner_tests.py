@@ -4,7 +4,8 @@ from builders import INVALID, KILLED, NOT_RUN, PASSED, SURVIVED, graded, matrix,
 from mutagrade.mutation.results import Rejection
 from mutagrade.solution import tests_grade as learner_tests
 from mutagrade.solution.results import CheckReport, CheckResult, LearnerTestsGrade, MissedBug, Verdict
-from mutagrade.solution.tests_grade import INSPECTS, blended, over_budget, ungraded, with_own_failures
+from mutagrade.solution.tests_grade import blended, over_budget, ungraded, with_own_failures
+from mutagrade.suite.confined.messages import INSPECTS
 
 WRITTEN = "test_mine.py\nimport util\ndef test_a(): ...\ndef test_b(): ..."
 CAUGHT = tuple(result(KILLED, id=f"m{number}", killed_by=["test_a"]) for number in range(3))

@@ -1,6 +1,6 @@
 from builders import finding
 
-from mutagrade.probe.findings import Behaviour, Examination
+from mutagrade.counterexample.findings import Behaviour, Examination
 from mutagrade.solution.verdict import named
 from mutagrade.source.code import Mutant
 

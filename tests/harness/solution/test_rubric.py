@@ -2,10 +2,10 @@ import pytest
 from builders import FAILED, NOT_RUN, PASSED, SKIPPED, case, cases, refusal, run
 from msgspec import structs
 
+from mutagrade.counterexample.findings import Examination
 from mutagrade.errors import ExerciseError
 from mutagrade.exercise.model import Group
 from mutagrade.exercise.policy import require_whole
-from mutagrade.probe.findings import Examination
 from mutagrade.solution.results import GradedTest, GroupScore
 from mutagrade.solution.verdict import check_report, group_scores, with_points
 

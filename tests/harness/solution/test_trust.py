@@ -204,11 +204,11 @@ def test_decorated_functions_and_properties_are_mutated_and_lines_are_those_on_d
     assert [(each.name, int(each.symptom.split()[5]), each.status) for each in mutants] == [
         ("double#1", 6, "killed"),
         ("double#2", 6, "killed"),
-        ("outer#1", 13, "survived"),  # mutmut's own two keep its numbers
-        ("outer#2", 13, "survived"),
-        ("outer#3", 12, "survived"),
-        ("Box.size#1", 18, "survived"),
-        ("Box.size#2", 21, "survived"),
+        ("outer#1", 13, "uncovered"),  # mutmut's own two keep its numbers
+        ("outer#2", 13, "uncovered"),
+        ("outer#3", 12, "uncovered"),
+        ("Box.size#1", 18, "uncovered"),
+        ("Box.size#2", 21, "uncovered"),
     ]
 
 

@@ -17,8 +17,8 @@ from builders import (
 )
 from msgspec import structs
 
+from mutagrade.counterexample.findings import Examination
 from mutagrade.errors import ExerciseError, HarnessError, UsageError
-from mutagrade.probe.findings import Examination
 from mutagrade.process.outcomes import StepOutcome, StepResult
 from mutagrade.solution.results import CheckReport, CheckResult, GradedTest, Verdict
 from mutagrade.solution.verdict import check_report, decide, grade_test, lookalikes, qualified, without_forgery

@@ -3,17 +3,16 @@ from builders import (
     finding,
 )
 
-from mutagrade.probe import Blame, Clause, Diagram, Illustration, Probe, Trial
-from mutagrade.probe.findings import (
-    Finding,
+from mutagrade.counterexample.findings import (
     Pitfall,
-    Witness,
     by_mistake,
     explained_trial,
     findings_of,
     plain_findings,
     stopped_trial,
 )
+from mutagrade.probe import Blame, Clause, Diagram, Illustration, Probe, Trial
+from mutagrade.probe.protocol import Finding, Witness
 
 
 def probe(**parts):

@@ -1,45 +1,21 @@
 """From a probe's observations to findings: the smallest case for each mistake and each broken clause."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from ..mutation.results import MutantResult, MutantStatus
+from ..probe import Blame, Clause, Illustration, Probe, Trial, first_breaches
+from ..probe.protocol import Case, Finding, Observation, Witness
 from ..process.outcomes import StepResult
 from ..text import clip, contrasted, printable
-from . import Blame, Clause, Illustration, Probe, Trial, first_breaches
-from .diagram import Diagram
-from .protocol import Case, Observation
 
 # The harness's own clause, for a case on which the child gave no usable observation.
 FINISHES = "finishes"
 UNREADABLE = "an answer of a form that the task does not allow"
 _FINISHING = Clause("every call comes to an end", "Follow your code on this input. What brings each loop to its end?")
 _MAX_TEXT = 400
-
-
-class Witness(Struct, frozen=True):
-    text: str
-    size: int
-
-
-class Finding(Struct, frozen=True):
-    clause: str
-    pitfall: str | None
-    witness: Witness
-    expected: str
-    got: str
-    name: str = ""
-    hint: str = ""
-    diagram: Diagram | None = None
-    consequence: str = ""
-    reproduce: str = ""
-    test: str | None = None  # the course test that is designated to catch this pitfall
-    summary: str = ""  # if the witness is a call: what goes wrong, such as "search raises IndexError"
-    where: str = ""  # the solution's line that raised
-    is_guess: bool = False  # the witness may lie outside the task, so it changes no grade
-    promise: str = ""  # what the clause says
-    notation: str = ""  # how to read the witness
 
 
 class Behaviour(Struct, frozen=True):
@@ -158,3 +134,19 @@ def by_mistake(findings: Sequence[Finding]) -> list[list[Finding]]:
     for finding in findings:
         groups.setdefault(finding.pitfall or (finding.witness, finding.got), []).append(finding)
     return list(groups.values())
+
+
+def with_probe(result: MutantResult, examined: Examination, is_reached: Callable[[], bool]) -> MutantResult:
+    """A generated survivor is harmless, as far as the probe looked, if its line ran and no clause broke.
+
+    A named one stays a survivor: its author says that it is a bug, and the probe has a bound.
+    """
+    if examined.load_failure:
+        return result
+    result = structs.replace(result, findings=examined.findings, cases_tried=examined.cases)
+    is_inconclusive = examined.findings or examined.unsent or examined.only_guesses
+    if result.status is not MutantStatus.SURVIVED or result.origin == "named" or is_inconclusive:
+        return result
+    if is_reached():
+        return structs.replace(result, status=MutantStatus.NO_DIFFERENCE)
+    return structs.replace(result, unreached=True)
