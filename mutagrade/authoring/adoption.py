@@ -21,7 +21,7 @@ _MOST_FILES, _MOST_MB = 5000, 500
 
 
 class Adopted(NamedTuple):
-    files: dict[str, Path]  # by their place in the exercise
+    files: dict[str, Path]  # The keys are paths within the exercise.
     module: str
     reference: str
     tests: str
@@ -36,7 +36,7 @@ def _is_installed(module: str) -> bool:
 
 
 def _tested_module(reference: Path, suite: Suite) -> str:
-    """The module from which the tests take most of the names that the reference defines."""
+    """Returns the module from which the tests take most of the names that the reference defines."""
     defined = bound_names(parse(read_text(reference)).body).keys()
     used: dict[str, set[str]] = {}
     for tree in suite_trees(suite):
@@ -55,7 +55,6 @@ def _tested_module(reference: Path, suite: Suite) -> str:
 
 
 def _reference_files(reference: Path, unit: Unit) -> Iterator[tuple[str, Path]]:
-    """The reference, its contract and the modules that it imports from beside it."""
     found = [reference]
 
     def read(path: PurePosixPath) -> str | None:
@@ -73,14 +72,12 @@ def _reference_files(reference: Path, unit: Unit) -> Iterator[tuple[str, Path]]:
 
 
 def _top_folder(suite: Suite, named: NamedFiles) -> Path:
-    """The suite's root, or the working folder above it if the tests use files from there."""
     root, home = Path(suite.root), suite.start
     reaches_out = any(not path.is_relative_to(root) for path in (*named.imported, *named.opened))
     return home if reaches_out and root.is_relative_to(home) else root
 
 
 def _suite_files(project: Project, named: NamedFiles, top: Path, left_out: Collection[Path]) -> list[Path]:
-    """The tests, and the conftests, helpers and data that they use."""
     suite = project.suite
     paths = [Path(path) for path in suite.paths]
     conftests = [
@@ -88,7 +85,7 @@ def _suite_files(project: Project, named: NamedFiles, top: Path, left_out: Colle
         *(file for path in paths for file in files_under(path) if file.name == "conftest.py"),
     ]
     used = [file for path in (*named.imported, *named.opened, *named.found) for file in files_under(path)]
-    # Beside a reference, the folder of the tests may hold anything: students' work, say.
+    # A test folder that holds the reference may hold anything else too, such as students' work.
     reference = project.root / project.units[0].reference_path
     whole = [file for path in paths if not reference.is_relative_to(path) for file in files_under(path)]
     files = dict.fromkeys([*test_files(suite), *conftests, *used, *whole])
@@ -158,7 +155,7 @@ def adopt(reference: Path, tests: Path, module: str | None, stub: Path | None) -
         return Path("tests" if must_move else "", path.relative_to(top)).as_posix()
 
     files |= {place(file): file for file in taken}
-    # The folder, so that tests which are added later count too; unless pytest would not find this file in it.
+    # The whole folder is graded so that later tests count too, unless pytest would not find this file in it.
     graded = place(folder if any(map(tests.match, suite.patterns)) else tests)
     importable = [place(Path(path)) for path in suite.importable if Path(path).is_relative_to(top)]
     config = find_config(tests)

@@ -1,4 +1,4 @@
-"""What `verify` holds against an exercise. Each function looks at one kind of claim."""
+"""The problems that `verify` can find in an exercise. Each function looks at one kind of claim."""
 
 from collections.abc import Collection, Iterator, Sequence
 
@@ -25,7 +25,7 @@ def contract_problems(units: Sequence[Unit], solutions: Sequence[Candidate]) -> 
 
 
 def left_to_the_probe(matrix: MatrixReport, *, is_derived: bool) -> list[str]:
-    """Survivors that the probe fails all the same, and that no author has set a test against."""
+    """Returns the survivors that the probe still rejects, and that the author owes no test for."""
     return [
         result.id
         for result in matrix.mutants
@@ -36,7 +36,7 @@ def left_to_the_probe(matrix: MatrixReport, *, is_derived: bool) -> list[str]:
 
 
 def without_inputs(mutants: Sequence[Mutant], names: Collection[str]) -> list[str]:
-    """The generated mutants outside the functions and classes in `names`. Nothing can say whether they are bugs."""
+    """Returns the generated mutants outside the functions and classes in `names`, which no input can judge."""
     generated = [mutant for mutant in mutants if mutant.origin == "generated"]
     return [mutant.id for mutant in generated if mutant.edits[0].function.split(".")[0] not in names]
 
@@ -68,7 +68,7 @@ def matrix_problems(
 
 
 def header_problems(tests: Sequence[Test], mutant_ids: Collection[str]) -> Iterator[Problem]:
-    """A suite with no header at all owes none."""
+    """A suite that has no headers at all is not required to have any."""
     if all(test.header == Header(test.header.name) for test in tests):
         return
     for name, cases in by_function(tests).items():
@@ -150,7 +150,6 @@ def seeded_rejections(seed: int, rejections: Sequence[Rejection]) -> Iterator[Pr
 
 
 def _catches(tests: Sequence[Test], runs: Sequence[SuiteRun]) -> int:
-    """In how many of the runs one of the tests fails."""
     return sum(any(run.outcome(test.id).is_failure for test in tests) for run in runs)
 
 

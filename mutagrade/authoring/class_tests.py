@@ -1,4 +1,4 @@
-"""A few tests that catch all the wrong programs of a class."""
+"""Suggests a few tests that together catch the wrong programs of a class."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -34,7 +34,6 @@ class Program(NamedTuple):
 
 
 def by_behaviour(programs: Sequence[Program]) -> list[list[Program]]:
-    """The largest group first."""
     groups: dict[object, list[Program]] = {}
     for program in programs:
         groups.setdefault((*program.behaviour.wrong.items(), program.behaviour.is_whole), []).append(program)
@@ -42,8 +41,8 @@ def by_behaviour(programs: Sequence[Program]) -> list[list[Program]]:
 
 
 class Suggestions(NamedTuple):
-    text: str  # This is a file of tests.
-    kills: dict[str, tuple[str, ...]]  # It has the programs that each of them catches.
+    text: str  # This is the source of a test file.
+    kills: dict[str, tuple[str, ...]]  # This maps each test to the programs that it catches.
 
 
 def _witnessed(programs: Sequence[Program]) -> Witnessed:
@@ -57,7 +56,7 @@ def _witnessed(programs: Sequence[Program]) -> Witnessed:
 
 def _proposals(search: Search, examples: Sequence[Program]) -> list[Proposal]:
     findings: list[Finding] = [finding for program in examples for finding in program.report.findings]
-    if isinstance(search, CallSearch):  # a smallest witness seldom catches many
+    if isinstance(search, CallSearch):  # A smallest witness seldom catches many programs.
         findings += search.best_catches({each.candidate.name: each.behaviour for each in examples})
     return list(proposals_for((finding, "") for finding in sorted(findings, key=lambda each: each.witness.size)))
 
@@ -82,7 +81,6 @@ def class_tests(session: Session, exercise: Exercise, search: Search, programs: 
     chosen = cover(killed)
 
     def prove() -> dict[str, list[str]]:
-        """Runs the chosen tests on every program, in the order of the file."""
         return catches([each for each in proposals if each.name in chosen], wrong, in_order=True)
 
     proven = prove()

@@ -41,12 +41,10 @@ from .results import LearnedMutant, LearnReport
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+|[^\W\da-zA-Z_]+")
 _SHORTEST_NAME, _SHORTEST_NUMBER = 3, 5
 _PYTHON_WORDS = {word.lower() for word in (*keyword.kwlist, *dir(builtins), *dir(list), *dir(str), *dir(dict))}
-_MOST_TRIES = 5  # members of a group, to find one that behaves the same once it is stripped
+_MOST_TRIES = 5  # This many members of a group are tried, to find one that behaves the same once it is stripped.
 
 
 class _WithoutRemarks(ast.NodeTransformer):
-    """Drops docstrings, other bare strings, and printing."""
-
     def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
         is_print = isinstance(node.value, ast.Call) and ast.unparse(node.value.func) == "print"
         return None if is_print or isinstance(node.value, ast.Constant | ast.JoinedStr) else node
@@ -60,7 +58,7 @@ class _WithoutRemarks(ast.NodeTransformer):
 
 
 def _needed(statements: list[ast.stmt], owed: Collection[str]) -> list[ast.stmt]:
-    """The imports, and what defines the owed names or those that they use."""
+    """Returns the imports and the statements that define the owed names, or any name that those use."""
     kept = {each for each in statements if isinstance(each, ast.Import | ast.ImportFrom)} | set[ast.stmt]()
     names = set(owed)
     while added := [each for each in statements if each not in kept and names & bound_names([each]).keys()]:
@@ -79,7 +77,7 @@ def _words(text: str) -> set[str]:
 
 
 def mentions(text: str, student: str, reference: str) -> bool:
-    """Whether `text` holds a part of the student's name or number that is no ordinary word of such code."""
+    """Returns whether `text` holds a part of the student's name or number that is not an ordinary word in such code."""
     parts = {word for word in _words(student) if len(word) >= (_SHORTEST_NUMBER if word.isdigit() else _SHORTEST_NAME)}
     return bool((parts - _PYTHON_WORDS - _words(reference)) & _words(text))
 
@@ -105,7 +103,7 @@ def _entry(mutant: NewMutant) -> str:
 
 
 def add_mutants(root: Path, mutants: Sequence[NewMutant]) -> None:
-    """All of them or none, since a file without its entry would make the exercise unreadable."""
+    """Adds all the mutants or none, since a file without its manifest entry would make the exercise unreadable."""
     path = root / "mutants" / "manifest.toml"
     text = "\n".join([*([read_text(path)] if path.exists() else []), *map(_entry, mutants)])
     try:
@@ -141,7 +139,7 @@ def _passes_the_tests(report: CheckReport) -> bool:
 class _Learner:
     def __init__(self, session: Session, exercise: Exercise, ref_deps: RefDeps) -> None:
         self._session, self._exercise = session, exercise
-        self._checker = ClassChecker(session, ref_deps, lenient=False)  # a mutant must be the whole contract
+        self._checker = ClassChecker(session, ref_deps, lenient=False)  # A mutant must meet the whole contract.
         self.runner: SolutionRunner = self._checker.runner(exercise).runner
         self._unit = exercise.project.units[0]
         self._owed = interface_for(exercise.project, exercise.known.inputs).names
@@ -161,7 +159,7 @@ class _Learner:
         try:
             studied = self.runner.study(candidate, tries_guesses=True)
             return Program(candidate, students, studied.report, studied.behaviour)
-        except HarnessError:  # `grade` gives it a row of its own
+        except HarnessError:  # `grade` reports this error in the student's row.
             self._session.raise_if_closed()
             return None
 
@@ -177,7 +175,7 @@ class _Learner:
         return programs
 
     def lesson(self, group: Sequence[Program]) -> _Lesson | None:
-        """The shortest member that still behaves so with nothing but its code, and with no helper."""
+        """Finds the group's shortest program that behaves the same once stripped of remarks and helpers."""
         unit, names = self._unit, " ".join(student for program in group for student in program.students)
         sources = [source for each in group for source in each.candidate.sources if source.module == unit.module]
         texts = sorted({stripped(source.text, self._owed) for source in sources}, key=lambda text: (len(text), text))

@@ -1,4 +1,4 @@
-"""`new`: a copy of the template exercise, or an exercise made of a teacher's own files."""
+"""Writes the exercise that `new` makes: a copy of the template, or one built from a teacher's own files."""
 
 import re
 import shutil
@@ -74,7 +74,7 @@ def _adopted_files(name: str, adopted: Adopted) -> Iterator[tuple[str, str | byt
 
 
 def _write_all(folder: Path, files: Mapping[str, str | bytes]) -> Exercise:
-    """An exercise that loads, or nothing."""
+    """Writes the files and loads the exercise. If either fails, it removes what it wrote."""
     was_there = folder.exists()
     try:
         for place, content in files.items():

@@ -1,4 +1,4 @@
-"""What the commands return. `--json` prints these values field for field."""
+"""The results of `verify` and `learn`. `--json` prints these values field for field."""
 
 from msgspec import Struct
 
@@ -32,16 +32,16 @@ class LearnedMutant(Struct, frozen=True):
     id: str
     name: str
     file: str
-    students: int  # how many behave as it does
+    students: int  # This many students' programs behave as the mutant does.
 
 
 class LearnReport(Struct, frozen=True):
     id: str
     students: int
     wrong: int
-    known: int  # of the wrong ones, how many behave as a mutant that the exercise had already
+    known: int  # This many wrong submissions behave like a mutant that the exercise already had.
     learned: tuple[LearnedMutant, ...] = ()
-    pass_the_tests: int = 0  # of the wrong ones
-    suggested: dict[str, int] = {}  # each written test, with the number of wrong submissions that it catches
-    caught: int = 0  # by those tests together
+    pass_the_tests: int = 0  # This many wrong submissions pass the tests.
+    suggested: dict[str, int] = {}  # This maps each suggested test to the number of wrong submissions that it catches.
+    caught: int = 0  # The suggested tests together catch this many submissions.
     notes: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""`verify`: an author's gate. Everything that an exercise claims about itself is run."""
+"""Runs `verify`, which tests everything that an exercise claims about itself."""
 
 from collections.abc import Iterator, Sequence
 from itertools import product
@@ -27,7 +27,7 @@ MAX_SEEDS = 1000
 
 
 class _Verifier:
-    """Makes the runs that `grading.audit` reads."""
+    """Makes the runs that the functions in `audit` judge."""
 
     def __init__(self, session: Session, exercise: Exercise) -> None:
         self._session, self._exercise = session, exercise
@@ -156,7 +156,6 @@ def verify_exercise(exercise: Exercise, seeds: int, options: Options | None) -> 
 
 
 def verify_all(catalog: Catalog, seeds: int, options: Options | None) -> VerifyReport:
-    """Every exercise of the catalog. One that is broken is a problem, and the rest go on."""
     problems: list[Problem] = []
     checked: list[str] = []
     rates: list[CatchRate] = []

@@ -29,16 +29,16 @@ _PACKAGE = Path(__file__).parents[1]
 _SCRIPTS = Path(__file__).with_name("gradescope")
 _WHEEL = f"mutagrade-{__version__}-py3-none-any.whl"
 _ENTRIES = ("impl", "mutants", "strategies", "tests", "pyproject.toml", "README.md")
-_PINNED = ("pytest", "hypothesis")  # another version could draw other examples, or collect differently
+_PINNED = ("pytest", "hypothesis")  # Another version could draw other examples, or collect differently.
 
 
 class BundleSettings(Struct):
-    exercise: str  # a bundled id, a folder in the bundle, or a module of `course`
+    exercise: str  # This is a bundled id, a folder in the bundle, or a module of `course`.
     points: float
     ref_deps: Literal["failing", "all"] | list[str] | None
     seed: int
     lenient: bool | None
-    course: str | None = None  # a folder in the bundle
+    course: str | None = None  # This is a folder in the bundle.
 
 
 def _archive(files: Mapping[str, bytes], executable: tuple[str, ...] = ()) -> bytes:
@@ -57,7 +57,7 @@ def _tree(path: Path, name: str) -> Iterator[tuple[str, bytes]]:
 
 
 def _wheel() -> bytes:
-    """Packed from the installed files, so it needs no build tool, no checkout and no network."""
+    """Packs a wheel from the installed files, which needs no build tool, checkout or network."""
     files = dict(_tree(_PACKAGE, "mutagrade"))
     if not bundled.ROOT.is_relative_to(_PACKAGE.resolve()):
         wheel = read_toml(bundled.ROOT / "pyproject.toml")["tool"]["hatch"]["build"]["targets"]["wheel"]
@@ -81,7 +81,7 @@ def _wheel() -> bytes:
 
 
 def _exercise_files(exercise: Exercise, out: Path) -> tuple[str, dict[str, bytes]]:
-    """With the name to load it by. Exercises keep their places relative to each other, as their deps are paths."""
+    """Returns the name to load and the files. Exercises keep their relative places, as dependencies are paths."""
     own = [
         each.project.root
         for each in (*exercise.assignment.dependencies, exercise)
@@ -110,7 +110,7 @@ def _course_files(exercise: Exercise) -> dict[str, bytes]:
 
 
 def _libraries(exercise: Exercise, packed: Mapping[str, bytes]) -> list[str]:
-    """The installed distributions that the references, the tests and what lies beside them import."""
+    """Returns the installed distributions that the references, the tests and the other packed files import."""
     project = exercise.project
     texts = [source.text for source in project.candidate().sources]
     texts += [data.decode(errors="replace") for name, data in packed.items() if name.endswith(".py")]

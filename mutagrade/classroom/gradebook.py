@@ -16,10 +16,10 @@ _NAMES = ("student", "full name", "name", "student name")
 _FIRST_NAMES, _LAST_NAMES = ("first name", "firstname"), ("last name", "lastname", "surname")
 _IDS = ("sis user id", "sis login id", "orgdefinedid", "username", "student id", "sid", "id number")
 _ADDRESSES = ("email", "email address")
-_OWN_IDS = ("id", "identifier")  # Canvas's and Moodle's, which mean nothing on another platform
+_OWN_IDS = ("id", "identifier")  # Canvas's and Moodle's own ids mean nothing on another platform.
 _ABOUT_STUDENTS = (*_NAMES, *_FIRST_NAMES, *_LAST_NAMES, *_IDS, *_ADDRESSES, *_OWN_IDS, "section")
-_PARTICIPANT = re.compile(r"(?P<word>[^\d,;]+?)\s?(?P<id>\d+)")  # Moodle translates the word, and the headers
-# What Canvas, Brightspace and Blackboard put after an assignment's title.
+_PARTICIPANT = re.compile(r"(?P<word>[^\d,;]+?)\s?(?P<id>\d+)")  # Moodle translates this word, and the headers too.
+# Canvas, Brightspace and Blackboard put these after an assignment's title.
 _AFTER_TITLE = re.compile(r" \(\d+\)$| points grade\b.*| \[total pts.*")
 _POINTS_IN_HEADER = re.compile(r"(?:maxpoints:|total pts: (?:up to )?)([\d.]+)")
 _DECIMAL_COMMA = re.compile(r"\d+,\d\d?")
@@ -74,7 +74,7 @@ class Gradebook:
         return found[0]
 
     def _find_own_id(self) -> tuple[int | None, bool]:
-        """The column, and whether it is Moodle's."""
+        """Returns the column of the platform's own ids, and whether the platform is Moodle."""
         sheet = self._sheet
         if (identifier := sheet.column("identifier")) is not None:
             return identifier, True
@@ -142,7 +142,6 @@ class Gradebook:
         return f"{score * self.points:.2f}"
 
     def losses(self, scores: Mapping[int, float]) -> Iterator[str]:
-        """What the filled file lacks of the export."""
         held = {position: self._rows[position].at(self._column) for position in scores}
         replaced = [at for at, cell in held.items() if cell and number_in(cell) != float(self._grade(scores[at]))]
         if replaced:
@@ -151,7 +150,7 @@ class Gradebook:
             yield "gradebook.csv leaves out the lines above the header, as an import would stop at them."
 
     def filled(self, scores: Mapping[int, float]) -> bytes:
-        """`scores` go from 0 to 1, by position. The platforms read only UTF-8, with the header first."""
+        """Fills in `scores` (0 to 1, by position). The platforms read only UTF-8, with the header first."""
         sheet = self._sheet
         has_commas = sheet.delimiter == ";" and any(
             _DECIMAL_COMMA.fullmatch(cell) for row in sheet.rows for cell in row.cells

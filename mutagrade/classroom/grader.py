@@ -1,4 +1,4 @@
-"""Grades each submission of a class. Reports wait on disk, so memory stays flat and a killed run can go on."""
+"""Grades each submission of a class. Reports are kept on disk, so memory stays flat and a killed run can resume."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -24,7 +24,7 @@ from .rows import could_leniency_help, doubts_of, solution_standing
 
 
 class Graded(NamedTuple):
-    key: str  # of the report
+    key: str  # The report is stored under this key.
     file: str
     leniency_helps: bool = False
 
@@ -33,7 +33,7 @@ class ClassGrader:
     def __init__(self, session: Session, exercise: Exercise, checker: ClassChecker, finished: Store) -> None:
         self._session, self.exercise, self._checker, self._finished = session, exercise, checker, finished
         self._lenient_checker = None if checker.is_lenient(exercise) else checker.leniently()
-        self.was_resumed: OncePerKey[str, bool] = OncePerKey()  # for each distinct program
+        self.was_resumed: OncePerKey[str, bool] = OncePerKey()  # This has one entry for each distinct program.
 
     def _run_or_resume(self, checker: ClassChecker, prepared: Prepared, key: str) -> bool:
         if self._finished.get(key, CheckReport):
@@ -43,7 +43,7 @@ class ClassGrader:
 
     def _graded(self, checker: ClassChecker, submission: Submission) -> Graded:
         prepared, file = prepare(checker, self.exercise, submission)
-        key = result_key(self._session, self.exercise, prepared)  # equal programs have equal keys
+        key = result_key(self._session, self.exercise, prepared)  # Equal programs have equal keys.
         run: Callable[[], bool] = partial(self._run_or_resume, checker, prepared, key)
         if isinstance(prepared.solution, Runnable) and checker is self._checker:
             self.was_resumed.get(key, run)
@@ -54,7 +54,7 @@ class ClassGrader:
     def _leniency_helps(self, submission: Submission, strict: CheckReport) -> bool:
         if self._lenient_checker is None or not could_leniency_help(strict):
             return False
-        with suppress(HarnessError):  # it is only a remark, and must not cost the row
+        with suppress(HarnessError):  # This is only a remark, so its failure must not cost the student's row.
             lenient = self.report(self._graded(self._lenient_checker, submission).key)
             return solution_standing(lenient) != solution_standing(strict)
         return False
@@ -64,8 +64,8 @@ class ClassGrader:
             graded = self._graded(self._checker, submission)
             return graded._replace(leniency_helps=self._leniency_helps(submission, self.report(graded.key)))
         except (ExerciseError, UsageError):
-            raise  # these would be the same for everyone
-        except Exception as error:  # no one student's files stop the class
+            raise  # These would be the same for every student.
+        except Exception as error:  # One student's files must not stop the class.
             self._session.raise_if_closed()
             cause = str(error) if isinstance(error, HarnessError) else describe(error)
         report = without_tests(self.exercise.id, CheckResult.ERROR, f"not graded: {cause}")
@@ -79,7 +79,6 @@ class ClassGrader:
         return report
 
     def with_doubts(self, report: ClassReport, graded: Sequence[Graded]) -> ClassReport:
-        """Adds the guessed calls on which passing submissions differ, and an inputs.py that would decide them."""
         passing = (pair for pair in zip(report.students, graded, strict=True) if pair[0].result is CheckResult.PASS)
         doubts = (
             ()

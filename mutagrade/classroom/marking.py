@@ -60,7 +60,7 @@ def open_gradebook(path: Path | None, column: str | None, points: float | None) 
 
 
 def _add_remembered(register: Register, overrides: Sequence[Override]) -> Iterator[str]:
-    """Yields warnings. A student may have left the class since."""
+    """Applies the overrides of an earlier run and yields warnings, as a student may have left the class since."""
     if overrides:
         kept = count(len(overrides), "override")
         yield f"{kept} from an earlier run still stand. To drop them, give --overrides a file with only the header."
@@ -80,7 +80,7 @@ def policy_warnings(exercise: Exercise, roster: Roster, late_penalty: float, is_
 
 
 def seats_of(roster: Roster, register: Register) -> list[Seat]:
-    """With an empty submission for each student who has only an override."""
+    """Returns a seat for each student. One who has only an override gets an empty submission."""
     absent = register.students[len(roster.submissions) :]
     everyone = [*roster.submissions, *(Submission(person.label, (), id=person.id) for person in absent)]
     pages = list(page_names(submission.student for submission in everyone))
@@ -103,7 +103,7 @@ def row_of(seat: Seat, report: CheckReport, file: str, penalty: float) -> Studen
 def register_of(
     roster: Roster, gradebook: Gradebook | None, given: list[Override] | None, folder: ResultsFolder
 ) -> tuple[Register, list[Override], list[str]]:
-    """With the overrides that stand, and warnings."""
+    """Returns the register, the overrides in force, and warnings. If `given` is None, the last run's apply."""
     people = [Person(each.student, each.names, each.id, each.platform) for each in roster.submissions]
     register = Register(people, gradebook)
     if given is None:

@@ -12,13 +12,13 @@ _WHOLE_NUMBER = re.compile(r"(\d+|\d{1,3}(?:[,. ']\d{3})+)(?:[.,]00?)?")
 
 class Person(NamedTuple):
     label: str
-    names: tuple[str, ...]  # a name may turn out to be a username or an address
+    names: tuple[str, ...]  # A name may turn out to be a username or an email address.
     id: str = ""
     platform: str = ""
 
 
 def id_key(text: str) -> str:
-    """Without what Brightspace or a spreadsheet adds to an id, or takes from it."""
+    """Normalises an id, ignoring what Brightspace or a spreadsheet adds to it or takes from it."""
     text = plain(text).lstrip("#'")
     number = _WHOLE_NUMBER.fullmatch(text)
     return re.sub(r"\D", "", number[1]).lstrip("0") or "0" if number else text
@@ -36,7 +36,7 @@ def name_keys(name: str) -> set[str]:
 
 
 class Directory:
-    """Gives positions."""
+    """An index from ids and names to the positions of the people who have them."""
 
     def __init__(self, ids: Sequence[Iterable[str]], names: Sequence[Iterable[str]]) -> None:
         self._ids: dict[str, set[int]] = {}
@@ -55,18 +55,18 @@ class Directory:
 
 
 class Entry(NamedTuple):
-    """Whom a row is about."""
+    """The student that a row of the gradebook is about."""
 
     label: str
     name: str
-    own_id: str  # Canvas's or Moodle's
-    other_ids: tuple[str, ...]  # student numbers, usernames and addresses
-    groups: tuple[str, ...] = ()  # the cells that may name a Moodle team
-    anonymous_name: str = ""  # Moodle's word for a participant
+    own_id: str  # This is Canvas's or Moodle's own id.
+    other_ids: tuple[str, ...]  # These are student numbers, usernames and email addresses.
+    groups: tuple[str, ...] = ()  # These cells may name a Moodle team.
+    anonymous_name: str = ""  # This is Moodle's word for a participant.
 
 
 class Matcher:
-    """Gives positions among `entries`. `platform` is the one whose downloads have their own ids, if any."""
+    """Finds students' positions among `entries`. `platform` is the one, if any, that their `own_id` comes from."""
 
     def __init__(self, entries: Sequence[Entry], platform: str | None) -> None:
         self._entries, self._platform = entries, platform
@@ -74,7 +74,7 @@ class Matcher:
         self._other = Directory([each.other_ids for each in entries], [each.groups for each in entries])
 
     def named(self, *names: str, also_id: str = "") -> set[int]:
-        """A name may turn out to be an id."""
+        """Returns the rows that match, trying each name as an id too."""
         by_name = self._own.by_name(*names)
         by_id = self._other.by_id(also_id, *names) | self._own.by_id(*names)
         return (by_id & by_name) or (by_id | by_name)
@@ -95,7 +95,7 @@ class Matcher:
         return (by_name & by_id) or by_name or {row for row in by_id if not self._entries[row].name}
 
     def rows_of(self, student: Person) -> list[int]:
-        """One, or a team's, or none if that is not certain."""
+        """Returns the student's row, or the rows of a team, or nothing if the match is not certain."""
         if student.platform == self._platform == "moodle":
             if members := self._other.by_name(student.names[0]):
                 return sorted(members)

@@ -1,4 +1,4 @@
-"""Scores that the instructor sets, in a CSV file with the columns student, score and reason."""
+"""Reads the instructor's CSV file of overrides, and matches students to those and to the rows of the gradebook."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -17,10 +17,10 @@ _STUDENTS = ("student", "name", "id")
 
 
 class Override(Struct, frozen=True):
-    student: str  # a name or an id
+    student: str  # This is a name or an id.
     score: float
     reason: str
-    place: str  # in the file, for errors
+    place: str  # This gives the file and line, for error messages.
 
 
 def _is_header(cells: Sequence[str]) -> bool:
@@ -28,7 +28,6 @@ def _is_header(cells: Sequence[str]) -> bool:
 
 
 def _column(sheet: Sheet, *names: str) -> int | None:
-    """The first of these that the sheet has."""
     columns = next(filter(None, map(sheet.columns, names)), [])
     if len(columns) > 1:
         raise UsageError(f"{sheet.path} has two columns called {sheet.header[columns[0]]!r}. Keep one.")
@@ -62,7 +61,10 @@ def read_overrides(path: Path) -> list[Override]:
 
 
 class Register:
-    """A student is a position in `students`, to which an override adds anyone who is only in the gradebook."""
+    """The students of a class, with their overrides and gradebook rows.
+
+    A student is a position in `students`. An override for someone who is only in the gradebook adds them there.
+    """
 
     def __init__(self, submitters: Sequence[Person], gradebook: Gradebook | None) -> None:
         self.students, self._gradebook = list(submitters), gradebook
@@ -91,11 +93,10 @@ class Register:
         found = labels or self._directory.by_name(name)
         if self._gradebook is None:
             return found
-        has_namesake = len(self._gradebook.matcher.named(name)) > 1  # who may have handed nothing in
+        has_namesake = len(self._gradebook.matcher.named(name)) > 1  # The namesake may have handed nothing in.
         return self._through_gradebook(self._gradebook, name) if has_namesake or not found else found
 
     def add(self, override: Override) -> None:
-        """Raises UsageError unless it is for exactly one student."""
         found, name = self._students_called(override.student), one_line(override.student, 80)
         if not found:
             where = "the submissions or the gradebook" if self._gradebook else "the submissions"
@@ -111,7 +112,7 @@ class Register:
             raise UsageError(f"{override.place}: {name!r} has another score at {earlier.place}. Keep one.")
 
     def filled_gradebook(self, rows: Sequence[StudentRow]) -> tuple[bytes, GradebookReport, list[str]]:
-        """The file, what it holds, and warnings. `rows` are those of `students`."""
+        """Returns the filled file, a report on it, and warnings. `rows` must be in the order of `students`."""
         gradebook, scores, warnings = self._gradebook, {}, []
         assert gradebook is not None
         for row, positions in zip(rows, self._rows, strict=True):

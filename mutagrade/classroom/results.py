@@ -1,4 +1,4 @@
-"""TODO"""
+"""The results of `grade`."""
 
 from msgspec import Struct
 
@@ -9,25 +9,25 @@ from ..solution.results import CheckResult
 class StudentRow(Struct, frozen=True):
     student: str
     result: CheckResult
-    score: float | None  # None for an error, which is never a student's zero
+    score: float | None  # This is None for an error, which must never become a student's zero.
     pitfalls: tuple[str, ...]
     note: str
     assisted: bool = False
     late: bool = False
     file: str = ""
-    feedback: str = ""  # the page's path inside the output folder
+    feedback: str = ""  # This is the page's path inside the output folder.
     counterexample: str = ""
-    id: str = ""  # the platform's
-    earned: float | None = None  # the score before a late penalty or an override
-    override: str = ""  # its reason
+    id: str = ""  # This is the platform's id for the student.
+    earned: float | None = None  # This is the score before a late penalty or an override.
+    override: str = ""  # This is the reason for the override, if there is one.
 
 
 class GradebookReport(Struct, frozen=True):
     column: str
     points: float
-    filled: int  # cells
-    no_submission: tuple[str, ...]  # students whose cell stays as it was
-    no_row: tuple[str, ...]  # submissions that the gradebook has no one row for
+    filled: int  # This counts cells.
+    no_submission: tuple[str, ...]  # These students' cells stay as they were.
+    no_row: tuple[str, ...]  # These submissions match no single row of the gradebook.
 
 
 class Doubt(Struct, frozen=True):
@@ -35,7 +35,7 @@ class Doubt(Struct, frozen=True):
 
     call: str
     expected: str
-    got: str  # from the first of them
+    got: str  # This is the first student's answer.
     students: tuple[str, ...]
 
 
@@ -44,14 +44,14 @@ class ClassReport(Struct, frozen=True):
     students: tuple[StudentRow, ...]
     out: str
     sandbox: tuple[str, ...]
-    programs: int  # distinct programs among the submissions
-    resumed: int  # of those, how many an interrupted run had finished
-    skipped: tuple[str, ...] = ()  # entries that are nobody's submission
+    programs: int  # This counts the distinct programs among the submissions.
+    resumed: int  # An interrupted run had finished this many of the programs.
+    skipped: tuple[str, ...] = ()  # These entries are nobody's submission.
     warnings: tuple[str, ...] = ()
     doubts: tuple[Doubt, ...] = ()
-    starting_inputs: str = ""  # an inputs.py to begin with, if there are doubts
-    platform: str = ""  # whose download it is
-    lenient_changes: int = 0  # the rows that a lenient run would change
+    starting_inputs: str = ""  # If there are doubts, this is the text of an inputs.py to begin with.
+    platform: str = ""  # The download came from this platform.
+    lenient_changes: int = 0  # A lenient run would change this many rows.
     gradebook: GradebookReport | None = None
 
     @property

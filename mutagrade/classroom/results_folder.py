@@ -1,4 +1,4 @@
-"""The CSV files of a results folder, which an instructor may have edited since `grade` wrote them."""
+"""The sheets, pages and saved progress that `grade` writes. Edited sheets and foreign files are never overwritten."""
 
 import contextlib
 import csv
@@ -20,24 +20,24 @@ from ..files import PAGE, is_signed, write_atomically
 from ..store import Store
 from .register import Override
 
-# Every release's file begins with these. New columns go after them.
+# Every release's grades.csv begins with these. New columns go after them.
 FIRST_COLUMNS = ("student", "result", "score", "pitfalls", "note", "assisted", "late", "file", "feedback")
 GRADES, GRADEBOOK = "grades.csv", "gradebook.csv"
 _RECORD = ".sheets.json"
-_GRADES_START = ",".join(FIRST_COLUMNS).encode()  # in every release
+_GRADES_START = ",".join(FIRST_COLUMNS).encode()
 FEEDBACK = "feedback"
 _REPORT = "report.html"
 _PROGRESS = ".progress"
 _PAGE_LIST = ".pages"
 _LOCK = ".mutagrade.lock"
 _PAGE_NAME = re.compile(r"[\w.-]+\.html")
-# Reports that are done with, and the half-written files of a killed run.
+# This matches the saved reports of a finished run, and the half-written files of a killed one.
 _LEFTOVER = re.compile(r"\.progress/[0-9a-f]{32}\.json|(.*/)?\.\d+-\d+\.partial")
 _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
 
 
 class _Record(Struct):
-    checksums: dict[str, list[str]] = field(default_factory=dict)  # of each sheet's last two versions
+    checksums: dict[str, list[str]] = field(default_factory=dict)  # These cover each sheet's last two versions.
     overrides: list[Override] = field(default_factory=list)
     late_penalty: float = 0.0
 
@@ -96,10 +96,10 @@ class KeptSheets:
         return f"{GRADES} had no record of whether it was edited, so the old one is kept as {name}."
 
     def write(self, sheets: Mapping[str, bytes], overrides: Sequence[Override], late_penalty: float) -> list[str]:
-        """Returns warnings."""
+        """Writes the sheets and their record, and returns warnings."""
         record, warnings, grades = self._record(), [], self._folder / GRADES
         for name in sheets:
-            self.refuse_if_edited(name)  # again, since a class takes long
+            self.refuse_if_edited(name)  # The sheet may have been edited while the class was graded.
         if (
             GRADES not in record.checksums
             and grades.exists()
@@ -122,7 +122,7 @@ class KeptSheets:
 
 
 def page_names(students: Iterable[str]) -> Iterator[str]:
-    """File names that are safe and distinct on every system, whatever the students are called."""
+    """Yields file names that are safe and distinct on every system, whatever the students are called."""
     used: Counter[str] = Counter()
     for student in students:
         name = re.sub(r"[^\w-]+", "_", unicodedata.normalize("NFKC", student)).strip("_-")[:50] or "student"
@@ -149,7 +149,7 @@ class ResultsFolder:
             raise UsageError(f"--out {path} would write among the submissions. Give another folder.")
         self.path, self._sheets = path, KeptSheets(path)
         self._sheet_names = (GRADES, GRADEBOOK) if fills_gradebook else (GRADES,)
-        self.finished = Store(path / _PROGRESS)  # the reports so far, from which a killed run goes on
+        self.finished = Store(path / _PROGRESS)  # A killed run resumes from these reports.
         self._lock = FileLock(path / _LOCK, blocking=False)
         self._stale_pages: set[str] = set()
 
@@ -158,7 +158,6 @@ class ResultsFolder:
 
     @contextlib.contextmanager
     def held(self, pages: Sequence[str]) -> Iterator[None]:
-        """Takes the folder's lock, for a class with these feedback pages."""
         for name in self._sheet_names:
             self._sheets.refuse_if_edited(name)
         for target in (self.path / _REPORT, *(self.path / FEEDBACK / page for page in pages)):
@@ -176,7 +175,7 @@ class ResultsFolder:
         except OSError as error:
             raise UsageError(f"cannot write in {self.path}: {error.strerror}. Choose another --out.") from error
         try:
-            self._stale_pages = set(listed) - set(pages)  # of students who have left the class
+            self._stale_pages = set(listed) - set(pages)  # These belong to students who have left the class.
             write_atomically(self.path / _PAGE_LIST, "\n".join(sorted({*listed, *pages})))
             yield
         finally:
@@ -192,7 +191,7 @@ class ResultsFolder:
         return listed
 
     def _write(self, path: Path, content: str | Iterable[str]) -> None:
-        _refuse_if_foreign(path)  # again, since a class takes long
+        _refuse_if_foreign(path)  # The file may have appeared while the class was graded.
         write_atomically(path, content)
 
     def write_page(self, page: str, html: str) -> None:
@@ -201,7 +200,7 @@ class ResultsFolder:
     def write_sheets(
         self, grades: str, gradebook: bytes | None, overrides: Sequence[Override], late_penalty: float
     ) -> list[str]:
-        """Returns warnings. The overrides and the penalty are kept for the next run."""
+        """Writes the sheets and returns warnings. The overrides and the penalty are recorded for the next run."""
         sheets = {GRADES: grades.encode(errors="backslashreplace")} | ({GRADEBOOK: gradebook} if gradebook else {})
         return self._sheets.write(sheets, overrides, late_penalty)
 

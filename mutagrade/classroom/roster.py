@@ -19,8 +19,8 @@ from .platforms import Platform, identify, is_from_platform, is_nobodys
 from .platforms.identity import Identity
 
 _MAX_WRAPPERS = 4
-_MAX_SAMPLED = 20  # the items that are opened to tell a class from one student's files
-_MAX_SECTIONS = 40  # with more items than this, only a name can mark a section
+_MAX_SAMPLED = 20  # This many items are opened to tell a class from one student's files.
+_MAX_SECTIONS = 40  # With more items than this, only a name can mark a section.
 _SECTION_NAME = re.compile(
     r"(?i:section|sec|recitation|tutorial|period|cohort)(?:[\W_]*\d\w*|[\W_]+\w|[A-Z])(?:\.zip)?$"
 )
@@ -28,7 +28,7 @@ _MAX_NAME_LENGTH = 300
 
 
 class Layout:
-    """`excluded` is the output folder, which may lie among the submissions."""
+    """Finds the sections of a download. `excluded` is the output folder, which may lie among the submissions."""
 
     def __init__(self, exercise: Exercise, excluded: Path, stack: ExitStack) -> None:
         self._exercise, self._excluded, self._stack = exercise, excluded, stack
@@ -39,21 +39,21 @@ class Layout:
         return holds_solution(self._exercise, item)
 
     def is_named_after_unit(self, item: Item) -> bool:
-        """Such an item is part of one student's work, and not a student."""
+        """An item named after a unit is part of one student's work, and not a whole submission."""
         return (item.name.lower() if item.is_folder else plain_stem(item.name)) in self._unit_names
 
     def _inside(self, item: Item, stack: ExitStack) -> list[Item]:
         try:
             return items_inside(item, self._excluded, stack)
         except (Unusable, UsageError):
-            return []  # it is taken for one student's, whose row will name the cause
+            return []  # It is taken for one student's submission, whose row will name the cause.
 
     def _solvers(self, items: Sequence[Item]) -> list[str]:
         possible = [item for item in items if not (self.is_named_after_unit(item) or is_nobodys(item))]
         return [student_in(item.name, item.is_folder) for item in possible[:_MAX_SAMPLED] if self.holds_solution(item)]
 
     def _unwrapped(self, items: list[Item], stack: ExitStack) -> list[Item]:
-        """Step into a lone folder or zip if the class is inside it. A class of one stays as it is."""
+        """Steps into a lone folder or zip if the class is inside it. A class of one stays as it is."""
         inner = items
         for _ in range(_MAX_WRAPPERS):
             handed_in = [item for item in inner if not is_nobodys(item)]
@@ -67,7 +67,7 @@ class Layout:
         return items
 
     def _students_in(self, item: Item) -> tuple[list[str], bool]:
-        """Some of those that it would hold as a section, and whether a platform has named them."""
+        """Returns some of the students that `item` would hold as a section, and whether a platform named them."""
         with ExitStack() as stack:
             inner = self._unwrapped(self._inside(item, stack), stack)
             if any(map(is_from_platform, inner)):
@@ -79,7 +79,7 @@ class Layout:
             return [] if is_one_students else list(set(self._solvers(inner))), False
 
     def _section_names(self, items: Sequence[Item]) -> set[str]:
-        """One student's folder may hold several drafts too. But only sections hold new names in most folders."""
+        """A student's folder of drafts can look like a section, but only sections hold mostly different names."""
         if any(map(is_from_platform, items)):
             return set()
         handed_in = [item for item in items if not is_nobodys(item)]
@@ -98,7 +98,7 @@ class Layout:
         return named if named & (crowded | downloads) else set()
 
     def sections(self, items: list[Item]) -> dict[str, list[Item]]:
-        """The items of each, by its name. Those that are in none have the empty name."""
+        """Returns the items of each section, by its name. Items in no section are under the empty name."""
         items = self._unwrapped(items, self._stack)
         names = self._section_names(items)
         sections = {"": [item for item in items if item.name not in names]}
@@ -111,13 +111,13 @@ class Layout:
 class Roster(NamedTuple):
     submissions: list[Submission]
     skipped: list[str]
-    platform: Platform  # that of most students
+    platform: Platform  # This is the platform of most students.
 
 
 class _Student(NamedTuple):
     name: str
     id: str
-    section: str  # only where there is no id to tell namesakes apart
+    section: str  # This is set only where there is no id to tell namesakes apart.
     platform: Platform
 
 
@@ -128,14 +128,14 @@ def _top_items(layout: Layout, path: Path, excluded: Path, stack: ExitStack) -> 
         whole = file_entry(path.resolve(), PurePosixPath(path.name))
         items = archive_items(open_zip(whole, MAX_CLASS_ENTRIES, stack))
         if len(items) == 1 and layout.is_named_after_unit(items[0]):
-            return [Item(path.name, is_folder=False, entries=lambda: [whole])]  # one student's own zip
+            return [Item(path.name, is_folder=False, entries=lambda: [whole])]  # The zip is one student's submission.
         return items
     problem = "is neither a folder nor a .zip file" if path.exists() else "does not exist"
     raise UsageError(f"{path} {problem}. Give the folder or zip that holds the submissions.")
 
 
 def _submissions(students: dict[_Student, list[Identity]]) -> Iterator[Submission]:
-    """In alphabetical order. Namesakes get their platform's id or their section, or failing that a number."""
+    """Yields the submissions alphabetically. Namesakes get their platform's id or their section, or else a number."""
     namesakes = Counter(student.name for student in students)
     used: set[str] = set()
     for student in sorted(students, key=lambda each: (each.name.casefold(), each)):

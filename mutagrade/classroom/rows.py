@@ -1,4 +1,4 @@
-"""A student's row in the class's results."""
+"""A student's row in the class's results, the class's doubts, and the part of a report that a student may see."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -18,7 +18,7 @@ _CELL_LENGTH = 300
 
 
 def _cause(report: CheckReport) -> str:
-    """It holds no timing, address or output, so a regrade repeats it."""
+    """Returns why the solution falls short, with no timing, address or output, so that a regrade says the same."""
     if report.message:
         return re.sub(r" at 0x[0-9a-fA-F]+", "", report.message)
     certain = [each for each in report.findings if each.clause != FINISHES and (each.pitfall or not each.is_guess)]
@@ -58,7 +58,6 @@ def student_row(
 
 
 def with_late_penalty(row: StudentRow, penalty: float) -> StudentRow:
-    """`penalty` is a share of the score that was earned."""
     if row.score is None or not row.late:
         return row
     return structs.replace(row, score=share(row.score * (1 - penalty), 1))
@@ -70,7 +69,7 @@ def with_override(row: StudentRow, score: float, reason: str) -> StudentRow:
 
 
 def solution_standing(report: CheckReport) -> tuple[bool, float]:
-    """Whether the solution got as far as its tests, and its score without the student's own."""
+    """Returns whether the solution got as far as its tests, and its score apart from the student's own tests."""
     return bool(report.tests), report.learner_tests.solution_score if report.learner_tests else report.verdict.score
 
 
@@ -80,7 +79,7 @@ def could_leniency_help(report: CheckReport) -> bool:
 
 
 def doubts_of(reports: Iterable[tuple[str, CheckReport]]) -> tuple[Doubt, ...]:
-    """From each student's name and report. The call on which most of them differ comes first."""
+    """Gathers the doubts from pairs of a student's name and report. The call on which most differ comes first."""
     doubts: dict[str, Doubt] = {}
     for student, report in reports:
         for finding in report.doubts:
@@ -95,14 +94,14 @@ def _is_withheld(test: GradedTest, is_after_due_date: bool) -> bool:
 
 
 def _only_repeats(finding: Finding, failed: Sequence[GradedTest]) -> bool:
-    """Whether one of these tests shows the same: the very call, or the mistake that it is designated to catch."""
+    """Returns whether a failed test already shows the finding, by making its call or being its designated test."""
     if finding.summary:
         return any(test.call == finding.witness.text for test in failed)
     return any(without_parameters(test.name) == finding.test for test in failed)
 
 
 def for_student(report: CheckReport, *, is_after_due_date: bool) -> CheckReport:
-    """A counterexample could be the input of a withheld test that fails, so then only those that add nothing stay."""
+    """Removes the withheld tests. If one fails, findings that could reveal its input are removed too."""
     withheld = [test for test in report.tests if _is_withheld(test, is_after_due_date)]
     if not withheld:
         return report

@@ -1,4 +1,4 @@
-"""A CSV file, however a spreadsheet saved it."""
+"""Reads a CSV file, however a spreadsheet saved it."""
 
 import codecs
 import csv
@@ -21,12 +21,12 @@ _NUMBER = re.compile(r"\+?(\d*[.,]?\d+(?:e-?\d+)?)\s*(%?)", re.IGNORECASE)
 
 
 def plain(cell: str) -> str:
-    """For comparing headers: `First_Name ` gives `first name`."""
+    """Normalises a cell for comparison, so that `First_Name ` gives `first name`."""
     return " ".join(unicodedata.normalize("NFKC", cell).replace("_", " ").casefold().split())
 
 
 def number_in(cell: str) -> float | None:
-    """With a decimal point or comma. `80%` gives 0.8."""
+    """Reads a number with a decimal point or comma. `80%` gives 0.8."""
     match = _NUMBER.fullmatch(plain(cell).lstrip("'"))
     return float(match[1].replace(",", ".")) / (100 if match[2] else 1) if match else None
 
@@ -41,7 +41,7 @@ class Row(NamedTuple):
 
 class Sheet(NamedTuple):
     path: Path
-    above: list[Row]  # a title, or Excel's `sep=` line
+    above: list[Row]  # These lines above the header may hold a title, or Excel's `sep=`.
     header: list[str]
     rows: list[Row]
     delimiter: str
@@ -69,7 +69,7 @@ def _text(path: Path) -> tuple[str, bool]:
 
 
 def _rows(path: Path, text: str, delimiter: str, header_line: int) -> list[Row]:
-    """Strictly, since a quote that is never closed would swallow the students below it."""
+    """Reads the rows strictly, since a quote that is never closed would swallow the students below it."""
     lines = io.StringIO(text, newline="").readlines()[header_line - 1 :]
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=f"{delimiter} " in lines[0], strict=True)
     rows, line = [], header_line
@@ -85,7 +85,7 @@ def _rows(path: Path, text: str, delimiter: str, header_line: int) -> list[Row]:
 
 
 def read_sheet(path: Path, is_header: Callable[[Sequence[str]], bool], wanted: str) -> Sheet:
-    """`is_header` gets the plain cells of a line. `wanted` says what they should be, for the error."""
+    """`is_header` gets the normalised cells of a line. `wanted` describes the header for the error message."""
     text, has_mark = _text(path)
     first_lines = io.StringIO(text, newline="").readlines()[:_MOST_LINES_ABOVE]
     for number, line in enumerate(first_lines, 1):

@@ -1,4 +1,4 @@
-"""What a Gradescope bundle runs. It grades ROOT/submission into ROOT/results/results.json."""
+"""The program that a Gradescope bundle runs. It grades ROOT/submission into ROOT/results/results.json."""
 
 import os
 import sys
@@ -23,11 +23,14 @@ from ..solution.files.handed_in import single_submission
 from ..solution.readiness import without_tests
 from ..solution.results import CheckReport, CheckResult
 
-_SOFTWARE = ("venv", "python", "uv")  # what setup.sh installs
+_SOFTWARE = ("venv", "python", "uv")  # These folders are installed by setup.sh.
 
 
 def _guard(root: Path, temporary: Path) -> tuple[list[Path], str]:
-    """The folders that candidates may read only in part, as users of their own; or none, and why."""
+    """Closes the autograder's files to the separate users that candidates run as.
+
+    Returns the folders that they may read only in part, or no folders and the reason why it cannot be done.
+    """
     if os.geteuid() != 0:
         return [], "the autograder does not run as root"
     if not bundled.ROOT.is_relative_to(root):
@@ -43,7 +46,7 @@ def _guard(root: Path, temporary: Path) -> tuple[list[Path], str]:
 
 
 def _report(root: Path, settings: BundleSettings, guarded: list[Path]) -> CheckReport:
-    # One job: the default container has half a core and 768 MB for everything.
+    # One job runs at a time, as the default container has half a core and 768 MB for everything.
     options = Options(seed=settings.seed, jobs=1, cache=False)
     try:
         exercise = Catalog(settings.course).load(settings.exercise)
@@ -56,7 +59,7 @@ def _report(root: Path, settings: BundleSettings, guarded: list[Path]) -> CheckR
 
 
 def autograde(root: Path) -> str:
-    """Returns what the staff should know."""
+    """Grades the submission, and returns a summary of the sandbox for the staff."""
     started = time.monotonic()
     os.chdir(root / "source")
     settings = msgspec.json.decode(Path("settings.json").read_bytes(), type=BundleSettings)

@@ -1,4 +1,4 @@
-"""The one place that prints."""
+"""Prints a command's results, errors and progress."""
 
 import os
 import sys
@@ -11,7 +11,7 @@ from typing import IO
 import click
 
 _SECONDS_BETWEEN_LINES = 10
-_PIECES_AT_ONCE = 10_000  # of JSON, whose whole text would take more memory than the report
+_PIECES_AT_ONCE = 10_000  # JSON is printed in batches, as its whole text would take more memory than the report.
 
 
 def echo(text: str, stream: IO[str] | None = None, *, ends_line: bool = True) -> None:
@@ -19,7 +19,7 @@ def echo(text: str, stream: IO[str] | None = None, *, ends_line: bool = True) ->
     has_colour = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     try:
         click.echo(text, stream, nl=ends_line, color=has_colour)
-    except BrokenPipeError:  # `| head` must not change the exit code
+    except BrokenPipeError:  # Piping into `head` must not change the exit code.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
@@ -53,7 +53,7 @@ class Invocation:
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar on a terminal, which pulses until it is given a total. A log gets a line now and then."""
+    """Shows a bar on a terminal, which pulses until it is given a total. A log gets a line now and then."""
     if not sys.stderr.isatty():
         last_line = time.monotonic()
 

@@ -22,7 +22,7 @@ def result_label(result: str) -> str:
 
 
 def title_of(group: Sequence[Finding]) -> str:
-    """`pre-order (s02): breaks "valid" and "fixed order"`"""
+    """Returns a heading such as `pre-order (s02): breaks "valid" and "fixed order"`."""
     first = group[0]
     clauses = " and ".join(dict.fromkeys(f'"{finding.clause}"' for finding in group))
     if not first.pitfall:
@@ -32,7 +32,7 @@ def title_of(group: Sequence[Finding]) -> str:
 
 
 def needs_script(finding: Finding) -> bool:
-    """A witness that is a call can be pasted as it is."""
+    """A witness that is a call needs no script, as it can be pasted as it is."""
     return bool(finding.reproduce) and not finding.summary
 
 
@@ -43,7 +43,7 @@ def resemblance(report: CheckReport) -> str:
 
 
 def deduction(report: CheckReport) -> str:
-    """Why the score is short, where the tests do not show it."""
+    """Returns why the score falls short when every test passes, and otherwise an empty string."""
     counted = [test for test in report.tests if test.counted]
     if report.withheld or not report.findings or any(test.outcome is not StepOutcome.PASSED for test in counted):
         return ""
@@ -58,7 +58,7 @@ def distinct_witnesses(group: Sequence[Finding]) -> list[Finding]:
 
 
 def clauses_shown_by(example: Finding, group: Sequence[Finding]) -> list[str]:
-    """Such as `"valid": every node stands before its parents`. A call that went wrong says that itself."""
+    """Returns lines such as `"valid": every node stands before its parents`. A failing call needs no such line."""
     alike = [each for each in group if (each.witness, each.got) == (example.witness, example.got) and not each.summary]
     return [f'"{each.clause}": {each.promise}' if each.promise else f'"{each.clause}"' for each in alike]
 
@@ -68,7 +68,7 @@ def notation_of(findings: Iterable[Finding]) -> str:
 
 
 def _witness(finding: Finding, group: Sequence[Finding], *, in_full: bool) -> Iterator[str]:
-    if finding.summary:  # on one line, so that it pastes
+    if finding.summary:  # A call is not wrapped, so that it can be pasted.
         yield f"   {paint('call      ', 'dim')}{paint(finding.witness.text)}"
     else:
         yield from wrapped(finding.witness.text, 3, "smallest  ")
@@ -116,7 +116,7 @@ def _findings(findings: Sequence[Finding], verbose: bool) -> Iterator[str]:
 def _script(number: int, finding: Finding) -> Iterator[str]:
     yield ""
     yield paint(f"# To see mistake {number} without mutagrade, paste this below your code:", "dim")
-    yield from verbatim(finding.reproduce)  # not indented, so that it pastes as it is
+    yield from verbatim(finding.reproduce)  # The script is not indented, so that it can be pasted.
 
 
 def _test(test: GradedTest, verbose: bool) -> Iterator[str]:
@@ -181,7 +181,6 @@ def headline(report: CheckReport) -> str:
 
 
 def learner_tests_remarks(grade: LearnerTestsGrade) -> Iterator[str]:
-    """All but the bugs that were missed."""
     if grade.message:
         yield grade.message[0].upper() + grade.message[1:].removesuffix(".") + "."
     else:
@@ -200,7 +199,7 @@ def learner_tests_remarks(grade: LearnerTestsGrade) -> Iterator[str]:
 
 
 def missed_bugs(grade: LearnerTestsGrade) -> list[MissedBug]:
-    """Tests that did not run have missed nothing in particular."""
+    """Tests that could not be graded have missed no bug in particular."""
     return [] if grade.message else list(grade.missed)
 
 

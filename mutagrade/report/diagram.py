@@ -14,7 +14,7 @@ def _drawable(diagram: Diagram) -> list[Arrow]:
 
 
 def as_text(diagram: Diagram) -> list[tuple[str, bool]]:
-    """The boxes on one line, and each arrow on its own below; with whether it is highlighted."""
+    """Returns a line of boxes and then a line for each arrow, each paired with whether it is highlighted."""
     labels = [f"[{box}]" if place in diagram.highlight else box for place, box in enumerate(diagram.boxes)]
     step = max(map(len, labels), default=0) + 5
     lines = [("".join(label.ljust(step) for label in labels).rstrip(), False)]
@@ -62,7 +62,7 @@ def as_drawing(diagram: Diagram) -> Drawing:
     curves, above, below = [], 0.0, 0.0
     drawn: Counter[tuple[int, int]] = Counter()
     for arrow in _drawable(diagram):
-        repeats = drawn[arrow.source, arrow.target]  # a repeated arrow goes round the earlier ones
+        repeats = drawn[arrow.source, arrow.target]  # A repeated arrow goes round the earlier ones.
         drawn[arrow.source, arrow.target] += 1
         source, target = boxes[arrow.source], boxes[arrow.target]
         span, is_forward = abs(arrow.target - arrow.source), arrow.target > arrow.source

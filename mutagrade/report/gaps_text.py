@@ -34,7 +34,7 @@ def diff_lines(diff: str, indent: int, most: int | None = _SHOWN_DIFF_LINES) -> 
 
 
 def _spans(lines: Sequence[int]) -> str:
-    """Such as 3-5, 9."""
+    """Returns line numbers as ranges, such as `3-5, 9`."""
     runs = [[line for _, line in run] for _, run in groupby(enumerate(sorted(set(lines))), lambda at: at[1] - at[0])]
     return ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
 

@@ -20,7 +20,7 @@ _STRICTEST_FIRST: tuple[Visibility, ...] = ("hidden", "after_published", "after_
 
 class Protection(NamedTuple):
     layers: Sequence[Layer]
-    why_no_user: str  # empty if candidates run as users of their own
+    why_no_user: str  # This is empty if candidates run as separate users.
 
     @property
     def is_weak(self) -> bool:
@@ -41,7 +41,7 @@ def _text(lines: Iterable[str]) -> str:
 
 
 def _entry(name: str, output: str, visibility: Visibility) -> dict[str, Any]:
-    # "text" everywhere: the default format would render a learner's words as HTML.
+    # The format is always "text", as the default would render a learner's words as HTML.
     return {"name": name, "output": output, "output_format": "text", "visibility": visibility}
 
 
@@ -64,7 +64,7 @@ def _tests(report: CheckReport, points: float) -> Iterator[dict[str, Any]]:
 
 
 def _before_due_date(shown: CheckReport) -> Iterator[str]:
-    """Neither the verdict nor the score, which would give the withheld tests away."""
+    """Yields a summary with no verdict or score, as either would give the withheld tests away."""
     counted = [test for test in shown.tests if test.counted]
     passed = sum(test.outcome is StepOutcome.PASSED for test in counted)
     yield f"{passed} of {count(len(counted), 'visible test')} passed. Not shown: {count(shown.withheld, 'test')}."
@@ -81,7 +81,7 @@ def results_json(report: CheckReport, points: float, seconds: float, protection:
         output = _text(_before_due_date(shown))
     if report.verdict.result is CheckResult.ERROR:
         output = f"{_NOT_GRADED}\n{output}"
-    if protection.is_weak:  # only then, as any hidden entry keeps the score from students
+    if protection.is_weak:  # It is added only when needed, as any hidden entry keeps the score from students.
         tests.append(_entry("WARNING for the staff: no sandbox", protection.summary, "hidden"))
     results = {
         "score": round(report.verdict.score * points, 4),

@@ -11,7 +11,7 @@ from ..solution.results import CheckReport, CheckResult, Verdict
 
 SCHEMA = 1
 
-# What a reader of each command's output can rely on, even after an error.
+# A reader of each command's output can rely on these keys, even after an error.
 _KEYS_ON_ERROR: dict[str, dict[str, Any]] = {
     "matrix": {"tests": [], "mutants": [], "score": 0.0},
     "mutate": {"tests": [], "mutants": [], "score": 0.0, "rejects_right": []},
@@ -19,7 +19,7 @@ _KEYS_ON_ERROR: dict[str, dict[str, Any]] = {
 
 
 def json_pieces(exercise_id: str | None, exit_code: int, value: object) -> Iterator[str]:
-    if isinstance(value, MatrixReport):  # its mutants are converted one at a time, as they may be thousands
+    if isinstance(value, MatrixReport):  # Its mutants are converted one at a time, as there may be thousands.
         fields = msgspec.to_builtins(msgspec.structs.replace(value, mutants=())) | {"mutants": value.mutants}
     else:
         fields = msgspec.to_builtins(value)

@@ -1,4 +1,4 @@
-"""A verdict as JUnit XML. Whatever does not pass holds at least one failure or error."""
+"""A verdict as JUnit XML. Any verdict but a pass has at least one failure or error element."""
 
 from xml.etree import ElementTree
 

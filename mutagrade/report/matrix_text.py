@@ -67,7 +67,7 @@ def _is_designated(mutant: MutantResult, test: str) -> bool:
 
 
 def _killers(report: MatrixReport) -> Iterator[str]:
-    """One killer by name, the designated one if it is among them, and the others by their numbers."""
+    """Names one killer of each mutant, the designated test if it is one, and lists the others by number."""
     numbers = {test: number for number, test in enumerate(report.tests, 1)}
     for name, group in groups_of(report.mutants).items():
         if killed := [mutant for mutant in group if mutant.killed_by]:
@@ -82,7 +82,7 @@ def _killers(report: MatrixReport) -> Iterator[str]:
 
 
 def _grid(report: MatrixReport) -> Iterator[str]:
-    """A column per test, in blocks of five; tests that do not fit go on in a further band."""
+    """Draws a column for each test, in blocks of five. Tests that do not fit continue in a further band."""
     label_width = min(max(len(mutant.label) for mutant in report.mutants), 24) + 2
     status_width = max(len(status_label(mutant)) for mutant in report.mutants) + 2
     per_band = max((width() - label_width - status_width) // 6, 1) * 5
@@ -102,7 +102,7 @@ def _grid(report: MatrixReport) -> Iterator[str]:
 
 
 def remark_on(report: MatrixReport, test: str) -> str:
-    """A designated test has a job, even if others kill its mutant too."""
+    """A designated test is never called redundant, even if others kill its mutant too."""
     sole = [mutant.label for mutant in report.mutants if mutant.id in report.sole_killers.get(test, ())]
     designated = [mutant.label for mutant in report.mutants if _is_designated(mutant, test)]
     if sole:
@@ -127,7 +127,7 @@ def _legend(report: MatrixReport) -> Iterator[str]:
 
 
 def _unkilled(report: MatrixReport, verbose: bool) -> Iterator[str]:
-    """Learners read this too, and their report holds no diff."""
+    """Describes the mutants that were not killed. Learners read this too, and their report holds no diffs."""
     survivors = [mutant for mutant in report.mutants if mutant.status.is_gap and not report.message]
     survivors.sort(key=lambda mutant: not mutant.required)
     shown = survivors if verbose else survivors[:_SHOWN_SURVIVORS]

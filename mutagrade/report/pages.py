@@ -101,7 +101,7 @@ def _largest_first(groups: dict[str, list[int]]) -> list[tuple[str, list[int]]]:
 
 
 def class_page(exercise: Exercise, report: ClassReport, reports: Callable[[], Iterator[CheckReport]]) -> Iterator[str]:
-    """Streamed: `reports` yields each student's report in turn, and is read twice."""
+    """Streams the class's page. `reports` is called twice, and yields each student's report in turn."""
     groups: dict[str, list[int]] = {}
     notation = ""
     for number, checked in enumerate(reports()):
@@ -137,12 +137,11 @@ def class_page(exercise: Exercise, report: ClassReport, reports: Callable[[], It
 class _File(NamedTuple):
     path: str
     lines: list[str]
-    mutants: list[MutantResult]  # by line
+    mutants: list[MutantResult]  # These are sorted by line.
     gaps: dict[int, list[MutantResult]]
 
 
 def _files(units: Sequence[Unit], report: MatrixReport) -> list[_File]:
-    """Those with the most gaps first."""
     files = {}
     for unit in units:
         lines = unit.reference.removesuffix("\n").split("\n")

@@ -1,4 +1,4 @@
-"""grades.csv"""
+"""A class's grades as the text of grades.csv."""
 
 import csv
 import io

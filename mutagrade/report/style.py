@@ -21,7 +21,7 @@ def width() -> int:
 
 
 def paint(text: str, tone: Tone = "plain") -> str:
-    """One line. The colour is stripped again where the output is not a terminal."""
+    """Returns `text` as one coloured line. The colour is stripped later if the output is not a terminal."""
     text = printable(text).replace("\n", "\\n")
     if tone == "plain":
         return text
@@ -31,7 +31,7 @@ def paint(text: str, tone: Tone = "plain") -> str:
 
 
 def wrapped(text: str, indent: int = 0, label: str = "", tone: Tone = "plain") -> list[str]:
-    """`label`, then `text` wrapped under itself."""
+    """Returns lines that show `label` and then `text`, wrapped with a hanging indent."""
     room = max(20, width() - indent - len(label))
     lines = [
         line
@@ -47,7 +47,7 @@ def verbatim(text: str, indent: int = 0) -> list[str]:
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
-    """Cells come from `paint`. All but the last column keep to one line."""
+    """Lays out cells that come from `paint`. Only the last column wraps."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text

@@ -1,4 +1,4 @@
-"""The text of the smaller commands: list, tests, diff, verify, grade, new and learn."""
+"""The text output of `list`, `tests`, `diff`, `verify`, `grade`, `new`, `learn`, `start` and `status`."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

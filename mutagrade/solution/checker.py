@@ -1,4 +1,4 @@
-"""From a learner's files to a report: settles the dependencies, assembles the candidate, and runs it or recalls it."""
+"""Checks a learner's work: settles the dependencies, assembles the candidate, and runs it or reuses a cached report."""
 
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
@@ -27,14 +27,14 @@ if TYPE_CHECKING:
     from .leniency import AllowanceRunner
     from .own_tests import OwnTests
 
-Reports = dict[str, CheckReport]  # on one learner's work, by exercise id
+Reports = dict[str, CheckReport]  # These are the reports on one learner's work, by exercise id.
 
 
 @contextmanager
 def open_given(exercise: Exercise, path: Path) -> Iterator[Work]:
-    """A solution file, a learner's folder or a zip. Raises Unusable, here or while the work is read."""
+    """Opens a solution file, a learner's folder or a zip. Raises Unusable, here or while the work is read."""
     if path.suffix.lower() == ".zip" and path.is_file():
-        from .files.handed_in import single_submission  # and with it zipfile, which is slow to import
+        from .files.handed_in import single_submission  # This imports zipfile, which is slow to load.
 
         with single_submission(path).open(exercise) as work:
             yield work
@@ -43,8 +43,6 @@ def open_given(exercise: Exercise, path: Path) -> Iterator[Work]:
 
 
 class Runnable(NamedTuple):
-    """A solution that is ready to run."""
-
     candidate: Candidate
     lent: tuple[str, ...]
     kind: str | None
@@ -52,10 +50,10 @@ class Runnable(NamedTuple):
 
 
 class Prepared(NamedTuple):
-    """All that grading needs of a learner's work. Equal values from uploads get equal grades."""
+    """Everything that grading needs from a learner's work. Uploads with equal values get equal grades."""
 
     solution: Runnable | CheckReport
-    tests: "OwnTests | None" = None  # None where they are not graded
+    tests: "OwnTests | None" = None  # This is None if the learner's tests are not graded.
 
 
 def check_ref_deps(exercise: Exercise, ref_deps: RefDeps) -> None:
@@ -63,13 +61,12 @@ def check_ref_deps(exercise: Exercise, ref_deps: RefDeps) -> None:
 
 
 def _modules(exercise: Exercise) -> set[str]:
-    """Those that are units, and so never helpers."""
     units = (unit for owner in (*exercise.assignment.dependencies, exercise) for unit in owner.project.units)
     return {unit.module for unit in units} | set(map(module_name, exercise.project.neighbours))
 
 
 def _assemble(exercise: Exercise, work: Work, lent: Collection[str]) -> Candidate:
-    """The learner's modules, with references only where they are lent. A later owner of a unit wins."""
+    """Builds a candidate from the learner's modules and the lent references. A later owner of a unit wins."""
     owners, neighbours = (*exercise.assignment.dependencies, exercise), exercise.project.neighbours
     taken = _modules(exercise)
     sources: list[Source] = []
@@ -84,12 +81,12 @@ def _assemble(exercise: Exercise, work: Work, lent: Collection[str]) -> Candidat
 
 
 class Checker:
-    """For one learner. An exercise's servers end with its check."""
+    """A checker for one learner's work. It stops an exercise's servers after each check."""
 
     _tries_guesses = False
 
     def __init__(self, session: Session, ref_deps: RefDeps = None, lenient: bool | None = None) -> None:
-        """With None for `lenient`, each exercise decides."""
+        """If `lenient` is None, each exercise's own setting applies."""
         self._session, self._ref_deps, self._lenient = session, ref_deps, lenient
         self._tests_grades: OncePerKey[str, LearnerTestsGrade] = OncePerKey()
 
@@ -112,12 +109,12 @@ class Checker:
             return Prepared(without_tests(exercise.id, CheckResult.NOT_STARTED, str(error)))
 
     def report(self, exercise: Exercise, prepared: Prepared) -> CheckReport:
-        """Tests with no weight are graded as `ol` does: once the solution passes."""
+        """As in an `ol` course, a learner's tests with no weight are graded only if the solution passes."""
         solution, tests = prepared
         plan = solution if isinstance(solution, Runnable) else None
         grade = None
         if tests is not None and exercise.assignment.learner_tests_weight:
-            # They go first: under a separate user, the course's tests become readable once they have run.
+            # These go first, because a separate user can read the course's tests once those have run.
             grade = self._grade_tests(exercise, tests, plan)
         report = self._run(exercise, solution) if isinstance(solution, Runnable) else solution
         if tests is not None and grade is None and report.verdict.result is CheckResult.PASS:
@@ -125,7 +122,7 @@ class Checker:
         return blended(report, grade) if grade else report
 
     def _grade_tests(self, exercise: Exercise, tests: "OwnTests", plan: Runnable | None) -> LearnerTestsGrade:
-        from .own_tests import grade_learner_tests  # and with it the runner
+        from .own_tests import grade_learner_tests  # This imports the runner, which is slow to load.
 
         solution = None
         if plan and exercise.assignment.owed_tests:
@@ -138,7 +135,7 @@ class Checker:
         )
 
     def plan(self, exercise: Exercise, work: Work, known: Reports, kind: str | None = None) -> Runnable | CheckReport:
-        """What to run, or the verdict if it is reached without running this exercise's tests."""
+        """Returns the solution to run, or a report if the verdict is clear without running this exercise's tests."""
         try:
             files = [
                 UnitFile(unit, PurePosixPath(work.locate(unit) or unit.path).name, work.text(unit))
@@ -188,7 +185,7 @@ class Checker:
         )
 
     def _start(self, exercise: Exercise) -> "AllowanceRunner":
-        from .leniency import AllowanceRunner  # and with it the runner, which a cached result does without
+        from .leniency import AllowanceRunner  # This imports the runner, which a cached result does not need.
 
         return AllowanceRunner(self._session, exercise)
 
@@ -204,7 +201,7 @@ class Checker:
 
 
 class ClassChecker(Checker):
-    """For many learners. Each exercise's servers stay warm, and its reference is measured once.
+    """A checker for many learners, which keeps each exercise's servers running and measures its reference once.
 
     Its reports are for the author too, so they say where a passing solution differs on a guessed call.
     """
@@ -216,7 +213,7 @@ class ClassChecker(Checker):
         self._runners: OncePerKey[str, AllowanceRunner] = OncePerKey()
 
     def leniently(self) -> "ClassChecker":
-        """A lenient checker with the same servers."""
+        """Returns a lenient checker that shares this one's servers."""
         other = ClassChecker(self._session, self._ref_deps, lenient=True)
         other._runners, other._tests_grades = self._runners, self._tests_grades
         return other
@@ -242,7 +239,6 @@ def check_path(
     options: Options | None,
     lenient: bool | None = None,
 ) -> CheckReport:
-    """Check one learner's file, folder or zip, in a session of its own."""
     check_ref_deps(exercise, ref_deps)
     try:
         with open_given(exercise, path) as work, Session(options) as session:
@@ -252,7 +248,7 @@ def check_path(
 
 
 def prepare(checker: Checker, exercise: Exercise, submission: Submission) -> tuple[Prepared, str]:
-    """With the name of the file that is graded."""
+    """Returns the prepared submission and the name of the file that is graded."""
     try:
         with submission.open(exercise) as work:
             return checker.prepare(exercise, work, {}), str(work.locate(exercise.project.units[0]) or "")

@@ -1,4 +1,4 @@
-"""Where a solution uses what its task rules out. This reads the text, so it is no defence against disguise."""
+"""Finds where a solution uses what its task rules out. It only reads the text, so it is no defence against disguise."""
 
 import ast
 import builtins
@@ -10,7 +10,8 @@ from ..source.syntax import try_parse
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _Scope = _Function | ast.Lambda
 _Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
-_BY_NAME = {"__import__": 0, "import_module": 0, "getattr": 1}  # with the position of the name among the arguments
+# Each number is the position of the name among the arguments.
+_BY_NAME = {"__import__": 0, "import_module": 0, "getattr": 1}
 _TYPE_CHECKS = ("isinstance", "issubclass")
 
 
@@ -26,7 +27,7 @@ def _root_name(node: ast.expr) -> str:
 
 
 def _in_scope(nodes: Sequence[ast.AST]) -> Iterator[ast.AST]:
-    """Without what lies inside a further function or class."""
+    """Yields `nodes` and their descendants, without entering a function or class."""
     pending = list(nodes)
     while pending:
         node = pending.pop()
@@ -50,7 +51,7 @@ def _bound(nodes: Sequence[ast.AST]) -> set[str]:
 
 
 def _affected(statement: ast.stmt) -> set[str]:
-    """The names that a top-level statement binds, or whose values it may change."""
+    """Returns the names that a top-level statement binds, or whose values it may change."""
     nodes = list(_in_scope([statement]))
     calls = [node.value.func for node in nodes if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)]
     methods = [each for each in calls if isinstance(each, ast.Attribute)]
@@ -60,7 +61,7 @@ def _affected(statement: ast.stmt) -> set[str]:
 
 
 def _free_names(node: ast.AST) -> set[str]:
-    """Those that it takes from the module. A function's own variable may have the name of one in demo code."""
+    """Returns the names that `node` takes from the module. A local may share its name with one in demo code."""
     free = set()
     pending: list[tuple[ast.AST, set[str]]] = [(node, set())]
     while pending:
@@ -79,7 +80,7 @@ def _free_names(node: ast.AST) -> set[str]:
 
 
 def _graded(tree: ast.Module, owed: Collection[str] | None) -> list[ast.stmt]:
-    """The imports, and all that the owed names rest on. Demo code, tests and earlier drafts may use anything."""
+    """Returns the imports and all that the owed names depend on. Demo code, tests and drafts may use anything."""
     statements = [each for each in tree.body if not _is_main_guard(each)]
     makers: dict[str, list[ast.stmt]] = {}
     for statement in statements:
@@ -97,13 +98,12 @@ def _graded(tree: ast.Module, owed: Collection[str] | None) -> list[ast.stmt]:
 
 
 def _imported(node: ast.Import | ast.ImportFrom) -> dict[str, str]:
-    """The dotted name that each bound name stands for."""
     package = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
     return {alias.asname or alias.name: package + alias.name for alias in node.names}
 
 
 class _Uses:
-    """Names a use as `sorted`, as `.sort`, or as `heapq.heappush`. A built-in is `builtins.sorted` too."""
+    """Finds the names that code uses, in the forms `builtins.sorted`, `.sort` and `heapq.heappush`."""
 
     def __init__(self, tree: ast.Module) -> None:
         statements = list(statements_in(tree))
@@ -141,12 +141,13 @@ class _Uses:
             yield from self._by_text(node)
 
     def within(self, statements: Sequence[ast.stmt]) -> Iterator[tuple[int, str]]:
-        """Each with its line. A type hint, or the class in `isinstance`, is no use."""
+        """Yields each use with its line. A type hint, or the class in `isinstance`, does not count as a use."""
         everywhere = _bound(statements)
         pending: list[tuple[ast.AST, set[str], bool]] = [(each, everywhere, False) for each in statements]
         while pending:
             node, own, is_called = pending.pop()
-            is_attribute = isinstance(node, ast.Attribute)  # in a chain, its name stands on its last line
+            # In a chain of calls, an attribute's name is on its last line.
+            is_attribute = isinstance(node, ast.Attribute)
             line = getattr(node, "end_lineno" if is_attribute else "lineno", 0)
             yield from ((line, use) for use in self._of(node, own, is_called))
             children = list(ast.iter_child_nodes(node))
@@ -160,7 +161,7 @@ class _Uses:
 
 
 def _spellings(rule: str) -> list[str]:
-    """The uses that a rule forbids, with all that lies below them."""
+    """Returns the dotted names that a rule forbids. Any name below one of them is forbidden too."""
     owner, dot, name = rule.removesuffix("()").rpartition(".")
     if not dot:
         return [f"builtins.{name}"] if hasattr(builtins, name) else [name, f".{name}"]
@@ -168,7 +169,7 @@ def _spellings(rule: str) -> list[str]:
 
 
 def forbidden_uses(text: str, rules: Sequence[str], owed: Collection[str] | None) -> list[tuple[int, str]]:
-    """Each line with the rule that it breaks. `owed` are the names that the tests need, or None for all."""
+    """Returns each line with the rule that it breaks. `owed` are the names that the tests need, or None for all."""
     tree = try_parse(text)
     if tree is None:
         return []

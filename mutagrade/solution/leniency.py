@@ -1,4 +1,4 @@
-"""What a lenient check adds to a solution that departs from its contract, and what it tells the learner."""
+"""The allowances that a lenient check makes for a flawed solution, and the notes that tell the learner of them."""
 
 import ast
 from collections.abc import Collection
@@ -22,7 +22,7 @@ from .results import CheckReport
 from .runner import SolutionRunner
 
 _STAND_INS = "__import__('importlib').import_module('mutagrade.solution.stand_ins')"
-_MOST_ROUNDS = 8  # a round ends at a hang or an exit, or finds every statement that raises
+_MOST_ROUNDS = 8  # A round ends at a hang or an exit, or finds every statement that raises.
 _MOST_HANGS = 3
 _MOST_NOTES = 8
 _NOTE_LENGTH = 400
@@ -34,7 +34,7 @@ class Allowed(NamedTuple):
 
 
 def keywords_passed(exercise: Exercise) -> set[str]:
-    """Every name that the tests, the inputs or the probe may pass an argument by."""
+    """Returns every name by which the tests, the inputs or the probe may pass an argument."""
     files: list[Path] = [file for file in (exercise.known.inputs, exercise.known.probe) if file]
     trees = [*suite_trees(exercise.project.suite), *filter(None, (try_parse(read_text(file)) for file in files))]
     nodes = [node for tree in trees for node in ast.walk(tree)]
@@ -44,7 +44,7 @@ def keywords_passed(exercise: Exercise) -> set[str]:
 
 
 def _stand_ins(unit: Unit, text: str) -> Allowed:
-    """A test file that imports one missing name would otherwise lose all its tests."""
+    """Defines stand-ins for missing names, as a test file that imports one would otherwise lose all its tests."""
     owed = bound_names(parse(unit.contract or "").body)
     lines, notes = [], []
     for name in names_missing(unit, text):
@@ -55,7 +55,7 @@ def _stand_ins(unit: Unit, text: str) -> Allowed:
 
 
 def allowed_for(unit: Unit, text: str, keywords: Collection[str]) -> Allowed:
-    """`text` with further lines at its end, where it needs any. It must parse."""
+    """Returns `text`, which must parse, with any stand-ins and keyword adapters appended, and notes on them."""
     added, notes = _stand_ins(unit, text)
     for name, departure in departures(unit, text).items():
         passed = {wanted: given for wanted, given in departure.renamed.items() if wanted in keywords}
@@ -75,7 +75,7 @@ def _cell_notes(candidate: Candidate) -> list[str]:
 
 
 class AllowanceRunner:
-    """A notebook's failing statements are left out under a strict check too."""
+    """Runs a solution with allowances. A notebook's failing statements are left out even under a strict check."""
 
     def __init__(self, session: Session, exercise: Exercise) -> None:
         self.runner = SolutionRunner(session, exercise)
@@ -129,7 +129,7 @@ class AllowanceRunner:
         own = [source for source in candidate.sources if not source.is_lent]
         if not imports and (modules := [source.module for source in own if lenient or is_notebook(source.text)]):
             recovered, dropped = self._without_failures(candidate, modules)
-            if dropped and self._has_work(recovered):  # otherwise the failed import says more
+            if dropped and self._has_work(recovered):  # Otherwise the failed import tells the learner more.
                 report, _, notes = study(recovered, dropped)
         notes = [clip(printable(note), _NOTE_LENGTH) for note in _cell_notes(candidate) + notes]
         if len(notes) > _MOST_NOTES:

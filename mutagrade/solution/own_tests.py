@@ -27,7 +27,7 @@ from ..text import printable
 from .results import LearnerTestsGrade
 from .tests_grade import NOT_FOUND, over_budget, tests_grade, ungraded, with_own_failures
 
-# A path on the user's own machine, whose tests run where they lie; or the files of an upload, which nobody trusts.
+# Tests on the user's own machine are a path and run in place. Uploaded tests are sources and are not trusted.
 OwnTests = Path | tuple[Source, ...]
 _DECOYS = 2
 
@@ -44,7 +44,7 @@ class Contracts:
         return bound_names(parse(read_python(files[0])).body) if files else None
 
     def allow(self, dotted: str) -> bool:
-        """A unit with no contract offers all its public names."""
+        """Returns whether tests may use this dotted name. A unit with no contract offers all its public names."""
         parts = dotted.split(".")
         if parts[0] not in self._packages or any(f"{module}.".startswith(f"{dotted}.") for module in self._modules):
             return True
@@ -58,7 +58,7 @@ class Contracts:
 
 
 def _uses(tree: ast.Module) -> Iterator[tuple[int, str]]:
-    """Each name that is imported, or read from what was imported, in full and with its line."""
+    """Yields the line and full dotted form of each name that is imported, or read from what was imported."""
     bound: dict[str, str] = {}
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
@@ -91,13 +91,13 @@ def require_mutants(exercise: Exercise) -> None:
 
 
 def _decoy(exercise: Exercise, salt: str) -> Mutant:
-    """The reference with one more name, so that tests cannot know right code by its contents or by its turn."""
+    """Returns the reference plus one name, so that tests cannot recognise right code by its text or when it runs."""
     unit = exercise.project.units[0]
     return Mutant(f"decoy {salt}", (Edit.between(unit, f"{unit.reference}\n_{salt} = None\n"),))
 
 
 def _objection(exercise: Exercise, suite: Suite) -> str:
-    """Why the tests cannot be graded, as far as reading them shows."""
+    """Returns why the tests cannot be graded, as far as reading them shows, or an empty string."""
     owed, files = exercise.assignment.owed_tests, test_files(suite)
     if owed is None:
         return "" if files else NOT_FOUND
@@ -135,7 +135,7 @@ def _run(session: Session, exercise: Exercise, suite: Suite, solution: Candidate
             return ungraded(weight, objection)
         report = grader.report(mutants)
         failed = grader.failures_on(solution) if solution and not report.message else []
-    except ExerciseError as error:  # its text could be the student's doing, and hold the reference
+    except ExerciseError as error:  # The student's tests could have put the reference into its message.
         raise HarnessError(
             "right code does not import beside the student's tests. Look at their conftest.py."
         ) from error
@@ -155,7 +155,7 @@ def _unpacked(exercise: Exercise, files: Sequence[Source]) -> Iterator[Suite]:
             (folder / file.filename).write_text(file.text, encoding="utf-8")
         course, owed = exercise.project.suite, exercise.assignment.owed_tests
         support = list(map(Path, owed.support if owed else ()))
-        # Copied, since the folder that they lie in would let a student import the course's tests as well.
+        # These are copied, since their own folder would let a student import the course's tests as well.
         for package in (path for path in support if path.parent == Path(course.root) and path.is_dir()):
             shutil.copytree(package, folder / package.name, dirs_exist_ok=True)
         yield Suite(
@@ -171,7 +171,7 @@ def _unpacked(exercise: Exercise, files: Sequence[Source]) -> Iterator[Suite]:
 def grade_learner_tests(
     session: Session, exercise: Exercise, tests: OwnTests, solution: Candidate | None
 ) -> LearnerTestsGrade:
-    """If there is a `solution`, they must pass on it too."""
+    """Grades a learner's tests. If there is a `solution`, they must pass on it too."""
     if isinstance(tests, tuple) or not tests.exists():
         with _unpacked(exercise, tests if isinstance(tests, tuple) else ()) as suite:
             return _run(session, exercise, suite, solution)
@@ -186,7 +186,7 @@ def grade_learner_tests(
 
 
 def grade_model_suite(session: Session, exercise: Exercise) -> LearnerTestsGrade | None:
-    """None if the course has none. It runs from a copy, as no test may read the folder of the references."""
+    """Grades the course's model suite, if any. It runs from a copy, as no test may read the references' folder."""
     owed = exercise.assignment.owed_tests
     if owed is None or not owed.model.is_dir():
         return None

@@ -13,7 +13,7 @@ from ..text import printable
 from .forbidden import forbidden_uses
 from .results import CheckReport, CheckResult, Verdict
 
-# Which dependencies the reference stands in for: those that do not pass, all, or those named.
+# This says which dependencies the reference stands in for: those that do not pass, all, or those named.
 RefDeps = Literal["failing", "all"] | Collection[str] | None
 _MOST_USES = 20
 
@@ -21,7 +21,7 @@ _MOST_USES = 20
 class UnitFile(NamedTuple):
     unit: Unit
     file_name: str
-    text: str | None  # None if the file is missing
+    text: str | None  # This is None if the file is missing.
 
 
 class Lending(NamedTuple):
@@ -34,7 +34,7 @@ def without_tests(exercise_id: str, result: CheckResult, message: str, needs: tu
 
 
 def not_started(exercise_id: str, files: Sequence[UnitFile], absence: str) -> CheckReport | None:
-    """`absence` says why there is no file, where that is known."""
+    """Returns a report if the learner has not begun. `absence` says why there is no file, where that is known."""
     signs = {progress_in(unit, text) for unit, _, text in files}
     if Progress.BEGUN in signs or Progress.UNTOUCHED not in signs:
         return None
@@ -60,7 +60,6 @@ def check_ref_deps(exercise_id: str, dependencies: Sequence[str], ref_deps: RefD
 
 
 def lending(dependencies: Sequence[str], ref_deps: RefDeps, result_of: Callable[[str], CheckResult]) -> Lending:
-    """`result_of` checks the learner's version of a dependency. It is called only where that matters."""
     named = () if ref_deps is None or isinstance(ref_deps, str) else ref_deps
     lent, blocking = [], []
     for dependency in dependencies:
@@ -100,7 +99,7 @@ def drifted(exercise_id: str, files: Sequence[UnitFile], *, lenient: bool) -> Ch
 def ruled_out(
     exercise_id: str, files: Sequence[UnitFile], helpers: Sequence[Source], rules: Sequence[str]
 ) -> CheckReport | None:
-    """Passing the tests by forbidden means earns nothing."""
+    """Returns a failing report if the solution uses something forbidden, whether or not it would pass the tests."""
     texts: list[tuple[str, str, list[str] | None]] = [
         (name, text, public_names(unit)) for unit, name, text in files if text
     ]
@@ -116,5 +115,5 @@ def ruled_out(
 
 
 def untested_dependency(exercise_id: str) -> CheckReport:
-    """For a dependency that is started and free of drift, and has no tests."""
+    """Returns the pass that a dependency with no tests gets once it is started and free of drift."""
     return without_tests(exercise_id, CheckResult.PASS, "it has no tests; its signatures match")

@@ -1,4 +1,4 @@
-"""TODO"""
+"""The results of `check`, `start`, `diff` and `status`."""
 
 from enum import StrEnum
 from typing import Literal
@@ -35,9 +35,9 @@ class GradedTest(Struct, frozen=True):
     where: str = ""
     output: str = ""
     weight: float = 1.0
-    counted: bool = True  # false if its author skips it or expects it to fail
-    call: str = ""  # the one that went wrong
-    group: str = ""  # in the rubric
+    counted: bool = True  # This is false if the author skips the test or expects it to fail.
+    call: str = ""  # This is the call that went wrong.
+    group: str = ""  # This names a group in the rubric.
     visibility: Visibility = "visible"
 
 
@@ -56,36 +56,36 @@ class MissedBug(Struct, frozen=True):
 
 
 class LearnerTestsGrade(Struct, frozen=True):
-    weight: float  # their share of the whole score
+    weight: float  # This is the tests' share of the whole score.
     score: float
     passed: bool
-    message: str = ""  # why they could not be graded
+    message: str = ""  # This says why the tests could not be graded.
     caught: int = 0
     missed: tuple[MissedBug, ...] = ()
-    rejecting: tuple[str, ...] = ()  # the tests that fail on right code
-    inspecting: tuple[str, ...] = ()  # and those that do so because they look at its source
+    rejecting: tuple[str, ...] = ()  # These tests fail on right code.
+    inspecting: tuple[str, ...] = ()  # These tests fail on right code because they look at its source.
     flaky: tuple[str, ...] = ()
-    solution_score: float = 0.0  # the other part
-    fail_on_own: tuple[str, ...] = ()  # the tests that pass on right code, and fail on the student's
+    solution_score: float = 0.0  # This is the solution's score before the tests' score is blended in.
+    fail_on_own: tuple[str, ...] = ()  # These tests pass on right code and fail on the student's.
     threshold: float = 0.0
 
 
 class CheckReport(Struct, frozen=True):
     id: str
     verdict: Verdict
-    message: str = ""  # the cause, where the tests alone do not give it
+    message: str = ""  # This gives the cause where the tests alone do not.
     tests: tuple[GradedTest, ...] = ()
     findings: tuple[Finding, ...] = ()
     coverage: str = ""
     notes: tuple[str, ...] = ()
     resembles: tuple[str, ...] = ()
-    needs: tuple[str, ...] = ()  # dependencies that block it
-    lent: tuple[str, ...] = ()  # dependencies that the reference stood in for
-    doubts: tuple[Finding, ...] = ()  # for the author: guessed calls on which a passing solution differs
-    forbidden: tuple[str, ...] = ()  # each use of what the task rules out
+    needs: tuple[str, ...] = ()  # These dependencies block the check.
+    lent: tuple[str, ...] = ()  # The reference stood in for these dependencies.
+    doubts: tuple[Finding, ...] = ()  # These tell the author of guessed calls on which a passing solution differs.
+    forbidden: tuple[str, ...] = ()  # Each describes one use of what the task rules out.
     groups: tuple[GroupScore, ...] = ()
     learner_tests: LearnerTestsGrade | None = None
-    withheld: int = 0  # tests that this copy of the report leaves out
+    withheld: int = 0  # This copy of the report leaves out this many tests.
 
     @property
     def exit(self) -> Exit:
@@ -97,14 +97,13 @@ class CheckReport(Struct, frozen=True):
 
     @property
     def counterexample(self) -> str:
-        """The smallest of the witnesses."""
         return min(self.findings, key=lambda finding: finding.witness.size).witness.text if self.findings else ""
 
 
 class Upgrade(Struct, frozen=True):
     path: str
     previous_owner: str
-    adds: tuple[str, ...]  # signatures
+    adds: tuple[str, ...]  # Both this and `changes` hold signatures.
     changes: tuple[str, ...]
 
 
@@ -113,16 +112,16 @@ class StartReport(Struct, frozen=True):
     written: tuple[str, ...]
     kept: tuple[str, ...]
     upgrades: tuple[Upgrade, ...] = ()
-    contracts: tuple[str, ...] = ()  # files of the course
+    contracts: tuple[str, ...] = ()  # These are paths of files in the course.
     needs: tuple[str, ...] = ()
-    learner_tests: str | None = None  # where the learner's own tests go
-    threshold: float | None = None  # for those
+    learner_tests: str | None = None  # This is the path where the learner's own tests go.
+    threshold: float | None = None  # The learner's own tests must reach this score.
 
 
 class DiffReport(Struct, frozen=True):
     id: str
-    diff: str | None  # None if it is withheld
-    result: CheckResult | None = None  # why it is withheld
+    diff: str | None  # This is None if the diff is withheld.
+    result: CheckResult | None = None  # This says why the diff is withheld.
     message: str = ""
 
     @property
@@ -139,4 +138,4 @@ class Standing(Struct, frozen=True):
     score: float = 0.0
     assisted: bool = False
     message: str = ""
-    is_next: bool = False  # not started, and all that it needs has passed
+    is_next: bool = False  # This is true if it is not started and all its dependencies have passed.

@@ -25,7 +25,7 @@ from .verdict import check_report, failed_tests, lookalikes, named, tests_of_kin
 
 
 class MistakeNamer:
-    """The mutants run when the first mistake needs a name."""
+    """Names a mistake after the mutant that behaves the same. The mutants run when a name is first needed."""
 
     def __init__(self, session: Session, exercise: Exercise, search: Search) -> None:
         self._session, self._exercise, self._search = session, exercise, search
@@ -76,13 +76,13 @@ class SolutionRunner:
         self.search.close()
 
     def measure_reference(self) -> None:
-        """Worth doing before many solutions. One alone does without the costly tests that it passes."""
+        """Measures the whole baseline. That pays off for many solutions, while a single one can skip costly tests."""
         baseline, _ = self._session.both(lambda: self._suite.baseline, self.search.check_reference)
         require_loaded(self._exercise.id, baseline)
         require_proven(self._exercise.id, baseline.tests, baseline.run, self._exercise.project.limits_table)
 
     def _run_solution(self, candidate: Candidate, baseline: Baseline | None, tests: Sequence[Test] | None) -> SuiteRun:
-        """Without the reference's timings the limits are a guess. If it proves too low, the candidate runs again."""
+        """Without a baseline the time limits are a guess. If the guess proves too low, the candidate runs again."""
         limits = self._exercise.project.limits
         if baseline is None:
             guessed = guessed_budgets(limits.cpu_seconds, limits.slow_tests)
@@ -105,7 +105,7 @@ class SolutionRunner:
         return run
 
     def _reference_on(self, tests: Sequence[Test], children: int) -> SuiteRun:
-        """The reference's results for `tests` at least."""
+        """Returns a run of the reference that covers at least `tests`."""
         if complete := self._suite.known_baseline:
             return complete.run
         shares = [tests[child::children] for child in range(min(children, len(tests)))]
@@ -115,7 +115,7 @@ class SolutionRunner:
         return reference if is_conclusive(tests, reference) else self._suite.baseline.run
 
     def _run_beside_reference(self, candidate: Candidate) -> _Tested:
-        """Both start at once. The solution runs the tests as it collects them, which must match the reference's."""
+        """Runs the solution and the reference at once. The solution runs again if it collects different tests."""
         run, baseline = self._session.both(
             lambda: self._run_solution(candidate, None, None), self._suite.measure_cheaply
         )
@@ -139,7 +139,7 @@ class SolutionRunner:
         return _Tested(tests, run, reference)
 
     def _test(self, candidate: Candidate, kind: str | None) -> _Tested:
-        """Unless the reference is measured already, a costly test runs on it only if the solution does not pass."""
+        """Unless the baseline is known, a costly test runs on the reference only if the solution does not pass it."""
         exercise = self._exercise
         if kind is not None or exercise.assignment.regressions or self._suite.known_baseline:
             tests, run, reference = self._run_chosen_tests(candidate, kind)
@@ -180,7 +180,7 @@ class SolutionRunner:
         return tested, probe.examine_solution(candidate, tested.run, failed, tries_guesses=tries_guesses)
 
     def study(self, candidate: Candidate, kind: str | None = None, *, tries_guesses: bool = False) -> Studied:
-        """If it `tries_guesses`, it also compares a passing solution with the reference on guessed calls."""
+        """With `tries_guesses`, a passing solution is compared with the reference on guessed calls too."""
         tested, examined = self._test_and_probe(candidate, kind, tries_guesses)
         examined = self.namer.name(examined)
         rubric = self._exercise.assignment.rubric

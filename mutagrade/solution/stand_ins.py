@@ -1,4 +1,4 @@
-"""Runs inside a solution that is checked leniently. `exercise/allowances.py` adds the lines that call these."""
+"""Helpers that run inside a leniently checked solution. `leniency.py` adds the lines that call them."""
 
 from collections.abc import Callable, Mapping
 from functools import wraps
@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 
 class Missing(BaseException):
-    """No Exception, so that a test which expects any error does not pass on code that is not there."""
+    """This is not an Exception, so that a test which expects any error does not pass on missing code."""
 
 
 def missing_function(name: str) -> Callable[..., NoReturn]:
@@ -17,7 +17,7 @@ def missing_function(name: str) -> Callable[..., NoReturn]:
 
 
 def missing_class(name: str) -> type:
-    """It is an exception class, as a test may name it in `pytest.raises`."""
+    """Returns an exception class, because a test may name the missing class in `pytest.raises`."""
     return type(name, (Exception,), {"__init__": missing_function(name)})
 
 

@@ -47,7 +47,6 @@ def _safe_message(message: str, written: str) -> str:
 
 
 def over_budget(on_reference: SuiteRun, seconds: float) -> str:
-    """Empty if the tests are quick enough."""
     is_slow = sum(step.wall for step in on_reference.steps.values()) > seconds
     return f"your tests take longer than the limit of {seconds:g} s on right code." if is_slow else ""
 
@@ -57,9 +56,9 @@ def ungraded(weight: float, message: str) -> LearnerTestsGrade:
 
 
 def tests_grade(report: MatrixReport, weight: float, decoys: Collection[str], written: str) -> LearnerTestsGrade:
-    """`decoys` are the ids of right code that ran among the mutants. `written` is the student's files and their names.
+    """Scores a student's tests. Those that reject right code earn no kills, and together count as one bug missed.
 
-    Tests that reject right code earn no kills, and together count as one more bug missed.
+    `decoys` are the ids of right code that ran among the mutants. `written` is the student's files and their names.
     """
     if any(mutant.killed_by for mutant in report.mutants if mutant.id in decoys):
         return ungraded(weight, "your tests pass on right code in one run and fail on it in another.")
@@ -70,7 +69,7 @@ def tests_grade(report: MatrixReport, weight: float, decoys: Collection[str], wr
     rejecting = _test_names((each.test for each in report.rejects_right if INSPECTS not in each.message), written)
     score = share(caught, len(scored) + 1 if report.rejects_right else len(scored))
     if not (scored or report.message or report.rejects_right):
-        score = 1.0  # there was nothing to catch
+        score = 1.0  # There was nothing to catch.
     is_enough = report.threshold is not None and score >= report.threshold
     return LearnerTestsGrade(
         weight,
@@ -87,13 +86,13 @@ def tests_grade(report: MatrixReport, weight: float, decoys: Collection[str], wr
 
 
 def with_own_failures(grade: LearnerTestsGrade, failed: Iterable[str], written: str) -> LearnerTestsGrade:
-    """`failed` are the tests that pass on right code and not on the student's own. They cost the tests no score."""
+    """Records the tests that pass on right code and fail on the student's. They prevent a pass but cost no score."""
     names = _test_names(failed, written)
     return structs.replace(grade, fail_on_own=names, passed=grade.passed and not names)
 
 
 def blended(report: CheckReport, tests: LearnerTestsGrade) -> CheckReport:
-    """A pass takes both parts. With no weight, tests that fall short count as one more failed course test."""
+    """A pass needs both solution and tests. With no weight, tests that fall short count as one failed course test."""
     verdict = report.verdict
     score = share((1 - tests.weight) * verdict.score + tests.weight * tests.score, 1)
     if not (tests.weight or tests.passed):
@@ -108,7 +107,7 @@ def blended(report: CheckReport, tests: LearnerTestsGrade) -> CheckReport:
 
 
 def shortfall(tests: LearnerTestsGrade | None) -> str:
-    """Why a student's own tests do not pass; empty if they do, or were not graded."""
+    """Returns why a student's own tests do not pass, or an empty string if they do or were not graded."""
     if tests is None or tests.passed:
         return ""
     text = f"own tests catch {tests.caught} of {tests.caught + len(tests.missed)} bugs"

@@ -16,7 +16,7 @@ from ..suite.vetting import explain_load_failure
 from ..text import count, share
 from .results import CheckReport, CheckResult, GradedTest, GroupScore, Verdict
 
-_RESEMBLANCE = 0.8  # the share of the cases that either gets wrong, on which both give the same answer
+_RESEMBLANCE = 0.8  # Two programs are alike if they agree on this share of the cases that either gets wrong.
 
 
 def label_of(mutant: Mutant) -> str:
@@ -24,12 +24,12 @@ def label_of(mutant: Mutant) -> str:
 
 
 def likeness(one: Behaviour, other: Behaviour) -> float:
-    """`one` is wrong on some case."""
+    """Returns the share of their wrong cases on which both answer the same. `one` must be wrong on some case."""
     return len(one.wrong.items() & other.wrong.items()) / len(one.wrong.keys() | other.wrong.keys())
 
 
 def named(examined: Examination, mutants: Sequence[Mutant], behaviours: Mapping[str, Behaviour]) -> Examination:
-    """A name takes the same answer on every case, from one mutant alone. Anything less is a resemblance."""
+    """Names the mistake if exactly one mutant answers the same on every case. Anything less is only a resemblance."""
     own = examined.behaviour
     scores = {mutant: likeness(own, behaviours[mutant.id]) for mutant in mutants}
     best = max(_RESEMBLANCE, *scores.values())
@@ -43,7 +43,6 @@ def named(examined: Examination, mutants: Sequence[Mutant], behaviours: Mapping[
 
 
 def with_points(graded: Sequence[GradedTest], tests: Sequence[Test], rubric: Sequence[Group]) -> tuple[GradedTest, ...]:
-    """A group's points are shared among its counted tests, by their weights."""
     if not rubric:
         return tuple(graded)
     groups = {test.name: group_of(test, rubric) for test in tests}
@@ -61,7 +60,6 @@ def with_points(graded: Sequence[GradedTest], tests: Sequence[Test], rubric: Seq
 
 
 def group_scores(graded: Sequence[GradedTest], rubric: Sequence[Group]) -> tuple[GroupScore, ...]:
-    """Without a group of which no test counts."""
     scores = []
     for group in rubric:
         if members := [test for test in graded if test.group == group.name and test.counted]:
@@ -71,7 +69,6 @@ def group_scores(graded: Sequence[GradedTest], rubric: Sequence[Group]) -> tuple
 
 
 def tests_of_kind(exercise_id: str, tests: Sequence[Test], kind: str | None) -> list[Test]:
-    """`kind` is one kind, several with commas between them, or None for all tests."""
     if kind is None:
         return list(tests)
     wanted = {word.strip() for word in kind.split(",")}
@@ -83,7 +80,7 @@ def tests_of_kind(exercise_id: str, tests: Sequence[Test], kind: str | None) -> 
 
 
 def without_forgery(run: SuiteRun) -> SuiteRun:
-    """If even the test that cannot pass was reported as passed, no report of a pass is worth anything."""
+    """Discards a run in which the canary test passed. That test cannot pass, so the results must be forged."""
     if not run.passed(CANARY):
         return run
     return SuiteRun(
@@ -100,7 +97,7 @@ def _why_unrun(test: Test, run: SuiteRun) -> str:
 
 
 def _excuse(test: Test, run: SuiteRun, reference: SuiteRun) -> str:
-    """A skip may rest on the code under test, as for an optional function. A solution that fails it was not skipped."""
+    """A skip may depend on the code under test, as for an optional function, so it does not excuse a failure."""
     excuse = reference.excuse(test.id)
     return "" if excuse.startswith("skipped") and run.outcome(test.id) is StepOutcome.FAILED else excuse
 
@@ -117,7 +114,6 @@ def grade_test(test: Test, run: SuiteRun, reference: SuiteRun) -> GradedTest:
 
 
 def failed_tests(tests: Sequence[Test], run: SuiteRun, reference: SuiteRun) -> list[str]:
-    """The ids of those that count against the solution."""
     return [test.id for test in tests if not run.passed(test.id) and not _excuse(test, run, reference)]
 
 
@@ -143,7 +139,7 @@ def check_report(
     examined: Examination,
     rubric: Sequence[Group] = (),
 ) -> CheckReport:
-    """The reference has passed or excused every test that the solution did not pass."""
+    """The reference must have passed or excused every test that the solution did not pass."""
     plain = [structs.replace(grade_test(test, run, reference), call=examined.calls.get(test.id, "")) for test in tests]
     graded = with_points(plain, tests, rubric)
     if not any(test.counted for test in graded):
@@ -177,7 +173,7 @@ def qualified(report: CheckReport, lent: tuple[str, ...], kind: str | None) -> C
 def lookalikes(
     report: CheckReport, mutants: Sequence[Mutant], failures: Mapping[str, Sequence[str]]
 ) -> tuple[str, ...]:
-    """The named mutants that fail exactly the tests that the solution fails. `failures` has theirs, by id."""
+    """Returns the named mutants that fail the same tests as the solution. `failures` has their failed tests, by id."""
     failed = {test.name for test in report.tests if test.outcome.is_failure}
     alike = [mutant for mutant in mutants if failed and set(failures[mutant.id]) == failed]
     return tuple(map(label_of, alike))

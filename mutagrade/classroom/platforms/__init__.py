@@ -1,4 +1,4 @@
-"""Whose each file of a download is, by the names that each platform gives them."""
+"""Works out whose each file of a download is, from the way that each platform names its files."""
 
 from collections.abc import Callable, Sequence
 from typing import Literal
@@ -10,7 +10,7 @@ from .identity import Identity
 
 Platform = Literal["canvas", "moodle", "blackboard", "brightspace", "gradescope", "plain"]
 
-# The more distinctive names first: most of them would pass for Canvas's too.
+# The more distinctive names come first, as most of them would pass for Canvas's too.
 _CLAIMS: dict[Platform, Callable[[Item], bool]] = {
     "blackboard": blackboard.claims,
     "brightspace": brightspace.claims,
@@ -30,7 +30,7 @@ def is_from_platform(item: Item) -> bool:
 
 
 def is_nobodys(item: Item) -> bool:
-    """A README, an index or a data file."""
+    """Returns whether the item is a README, an index or a data file that belongs to no student."""
     is_claimed = any(claims(item) for claims in _CLAIMS.values())
     return not item.is_folder and is_paperwork(item.name) and not is_claimed
 
@@ -42,7 +42,7 @@ def _plainly(items: Sequence[Item]) -> list[Identity]:
 def identify(
     items: Sequence[Item], chosen: Platform | None, holds_solution: Callable[[Item], bool]
 ) -> dict[Platform, list[Identity]]:
-    """With `chosen`, no other platform's names are read. What no platform claims is plain."""
+    """Identifies items by platform. Any that none claims are plain, and `chosen` rules out the other platforms."""
     metadata = next((item for item in items if item.name == gradescope.METADATA), None)
     claims = {name: each for name, each in _CLAIMS.items() if chosen in (None, name)}
     if chosen == "gradescope" or (metadata and chosen is None):

@@ -1,4 +1,7 @@
-"""`<title>_<username>_attempt_<time>_<file>`, with a receipt for each attempt. Both names may hold underscores."""
+"""Reads Blackboard's file names: `<title>_<username>_attempt_<time>_<file>`.
+
+Each attempt also has a receipt. Both the title and the username may hold underscores.
+"""
 
 import contextlib
 import os
@@ -19,15 +22,15 @@ def claims(item: Item) -> bool:
 
 
 def _signature(receipt: Item, head: str) -> re.Match[str] | None:
-    """Its first line is `Name: Full Name (username)`."""
-    with contextlib.suppress(Exception):  # a damaged receipt costs only the full name
+    """Matches a receipt's first line, which is `Name: Full Name (username)`."""
+    with contextlib.suppress(Exception):  # A damaged receipt costs only the full name.
         signature = _SIGNATURE.match(decoded(receipt.start(_RECEIPT_BYTES)))
         return signature if signature and head.endswith(f"_{signature['username']}") else None
     return None
 
 
 def _titles(heads: Sequence[str], signatures: Mapping[str, re.Match[str]]) -> list[str]:
-    """Each with its closing underscore. Without receipts, the title is what all the names begin with."""
+    """Returns the possible titles, each with its closing underscore. The fallback is the names' common prefix."""
     shared = os.path.commonprefix(heads)  # noqa: RUF071 - these are no paths
     signed = {head.removesuffix(signature["username"]) for head, signature in signatures.items()}
     return [*sorted(signed, key=len, reverse=True), shared[: shared.rfind("_") + 1]]

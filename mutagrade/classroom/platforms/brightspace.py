@@ -1,4 +1,4 @@
-"""`<user id>-<folder id> - <Name> - Oct 10, 2025 1022 AM`, as a folder or before a file's name."""
+"""Reads Brightspace's folder and file names, which begin `<user id>-<folder id> - <Name> - Oct 10, 2025 1022 AM`."""
 
 import re
 from collections.abc import Sequence
@@ -19,7 +19,6 @@ def claims(item: Item) -> bool:
 
 
 def _time(match: re.Match[str]) -> int:
-    """As the digits of year, month, day, hour and minute."""
     month, half, hour = match["month"][:3].lower(), (match["half"] or "").upper(), int(match["hour"])
     if half:
         hour = hour % 12 + (12 if half == "PM" else 0)

@@ -1,4 +1,4 @@
-"""`<name>[_LATE]_<user id>_<file id>_<file>`. Other file names look like that too, so all are read together."""
+"""Reads Canvas's file names, `<name>[_LATE]_<user id>_<file id>_<file>`, all together, as others can look the same."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -15,19 +15,19 @@ _ANONYMOUS = re.compile(
     rf"{_LATE}(?P<name>anon)_(?!LATE_)(?P<id>[A-Za-z0-9]+)_(?:(?P<number>\d{{1,20}})_|(?=(?:text|link)\.html$))(?P<file>.+)"
 )
 _EXTENSION = re.compile(r".\.\w+$")
-_USUAL_ID_DIGITS = 3  # at least. The number in a group's name has fewer.
+_USUAL_ID_DIGITS = 3  # An id usually has at least this many digits, and the number in a group's name has fewer.
 
 
 class _Reading(NamedTuple):
     name: str
     id: str
-    number: int  # the file's, which grows with time
+    number: int  # This is the file's id, which grows with time.
     file: str
     late: bool
 
 
 def _readings(name: str) -> list[_Reading]:
-    """There are several where the student's or the file's own name holds numbers."""
+    """Returns each way to read a file name. There are several if the student's or the file's own name holds numbers."""
     whole = _ANONYMOUS.fullmatch(name) or _TEXT.fullmatch(name)
     if whole and (whole.re is _ANONYMOUS or not _IDS.search(name)):
         number = int(whole.groupdict().get("number") or 0)
@@ -60,7 +60,7 @@ def _by_student(items: Sequence[Item]) -> list[list[tuple[Item, _Reading]]]:
 
 
 def are_lookalikes(items: Sequence[Item], holds_solution: Callable[[Item], bool]) -> bool:
-    """Whether these are names such as `hw_1_2024_ann.py` or `lab_2_1001_graph.py`, which would merge students."""
+    """Returns whether the names only look like Canvas's and would merge students, as `hw_1_2024_ann.py` would."""
     students = _by_student(items)
     has_one_name = len({files[0][1].name for files in students}) == 1
     for files in students:
@@ -70,7 +70,8 @@ def are_lookalikes(items: Sequence[Item], holds_solution: Callable[[Item], bool]
             return True
         if len(files) > 1 and (has_one_name or repeats_number):
             solutions = {without_copy_marks(reading.file) for item, reading in files if holds_solution(item)}
-            if len(solutions) > len({name.rpartition(".")[2] for name in solutions}):  # a script may have a notebook
+            # One student may hand in a script and a notebook.
+            if len(solutions) > len({name.rpartition(".")[2] for name in solutions}):
                 return True
     return False
 

@@ -1,4 +1,4 @@
-"""An export's `submission_<n>` folders, whose students submission_metadata.yml names."""
+"""Reads a Gradescope export, in which submission_metadata.yml names the students of each `submission_<n>` folder."""
 
 import re
 from collections.abc import Sequence
@@ -40,7 +40,7 @@ def _read_metadata(item: Item) -> dict[str, _Submission]:
         data = item.start(MAX_METADATA_BYTES + 1)
     if len(data) > MAX_METADATA_BYTES:
         raise UsageError(f"{METADATA} is larger than the limit of {MAX_METADATA_BYTES >> 20} MB. Take out `:results:`.")
-    try:  # as plain text, so that an id keeps its leading zeros
+    try:  # Every value is loaded as text, so that an id keeps its leading zeros.
         return msgspec.convert(yaml.load(decoded(data), yaml.BaseLoader) or {}, dict[str, _Submission])
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise UsageError(f"{METADATA} cannot be read: {one_line(str(error))}. {fix}") from error

@@ -1,4 +1,4 @@
-"""`<Full Name>_<participant id>_assignsubmission_file`, as a folder or before a file's name."""
+"""Reads Moodle's names of folders and files, which begin `<Full Name>_<participant id>_assignsubmission_file`."""
 
 import re
 from collections.abc import Sequence

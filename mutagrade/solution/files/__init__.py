@@ -1,1 +1,1 @@
-"""From what learners hand in to source text. Nothing here runs or extracts it."""
+"""Reads what learners hand in as source text, without running it or extracting it to disk."""

@@ -38,11 +38,11 @@ if TYPE_CHECKING:
 
 CHUNK_BYTES = 64 << 10
 _DIRECTORY_RECORD = b"PK\x01\x02"
-_USUAL_RECORD_BYTES = 400  # a record takes at least 46 bytes, and rarely more than this
-_ZIP64_END_BYTES = 76  # these may lie between the directory and the end record
+_USUAL_RECORD_BYTES = 400  # A directory record takes at least 46 bytes, and rarely more than this.
+_ZIP64_END_BYTES = 76  # These bytes may lie between the directory and the end record.
 _LZMA_HEADER = struct.Struct("<4xBI")
 _MIN_LZMA_DICTIONARY = 4 << 10
-_MAX_LZMA_DICTIONARY = 64 << 20  # what the strongest preset uses
+_MAX_LZMA_DICTIONARY = 64 << 20  # The strongest preset uses this size.
 _CLUTTER = {"__macosx", "__pycache__", "site-packages", "node_modules", "thumbs.db", "desktop.ini"}
 # Only these parts of a virtual environment are skipped: after `python -m venv .`, the solution lies beside them.
 _ENVIRONMENT = {"pyvenv.cfg", "bin", "Scripts", "include", "Include", "lib", "Lib", "lib64", "share", "etc"}
@@ -53,7 +53,7 @@ _ZIP_BYTES_IN_MEMORY = 1 << 20
 
 
 def count_entries(file: IO[bytes], limit: int) -> int:
-    """How many entries `zipfile` would load, or some number past `limit`. Oversized records count as several.
+    """Returns how many entries `zipfile` would load, or some number past `limit`. Oversized records count as several.
 
     The count that the archive states is of no use: `zipfile` ignores it and loads the whole directory.
     """
@@ -70,7 +70,7 @@ def count_entries(file: IO[bytes], limit: int) -> int:
 
 
 def member_chunks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
-    """The content of `member` in small pieces, and never more than its stated size."""
+    """Yields the content of `member` in small pieces, and never more than its stated size."""
     if member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         with archive.open(member) as file:
             while chunk := file.read(CHUNK_BYTES):
@@ -82,7 +82,7 @@ def member_chunks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator
 
 
 def _decompress(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
-    """For bzip2 and LZMA, which `zipfile` expands all at once however few bytes are asked for."""
+    """Decompresses bzip2 or LZMA in pieces, because `zipfile` expands them all at once."""
     with _open_packed(archive, member) as packed:
         decompressor = _decompressor(member, packed)
         left, checksum = member.file_size, 0
@@ -99,16 +99,16 @@ def _decompress(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[b
 
 
 def _open_packed(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
-    """The bytes of `member` as they lie in the archive."""
+    """Opens `member` without decompressing it."""
     stored = copy.copy(member)
     stored.compress_type = zipfile.ZIP_STORED
     stored.file_size = member.compress_size
-    del stored.CRC  # it is the checksum of the unpacked bytes
+    del stored.CRC  # The checksum is of the unpacked bytes, so it would not match.
     return archive.open(stored)
 
 
 def _decompressor(member: zipfile.ZipInfo, packed: IO[bytes]) -> "BZ2Decompressor | LZMADecompressor":
-    # Imported late, as Python can be built without either module.
+    # These are imported late, as Python can be built without either module.
     if member.compress_type == zipfile.ZIP_BZIP2:
         import bz2
 
@@ -131,7 +131,7 @@ def _decompressor(member: zipfile.ZipInfo, packed: IO[bytes]) -> "BZ2Decompresso
 
 class Entry(NamedTuple):
     path: PurePosixPath
-    chunks: Callable[[], Iterator[bytes]] | None = None  # None for an empty folder or a refused entry
+    chunks: Callable[[], Iterator[bytes]] | None = None  # This is None for an empty folder or a refused entry.
     size: int = 0
     packed_size: int = 0
     on_disk: Path | None = None
@@ -143,7 +143,7 @@ class Entry(NamedTuple):
 
     @property
     def cost(self) -> int:
-        """The bytes to go through to read it. A padded stream is longer than what it unpacks to."""
+        """Returns how many bytes it takes to read the entry. A padded stream can be longer than its content."""
         return max(self.size, self.packed_size)
 
 
@@ -153,7 +153,7 @@ def is_clutter(name: str) -> bool:
 
 @contextmanager
 def reading(name: object) -> Iterator[None]:
-    """zipfile and its decompressors raise many kinds of error for a damaged archive."""
+    """Turns any error into Unusable, because `zipfile` and its decompressors raise many kinds for a damaged archive."""
     try:
         yield
     except Unusable:
@@ -171,7 +171,7 @@ def _cause(error: Exception) -> str:
 
 
 def _path_refusal(path: str) -> str:
-    """Why `path` is past a limit; empty if it is not."""
+    """Returns why `path` is past a limit, or an empty string if it is not."""
     if len(path) > MAX_PATH_LENGTH:
         problem = f"is longer than the limit of {MAX_PATH_LENGTH:,} characters for a path. Shorten it."
     elif path.rstrip("/").count("/") > MAX_PATH_DEPTH:
@@ -200,7 +200,7 @@ def file_entry(path: Path, relative: PurePosixPath) -> Entry:
 
 
 def _names_in(folder: Path) -> set[str]:
-    """Without clutter. The listing stops as soon as it is past the limit."""
+    """Lists a folder without its clutter, and stops as soon as the listing is past the limit."""
     with scandir(folder) as listing:
         names = set(islice((each.name for each in listing if not is_clutter(each.name)), MAX_ENTRIES + 1))
     if "pyvenv.cfg" in names and len(names) <= MAX_ENTRIES:
@@ -209,7 +209,7 @@ def _names_in(folder: Path) -> set[str]:
 
 
 def walk(path: Path, relative: PurePosixPath) -> list[Entry]:
-    """The entries at or below `path`, named from `relative` down. Links are never followed."""
+    """Returns the entries at or below `path`, named from `relative` down. Links are never followed."""
     entries: list[Entry] = []
     pending = [(path, relative)]
     seen = 0
@@ -232,14 +232,14 @@ def walk(path: Path, relative: PurePosixPath) -> list[Entry]:
 
 def _stored_name(member: zipfile.ZipInfo) -> str:
     name = member.filename.replace("\\", "/")
-    try:  # macOS writes UTF-8 without setting the flag that says so
+    try:  # Zips made on macOS use UTF-8 without setting the flag that says so.
         return name if member.flag_bits & _UTF8_FLAG else name.encode("cp437").decode()
     except UnicodeError:
         return name
 
 
 def _refused(parts: list[str], refusal: str) -> Entry:
-    """The start of the path is kept, since in a class's zip it says whose entry this is."""
+    """Returns a refused entry that keeps the start of its path, which in a class's zip names the student."""
     kept = [part[:MAX_PATH_LENGTH] for part in parts[:MAX_PATH_DEPTH] if part != ".."]
     return Entry(PurePosixPath(*kept or ["unnamed"]), refusal=refusal)
 
@@ -257,7 +257,7 @@ def _zip_entry(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Entry | Non
         return _refused(kept, refusal)
     path = PurePosixPath(*kept)
     if kept != parts:
-        return Entry(path)  # whoever handed in only clutter still gets a row
+        return Entry(path)  # A student who handed in only clutter still gets a row.
     if stat.S_ISLNK(member.external_attr >> 16):
         return Entry(path, refusal=f"the zip entry {shown} is a link, which is refused")
     if stored.endswith("/"):
@@ -279,13 +279,13 @@ def _seekable(entry: Entry, stack: ExitStack) -> IO[bytes]:
         return stack.enter_context(entry.on_disk.open("rb"))
     assert entry.chunks is not None
     copy = stack.enter_context(tempfile.SpooledTemporaryFile(_ZIP_BYTES_IN_MEMORY))  # noqa: SIM115
-    for chunk in entry.chunks():  # not writelines, which holds everything in memory first
+    for chunk in entry.chunks():  # `writelines` would hold everything in memory first.
         copy.write(chunk)
     return copy
 
 
 def open_zip(entry: Entry, limit: int, stack: ExitStack, shared: Allowance | None = None) -> list[Entry]:
-    """What the zip holds. `limit` is for its own entries, and `shared` for those of several"""
+    """Lists a zip. `limit` caps its own entries, and `shared` caps the entries of several zips together."""
     with reading(entry.path):
         file = _seekable(entry, stack)
         count = count_entries(file, limit)
@@ -305,8 +305,6 @@ def _raise_first_refusal(entries: list[Entry]) -> None:
 
 
 class _Unpacker:
-    """Opens the zips of one submission, which share their limits."""
-
     def __init__(self, stack: ExitStack, loose_entries: int) -> None:
         self._stack = stack
         self._zips = Allowance(MAX_ZIPS, f"is past the limit of {MAX_ZIPS} zips in a submission")
@@ -318,7 +316,7 @@ class _Unpacker:
         )
 
     def open_zips(self, entries: list[Entry], max_bytes: int) -> list[Entry]:
-        """`entries` with each zip replaced by what it holds. Together the zips may take `max_bytes`."""
+        """Returns `entries` with each zip replaced by its contents. Together the zips may take up `max_bytes`."""
         result = [entry for entry in entries if not entry.is_zip]
         bytes_left = max_bytes
         for archive in (entry for entry in entries if entry.is_zip):
@@ -333,7 +331,7 @@ class _Unpacker:
                 raise
             except Unusable:
                 if any(entry.path.suffix == ".py" for entry in result):
-                    continue  # a broken extra beside the code does not spoil the code
+                    continue  # A broken zip beside the code does not spoil the code.
                 raise
             self._unpacked.spend(sum(entry.size for entry in inside), archive.path)
             for entry in inside:
@@ -345,7 +343,6 @@ class _Unpacker:
 
 
 def unpack(listed: Iterable[Entry], stack: ExitStack) -> list[Entry]:
-    """One student's files, with each zip replaced by what it holds."""
     entries = list(islice(listed, MAX_ENTRIES + 1))
     if len(entries) > MAX_ENTRIES:
         raise OverLimit(_too_many("the submission", MAX_ENTRIES))

@@ -1,4 +1,4 @@
-"""The names at one level of a download, whether it is a folder or a zip."""
+"""The files and folders at one level of a download, and the submissions that are made up of them."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -19,8 +19,6 @@ from .work import Work
 
 
 class Item(NamedTuple):
-    """A file or folder, and how to list what it holds."""
-
     name: str
     is_folder: bool
     entries: Callable[[], list[Entry]]
@@ -31,7 +29,7 @@ class Item(NamedTuple):
         return self.is_folder or self.name.lower().endswith(".zip")
 
     def start(self, size: int) -> bytes:
-        """Of a file: its first `size` bytes, and perhaps some more. Nothing, if it is refused."""
+        """Returns the file's first `size` bytes and perhaps some more, or nothing if the file is refused."""
         chunks, data = self.entries()[0].chunks, bytearray()
         for chunk in chunks() if chunks else ():
             data += chunk
@@ -66,7 +64,6 @@ def folder_items(folder: Path, excluded: Path) -> list[Item]:
 
 
 def _implies_folder(entry: Entry) -> bool:
-    """Whether the first part of the entry's path is a folder."""
     is_empty_folder = entry.chunks is None and not entry.refusal
     return is_empty_folder or len(entry.path.parts) > 1
 
@@ -94,8 +91,8 @@ def items_inside(item: Item, excluded: Path, stack: ExitStack) -> list[Item]:
 
 class Part(NamedTuple):
     item: Item
-    own_name: str  # what the student called it
-    attempt: int = 0  # a later one is higher
+    own_name: str  # This is the name that the student gave it.
+    attempt: int = 0  # A later attempt has a higher number.
 
 
 def _defines_owed_names(exercise: Exercise, work: Work) -> bool:
@@ -103,14 +100,14 @@ def _defines_owed_names(exercise: Exercise, work: Work) -> bool:
 
 
 def _is_an_attempt(exercise: Exercise, work: Work) -> bool:
-    """A later upload of only a helper or a report is none."""
+    """Returns whether `work` tries to solve the exercise. An upload of only a helper or a report does not."""
     units = exercise.project.units
     paths = [(work.locate(unit), PurePosixPath(unit.path).stem.lower()) for unit in units]
     return any(path and plain_stem(path.name) == stem for path, stem in paths) or _defines_owed_names(exercise, work)
 
 
 def _latest(exercise: Exercise, attempts: Sequence[Work]) -> Work:
-    """`attempts` go back in time. The solution is that of the latest, and each other file the latest of its name."""
+    """Merges `attempts`, given newest first, into the latest solution and the latest version of each other file."""
     chosen = next((work for work in attempts if _is_an_attempt(exercise, work)), attempts[0])
 
     def read(path: PurePosixPath) -> str | None:
@@ -120,12 +117,12 @@ def _latest(exercise: Exercise, attempts: Sequence[Work]) -> Work:
 
 
 class Submission(NamedTuple):
-    student: str  # distinct within the class
+    student: str  # This name is unique within the class.
     parts: Sequence[Part]
     late: bool = False
     platform: str = ""
-    id: str = ""  # the platform's
-    names: tuple[str, ...] = ()  # all that the download calls the student, with any address
+    id: str = ""  # This is the platform's id for the student.
+    names: tuple[str, ...] = ()  # These are all the student's names and email addresses in the download.
 
     def _work(self, exercise: Exercise, attempt: int, stack: ExitStack, screen: Screen) -> Work:
         entries = (
@@ -145,7 +142,7 @@ class Submission(NamedTuple):
         with ExitStack() as stack, closing(Screen()) as screen:
             attempts = [self._work(exercise, latest, stack, screen)]
             for attempt in earlier:
-                with suppress(Unusable):  # that may be why the student tried again
+                with suppress(Unusable):  # An unusable attempt may be why the student tried again.
                     attempts.append(self._work(exercise, attempt, stack, screen))
             yield _latest(exercise, attempts) if earlier else attempts[0]
 
@@ -155,10 +152,9 @@ def holds_solution(exercise: Exercise, item: Item) -> bool:
         with Submission("", [Part(item, item.name)]).open(exercise) as work:
             return _defines_owed_names(exercise, work)
     except Exception:
-        return True  # somebody's attempt, though not one that can be read
+        return True  # An unreadable item still counts as somebody's attempt.
 
 
 def single_submission(path: Path) -> Submission:
-    """One upload, such as a zip given to `check`."""
     item = Item(path.name, path.is_dir(), partial(walk, path.resolve(), PurePosixPath(path.name)))
     return Submission(path.name, [Part(item, path.name)])

@@ -1,29 +1,29 @@
-"""What reading one submission may cost. docs/submissions.md states the same figures."""
+"""The limits on reading one submission. docs/submissions.md states the same figures."""
 
 from ...errors import MutagradeError
 
 MAX_SOURCE_BYTES = 512 << 10
-MAX_NOTEBOOK_BYTES = 24 << 20  # with its outputs
-MAX_TOTAL_SOURCE_BYTES = 4 << 20  # the possible solutions and their helpers
-MAX_SEARCHED_BYTES = 32 << 20  # everything that is read in search of them
+MAX_NOTEBOOK_BYTES = 24 << 20  # This includes the outputs.
+MAX_TOTAL_SOURCE_BYTES = 4 << 20  # This covers the possible solutions and their helpers.
+MAX_SEARCHED_BYTES = 32 << 20  # This covers everything that is read in search of the solution.
 
 MAX_COMPILE_BYTES = 256 << 20
 
 MAX_IMPORT_LENGTH = 250
-MAX_IMPORTED_NAMES = 50_000  # `import a.b` counts as two
+MAX_IMPORTED_NAMES = 50_000  # `import a.b` counts as two.
 
 MAX_PATH_LENGTH = 1000
 MAX_PATH_DEPTH = 40
-MAX_ENTRIES = 50_000  # a zipped virtual environment has some 30,000
+MAX_ENTRIES = 50_000  # A zipped virtual environment has about 30,000.
 MAX_CLASS_ENTRIES = 500_000
 
-MAX_ZIPS = 50  # each stays open while the submission is read
+MAX_ZIPS = 50  # Each zip stays open while the submission is read.
 MAX_ZIP_BYTES = 512 << 20
-MAX_INNER_ZIP_BYTES = 64 << 20  # a zip inside a zip is copied to a temporary file
+MAX_INNER_ZIP_BYTES = 64 << 20  # A zip inside a zip is copied to a temporary file.
 MAX_UNPACKED_BYTES = 1 << 30
 MAX_NESTING = 2
 
-MAX_ATTEMPTS = 5  # the latest, which may each hold a helper
+MAX_ATTEMPTS = 5  # This many of the latest attempts are read, as each may hold a helper.
 MAX_TEST_FILES = 50
 MAX_METADATA_BYTES = 64 << 20
 

@@ -1,4 +1,4 @@
-"""Which of a student's files is the solution. Where that is open, it says so and never guesses."""
+"""Finds the solution among a student's files. If several could be it, it reports that and never guesses."""
 
 import sys
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ class _Files:
 
     def __init__(self, entries: Sequence[Entry], screen: Screen) -> None:
         self._screen = screen
-        self._entries: dict[PurePosixPath, list[Entry]] = {}  # a zip may repeat a path
+        self._entries: dict[PurePosixPath, list[Entry]] = {}  # A zip may repeat a path.
         for entry in entries:
             self._entries.setdefault(entry.path, []).append(entry)
         self.paths = sorted(self._entries)
@@ -51,7 +51,7 @@ class _Files:
         )
 
     def _unscreened(self, path: PurePosixPath) -> str:
-        """Text that may be searched, but not parsed."""
+        """Returns the file's text before screening, when it is safe to search but not to parse."""
         texts = set()
         for entry in self._entries[path]:
             assert entry.chunks is not None
@@ -97,7 +97,6 @@ class _Locator:
         return not is_untouched(self._files.text(path), unit)
 
     def _distinct(self, paths: Sequence[PurePosixPath]) -> list[PurePosixPath]:
-        """The first path of each text."""
         first: dict[str, PurePosixPath] = {}
         for path in paths[:_MAX_INSPECTED]:
             first.setdefault(self._files.text(path), path)
@@ -113,7 +112,7 @@ class _Locator:
         return next(iter(started or distinct), None)
 
     def _attempts(self, unit: Unit, paths: Sequence[PurePosixPath]) -> list[PurePosixPath]:
-        """Those of `paths` that define one of the unit's names. Of equal files only the first counts."""
+        """Returns the paths that define one of the unit's names. Of equal files only the first counts."""
         names = public_names(unit)
         inspected: set[str] = set()
         found = []
@@ -125,14 +124,14 @@ class _Locator:
             except OverLimit:
                 raise
             except Unusable:
-                continue  # it is reported if nothing else qualifies
+                continue  # The error is reported if no other file qualifies.
             if text not in inspected and defines_any(text, names):
                 found.append(path)
             inspected.add(text)
         return found
 
     def _with_notebooks(self, unit: Unit, scripts: list[PurePosixPath]) -> list[PurePosixPath]:
-        """A notebook counts where no script holds an attempt. One of the unit's name is preferred."""
+        """Falls back on notebooks if no script holds an attempt, and prefers those named after the unit."""
         stems, names = self._files.notebook_stems, public_names(unit)
         if not stems or unit.path not in self._unit_paths:
             return scripts
@@ -146,7 +145,7 @@ class _Locator:
         return scripts or named or (list(stems) if self._exercise.project.units == (unit,) else [])
 
     def _contenders(self, unit: Unit) -> list[PurePosixPath]:
-        """By preference: files at the unit's path, files of its name, and others that define its names."""
+        """Returns the files at the unit's path, or else those with its name, or else others that define its names."""
         stems = self._files.python_stems
         wanted = PurePosixPath(unit.path.removeprefix("python/").lower())
         named = [path for path, stem in stems.items() if stem == wanted.stem]
@@ -161,7 +160,8 @@ class _Locator:
         if named and any(name in self._files.text(named[0]) for name in public_names(unit)):
             return named
         others = [path for path, stem in stems.items() if stem not in self._unit_stems]
-        others = [path for path in others if not _is_test(stems[path])] or others  # a student may be called setup
+        # A student's name may look like a test file's, such as setup.
+        others = [path for path in others if not _is_test(stems[path])] or others
         if found := self._attempts(unit, others) or named:
             return found
         return others if self._exercise.project.units == (unit,) else []

@@ -5,7 +5,7 @@ import re
 _PAPERWORK = re.compile(r"readme(\..*)?|index\.html?|.*\.(csv|tsv|xlsx?|ya?ml|json|log)", re.IGNORECASE)
 _EXTENSION = re.compile(r"\.(tar|ipynb)\.\w+$|\.\w+$", re.IGNORECASE)
 _NOTEBOOK_SUFFIX = re.compile(r"\.ipynb(\.txt)?$", re.IGNORECASE)
-_UUID = re.compile(r"-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$")  # Canvas's mark after the seventh upload
+_UUID = re.compile(r"-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$")  # Canvas adds this after the seventh upload.
 _DOWNLOAD_NUMBER = re.compile(r" \(\d+\)$")
 # These match the name backwards. A search for the same endings takes quadratic or exponential time.
 _PYTHON_SUFFIXES_REVERSED = re.compile(r"(txt\.)?(yp\.)+", re.IGNORECASE)
@@ -20,7 +20,7 @@ _COPY_MARKS_REVERSED = re.compile(
 
 
 def _without_python_suffixes(name: str) -> str | None:
-    """`Graph.PY.txt` gives Graph; None for a file that is not Python."""
+    """Returns `Graph` for `Graph.PY.txt`, and None for a file that is not Python."""
     suffixes = _PYTHON_SUFFIXES_REVERSED.match(name[::-1])
     return name[: -suffixes.end()] if suffixes else None
 
@@ -32,19 +32,19 @@ def _without_marks(stem: str) -> str:
 
 
 def plain_stem(name: str) -> str | None:
-    """`Graph (1).PY.txt` gives graph; None for a file that is not Python."""
+    """Returns `graph` for `Graph (1).PY.txt`, and None for a file that is not Python."""
     stem = _without_python_suffixes(name.strip())
     return None if stem is None else _without_marks(stem)
 
 
 def notebook_stem(name: str) -> str | None:
-    """Likewise for a notebook."""
+    """Returns `graph` for `Graph (1).ipynb`, and None for a file that is not a notebook."""
     suffix = _NOTEBOOK_SUFFIX.search(name.strip())
     return _without_marks(name.strip()[: suffix.start()]) if suffix else None
 
 
 def without_copy_marks(name: str) -> str:
-    """The same for each upload of one file: `Graph-1.py` gives graph.py."""
+    """Returns the same name for every upload of one file, such as `graph.py` for `Graph-1.py`."""
     stem, dot, suffix = name.rpartition(".")
     return f"{_without_marks(stem)}{dot}{suffix.lower()}"
 
@@ -54,7 +54,7 @@ def is_test_file(stem: str) -> bool:
 
 
 def student_in(name: str, is_folder: bool) -> str:
-    """For a file or folder that no platform has named."""
+    """Returns the student's name from a file or folder that no platform has named."""
     stem = name if is_folder else _without_python_suffixes(name)
     if stem is None:
         stem = _EXTENSION.sub("", name)
@@ -62,5 +62,4 @@ def student_in(name: str, is_folder: bool) -> str:
 
 
 def is_paperwork(file_name: str) -> bool:
-    """Whether this is a README, an index or a data file."""
     return bool(_PAPERWORK.fullmatch(file_name))

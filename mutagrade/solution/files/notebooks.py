@@ -1,4 +1,4 @@
-"""The Python in a Jupyter notebook."""
+"""Reads the code cells of a Jupyter notebook as a Python module."""
 
 import json
 import re
@@ -19,11 +19,11 @@ _RUN_ELSEWHERE = ("timeit", "python", "python3")
 _TIMED_STATEMENT = re.compile(r"([ \t]*+)%time[ \t]++(?=\w)")
 _AS_A_MODULE = '__import__("sys").modules.setdefault({name!r}, __import__("types").SimpleNamespace(**locals()))\n'
 _WRITE_A_FILE = ("writefile", "file")
-# IPython's own lines: magics, shell commands, assignments from either, and calls for help.
+# This matches IPython's own lines: magics, shell commands, assignments from either, and calls for help.
 _NOT_PYTHON = re.compile(r"([ \t]*+)(?:[%!?]|[\w, ]++=[ \t]*+[%!]|[\w.]++\?{1,2}[ \t]*+$)(?:\\\n|.)*+", re.MULTILINE)
 _FUTURE_IMPORT = re.compile(r"from __future__ import *+(?:\([^)]*+\)|[\w, ]*+)")
 _IMPORTED = re.compile(r"^[ \t]*+(?:from|import) ++(\w+)", re.MULTILINE)
-# A piece of a statement, within which no new one can begin.
+# This matches a piece of a statement within which no new statement can begin.
 _PIECE = re.compile(
     r"""  (?P<quotes>'''|\"\"\") (?:\\.|(?!(?P=quotes)).)*+ (?P=quotes)?
         | (?P<quote>['"]) (?:\\.|(?!(?P=quote))[^\n])*+ (?P=quote)?
@@ -36,7 +36,7 @@ _DEPTHS = dict.fromkeys("([{", 1) | dict.fromkeys(")]}", -1)
 class _Cell(Struct):
     cell_type: str
     source: str | list[str] | None = None
-    input: str | list[str] | None = None  # in format 3
+    input: str | list[str] | None = None  # Notebook format 3 uses this in place of `source`.
 
 
 class _Worksheet(Struct):
@@ -45,7 +45,7 @@ class _Worksheet(Struct):
 
 class _Notebook(Struct):
     cells: list[_Cell] | None = None
-    worksheets: list[_Worksheet] | None = None  # in format 3
+    worksheets: list[_Worksheet] | None = None  # Notebook format 3 keeps its cells here.
 
 
 def looks_like_notebook(text: str) -> bool:
@@ -62,7 +62,7 @@ def _end_of_statement(code: str, position: int) -> int:
 
 
 def _without_magics(code: str) -> str:
-    """Every line keeps its number. `%` and `!` inside a string or brackets are Python's."""
+    """Removes IPython's syntax and keeps the line numbers. `%` and `!` inside a string or brackets are left alone."""
     pieces, position = [], 0
     while position < len(code):
         if timed := _TIMED_STATEMENT.match(code, position):
@@ -71,7 +71,7 @@ def _without_magics(code: str) -> str:
         elif magic := _NOT_PYTHON.match(code, position):
             end = magic.end()
             pieces.append((f"{magic[1]}pass" if magic[1] else "") + "\n" * magic[0].count("\n"))
-        elif future := _FUTURE_IMPORT.match(code, position):  # a module allows it only at the top
+        elif future := _FUTURE_IMPORT.match(code, position):  # A module allows this import only at the top.
             end = future.end()
             pieces.append("\n" * future[0].count("\n"))
         else:
@@ -97,7 +97,7 @@ def _module_written_by(code: str) -> str:
 
 
 def _in_order(codes: Mapping[int, str]) -> Iterator[Cell]:
-    """What Jupyter runs elsewhere or only saves goes first, so that it never replaces the notebook's own code."""
+    """Yields first the cells that Jupyter runs elsewhere or only saves, so that they never override the others."""
     imported = {name for code in codes.values() for name in _IMPORTED.findall(code)}
     in_place = []
     for number, code in codes.items():
@@ -123,7 +123,7 @@ def _read_cells(name: str, text: str) -> list[_Cell]:
 
 
 def notebook_text(name: str, text: str) -> str:
-    """Its code cells as one module. Nothing is parsed yet, so some of them may be broken."""
+    """Returns the notebook's code cells as one module. Nothing is parsed yet, so some cells may be broken."""
     numbered = enumerate(_read_cells(name, text), 1)
     codes = {number: _python_in(cell) for number, cell in numbered if cell.cell_type.strip().lower() == "code"}
     if not any(map(str.strip, codes.values())):
@@ -136,7 +136,7 @@ def notebook_text(name: str, text: str) -> str:
 
 
 def without_broken_cells(text: str, admit: Callable[[str], str]) -> str:
-    """`admit` screens a cell's code before it is parsed."""
+    """Leaves out the cells that do not parse. `admit` screens each cell's code before it is parsed."""
 
     def checked(cell: Cell) -> Cell:
         try:

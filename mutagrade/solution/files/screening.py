@@ -1,7 +1,7 @@
-"""A trial compilation in a process with limits.
+"""Decodes a learner's source files and holds them to limits on size, imports and compile time.
 
-A few hundred bytes can keep Python's compiler busy for hours, and nothing interrupts it from within.
-So a learner's text is parsed in this process only after another has got through it.
+A few hundred bytes can keep Python's compiler busy for hours, and nothing interrupts it from within. So a learner's
+text is parsed in this process only after a trial compilation in another.
 """
 
 import codecs
@@ -40,9 +40,10 @@ if TYPE_CHECKING:
     import subprocess
 
 
-_LIGHT_WORK = 0.05  # seconds, after which a worker holds about as much memory as a new one
+# After a compilation of at most this many seconds, a worker holds about as much memory as a new one.
+_LIGHT_WORK = 0.05
 
-# Reads a length and that many bytes, and answers with the CPU seconds taken; `inf` if memory ran out.
+# The worker reads a length and that many bytes, and answers with the CPU seconds taken, or `inf` if memory ran out.
 _WORKER = f"""
 import resource, sys, time, _ast, _signal
 
@@ -71,15 +72,15 @@ _SMALL_SOURCE, _FEW_FINALLY_BLOCKS = 30_000, 8
 
 def _stop(worker: "subprocess.Popen[bytes]") -> None:
     worker.kill()
-    with contextlib.suppress(OSError), worker:  # closes the pipes and waits
+    with contextlib.suppress(OSError), worker:  # Leaving the block closes the pipes and waits for the process.
         pass
 
 
 class _Worker:
-    """It ends on `stop`, or when this object goes."""
+    """A process for trial compilations, which ends on `stop` or when this object is collected."""
 
     def __init__(self) -> None:
-        import subprocess  # only now: a learner's own small file needs no trial
+        import subprocess  # This is imported late, as a learner's own small file needs no trial.
 
         try:
             self.process = subprocess.Popen(
@@ -87,7 +88,7 @@ class _Worker:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
-                start_new_session=True,  # Ctrl-C must not look like a crash of the compiler
+                start_new_session=True,  # Ctrl-C must not look like a crash of the compiler.
             )
         except OSError as error:
             raise HarnessError(f"cannot start {sys.executable}: {error.strerror}") from error
@@ -95,7 +96,7 @@ class _Worker:
 
 
 class TrialCompiler:
-    """A thread keeps its worker from one submission to the next, unless a source strained it."""
+    """Times compilations in a worker process. A thread reuses its worker, unless a source has strained it."""
 
     _spare = threading.local()
 
@@ -104,11 +105,11 @@ class TrialCompiler:
         self._was_strained = False
 
     def seconds_for(self, text: str) -> float:
-        """The CPU time that `text` takes to compile or to be rejected; infinite if it is past a limit."""
+        """Returns the CPU time that `text` takes to compile or to be rejected, or infinity if it is past a limit."""
         self._worker = self._worker or vars(self._spare).pop("worker", None) or _Worker()
         process, data = self._worker.process, text.encode()
         assert process.stdin and process.stdout
-        with contextlib.suppress(BrokenPipeError):  # the exit status says why
+        with contextlib.suppress(BrokenPipeError):  # The exit status is checked below.
             process.stdin.write(b"%d\n%b" % (len(data), data))
             process.stdin.flush()
         if answer := process.stdout.readline():
@@ -125,7 +126,7 @@ class TrialCompiler:
         if self._worker and (self._was_strained or threading.current_thread() is threading.main_thread()):
             self._worker.stop()
         elif self._worker:
-            self._spare.worker = self._worker  # it goes with the thread
+            self._spare.worker = self._worker  # The worker ends with the thread.
         self._worker = None
 
 
@@ -144,17 +145,18 @@ def _check_source_size(name: str, size: int) -> None:
 
 
 def _as_python_reads_it(data: bytes) -> str:
-    """A file that Python would refuse, as Notepad and PowerShell write them, is still somebody's work."""
+    """Decodes a file as Python would, but also accepts the encodings that Notepad and PowerShell write."""
     with contextlib.suppress(SyntaxError, UnicodeError, LookupError):
         encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
-        if codecs.lookup(encoding).name not in ("idna", "punycode"):  # These take quadratic time.
+        if codecs.lookup(encoding).name not in ("idna", "punycode"):  # These two codecs take quadratic time.
             return data.decode(encoding)
     return decoded(data)
 
 
 def source_text(name: str, data: bytes) -> str:
     check_file_size(name, len(data))
-    text = _as_python_reads_it(data).lstrip("\ufeff").rstrip("\x1a\x00")  # DOS ends a file so, and some tools pad it.
+    # DOS ends a file with Ctrl-Z, and some tools pad it with zeros.
+    text = _as_python_reads_it(data).lstrip("\ufeff").rstrip("\x1a\x00")
     text = re.sub(r"\r\r\n|\r\n?", "\n", text).encode(errors="replace").decode()
     text += "\n" if text and not text.endswith("\n") else ""
     if notebook_stem(name) is not None or looks_like_notebook(text):
@@ -167,7 +169,7 @@ def source_text(name: str, data: bytes) -> str:
 
 
 def _is_small_and_plain(text: str) -> bool:
-    """Each nested `finally` doubles the compiler's work."""
+    """Returns whether `text` should compile quickly. Each nested `finally` doubles the compiler's work."""
     return len(text) < _SMALL_SOURCE and text.count("finally") < _FEW_FINALLY_BLOCKS
 
 
@@ -175,7 +177,7 @@ class Screen:
     """Holds the sources of one submission to their limits, each by itself and all together."""
 
     def __init__(self, *, is_users_own: bool = False) -> None:
-        """The user's own files hold up nobody else, so ordinary ones are spared the trial's process."""
+        """The user's own files delay nobody else, so small and plain ones skip the trial compilation."""
         self._is_users_own = is_users_own
         self._compiler = TrialCompiler()
         self._admitted: dict[str, str] = {}
@@ -185,7 +187,7 @@ class Screen:
         self._imports = Allowance(MAX_IMPORTED_NAMES, f"{past} {MAX_IMPORTED_NAMES:,} imported names")
 
     def admit(self, name: str, text: str) -> str:
-        """Returns `text`, less a notebook's broken cells, or raises Unusable."""
+        """Returns `text` without a notebook's broken cells, or raises Unusable."""
         if is_notebook(text):
             text = without_broken_cells(text, partial(self._admit, name))
         return self._admit(name, text)
@@ -200,7 +202,7 @@ class Screen:
         return self._admitted[text]
 
     def _check_compilation(self, name: str, text: str) -> None:
-        has_limits = sys.platform != "win32"  # without them, a trial could not be stopped either
+        has_limits = sys.platform != "win32"  # Windows has no limits with which to stop a trial.
         if not has_limits or (self._is_users_own and _is_small_and_plain(text)):
             return
         seconds = self._compiler.seconds_for(text)
@@ -212,7 +214,7 @@ class Screen:
             )
 
     def _check_imports(self, name: str, text: str) -> None:
-        """Every prefix of every imported name is looked for as a helper."""
+        """Limits the imports, because every prefix of every imported name is looked for as a helper."""
         tree = try_parse(text) if "import" in text else None
         if tree is None:
             return

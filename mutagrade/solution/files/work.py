@@ -1,4 +1,4 @@
-"""A learner's files, and the modules of an exercise among them."""
+"""A learner's files, and how the exercise's modules and the learner's own tests are found among them."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -20,7 +20,7 @@ _ALIAS = "import importlib, sys\nsys.modules[__name__] = importlib.import_module
 
 
 class Work:
-    """`locate` says where a unit's file is, or None; `read` gives a file's text, or None.
+    """A learner's files. `locate` gives a unit's path and `read` a file's text, or None if there is no such file.
 
     `paths` lists the files of an upload. A `folder` on the user's own machine is never listed.
     """
@@ -36,7 +36,7 @@ class Work:
         self.locate, self.read, self.absence, self.paths, self.folder = locate, read, absence, paths, folder
 
     def homes(self, importer: PurePosixPath) -> dict[str, PurePosixPath]:
-        """For each name that could be imported, the folder that holds it. Those on the way to `importer` win."""
+        """Maps each importable name to the folder that holds it. Folders on the way to `importer` win."""
         homes: dict[str, PurePosixPath] = {}
         modules = [path for path in self.paths if path.suffix == ".py"]
         for path in sorted(modules, key=lambda each: (each.parent not in importer.parents, len(each.parts))):
@@ -49,7 +49,7 @@ class Work:
         return None if path is None else self.read(path)
 
     def sources(self, unit: Unit, taken: Collection[str] = ()) -> list[Source]:
-        """The unit, last, after the helpers that it imports; empty if it is absent."""
+        """Returns the helpers that the unit imports and then the unit itself, or nothing if it is absent."""
         path, text = self.locate(unit), self.text(unit)
         if path is None or text is None:
             return []
@@ -80,12 +80,11 @@ def _in_folder(folder: Path, given: Mapping[str, Path], absence: str = "") -> Wo
 
 
 def folder_work(folder: Path) -> Work:
-    """Each unit is at its path in `folder`, under python/, src/ or neither, or directly in it."""
     return _in_folder(folder.absolute(), {})
 
 
 def work_at(exercise: Exercise, path: Path) -> Work:
-    """A learner's folder, or one solution file with the dependencies looked for around it."""
+    """Opens a learner's folder, or one solution file whose dependencies are looked for around it."""
     if path.is_dir():
         return folder_work(path)
     named = [unit for unit in exercise.project.units if PurePosixPath(unit.path).stem == path.stem]
@@ -99,7 +98,6 @@ def work_at(exercise: Exercise, path: Path) -> Work:
 
 
 def _learner_folder(file: Path, unit: Unit) -> Path:
-    """The folder that has `file` at the unit's path, or else the one that holds it."""
     packages = PurePosixPath(unit.path).parent.parts
     if packages and file.parent.parts[-len(packages) :] == packages:
         return file.parents[len(packages)]
@@ -107,7 +105,7 @@ def _learner_folder(file: Path, unit: Unit) -> Path:
 
 
 def _places_to_look(exercise: Exercise, work: Work) -> list[PurePosixPath]:
-    """A whole repository holds the tests of other modules too. Loose files have no such place."""
+    """Returns the paths that may hold the owed tests. A whole repository has the tests of other modules too."""
     owed, unit = exercise.assignment.owed_tests, exercise.project.units[0]
     if owed is None:
         return list(work.paths)
@@ -117,7 +115,7 @@ def _places_to_look(exercise: Exercise, work: Work) -> list[PurePosixPath]:
 
 
 def _test_modules(paths: Iterable[PurePosixPath], solutions: set[PurePosixPath]) -> dict[str, PurePosixPath]:
-    """By the module's name. Of two files with one name, the first counts, which is the latest."""
+    """Returns the test files by module name. Of two uploads of a file the first counts, which is the latest."""
     modules: dict[str, PurePosixPath] = {}
     seen = set()
     for path in paths:
@@ -132,7 +130,7 @@ def _test_modules(paths: Iterable[PurePosixPath], solutions: set[PurePosixPath])
 
 
 def own_tests(exercise: Exercise, work: Work) -> tuple[Source, ...]:
-    """By whatever name they import the student's solution, they get the code under test. Only tests are no helpers."""
+    """Returns the student's tests and their helpers. Any import of the student's solution gets the code under test."""
     units = [unit for each in (*exercise.assignment.dependencies, exercise) for unit in each.project.units]
     located = {
         path: unit for unit in units if (path := work.locate(unit)) and not is_test_file(plain_stem(path.name) or "")
