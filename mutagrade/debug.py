@@ -1,4 +1,4 @@
-"""With MUTAGRADE_DEBUG=1, a log on stderr of what ran, with which limits, and why it ended."""
+"""A log on stderr of what ran, with which limits, and why it ended. MUTAGRADE_DEBUG=1 turns it on."""
 
 import os
 import sys

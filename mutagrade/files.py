@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .errors import UsageError
 
-# What each kind of report has near its start, without any white space.
+# Each kind of report has one of these signatures near its start, once white space is removed.
 PAGE = b'<metaname="generator"content="mutagrade">'
 STRYKER = b'"framework":{"name":"mutagrade"'
 JUNIT = b'<testsuitesname="mutagrade"'
@@ -51,7 +51,7 @@ def _write_whole(path: Path, content: str | bytes | Iterable[str], put_in_place:
 
 
 def _nameless_file(folder: Path) -> int | None:
-    """None where the system or the file system has no such files."""
+    """Opens a file with no name and returns its descriptor, or None if the system has no such files."""
     if sys.platform == "linux" and os.access("/proc/self/fd", os.F_OK):
         with contextlib.suppress(OSError, AttributeError):
             return os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666)
@@ -64,7 +64,7 @@ def write_atomically(path: Path, content: str | bytes | Iterable[str]) -> None:
 
 
 def write_new(path: Path, content: str | bytes) -> None:
-    """Like `write_atomically`, but it replaces nothing."""
+    """Writes as `write_atomically` does, but refuses to replace an existing file."""
 
     def put_in_place(partial: Path) -> None:
         refuse_existing(path)
@@ -96,13 +96,13 @@ def refuse_foreign(path: Path, signature: bytes) -> None:
 
 
 def write_report(path: Path, signature: bytes, content: str | bytes) -> None:
-    """The check is made again, since a run takes time. A link stays, and its target is written."""
+    """Checks the path again, since a run takes time, and writes the report. A link stays, and its target is written."""
     refuse_foreign(path, signature)
     write_atomically(Path(os.path.realpath(path)), content)
 
 
 def files_under(path: Path) -> Iterator[Path]:
-    """`path` itself or the files below it, sorted, without hidden folders, caches and environments."""
+    """Yields `path` itself or the files below it, sorted, without hidden entries, caches and environments."""
     if path.is_file():
         yield path
     for folder, folders, names in os.walk(path):
@@ -115,7 +115,7 @@ def files_under(path: Path) -> Iterator[Path]:
 
 
 def is_tool_folder(path: Path) -> bool:
-    """A version history, an environment or a tool's cache. No test reads these, and they may hold the reference."""
+    """Recognises version control, environments and caches. No test reads these, and they may hold the reference."""
     if path.name in _TOOL_FOLDERS:
         return True
     return any(os.access(f"{path}{os.sep}{sign}", os.F_OK) for sign in ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"))
@@ -123,7 +123,7 @@ def is_tool_folder(path: Path) -> bool:
 
 def decoded(data: bytes) -> str:
     """Returns the text of a sheet or an upload, in whichever of the usual encodings it was saved."""
-    import chardet  # It takes as long to load as all the rest.
+    import chardet  # It takes as long to load as all the rest, so it is imported late.
 
     found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_USUAL_ENCODINGS)
     return data.decode(found["encoding"] or "utf-8", errors="replace").lstrip("\ufeff")

@@ -1,4 +1,4 @@
-"""For `strategies/inputs.py`, where a plain strategy of argument tuples is not enough. See docs/inputs.md."""
+"""Helpers for `strategies/inputs.py`, where a strategy of argument tuples is not enough. See docs/inputs.md."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class Sequences:
 
 @dataclass(frozen=True)
 class Earlier:
-    back: int  # 0 for the latest object
+    back: int  # It counts back from the latest object, which is 0.
 
 
 @dataclass(frozen=True)
@@ -62,11 +62,11 @@ def own(name: str) -> Own:
 
 
 def keywords(**strategies: st.SearchStrategy[object]) -> st.SearchStrategy[Keywords]:
-    """As the last item of an argument tuple: arguments that are passed by name."""
+    """Generates arguments that are passed by name. It must be the last item of an argument tuple."""
     return st.tuples(*strategies.values()).map(lambda values: Keywords(tuple(zip(strategies, values, strict=True))))
 
 
-# As an argument of a method in `sequences`: an object that an earlier step made, or a new one.
+# As a method's argument in `sequences`, this stands for an object that an earlier step made, or a new one.
 earlier = st.builds(Earlier, st.integers(0, 4))
 
 
@@ -79,7 +79,7 @@ def calls(
     in_place: bool = False,
     tolerance: float = DEFAULT_TOLERANCE,
 ) -> Calls:
-    """A function's inputs, and how its answers are judged.
+    """Describes a function's inputs, and how its answers are judged.
 
     view       Compare `view(answer)`. With `sorted`, any order is right.
     accept     Any answer is right for which `accept(answer, *arguments)` is true.
@@ -98,7 +98,7 @@ def sequences(
     steps: int = 8,
     tolerance: float = DEFAULT_TOLERANCE,
 ) -> Sequences:
-    """A class's inputs: objects are made, and then get up to `steps` method calls.
+    """Describes a class's inputs: objects are made, and then get up to `steps` method calls.
 
     methods  The arguments of each method, such as `push` or `__add__`. By default, the calls that the tests make.
     reads    The attributes to compare afterwards. By default, those that the tests read.

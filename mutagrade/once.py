@@ -25,7 +25,7 @@ class Once(Generic[T]):
                 try:
                     self._values.append(self._compute())
                 except MutagradeError as error:
-                    self._error = error  # kept too, or every student of a class would try again
+                    self._error = error  # The error is kept too, or it would be recomputed for every student.
                     raise
             return self._values[0]
 

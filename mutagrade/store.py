@@ -1,4 +1,4 @@
-"""Values as files in a folder."""
+"""A store of values on disk, and the digests from which cache keys are made."""
 
 import contextlib
 import hashlib
@@ -36,7 +36,7 @@ def _checksum(key: str, data: bytes) -> bytes:
 
 
 class Store:
-    """An entry is a line with its checksum, then JSON. One that is damaged in any way is a miss."""
+    """A folder of entries, each a line with a checksum and then JSON. A damaged entry counts as missing."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -56,13 +56,13 @@ class Store:
         write_atomically(self.folder / f"{key}.json", _checksum(key, data) + b"\n" + data)
 
     def try_put(self, key: str, value: object) -> None:
-        """For a cache, which costs only time if it cannot be written."""
+        """Stores the value if it can. A cache that cannot be written costs only time."""
         with contextlib.suppress(UsageError, UnicodeError):
             self.put(key, value)
 
 
 class TooManyFiles(Exception):
-    """Hashing them would take longer than the cache saves."""
+    """Hashing the files would take longer than the cache saves."""
 
 
 def digest(*values: object) -> str:
@@ -70,7 +70,7 @@ def digest(*values: object) -> str:
 
 
 def _every_file(top: Path, skipped: Collection[str]) -> Iterator[str]:
-    """With dot-files, and through links."""
+    """Yields every folder and file under `top`, including dot-files and following links."""
     if not top.is_dir():
         yield str(top)
     visited: set[str] = set()
@@ -86,7 +86,7 @@ def _every_file(top: Path, skipped: Collection[str]) -> Iterator[str]:
 
 
 def digest_files(paths: Iterable[str | Path], skipped: Iterable[Path] = (), *, reads_code: bool = True) -> str:
-    """Code counts by its content. Data, which may be large, counts by its size and times."""
+    """Hashes code by its content, and data, which may be large, by its size and times."""
     hasher = hashlib.sha256()
     real_skipped = {os.path.realpath(path) for path in skipped}
     files = (file for path in dict.fromkeys(map(Path, paths)) for file in _every_file(path, real_skipped))
@@ -94,7 +94,7 @@ def digest_files(paths: Iterable[str | Path], skipped: Iterable[Path] = (), *, r
         if number == _MAX_FILES:
             raise TooManyFiles
         hasher.update(os.fsencode(name))
-        with contextlib.suppress(OSError):  # a missing file counts by its name alone
+        with contextlib.suppress(OSError):  # A missing file counts by its name alone.
             status = os.stat(name)  # noqa: PTH116 - a Path for each would double the time
             if stat.S_ISREG(status.st_mode) and reads_code and name.endswith(_CODE):
                 hasher.update(Path(name).read_bytes())
@@ -111,7 +111,7 @@ def _package_folders() -> list[Path]:
 
 @cache
 def digest_installation() -> str:
-    """Python, the kernel, the harness, and what lies in the folders of installed packages."""
+    """Hashes the versions of Python and the kernel, the harness's files, and the list of installed packages."""
     packages = []
     for entry in (entry for folder in _package_folders() for entry in os.scandir(folder)):
         # A package's own folder changes whenever Python writes bytecode, so its record of installation counts.
@@ -124,7 +124,7 @@ def digest_installation() -> str:
 
 
 def loose_import_folders() -> list[Path]:
-    """Where code can be imported from without being installed: PYTHONPATH, and editable installs."""
+    """Returns the importable folders outside site-packages: those of PYTHONPATH and of editable installs."""
     folders = [Path(path) for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path]
     for listing in (file for folder in _package_folders() for file in sorted(folder.glob("*.pth"))):
         lines = listing.read_text(encoding="utf-8", errors="replace").splitlines()

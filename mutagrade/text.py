@@ -5,13 +5,13 @@ import os
 import re
 from collections.abc import Sequence
 
-# Control codes, lone surrogates, and the marks that reorder or break a line.
+# This matches control codes, lone surrogates, and the marks that reorder or break a line.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _ALIKE = " (another value that prints alike)"
 
 
 def printable(text: str) -> str:
-    """`text` with everything but newlines and tabs that could steer a terminal spelled out."""
+    """Escapes every character that could steer a terminal, except newlines and tabs."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
@@ -20,7 +20,7 @@ def clip(text: str, length: int) -> str:
 
 
 def contrasted(expected: str, got: str, length: int) -> tuple[str, str]:
-    """Two texts that are known to stand for different values, each cut to `length` around the first difference."""
+    """Cuts the texts of two different values to `length` around their first difference. Equal texts get a note."""
     if expected == got:
         return clip(expected, length), clip(got, length - len(_ALIKE)) + _ALIKE
     shared = len(os.path.commonprefix([expected, got]))  # noqa: RUF071 - these are no paths
@@ -39,7 +39,7 @@ def count(number: int, noun: str) -> str:
 
 
 def describe(error: BaseException) -> str:
-    """`ValueError: text`, even for an exception whose __str__ is broken."""
+    """Returns `ValueError: text`, even for an exception whose __str__ is broken."""
     try:
         text = str(error)
     except BaseException:
@@ -48,12 +48,12 @@ def describe(error: BaseException) -> str:
 
 
 def percent(share: float) -> str:
-    """Rounded down, so that nothing short of the whole reads as 100%."""
+    """Formats a percentage, rounded down so that nothing short of the whole reads as 100%."""
     return f"{int(share * 100 + 1e-9)}%"
 
 
 def decimal(share: float) -> str:
-    """Rounded down, as `percent` is."""
+    """Formats a share with two decimals, rounded down as in `percent`."""
     return f"{int(share * 100 + 1e-9) / 100:.2f}"
 
 
@@ -62,5 +62,5 @@ def some(names: Sequence[str], most: int) -> str:
 
 
 def share(part: float, whole: float) -> float:
-    """Rounded down, so that nothing short of the whole ever reads as 1."""
+    """Returns the ratio, rounded down to four decimals so that nothing short of the whole reads as 1."""
     return math.floor(part / whole * 10_000 + 1e-9) / 10_000 if whole else 0.0

@@ -30,9 +30,9 @@ def bind_dependencies(conftest: StrPath) -> None:
     sources = [source for dependency in dependencies_of(root) for source in dependency.project.candidate().sources]
     settings, aliases = read_settings(root)[0], {}
     if conftest.stem == REFERENCE_PLUGIN:
-        # By its path, so that mutmut finds its mutants. The reference's helpers lie beside it.
+        # The reference is imported by its path, so that mutmut finds its mutants. Its helpers lie beside it.
         aliases[module_name(settings.unit)] = module_name(settings.reference)
-        sys.modules.pop(module_name(settings.unit), None)  # a library may have the same name
+        sys.modules.pop(module_name(settings.unit), None)  # A library may have the same name.
         sys.path.append(str(roots[0] / "impl"))
     sys.meta_path.insert(0, Overlay(Layout(tuple(sources), hides_exercise=False)))
     sys.meta_path.insert(0, Aliases(aliases))

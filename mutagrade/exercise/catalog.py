@@ -32,7 +32,7 @@ class Listing(Struct, frozen=True):
 
 
 def _bundled() -> Iterator[tuple[str, Path]]:
-    """Each one's settings are read only when it is reached."""
+    """Yields the id and folder of each bundled exercise, reading its settings only when it is reached."""
     for root in (bundled.ROOT, *sorted(path.parent for path in bundled.ROOT.glob("exercises/*/pyproject.toml"))):
         yield read_settings(root)[0].id, root
 
@@ -64,7 +64,7 @@ def _load_folder(name: str, base: Path, loading: tuple[Path, ...] = ()) -> Exerc
 
 
 def dependencies_of(root: Path) -> list[Exercise]:
-    """The direct dependencies of the exercise at `root`, without reading the exercise itself."""
+    """Returns the direct dependencies of the exercise at `root`, without reading the exercise itself."""
     return [_load_folder(name, root, (root,)) for name in read_settings(root)[0].deps]
 
 
@@ -74,7 +74,7 @@ class Catalog:
     def __init__(self, course: StrPath | None = None) -> None:
         self._course = None
         if course is not None:
-            from .course import Course  # only now, to keep start-up quick
+            from .course import Course  # Importing it late keeps start-up quick.
 
             self._course = Course(Path(course))
 
@@ -91,7 +91,7 @@ class Catalog:
         return course.exercise(name)
 
     def load_source(self, name: StrPath | None, tests: Path | None) -> Exercise | Project:
-        """Like `load`, but a file or a folder that is no exercise is read as part of an ordinary project."""
+        """Loads an exercise, or reads an ordinary project if `name` is a file or a folder that is no exercise."""
         if name is None:
             return self.load(Path()) if is_exercise_folder(Path()) else read_project(None, tests)
         if name in (self._course.ids if self._course else bundled_folders()):
@@ -106,7 +106,7 @@ class Catalog:
         return self.load(name)
 
     def entries(self) -> Iterator[tuple[Listing, Exercise | None]]:
-        """Every exercise, or why it cannot be used. One that is broken does not stop the rest."""
+        """Yields each listing with its exercise, or None if that is unusable. A broken one does not stop the rest."""
         for name in self._course.ids if self._course else bundled_folders():
             try:
                 module = self._course.module(name) if self._course else None
@@ -125,7 +125,7 @@ class Catalog:
 
 
 def borrow(exercise: Exercise, lender: Exercise) -> Exercise:
-    """`exercise` with the probe, right solutions and mutants of `lender`, which has the same contract."""
+    """Returns `exercise` with the probe, right solutions and mutants of `lender`, which has the same contract."""
     theirs = lender.project.units[0]
     mine = exercise.project.units[0]
     if len(exercise.project.units) != 1 or mine.module != theirs.module:

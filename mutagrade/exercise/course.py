@@ -44,10 +44,10 @@ class Course:
 
     @cached_property
     def _owners(self) -> dict[str, list[str]]:
-        """For each unit, the module that writes it, and then those that upgrade it in turn."""
+        """Maps each unit to the module that writes it, followed by those that upgrade it in turn."""
         owners: dict[str, list[Module]] = {}
         for module_id in self.ids:
-            with contextlib.suppress(ExerciseError):  # reported when that module is asked for
+            with contextlib.suppress(ExerciseError):  # The error is reported when that module is asked for.
                 for unit in self.module(module_id).python_units:
                     owners.setdefault(unit, []).append(self.module(module_id))
 
@@ -84,7 +84,7 @@ class Course:
             needed = self.module(name)
             if needed.python_units:
                 yield self.exercise(name)
-            else:  # nothing here to import or check, but it may lead on to Python modules
+            else:  # It has nothing to import or check, but it may depend on Python modules.
                 yield from self._dependencies(needed, passed | {name})
 
     def _marked(self, module_id: str, unit: str) -> tuple[Marked, Path]:
@@ -116,7 +116,7 @@ class Course:
     def _all_stubs(self) -> dict[str, str]:
         stubs = {}
         for unit, owners in self._owners.items():
-            with contextlib.suppress(ExerciseError):  # reported when its module is asked for
+            with contextlib.suppress(ExerciseError):  # The error is reported when its module is asked for.
                 path = self.root / "ref" / unit
                 stubs[unit] = read_markers(read_text(path), owners[0], str(path)).stub()
         return stubs
@@ -160,7 +160,7 @@ class Course:
         return tuple(read_mutants(folder, module, units, catalogue(test_files(suite))))
 
     def _test_support(self) -> list[Path]:
-        """What the tests of all modules share."""
+        """Returns the files and folders that the tests of all modules share."""
         shared = [path for path in sorted((self.root / "tests").glob("_*")) if path.name != "__pycache__"]
         return [path for path in (*shared, self.root / "testkit" / "python", self.root / "fixtures") if path.exists()]
 
@@ -183,7 +183,7 @@ class Course:
         )
 
     def _in_order_of_ownership(self, exercises: Sequence[Exercise]) -> tuple[Exercise, ...]:
-        """Each after its dependencies and after the earlier owners of its units, so that the last text wins."""
+        """Puts each exercise after its dependencies and its units' earlier owners, so that the latest version wins."""
         waiting = {each.id: each for each in exercises}
         ordered: list[Exercise] = []
 
@@ -243,7 +243,7 @@ class Course:
                 yield Regression(name, paths[0], smoke, is_whole=name in whole)
 
     def paths_needed_by(self, module_id: str) -> list[Path]:
-        """The files and folders of a copy of the course in which that module can be graded."""
+        """Returns the files and folders that a copy of the course needs in order to grade that module."""
         self.exercise(module_id)
         root, read = self.root, list(self._loaded)
         others = {root / "tests" / name for name in self.ids}

@@ -35,7 +35,7 @@ class _LearnerTests(Struct, forbid_unknown_fields=True):
 
 
 class Settings(Struct, forbid_unknown_fields=True):
-    """[tool.mutagrade]"""
+    """The [tool.mutagrade] table of an exercise."""
 
     id: Name
     reference: str
@@ -49,7 +49,7 @@ class Settings(Struct, forbid_unknown_fields=True):
     limits: Limits = Limits()
     weights: dict[str, Annotated[float, Meta(gt=0)]] = field(default_factory=dict)
     learner_tests: _LearnerTests = field(default_factory=_LearnerTests)
-    lenient: bool | None = None  # None for true where there is no .pyi
+    lenient: bool | None = None  # None means lenient only if there is no .pyi.
     forbid: tuple[Annotated[str, Meta(pattern=r"^\.?\w+(\.\w+)*(\(\))?$")], ...] = ()
     rubric: tuple[Group, ...] = ()
 
@@ -69,7 +69,7 @@ class _Manifest(Struct, forbid_unknown_fields=True):
 
 
 def read_settings(root: Path) -> tuple[Settings, dict[str, Any]]:
-    """[tool.mutagrade] and [tool.mutmut]."""
+    """Reads the [tool.mutagrade] and [tool.mutmut] tables."""
     path = root / "pyproject.toml"
     tools = read_toml(path).get("tool", {}) if path.is_file() else {}
     table = tools.get("mutagrade") if isinstance(tools, dict) else None
@@ -81,7 +81,7 @@ def read_settings(root: Path) -> tuple[Settings, dict[str, Any]]:
         )
     mutmut = convert(tools.get("mutmut", {}), dict[str, Any], path, "tool.mutmut")
     for key in ("forbid", "lenient"):
-        if key in mutmut:  # as when it is added at the end of the file
+        if key in mutmut:  # A key that is added at the end of the file may land there.
             raise ExerciseError(
                 f"{path}: {key} is under [tool.mutmut], where it does nothing. Move it to [tool.mutagrade]."
             )
@@ -95,7 +95,7 @@ def _existing(root: Path, key: str, relative: str | PurePosixPath) -> Path:
 
 
 def _inputs(root: Path, reference: str, suite: Suite) -> Path | None:
-    """A file of that name may also be a mere helper of the tests, or of a probe."""
+    """Returns strategies/inputs.py, or None if it is missing or is only a helper of the tests or of a probe."""
     path = root / "strategies" / "inputs.py"
     if not path.is_file() or path.with_name("probe.py").is_file():
         return None
@@ -106,7 +106,7 @@ def _inputs(root: Path, reference: str, suite: Suite) -> Path | None:
 
 
 def _contract_from_tests(root: Path, unit: Unit, suite: Suite) -> tuple[str, str]:
-    """The contract, and one to make a stub from. They differ if the tests' text shows no name of the reference."""
+    """Returns the contract and an outline for the stub. They differ if the tests use no name of the reference."""
     usage = usage_of(suite_trees(suite), (unit.module, *unit.aliases))
     inputs = _inputs(root, unit.reference, suite)
     usage.names.update(names_in(inputs), names_used_by(inputs))
@@ -148,7 +148,7 @@ def _unit(root: Path, settings: Settings, suite: Suite) -> Unit:
 
 
 def _helpers(root: Path, unit: Unit) -> tuple[tuple[Source, ...], list[Path]]:
-    """What the reference imports from beside it, and those files."""
+    """Returns the modules that the reference imports from beside it, and their files."""
     files = []
 
     def read(relative: PurePosixPath) -> str | None:
@@ -162,10 +162,10 @@ def _helpers(root: Path, unit: Unit) -> tuple[tuple[Source, ...], list[Path]]:
 
 
 def _private(root: Path, unit: Unit, helper_files: list[Path]) -> list[Path]:
-    """The root and the solutions in it. The suite and the files that it names are exceptions to the first."""
+    """Returns what no candidate may read. Within the root, the suite and the files that it names stay readable."""
     reference = root / unit.reference_path
     beside = [reference.parent / "solutions", reference.parent / "__pycache__"]
-    # The __init__.py of a package that tests import is theirs too.
+    # The tests may import the same package, so its __init__.py stays readable.
     helpers = [file for file in helper_files if file.name != "__init__.py"]
     return [root, root / "impl", root / "mutants", reference, *beside, *helpers]
 

@@ -13,11 +13,11 @@ Visibility = Literal["visible", "after_due_date", "after_published", "hidden"]
 
 
 class Group(Struct, frozen=True, forbid_unknown_fields=True):
-    """[[tool.mutagrade.rubric]]. With neither `tests` nor `kinds`, it takes the tests that no other names."""
+    """One [[tool.mutagrade.rubric]] table. With neither `tests` nor `kinds`, it takes the tests that no other names."""
 
     name: Annotated[str, Meta(min_length=1)]
     points: Annotated[float, Meta(gt=0, le=1e6)]
-    tests: tuple[str, ...] = ()  # functions, classes or files, or patterns for them
+    tests: tuple[str, ...] = ()  # Each names a function, a class or a file, or is a pattern for them.
     kinds: tuple[str, ...] = ()
     visibility: Visibility = "visible"
 
@@ -27,30 +27,30 @@ class Regression(Struct, frozen=True):
 
     exercise: str
     path: str
-    names: tuple[str, ...]  # its smoke tests
-    is_whole: bool = False  # all its tests count, since one of its units is upgraded
+    names: tuple[str, ...]  # These are its smoke tests.
+    is_whole: bool = False  # All its tests count, since one of its units is upgraded.
 
 
 class OwedTests(Struct, frozen=True):
     """A course module's rules for the learner's own tests, without which it is not passed."""
 
-    path: str  # in the learner's folder
-    seconds: float  # for all of them, on the reference
-    contracts: Path  # they may use only the names in these
-    model: Path  # the course's own answer
-    support: tuple[str, ...]  # the course's packages and data for tests
-    foreign_groups: tuple[str, ...]  # of the mutants that are killed by a command, and not by these tests
+    path: str  # The path is relative to the learner's folder.
+    seconds: float  # This limits all the tests together, on the reference.
+    contracts: Path  # The tests may use only the names in these contracts.
+    model: Path  # This holds the course's model answer.
+    support: tuple[str, ...]  # These are the course's packages and data for tests.
+    foreign_groups: tuple[str, ...]  # The mutants in these groups are killed by a command, and not by these tests.
 
 
 class Assignment(Struct, frozen=True):
     """What a learner owes, and how it is scored."""
 
-    dependencies: tuple["Exercise", ...] = ()  # transitive, each after its own
+    dependencies: tuple["Exercise", ...] = ()  # Indirect ones are included, and each follows its own dependencies.
     regressions: tuple[Regression, ...] = ()
     weights: dict[str, float] = field(default_factory=dict)
-    threshold: float = 0.8  # the mutation score that a learner's tests must reach
+    threshold: float = 0.8  # A learner's tests must reach this mutation score.
     owed_tests: OwedTests | None = None
-    learner_tests_weight: float = 0.0  # their share of the score
+    learner_tests_weight: float = 0.0  # The learner's tests earn this share of the score.
     lenient: bool = False
     forbid: tuple[str, ...] = ()
     rubric: tuple[Group, ...] = ()
@@ -60,13 +60,13 @@ class Knowledge(Struct, frozen=True):
     """Known wrong code, known right code, and the probe that tells one from the other."""
 
     mutants: tuple[Mutant, ...] = ()
-    solutions: tuple[Candidate, ...] = ()  # each holds only its own modules
+    solutions: tuple[Candidate, ...] = ()  # Each holds only its own modules.
     probe: Path | None = None
-    inputs: Path | None = None  # strategies, from which a probe is derived
+    inputs: Path | None = None  # This file holds strategies, from which a probe is derived.
 
     @property
     def can_triage(self) -> bool:
-        """Whether a mutant that no test kills can be told from a harmless one."""
+        """Returns whether a mutant that no test kills can be told from a harmless one."""
         return bool(self.probe or self.inputs)
 
 
@@ -79,13 +79,12 @@ class Exercise(Struct, frozen=True):
 
     @property
     def mutants_for_tests(self) -> list[Mutant]:
-        """The named mutants that a learner's tests are graded by."""
         owed = self.assignment.owed_tests
         return [mutant for mutant in self.known.mutants if not (owed and mutant.group in owed.foreign_groups)]
 
 
 def closure(direct: Iterable[Exercise]) -> tuple[Exercise, ...]:
-    """`direct` and all that they depend on, each once and after its own dependencies."""
+    """Returns `direct` and all that they depend on, each once and after its own dependencies."""
     by_id = {each.id: each for exercise in direct for each in (*exercise.assignment.dependencies, exercise)}
     return tuple(by_id.values())
 

@@ -15,7 +15,7 @@ _TABLE = "[[tool.mutagrade.rubric]]"
 
 
 def counted_tests(own_paths: Sequence[str], assignment: Assignment, collected: Sequence[Test]) -> list[Test]:
-    """Weights the tests that count. Of an earlier exercise's, those are the ones that its regression names."""
+    """Returns the tests that count, with their weights. An earlier exercise's count as its regression says."""
     kept: list[Test] = []
     for test in collected:
         file = Path(test.file)
@@ -35,7 +35,7 @@ def counted_tests(own_paths: Sequence[str], assignment: Assignment, collected: S
 
 
 def own_work_tests(tests: Sequence[Test], exercise: Exercise, candidate: Candidate) -> list[Test]:
-    """Without the smoke tests of dependencies that are wholly lent: the reference earns a learner no points."""
+    """Drops the smoke tests of dependencies that are wholly lent, because the reference earns a learner no points."""
     lent_modules = {source.module for source in candidate.sources if source.is_lent}
     dependencies = exercise.assignment.dependencies
     lent = {each.id for each in dependencies if all(unit.module in lent_modules for unit in each.project.units)}

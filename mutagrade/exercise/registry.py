@@ -17,7 +17,7 @@ from ..suite.headers import Header
 _GRADED_KINDS = ("build", "side")
 _RANGE = re.compile(r"(.*?)(\d+)\s+to\s+(?:\1)?(\d+)")
 _MAX_RANGE_IDS = 1000
-_MAX_RANGE_LENGTH = 200  # in characters: the pattern is slow on long text
+_MAX_RANGE_LENGTH = 200  # The limit is in characters, as the pattern is slow on long text.
 _COLUMNS = 8
 _PLACEHOLDER = "hidden until pass"
 
@@ -34,12 +34,12 @@ class _LearnerTests(Struct):
     threshold: float | None = None
     required_mutants: tuple[str, ...] = ()
     time_budget_s: float = 60
-    resilience: object = None  # a suite or a command of its own for that tier
-    weight: Annotated[float, Meta(ge=0, le=1)] = 0.0  # mutagrade's own key, which `ol` ignores
+    resilience: object = None  # If it is set, the resilience tier has a suite or a command of its own.
+    weight: Annotated[float, Meta(ge=0, le=1)] = 0.0  # This is mutagrade's own key, which `ol` ignores.
 
     @property
     def foreign_tiers(self) -> tuple[str, ...]:
-        """Those whose mutants `ol` kills with a benchmark, an evaluation or another suite."""
+        """Returns the tiers whose mutants `ol` kills with a benchmark, an evaluation or another suite."""
         return ("perf", "model", "agent", *(["resilience"] if self.resilience else []))
 
     def pass_mark(self) -> float:
@@ -54,7 +54,7 @@ class _LearnerTests(Struct):
 
 
 class Module(Struct):
-    """Unknown keys are ignored, as `ol` does."""
+    """A module's file in the registry. Unknown keys are ignored, as they are by `ol`."""
 
     id: str
     title: str = ""
@@ -66,7 +66,7 @@ class Module(Struct):
     upgrades: tuple[str, ...] = ()
     tests: _Tests = field(default_factory=_Tests)
     learner_tests: _LearnerTests = field(default_factory=_LearnerTests)
-    limits: object = None  # mutagrade's own table, which `ol` ignores
+    limits: object = None  # This is mutagrade's own table, which `ol` ignores.
 
     @property
     def python_units(self) -> list[str]:
@@ -74,7 +74,7 @@ class Module(Struct):
 
     @property
     def place(self) -> tuple[int, list[str]]:
-        """Sorts modules as the course teaches them: by pass, then by id with its numbers as numbers."""
+        """Returns a key that sorts modules as the course teaches them: by pass, then by id in natural order."""
         parts = [part.zfill(9) if part.isdigit() else part for part in re.split(r"(\d+)", self.id)]
         return self.stage if isinstance(self.stage, int) else 0, parts
 
@@ -88,7 +88,7 @@ class Module(Struct):
 
 
 def expand(entries: Iterable[str]) -> list[str]:
-    """Spell out ranges: `ds.01 to ds.03` is ds.01, ds.02 and ds.03."""
+    """Spells out ranges: `ds.01 to ds.03` becomes ds.01, ds.02 and ds.03."""
     expanded = []
     for entry in map(str.strip, entries):
         if len(entry) <= _MAX_RANGE_LENGTH and (match := _RANGE.fullmatch(entry)):

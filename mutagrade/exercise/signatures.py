@@ -16,10 +16,10 @@ from ..source.syntax import explain_syntax_error, parse, try_parse
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
-# The nodes that bind each name. `Class.method = ...` is listed under ".method".
+# A Scope maps each name to the nodes that bind it. `Class.method = ...` is listed under ".method".
 Scope = dict[str, list[ast.AST]]
 
-_ANY_NAME = "*"  # in a Scope: it may bind further names, which only running it would show
+_ANY_NAME = "*"  # A Scope with this key may bind further names, which only running the code would show.
 _DYNAMIC_BUILTINS = ("globals", "exec", "setattr", "vars")
 _DATACLASS_METHODS = ("__repr__", "__eq__", "__hash__", "__lt__", "__le__", "__gt__", "__ge__")
 _TRANSPARENT_DECORATORS = {"staticmethod", "classmethod", "abstractmethod", "override", "final"}
@@ -31,13 +31,13 @@ _EMPTY_BASES = {"object", "Generic", "ABC", "Protocol"}
 class Departure(NamedTuple):
     message: str
     is_missing_at_top: bool = False
-    renamed: Mapping[str, str] = {}  # if that is all: the solution's name for each of these parameters
-    wanted: str = ""  # the contract's signature
-    is_missing: bool = False  # at the top or in a class
+    renamed: Mapping[str, str] = {}  # If only parameter names differ, this maps the contract's to the solution's.
+    wanted: str = ""  # This is the contract's signature.
+    is_missing: bool = False  # The name may be missing at the top level or in a class.
 
 
 def _last_name(node: ast.expr) -> str:
-    """`a.b`, `a.b()` and `a.b[c]` all give b; an expression with no name gives an empty string."""
+    """Returns b for `a.b`, `a.b()` and `a.b[c]`, and an empty string for an expression with no name."""
     if isinstance(node, ast.Call):
         node = node.func
     elif isinstance(node, ast.Subscript):
@@ -52,7 +52,7 @@ def _decorators(definition: Definition) -> set[str]:
 
 
 def _is_plain_function(node: ast.AST) -> TypeGuard[Function]:
-    """Whether no decorator can have changed its signature."""
+    """Returns whether the node is a function whose signature no decorator can have changed."""
     return isinstance(node, Function) and _decorators(node) <= _TRANSPARENT_DECORATORS
 
 
@@ -73,7 +73,7 @@ def _scope_of(body: Iterable[ast.AST]) -> Scope:
                     for name in inner.names:
                         bind(name, inner)
         elif isinstance(node, ast.alias):
-            bind(node.asname or node.name, node)  # `from a import *` binds _ANY_NAME
+            bind(node.asname or node.name, node)  # `from a import *` binds _ANY_NAME.
         elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
             bind(node.id, node)
         elif isinstance(node, ast.Name) and node.id in _DYNAMIC_BUILTINS:
@@ -101,7 +101,6 @@ def _optional(arguments: ast.arguments) -> set[str]:
 
 
 def _signature(function: Function) -> str:
-    """Such as `f(a, b=..., *, c)`."""
     arguments = function.args
     names = _positional(arguments)
     if arguments.vararg:
@@ -118,14 +117,14 @@ def _signature(function: Function) -> str:
 
 
 def _passed_by_position(function: Function, is_method: bool) -> list[str]:
-    """The positional parameters without `self` or `cls`."""
+    """Returns the positional parameters without `self` or `cls`."""
     names = _positional(function.args)
     return names[1:] if is_method and "staticmethod" not in _decorators(function) else names
 
 
 def _accepts(given: Function, wanted: Function, is_method: bool, *, by_any_name: bool = False) -> bool:
-    """Whether `given` has the contract's parameters in its order, and only optional ones besides."""
-    if type(given) is not type(wanted):  # only one is async
+    """Returns whether `given` has the contract's parameters in its order, and only optional ones besides."""
+    if type(given) is not type(wanted):  # Only one of them is async.
         return False
     given_positional = _passed_by_position(given, is_method)
     wanted_positional = _passed_by_position(wanted, is_method)
@@ -150,7 +149,7 @@ def _accepts(given: Function, wanted: Function, is_method: bool, *, by_any_name:
 
 
 def _renamed(given: Function, wanted: Function, is_method: bool) -> dict[str, str]:
-    """Empty unless names are the only difference. The contract's own names in another order are a real one."""
+    """Maps the contract's parameter names to the solution's, if only names differ. Reordering is not renaming."""
     wanted_names = _passed_by_position(wanted, is_method)
     pairs = zip(wanted_names, _passed_by_position(given, is_method), strict=False)
     renamed = {theirs: own for theirs, own in pairs if theirs != own}
@@ -159,18 +158,18 @@ def _renamed(given: Function, wanted: Function, is_method: bool) -> dict[str, st
 
 
 def _customises_fields(node: ast.AST) -> bool:
-    """Whether this part of a dataclass may change its constructor."""
+    """Returns whether this part of a dataclass may change its constructor."""
     if isinstance(node, ast.Call):
         return _last_name(node).endswith("field")
     if isinstance(node, ast.keyword):
         return node.arg in ("init", "kw_only")
-    if isinstance(node, ast.Constant):  # an annotation in quotes
+    if isinstance(node, ast.Constant):  # It may be an annotation in quotes.
         return isinstance(node.value, str) and any(marker in node.value for marker in _FIELD_MARKERS)
     return isinstance(node, ast.Name | ast.Attribute) and _last_name(node) in _FIELD_MARKERS
 
 
 def _dataclass_init(cls: ast.ClassDef) -> ast.AST | None:
-    """The constructor of a dataclass whose fields are all plain; None where there is more to it."""
+    """Returns the constructor that a dataclass gets, or None if it has bases or a field that is not plain."""
     fields = [node for node in cls.body if isinstance(node, ast.AnnAssign)]
     parts = (node for root in (*cls.decorator_list, *fields) for node in ast.walk(root))
     if cls.bases or any(map(_customises_fields, parts)):
@@ -185,7 +184,7 @@ def _dataclass_init(cls: ast.ClassDef) -> ast.AST | None:
 
 
 def _members(cls: ast.ClassDef, module: Scope, visited: set[ast.AST]) -> Scope:
-    """The attributes of `cls`, with those that it inherits from classes of the same module."""
+    """Returns the attributes of `cls`, with those that it inherits from classes of the same module."""
     members = {name.removeprefix("."): nodes for name, nodes in module.items() if name.startswith(".")}
     for base in map(_last_name, reversed(cls.bases)):
         definition = module[base][0] if base in module else None
@@ -203,7 +202,7 @@ def _members(cls: ast.ClassDef, module: Scope, visited: set[ast.AST]) -> Scope:
         generated = cls.decorator_list[0]
         members |= {name: [generated] for name in _DATACLASS_METHODS}
         members["__init__"] = [_dataclass_init(cls) or generated]
-    for node in ast.walk(cls):  # self.name = ... may stand in for a property
+    for node in ast.walk(cls):  # An assignment to `self.name` may stand in for a property.
         if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
             members.setdefault(node.attr, [node])
     return members | _scope_of(cls.body)
@@ -216,7 +215,7 @@ def _is_private(name: str) -> bool:
 def _differences(
     contract: list[ast.stmt], scope: Scope, module: Scope, prefix: str = ""
 ) -> Iterator[tuple[str, Departure]]:
-    """Each name that differs. `prefix` is `Class.` inside a class."""
+    """Yields each name that differs. Inside a class, `prefix` is `Class.`."""
     for wanted in contract:
         if not isinstance(wanted, Definition) or _is_private(wanted.name):
             continue
@@ -239,7 +238,7 @@ def _differences(
 
 
 def differences(contract: str | None, text: str) -> dict[str, Departure]:
-    """The names in `contract` that `text` lacks or defines otherwise. Both must parse."""
+    """Returns the names in `contract` that `text` lacks or defines otherwise. Both must parse."""
     if contract is None:
         return {}
     module = _scope_of(parse(text).body)
@@ -254,7 +253,10 @@ def departures(unit: Unit, text: str) -> dict[str, Departure]:
 
 
 def names_missing(unit: Unit, text: str) -> list[str]:
-    """The contract's names that the reference has, and `text` surely has not. A .pyi's constants may be for typing."""
+    """Returns the contract's names that the reference has and `text` surely lacks.
+
+    The constants of a .pyi are not required, as they may be there only for typing.
+    """
     kinds = Definition | ast.Name if unit.has_derived_contract else Definition
     owed, scope, reference = (_scope_of(parse(each).body) for each in (unit.contract or "", text, unit.reference))
     names = [name for name, nodes in owed.items() if isinstance(nodes[0], kinds) and name in reference]
@@ -271,7 +273,7 @@ def _problems(unit: Unit, text: str, lenient: bool) -> dict[str, str]:
 
 
 def drift(unit: Unit, text: str, *, lenient: bool = False) -> list[str]:
-    """Why `text` cannot be tested as `unit`; empty if it can. Under `lenient`, one sound name is enough."""
+    """Returns the reasons why `text` cannot be tested as `unit`. Under `lenient`, one sound name is enough."""
     if not text.strip():
         return ["the file is empty. Was it saved?"]
     try:
@@ -292,7 +294,7 @@ def public_names(unit: Unit) -> list[str]:
 
 
 def defines_any(text: str, names: Iterable[str], *, or_imports: bool = False) -> bool:
-    """Whether `text` looks like an attempt at these names, even if it has a syntax error."""
+    """Returns whether `text` looks like an attempt at these names, even if it has a syntax error."""
     tree = try_parse(text)
     if tree is None:
         return any(f"def {name}" in text or f"class {name}" in text for name in names)

@@ -19,7 +19,7 @@ _FUTURE_IMPORT = "from __future__ import annotations"
 
 
 def _declared_function(function: Function) -> Function:
-    """Its head and docstring, without anything that needs the rest of the reference."""
+    """Cuts the function down to its signature and docstring, without anything that needs the rest of the reference."""
     arguments = function.args
 
     def plain(default: ast.expr) -> ast.expr:
@@ -33,7 +33,8 @@ def _declared_function(function: Function) -> Function:
 
 
 def _declared_class(cls: ast.ClassDef, members: Collection[str]) -> ast.ClassDef:
-    methods = {node.name: node for node in reversed(cls.body) if isinstance(node, Function)}  # a getter, not its setter
+    # A getter wins over its setter.
+    methods = {node.name: node for node in reversed(cls.body) if isinstance(node, Function)}
     owed = [node for name, node in reversed(methods.items()) if name in members or name.endswith("__")]
     docstring = cls.body[:1] if ast.get_docstring(cls) else []
     cls.body = [*docstring, *map(_declared_function, owed)] or [ast.Pass()]
@@ -43,8 +44,8 @@ def _declared_class(cls: ast.ClassDef, members: Collection[str]) -> ast.ClassDef
 
 
 def derived_contract(reference: str, usage: Usage) -> str:
-    """In the form of a .pyi."""
-    tree = parse_afresh(reference)  # its definitions are cut down in place
+    """Returns the public names of the reference that the tests use, declared as in a .pyi."""
+    tree = parse_afresh(reference)  # Its definitions are cut down in place.
     public = {name: node for name, node in bound_names(tree.body).items() if not name.startswith("_")}
     blocks = []
     for name, node in public.items():
@@ -62,7 +63,7 @@ def derived_contract(reference: str, usage: Usage) -> str:
 
 
 class Region(NamedTuple):
-    """What a pair of markers wrapped: `Marked.lines[start:stop]`."""
+    """The lines that a pair of SOLUTION markers wrapped, which are `Marked.lines[start:stop]`."""
 
     owner: str
     indent: str
@@ -82,7 +83,7 @@ class Marked(NamedTuple):
         return "".join(self.lines)
 
     def own_lines(self, owner: str, inherited: str) -> frozenset[int] | None:
-        """The line numbers in the regions of `owner`; None if it has no region.
+        """Returns the line numbers in the regions of `owner`, or None if it has no region.
 
         A marker with no id may wrap an earlier owner's code, so a region found in `inherited` is left out.
         """
@@ -92,11 +93,11 @@ class Marked(NamedTuple):
         return frozenset(index + 1 for region in own for index in range(region.start, region.stop))
 
     def _in_context(self, region: Region) -> str:
-        """The region with the line above it, which tells equal bodies of different functions apart."""
+        """Returns the region with the line above it, which tells equal bodies of different functions apart."""
         return "".join(self.lines[max(region.start - 1, 0) : region.stop])
 
     def stub(self, empties: Callable[[str], bool] = lambda owner: True) -> str:
-        """The text with NotImplementedError in the regions of the owners that `empties` accepts."""
+        """Returns the text with NotImplementedError in the regions of the owners that `empties` accepts."""
         lines = list(self.lines)
         for region in reversed(self.regions):
             if empties(region.owner):
@@ -134,18 +135,18 @@ def _is_docstring_or_ellipsis(statement: ast.stmt) -> bool:
 
 def _add_raises(lines: list[str], tree: ast.Module, exercise_id: str) -> None:
     functions = [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)]
-    for function in sorted(functions, key=lambda node: -node.lineno):  # bottom up, so line numbers stay valid
+    for function in sorted(functions, key=lambda node: -node.lineno):  # Going upwards keeps line numbers valid.
         last = function.body[-1]
         index = (last.end_lineno or last.lineno) - 1
         kept = lines[index]
         if isinstance(last, ast.Pass) or ast.unparse(last) == "...":
-            kept = kept.encode()[: last.col_offset].decode().rstrip()  # the offset counts bytes
+            kept = kept.encode()[: last.col_offset].decode().rstrip()  # The offset counts bytes.
         raising = f'{" " * function.col_offset}    raise NotImplementedError("{exercise_id}")'
         lines[index : index + 1] = [kept, raising] if kept else [raising]
 
 
 def _space_out_definitions(lines: list[str], tree: ast.Module) -> None:
-    """A .pyi has one blank line where a .py has two."""
+    """Puts two blank lines before each top-level definition, where a .pyi has one."""
     for node in reversed(tree.body):
         if isinstance(node, ast.ClassDef | ast.FunctionDef):
             opening = re.compile(rf"(async def|def|class) {node.name}\b")
@@ -163,7 +164,6 @@ def _add_future_import(lines: list[str], tree: ast.Module) -> None:
 
 
 def stub_from_contract(contract: str, exercise_id: str) -> str:
-    """The contract with every function's body raising NotImplementedError."""
     tree = parse(contract)
     lines = contract.split("\n")
     _add_raises(lines, tree, exercise_id)
@@ -175,7 +175,7 @@ def stub_from_contract(contract: str, exercise_id: str) -> str:
 
 
 def _skeleton(text: str) -> str | None:
-    """The code of `text`, without comments, docstrings, layout or the text of NotImplementedError."""
+    """Returns the code of `text`, without comments, docstrings, layout or the text of NotImplementedError."""
     try:
         tree = parse_afresh(text)
     except SyntaxError:
@@ -187,14 +187,14 @@ def _skeleton(text: str) -> str | None:
             node.exc = node.exc.func
     try:
         return ast.dump(tree)
-    except (RecursionError, ValueError):  # too deep, or an integer too long to print
+    except (RecursionError, ValueError):  # The tree is too deep, or an integer is too long to print.
         return None
 
 
 def is_untouched(text: str, unit: Unit) -> bool:
-    """Whether `text` has the same code as one of the unit's stubs."""
+    """Returns whether `text` has the same code as one of the unit's stubs."""
     if "NotImplementedError" not in text and not unit.has_authors_stub:
-        return False  # a reference with no markers is its own stub
+        return False  # A reference with no markers is its own stub.
     skeleton = _skeleton(text)
     return skeleton is not None and any(skeleton == _skeleton(stub) for stub in unit.stubs)
 
@@ -202,16 +202,16 @@ def is_untouched(text: str, unit: Unit) -> bool:
 class Progress(Enum):
     UNTOUCHED = auto()
     BEGUN = auto()
-    UNCLEAR = auto()  # the upgrade changes only behaviour, or the file does not parse
+    UNCLEAR = auto()  # The upgrade changes only behaviour, or the file does not parse.
 
 
 def changes(unit: Unit) -> dict[str, Departure]:
-    """The contract's names that the previous owner's version lacks, or defines otherwise."""
+    """Returns the contract's names that the previous owner's version lacks, or defines otherwise."""
     return departures(unit, unit.predecessor.reference) if unit.predecessor else {}
 
 
 def names_to_come(unit: Unit) -> list[str]:
-    """Those of the contract that only a later owner's version has."""
+    """Returns the contract's names that only a later owner's version has."""
     unmet = differences(unit.contract, unit.reference) if unit.is_superseded else {}
     return [name for name, departure in unmet.items() if departure.is_missing]
 

@@ -20,16 +20,16 @@ class Returned(Struct, Generic[T], frozen=True):
 
 
 class Raised(Struct, frozen=True):
-    classes: tuple[str, ...]  # the name of the exception's class, then those of its bases
-    message: str = ""  # without addresses, which vary from run to run
-    on_purpose: bool = True  # by a `raise` statement, and not by an accident such as a missing key
+    classes: tuple[str, ...]  # These are the names of the exception's class and then its bases.
+    message: str = ""  # Addresses are removed, as they vary from run to run.
+    on_purpose: bool = True  # It came from a `raise` statement, and not from an accident such as a missing key.
 
     @classmethod
     def of(cls, error: BaseException) -> Self:
         classes = tuple(kind.__name__ for kind in type(error).__mro__ if issubclass(kind, BaseException))
         try:
             message = _ADDRESS.sub("", str(error))[:_MESSAGE_LENGTH]
-        except BaseException:  # __str__ is the candidate's code too
+        except BaseException:  # Its __str__ is the candidate's code too.
             message = ""
         return cls(classes, message, _came_from_raise(error))
 
@@ -38,7 +38,7 @@ class Raised(Struct, frozen=True):
         return self.classes[0]
 
     def is_a(self, name: str) -> bool:
-        """Whether `except <name>` would have caught it."""
+        """Returns whether `except <name>` would have caught it."""
         return name in self.classes
 
     def __str__(self) -> str:
@@ -46,7 +46,7 @@ class Raised(Struct, frozen=True):
 
 
 class Stalled(Struct, frozen=True):
-    limit: str  # "time", "memory", or a limit of the probe's own
+    limit: str  # This is "time", "memory", or a limit of the probe's own.
 
     def __str__(self) -> str:
         limit = "CPU budget" if self.limit == "time" else f"{self.limit} limit"
@@ -67,7 +67,7 @@ def _came_from_raise(error: BaseException) -> bool:
 
 
 def attempt(call: Callable[[], T], seconds: float | None = None) -> Answer[T]:
-    """Make the call, within a CpuBudget of `seconds` if that is given. It never raises."""
+    """Makes the call, within a CpuBudget of `seconds` if that is given. It never raises."""
     try:
         if seconds is None:
             return Returned(call())

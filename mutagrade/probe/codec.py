@@ -1,4 +1,4 @@
-"""Values as JSON, so that what arrives compares as what was sent would have.
+"""Encodes values as JSON, so that a decoded value compares as the original would.
 
 JSON's own types stand for themselves. Any other value is an object with the one key "$", whose
 list holds a tag and the value's parts. Decoding builds only the types in `_BUILDERS` and the
@@ -27,11 +27,11 @@ from msgspec import Struct
 from .answers import Raised, Returned, Stalled
 
 _TAG = "$"
-_LARGEST_PLAIN_INT = 2**63 - 1  # larger ones go as hex, which has no limit on its digits
+_LARGEST_PLAIN_INT = 2**63 - 1  # Larger integers are sent as hex, which has no limit on its digits.
 
 
 class Unencodable(Exception):
-    """A value that cannot travel. That is a limit of the codec, and not a wrong answer."""
+    """A value cannot be encoded. That is a limit of the codec, and not a wrong answer."""
 
 
 class Record(Struct, frozen=True):
@@ -55,7 +55,7 @@ class Member(Struct, frozen=True):
     value: Any
 
     def __hash__(self) -> int:
-        return hash((self.kind, self.name))  # as the member itself, whatever its value
+        return hash((self.kind, self.name))  # A real member's hash ignores its value too.
 
     def __repr__(self) -> str:
         return f"{self.kind}.{self.name}"
@@ -77,7 +77,7 @@ def _record_builder(kind: type, names: tuple[str, ...]) -> Callable[..., object]
         return kind(**dict(zip(names, fields, strict=True)))
 
     def field_by_field(*fields: object) -> object:
-        # Not through __init__, which may lack some of the fields or change them a second time.
+        # This bypasses __init__, which may lack some of the fields or change them a second time.
         record: object = object.__new__(kind)
         for name, value in zip(names, fields, strict=True):
             object.__setattr__(record, name, value)
@@ -100,7 +100,7 @@ def _build_array(dtype: str, shape: list[int], content: str | list[Any]) -> Any:
     import numpy
 
     if isinstance(content, str):
-        return numpy.frombuffer(bytearray.fromhex(content), dtype).reshape(shape)  # refuses object types
+        return numpy.frombuffer(bytearray.fromhex(content), dtype).reshape(shape)  # This refuses object dtypes.
     objects = numpy.empty(len(_listed(content)), object)
     for position, item in enumerate(content):
         objects[position] = item
@@ -117,7 +117,7 @@ def _from_pairs(kind: Callable[[dict[Any, Any]], object]) -> Callable[[list[Any]
 
 _BUILDERS: dict[str, Callable[..., object]] = {
     "int": lambda digits: int(digits, 16),
-    # One NaN object for all, so that containers which hold it compare equal.
+    # Every NaN decodes to one object, so that containers which hold it compare equal.
     "float": {"nan": math.nan, "inf": math.inf, "-inf": -math.inf}.__getitem__,
     "str": lambda digits: bytes.fromhex(digits).decode(errors="surrogatepass"),
     "bytes": bytes.fromhex,
@@ -152,7 +152,7 @@ def _tagged(tag: str, *parts: object) -> dict[str, list[object]]:
 
 
 class Codec:
-    """Instances of `record_types` arrive as themselves. A subclass of a built-in type arrives as its base."""
+    """Encodes and decodes values. `record_types` keep their types, and a subclass of a built-in becomes its base."""
 
     def __init__(self, record_types: Iterable[type] = ()) -> None:
         self._builders = dict(_BUILDERS)
@@ -171,7 +171,7 @@ class Codec:
         self._decoder = json.JSONDecoder(object_hook=self._build)
 
     def encode(self, value: object) -> bytes:
-        """Raises Unencodable."""
+        """Returns the value as JSON, or raises Unencodable."""
         try:
             return msgspec.json.encode(self._plain(value))
         except RecursionError:
@@ -187,7 +187,7 @@ class Codec:
             return self._decoder.decode(data.decode())
         except MemoryError:
             raise
-        except Exception as error:  # a builder may raise anything on parts of the wrong type
+        except Exception as error:  # A builder may raise anything on parts of the wrong type.
             raise ValueError(f"not an encoded value: {error}") from error
 
     def _register(self, kind: type, tag: str) -> None:
@@ -203,7 +203,7 @@ class Codec:
             parts: list[object] = [tag]
             for name in names:
                 field = getattr(record, name)
-                parts.append(None if field is None else self._plain(field))  # most optional fields are spared a call
+                parts.append(None if field is None else self._plain(field))  # Testing for None here saves a call.
             return {_TAG: parts}
 
         self._encoders[kind] = encode_record
@@ -227,12 +227,12 @@ class Codec:
     def _str(self, value: str) -> object:
         try:
             value.encode()
-        except UnicodeEncodeError:  # a lone surrogate
+        except UnicodeEncodeError:  # The text has a lone surrogate.
             return _tagged("str", value.encode(errors="surrogatepass").hex())
         return value
 
     def _items(self, values: Iterable[Any]) -> list[Any]:
-        # Small ints are most of most answers, so they are spared a call each.
+        # Answers are mostly small integers, so handling them inline saves many calls.
         return [
             value if type(value) is int and -_LARGEST_PLAIN_INT <= value <= _LARGEST_PLAIN_INT else self._plain(value)
             for value in values
@@ -261,7 +261,7 @@ class Codec:
             is_narrow = value.dtype.kind in "fc" and not isinstance(value, float | complex)
             if value.dtype.kind in "mM" or (is_narrow and not numpy.isnan(value)):
                 return _tagged("numpy scalar", self._numpy(numpy, numpy.asarray(value)))
-            if is_narrow:  # a NaN; item() would leave a long double as it is
+            if is_narrow:  # It is a NaN, and item() would leave a long double as it is.
                 return self._plain(complex(value) if value.dtype.kind == "c" else float(value))
             return self._plain(value.item())
         if value.dtype.kind in "biufcmMSU" and not isinstance(value, numpy.ma.MaskedArray):
@@ -299,7 +299,7 @@ class Codec:
             case frozenset():
                 return _tagged("frozenset", self._items(value))
             case Set():
-                return _tagged("set", self._items(set(value)))  # a dict's items() may hold what a set cannot
+                return _tagged("set", self._items(set(value)))  # A dict's items() may hold what a set cannot.
             case deque():
                 return _tagged("deque", self._items(value))
             case range():

@@ -1,4 +1,4 @@
-"""A picture of a finding, which the harness draws as text and as SVG."""
+"""The interface that a probe implements, and the trials, diagrams and findings that it deals in."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
@@ -6,8 +6,6 @@ from types import MappingProxyType, ModuleType
 from typing import Generic, NamedTuple, Self, TypeVar
 
 from msgspec import Struct
-
-from . import Blame, Clause, Illustration, Probe, Trial, first_breaches
 
 Node = TypeVar("Node")
 DEFAULT_TOLERANCE = 1e-6  # A float may have this relative error, unless an author says otherwise.
@@ -23,12 +21,12 @@ class Arrow(Struct, frozen=True):
 
 
 class Diagram(Struct, frozen=True):
-    """Labelled boxes in a row, and arrows between their positions."""
+    """A picture of a finding, drawn as text and as SVG: labelled boxes in a row, and arrows between them."""
 
     boxes: tuple[str, ...]
     arrows: tuple[Arrow, ...] = ()
     caption: str = ""
-    highlight: tuple[int, ...] = ()  # the positions of marked boxes
+    highlight: tuple[int, ...] = ()  # These are the positions of the marked boxes.
 
     @classmethod
     def of_edges(
@@ -41,7 +39,7 @@ class Diagram(Struct, frozen=True):
         culprit: tuple[Node, Node] | None = None,
         label: str = "",
     ) -> Self:
-        """A box per node and an arrow per edge. The last edge equal to `culprit` is marked and labelled."""
+        """Draws a box per node and an arrow per edge. The last edge equal to `culprit` is marked and labelled."""
         edges = list(edges)
         marked = max((position for position, edge in enumerate(edges) if edge == culprit), default=None)
         arrows = [
@@ -55,7 +53,7 @@ class Trial(NamedTuple, Generic[Case, Observation]):
     """One case, what the candidate and the reference did on it, and the clauses that the candidate broke."""
 
     case: Case
-    observed: Observation | None  # None if `stopped` says why there is no observation
+    observed: Observation | None  # It is None if there is no observation, and `stopped` then says why.
     reference: Observation
     clauses: tuple[str, ...] = ()
     stopped: str = ""
@@ -66,15 +64,15 @@ class Blame(Struct, frozen=True):
 
     clause: str
     trial: int
-    pitfall: str | None = None  # the id of the named mutant that makes this mistake
-    hint: str = ""  # in place of that mutant's hint
+    pitfall: str | None = None  # This is the id of the named mutant that makes this mistake.
+    hint: str = ""  # If it is set, it replaces that mutant's hint.
 
 
 class Clause(Struct, frozen=True):
     """One promise of a contract, in a learner's words."""
 
     promise: str
-    hint: str  # for when it is broken and no mistake is named
+    hint: str  # The hint is shown when the clause is broken and no mistake is named.
 
 
 class Illustration(Struct, frozen=True, forbid_unknown_fields=True):
@@ -85,7 +83,7 @@ class Illustration(Struct, frozen=True, forbid_unknown_fields=True):
     got: str | None = None
     diagram: Diagram | None = None
     consequence: str = ""
-    notation: str = ""  # how to read `text`. A report says it once.
+    notation: str = ""  # This explains how to read `text`. A report says it once.
 
 
 class Probe(ABC, Generic[Case, Observation]):
@@ -96,38 +94,38 @@ class Probe(ABC, Generic[Case, Observation]):
     stores on it is not seen by the other methods.
     """
 
-    # The dataclasses, named tuples and enums in observations that should arrive as themselves.
+    # These dataclasses, named tuples and enums keep their types when an observation leaves the candidate's process.
     record_types: tuple[type, ...] = ()
-    # How far to search on a mutant that no test kills, unless --bound is given.
+    # This bounds the search on a mutant that no test kills, unless --bound is given.
     survivor_bound: int | None = None
-    # By the names that `explain` gives.
+    # The keys are the names that `explain` returns.
     clauses: Mapping[str, Clause] = MappingProxyType({})
 
     @abstractmethod
     def cases(self, bound: int | None) -> Iterable[Case]:
-        """The cases, smallest first and the same on every call. None asks for the usual bound."""
+        """Returns the cases, smallest first and the same on every call. A bound of None asks for the usual one."""
 
     @abstractmethod
     def observe(self, module: ModuleType, case: Case) -> Observation:
-        """Run the candidate, and return what it did as values that `codec.Codec` can carry."""
+        """Runs the candidate, and returns what it did as values that `codec.Codec` can carry."""
 
     @abstractmethod
     def explain(self, case: Case, observed: Observation, reference: Observation) -> Iterable[str]:
-        """The names of the clauses that `observed` breaks."""
+        """Returns the names of the clauses that `observed` breaks."""
 
     def size(self, case: Case) -> int:
         return len(case) if isinstance(case, Sized) else 0
 
     def cpu_seconds(self, case: Case) -> float:
-        """A time limit for this case, if it needs more than the exercise's."""
+        """Returns a time limit for this case, if it needs more than the exercise's."""
         return 0
 
     def coverage(self, cases: Sequence[Case]) -> str:
-        """The words after "It is also right on"."""
+        """Returns the words that follow "It is also right on" in a report."""
         return "1 case" if len(cases) == 1 else f"{len(cases):,} cases"
 
     def diagnose(self, trials: Sequence[Trial[Case, Observation]]) -> Iterable[Blame]:
-        """The mistakes that these trials prove. Without it, a solution is named after a mutant with its answers."""
+        """Returns the mistakes that these trials prove. By default, a mutant with equal answers names the mistake."""
         return ()
 
     def illustrate(
@@ -136,11 +134,11 @@ class Probe(ABC, Generic[Case, Observation]):
         return Illustration()
 
     def as_test(self, trial: Trial[Case, Observation], clause: str) -> str:
-        """Lines of Python that fail on the fault. They may use the contract's names and their own imports."""
+        """Returns lines of Python that fail on the fault. They may use the contract's names and their own imports."""
         return ""
 
     def notes(self, trials: Sequence[Trial[Case, Observation]]) -> Iterable[str]:
-        """Remarks beside a pass. They never change a grade."""
+        """Returns remarks to show beside a pass. They never change a grade."""
         return ()
 
     @property
@@ -153,7 +151,7 @@ class Probe(ABC, Generic[Case, Observation]):
 
 
 def first_breaches(trials: Sequence[Trial[Case, Observation]]) -> dict[str, int]:
-    """Each broken clause, with the position of the first trial that breaks it."""
+    """Maps each broken clause to the position of the first trial that breaks it."""
     first: dict[str, int] = {}
     for position, trial in enumerate(trials):
         for clause in trial.clauses:
@@ -177,9 +175,9 @@ class Finding(Struct, frozen=True):
     diagram: Diagram | None = None
     consequence: str = ""
     reproduce: str = ""
-    test: str | None = None  # the course test that is designated to catch this pitfall
-    summary: str = ""  # if the witness is a call: what goes wrong, such as "search raises IndexError"
-    where: str = ""  # the solution's line that raised
-    is_guess: bool = False  # the witness may lie outside the task, so it changes no grade
-    promise: str = ""  # what the clause says
-    notation: str = ""  # how to read the witness
+    test: str | None = None  # This course test is designated to catch the pitfall.
+    summary: str = ""  # If the witness is a call, this says what goes wrong, such as "search raises IndexError".
+    where: str = ""  # This is the line of the solution that raised.
+    is_guess: bool = False  # A guessed witness may lie outside the task, so it changes no grade.
+    promise: str = ""
+    notation: str = ""  # This explains how to read the witness.

@@ -1,4 +1,4 @@
-"""For an author's own tests of a probe."""
+"""A helper for an author's own tests of a probe."""
 
 from collections.abc import Iterable
 from copy import deepcopy
@@ -11,7 +11,7 @@ from .protocol import Case, Observation, Probe, Trial
 def run_trials(
     probe: Probe[Case, Observation], candidate: ModuleType, reference: ModuleType, cases: Iterable[Case]
 ) -> list[Trial[Case, Observation]]:
-    """Trials made in this process, with no limits and no sandbox."""
+    """Runs the cases in this process, with no limits and no sandbox."""
     codec = Codec(probe.record_types)
     cases = list(cases)
 

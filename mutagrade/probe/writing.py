@@ -10,7 +10,7 @@ Item = TypeVar("Item")
 
 
 def must_raise(statement: str, error: str) -> list[str]:
-    """Lines that fail unless the one-line `statement` raises the exception named `error`. They need no pytest."""
+    """Returns lines that fail unless the one-line `statement` raises the exception `error`. They need no pytest."""
     return [
         "try:",
         f"    {statement}",
@@ -22,7 +22,7 @@ def must_raise(statement: str, error: str) -> list[str]:
 
 
 def must_finish(statement: str, seconds: float, setup: Iterable[str] = ()) -> list[str]:
-    """Lines that fail as soon as `statement` has taken `seconds` of CPU, or more on a slow machine.
+    """Returns lines that fail as soon as `statement` has taken `seconds` of CPU, or more on a slow machine.
 
     The lines of `setup` are not timed.
     """
@@ -55,12 +55,12 @@ def must_finish(statement: str, seconds: float, setup: Iterable[str] = ()) -> li
 
 
 def is_timed(script: str) -> bool:
-    """Whether `script` reads a clock, as the lines of `must_finish` do."""
+    """Returns whether `script` reads a clock, as the lines of `must_finish` do."""
     return re.search(r"\b(process_time|perf_counter|monotonic|timeit|time\.time)\b", script) is not None
 
 
 def must_end(lines: Iterable[str], steps: int = 200_000) -> list[str]:
-    """`lines`, made to fail once Python has taken `steps` steps in the code that they call."""
+    """Wraps `lines` so that they fail once Python has taken `steps` steps in the code that they call."""
     return [
         "import itertools",
         "import sys",
@@ -86,7 +86,7 @@ def _shared_length(one: Sequence[Item], other: Sequence[Item]) -> int:
 def abridged(
     items: Sequence[Item], most: int = 20, name: Callable[[Item], str] = str, unlike: Sequence[Item] = ()
 ) -> str:
-    """`[a, b, ...]`, with at most `most` of the items. They include the first that differs from `unlike`."""
+    """Returns `[a, b, ...]` with at most `most` items, which include the first that differs from `unlike`."""
     shared = _shared_length(items, unlike)
     start = shared - most // 2 if shared >= most else 0
     shown = [name(item) for item in items[start : start + most]]

@@ -23,7 +23,7 @@ from ..text import one_line
 
 OLDEST_PYTHON, OLDEST_PYTEST = (3, 10), 7
 _USUAL_ENVIRONMENTS = (".venv", "venv", "env", ".env")
-# It has to run on any Python, so that one which is too old is named as such.
+# This script has to run on any Python, so that one which is too old is reported as such.
 _DESCRIBE = """\
 import sys
 sys.path[:] = [each for each in sys.path if each]
@@ -50,9 +50,9 @@ class Interpreter(Struct, frozen=True):
     site_folders: tuple[str, ...] = ()
     import_path: tuple[str, ...] = ()
     scripts: str = ""
-    pytest: str = ""  # its version; empty if it is not installed
-    has_bytecode: bool = False  # its packages have been compiled
-    origin: str = ""  # why this one was chosen
+    pytest: str = ""  # This is pytest's version, or empty if it is not installed.
+    has_bytecode: bool = False  # This says whether its packages have been compiled.
+    origin: str = ""  # This says why the interpreter was chosen.
 
     def __str__(self) -> str:
         version = ".".join(map(str, self.version))
@@ -60,7 +60,7 @@ class Interpreter(Struct, frozen=True):
 
     @property
     def shortfall(self) -> str:
-        """Why it cannot run tests for us; empty if it can."""
+        """Returns why the interpreter cannot run the tests, or an empty string if it can."""
         if self.version < OLDEST_PYTHON:
             return f"is Python {self.version[0]}.{self.version[1]}, and 3.10 is the oldest that works"
         if not self.pytest:
@@ -70,14 +70,14 @@ class Interpreter(Struct, frozen=True):
         return f"has pytest {self.pytest}" if major.isdigit() and 0 < int(major) < OLDEST_PYTEST else ""
 
     def outlines(self, texts: Sequence[str]) -> list[Outline | str]:
-        """For each text, its outline, or why this Python cannot parse it."""
+        """Returns the outline of each text, or why this Python cannot parse it."""
         answer = ask(self.executable, ["-I", "-S", outline.__file__], json.dumps(texts))
         parsed = msgspec.convert(answer, list[tuple[list[Statement], list[Definition]] | str])
         return [each if isinstance(each, str) else Outline(*each) for each in parsed]
 
 
 def ask(executable: str, arguments: Sequence[str], question: str = "") -> object:
-    """Runs a script that touches nothing of the project's. Its last line is JSON, or it prints nothing."""
+    """Runs a script outside the project, and returns its last line as decoded JSON, or None if it prints nothing."""
     try:
         done = subprocess.run(
             [executable, "-B", *arguments],
@@ -114,7 +114,7 @@ def _named(name: str) -> Interpreter:
     found = python_in(Path(name)) if Path(name).is_dir() else shutil.which(name)
     if found is None:
         raise UsageError(f"--python {name} does not exist. Give an interpreter, or a virtual environment's folder.")
-    interpreter = describe(Path(found).absolute(), "--python")  # not resolved, which would leave the environment
+    interpreter = describe(Path(found).absolute(), "--python")  # Resolving links would leave the environment.
     if interpreter.shortfall:
         fix = "Give the one that runs the project's tests, with pytest 7 or newer installed."
         raise UsageError(f"--python {name} {interpreter.shortfall}. {fix}")
@@ -134,7 +134,7 @@ def _environments(root: Path) -> Iterator[tuple[Path, str]]:
 
 
 def choose_interpreter(root: Path, name: str | None) -> Interpreter:
-    """The one that is named, or else the first environment that can run pytest, or else our own."""
+    """Returns the named interpreter, or else that of the first environment that can run pytest, or else our own."""
     if name is not None:
         return _named(name)
     passed_over = []
@@ -153,7 +153,7 @@ def choose_interpreter(root: Path, name: str | None) -> Interpreter:
 
 
 class Environment:
-    """It has no packages of its own. What lies in `site_folder` has to add those of the project's environment."""
+    """An empty virtual environment. The caller adds the project's packages through a file in `site_folder`."""
 
     def __init__(self, interpreter: Interpreter, folder: Path) -> None:
         ask(interpreter.executable, ["-I", "-m", "venv", "--without-pip", str(folder)])
@@ -165,13 +165,13 @@ class Environment:
         self._add_scripts(Path(interpreter.scripts))
         prefix = Path(interpreter.prefix)
         if (prefix / "pyvenv.cfg").exists() or (prefix / "conda-meta").exists():
-            for part in prefix.iterdir():  # such as share/, where packages keep data
+            for part in prefix.iterdir():  # Packages keep data in folders such as share/.
                 if part.name not in _OWN_PARTS:
                     with contextlib.suppress(OSError):
                         (folder / part.name).symlink_to(part)
 
     def _add_scripts(self, scripts: Path) -> None:
-        """A console script names its interpreter, so it is copied with this one's name. The rest is linked."""
+        """Copies each console script so that it names this environment's interpreter, and links the other files."""
         old_python = re.compile(re.escape(os.fsencode(scripts / "python")) + rb"[\d.]*")
         for script in scripts.iterdir() if scripts.is_dir() else ():
             target = self.python.with_name(script.name)

@@ -40,7 +40,7 @@ def above_packages(folder: Path) -> Path:
 
 
 def root_of(source: Path) -> Path:
-    """A home folder is no project, whatever it holds."""
+    """Returns the root of the project that holds `source`. A home folder's project files do not count."""
     start = source if source.is_dir() else source.parent
     for folder in (start, *start.parents):
         if folder != Path.home() and any((folder / sign).exists() for sign in _SIGNS_OF_A_ROOT):
@@ -52,14 +52,14 @@ def root_of(source: Path) -> Path:
 
 
 def has_tests_of_its_own(folder: Path) -> bool:
-    """Such as one tool among the many of a repository."""
+    """Returns whether the folder is a sub-project with its own tests, such as one of a repository's many tools."""
     if _is_package(folder) or folder.name in (*_SOURCE_FOLDERS, *_TEST_FOLDERS):
         return False
     return any((folder / name).is_dir() for name in _TEST_FOLDERS) or any(folder.glob("test_*.py"))
 
 
 def import_folder(file: Path, root: Path) -> Path:
-    """The folder that must be on sys.path for `file` to be imported. A package may have folders without __init__.py."""
+    """Returns the folder that must be on sys.path to import `file`. A package may have folders without __init__.py."""
     top = root / file.relative_to(root).parts[0]
     if top.name in _SOURCE_FOLDERS and not _is_package(top):
         return top
@@ -82,7 +82,7 @@ def _is_someone_elses(folder: Path) -> bool:
 
 
 def own_python_files(path: Path) -> Iterator[Path]:
-    """`path` itself, or the modules below it that are the project's own. A link counts where it leads."""
+    """Yields `path` itself, or the project's own modules below it. Links below it are skipped."""
     if path.is_file() and path.suffix == ".py":
         yield path
     for parent, folders, names in os.walk(path):
@@ -92,20 +92,20 @@ def own_python_files(path: Path) -> Iterator[Path]:
 
 
 def has_test_cases(file: Path) -> bool:
-    """Whether unittest would find tests in it. A library's own base class for tests has none."""
+    """Returns whether unittest would find tests in the file. A library's own base class for tests has none."""
     text = file.read_bytes() if os.access(file, os.R_OK) else b""
     return bool(_TEST_CASE.search(text) and _TEST_METHOD.search(text))
 
 
 def is_test_code(file: Path, source: Path, patterns: tuple[str, ...]) -> bool:
-    """For a file that was found in the folder `source`."""
+    """Returns whether `file`, which was found in the folder `source`, belongs to the tests or the tooling."""
     if file.name in _TEST_AND_TOOL_FILES or set(file.relative_to(source).parts[:-1]) & set(_TEST_FOLDERS):
         return True
     return any(file.match(pattern) for pattern in patterns if pattern != "*.py") or has_test_cases(file)
 
 
 def _names_of(root: Path) -> list[str]:
-    """What its package may be called. An unpacked download has its version in the folder's name."""
+    """Returns the likely names of the project's package. An unpacked download has a version in its folder's name."""
     settings = read_toml(root / "pyproject.toml") if (root / "pyproject.toml").is_file() else {}
     table = settings.get("project")
     names = [str(table.get("name", "")) if isinstance(table, dict) else "", re.sub(r"-\d.*", "", root.name)]
@@ -113,7 +113,7 @@ def _names_of(root: Path) -> list[str]:
 
 
 def find_source(root: Path, patterns: tuple[str, ...]) -> list[Path]:
-    # A Django site's package of that name holds only its settings, and its apps lie beside it.
+    # In a Django site, the package named after the project holds only settings, and the apps lie beside it.
     names = () if (root / "manage.py").is_file() else _names_of(root)
     for name in (*_SOURCE_FOLDERS, *names):
         for path in (root / name, root / f"{name}.py"):

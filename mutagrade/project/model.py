@@ -16,32 +16,32 @@ LIMITS_TABLE = "[tool.mutagrade.limits]"
 
 
 class Limits(Struct, frozen=True, forbid_unknown_fields=True):
-    """As an exercise has it."""
+    """The resource limits on tests, with an exercise's defaults."""
 
     cpu_seconds: Seconds = timeouts.TEST
     reference_seconds: Seconds = timeouts.REFERENCE_TEST
     memory_mb: Annotated[int, Meta(ge=64)] = 512
     slow_tests: dict[str, Seconds] = field(default_factory=dict)
-    processes: bool = False  # also allowed when the suite or the reference imports a module that starts them
-    loopback: bool = False  # sockets on 127.0.0.1, for tests that start a server
+    processes: bool = False  # They are also allowed if the suite or the reference imports a module that starts them.
+    loopback: bool = False  # This allows sockets on 127.0.0.1, for tests that start a server.
     disk_mb: Annotated[int, Meta(ge=1)] = 256
-    readable: tuple[str, ...] = ()  # files and folders that the tests read without naming them
+    readable: tuple[str, ...] = ()  # The tests read these files and folders without naming them.
     mutant_seconds: Seconds | None = None
 
     @property
     def on_a_mutant(self) -> float:
-        """The least time for a test."""
+        """Returns the least time that a test is allowed on a mutant, in seconds."""
         return self.mutant_seconds or min(self.cpu_seconds, timeouts.MUTANT_TEST)
 
 
 class ProjectLimits(Limits, frozen=True, forbid_unknown_fields=True):
-    """As an ordinary project has it, where the only code besides the project's own is a mutant."""
+    """The limits with an ordinary project's defaults. Only its own code and its mutants run under them."""
 
     cpu_seconds: Seconds = timeouts.MUTANT_TEST
     reference_seconds: Seconds = timeouts.PROJECT_TEST
     memory_mb: Annotated[int, Meta(ge=64)] = 2048
     disk_mb: Annotated[int, Meta(ge=1)] = 4096
-    writable: tuple[str, ...] = ()  # what its tests change unseen outside the project, or in a large folder of it
+    writable: tuple[str, ...] = ()  # The tests may change these paths, outside the project or in a large folder of it.
 
     @property
     def on_a_mutant(self) -> float:
@@ -52,21 +52,21 @@ class Suite(Struct, frozen=True):
     """Tests, and what pytest needs to run them. Paths are absolute."""
 
     paths: tuple[str, ...]
-    root: str  # conftest.py files above it are ignored
+    root: str  # Any conftest.py above this folder is ignored.
     import_paths: tuple[str, ...] = ()
-    inputs: tuple[str, ...] = ()  # other files and folders that the tests read
+    inputs: tuple[str, ...] = ()  # The tests also read these files and folders.
     config: str | None = None
-    importable: tuple[str, ...] = ()  # the folders of pytest's `pythonpath`
-    environment: dict[str, str] = field(default_factory=dict)  # {seed} and {scratch} are filled in
-    patterns: tuple[str, ...] = TEST_FILE_PATTERNS  # pytest's `python_files`
-    options: tuple[str, ...] = ()  # pytest's `addopts`
-    settings: tuple[str, ...] = ()  # the keys in `config`
-    home: str | None = None  # where relative paths start; None for `root`
-    is_untrusted: bool = False  # a student's: none of it may load before the sandbox, or see the code under test
+    importable: tuple[str, ...] = ()  # These are the folders of pytest's `pythonpath`.
+    environment: dict[str, str] = field(default_factory=dict)  # The placeholders {seed} and {scratch} are filled in.
+    patterns: tuple[str, ...] = TEST_FILE_PATTERNS  # This is pytest's `python_files`.
+    options: tuple[str, ...] = ()  # This is pytest's `addopts`.
+    settings: tuple[str, ...] = ()  # These are the keys that `config` sets.
+    home: str | None = None  # Relative paths start here, or at `root` if it is None.
+    is_untrusted: bool = False  # A student's suite must not load before the sandbox, or see the code under test.
 
     @property
     def start(self) -> Path:
-        """pytest starts in this folder."""
+        """Returns the folder in which pytest starts."""
         return Path(self.home or self.root)
 
 
@@ -93,17 +93,17 @@ class Project(Struct, frozen=True):
     suite: Suite
     name: str = ""  # A report on an ordinary project shows this.
     notes: tuple[str, ...] = ()  # These say what reading an ordinary project has left out.
-    writable: tuple[str, ...] = ()  # Its tests change these files unseen, outside it or in a large folder.
-    helpers: tuple[Source, ...] = ()  # modules that the reference imports from beside it
-    dependency_sources: tuple[Source, ...] = ()  # the references of what it depends on
-    neighbours: dict[str, str] = field(default_factory=dict)  # a course's other units: path to stub
-    private: tuple[Path, ...] = ()  # what no candidate may read
+    writable: tuple[str, ...] = ()  # The tests may change these paths, outside the project or in a large folder of it.
+    helpers: tuple[Source, ...] = ()  # The reference imports these modules from beside it.
+    dependency_sources: tuple[Source, ...] = ()
+    neighbours: dict[str, str] = field(default_factory=dict)  # This maps a course's other unit paths to their stubs.
+    private: tuple[Path, ...] = ()  # No candidate may read these.
     limits: Limits = Limits()
-    limits_table: str = LIMITS_TABLE  # where an author sets `limits`
+    limits_table: str = LIMITS_TABLE  # An author sets `limits` in this table.
     replay_examples: bool = False
     mutmut_options: dict[str, list[str]] = field(default_factory=dict)
-    package_folders: tuple[str, ...] = ()  # of another environment, to import from after our own
-    is_course_module: bool = False  # `root` is then the course's
+    package_folders: tuple[str, ...] = ()  # These belong to another environment, and come after ours on sys.path.
+    is_course_module: bool = False  # If it is true, `root` is the course's root.
 
     @property
     def reference_sources(self) -> tuple[Source, ...]:
@@ -111,22 +111,22 @@ class Project(Struct, frozen=True):
 
     @property
     def aliases(self) -> dict[str, str]:
-        """Each further name of a unit, with its module's name."""
+        """Maps each alias of a unit to its module's name."""
         return {alias: unit.module for unit in self.units for alias in unit.aliases if alias != unit.module}
 
     @property
     def reference_files(self) -> dict[str, str]:
-        """The real path of each unit's reference, with its module's name."""
+        """Maps the real path of each unit's reference to its module's name."""
         return {str((self.root / unit.reference_path).resolve()): unit.module for unit in self.units}
 
     def seconds_on(self, mutant: Mutant) -> float:
-        """The least time for a test."""
+        """Returns the least time that a test is allowed on a mutant, in seconds."""
         usual = mutant.least_seconds or self.limits.on_a_mutant
         return (
             max(usual, timeouts.NAMED_MUTANT_TEST) if mutant.origin == "named" and not mutant.least_seconds else usual
         )
 
     def candidate(self, name: str = "reference", sources: Iterable[Source] = ()) -> Candidate:
-        """`sources` on top of the references of this project and of its dependencies."""
+        """Returns a candidate with `sources` laid over the references of this project and of its dependencies."""
         stubs = [unit_source(path, stub) for path, stub in self.neighbours.items()]
         return Candidate(name, ()).overlaid(name, (*stubs, *self.dependency_sources, *self.reference_sources, *sources))

@@ -22,7 +22,7 @@ _BYTECODE = "__pycache__"
 
 
 class _State(NamedTuple):
-    """Any change to an entry changes this. A folder has only its mode, since its entries speak for themselves."""
+    """The status of a file, which any change alters. A folder has only its mode, as its entries are scanned too."""
 
     mode: int
     inode: int = 0
@@ -38,7 +38,7 @@ class _State(NamedTuple):
 
 
 def _scan(top: Path) -> dict[str, _State]:
-    """Each entry by its path below `top`, a folder before what it holds. Python checks its own bytecode."""
+    """Maps each path below `top` to its state, folders first. Bytecode is skipped, as Python checks it itself."""
     found: dict[str, _State] = {}
     start = len(str(top)) + 1
     pending = [entry for entry in os.scandir(top) if entry.name in (TREE, TEMPORARY)]
@@ -49,7 +49,7 @@ def _scan(top: Path) -> dict[str, _State]:
         if not (is_folder and entry.name == _BYTECODE):
             found[entry.path[start:]] = _State.of(status)
         if is_folder:
-            with contextlib.suppress(OSError):  # a test has taken the permissions away, which its mode shows
+            with contextlib.suppress(OSError):  # A test has removed the permissions, and the mode shows that.
                 inner = list(os.scandir(entry.path))
                 pending += [each for each in inner if not (entry.name == _BYTECODE and each.name.endswith(".pyc"))]
     return found
@@ -65,7 +65,7 @@ def _copy_entry(source: Path, target: Path) -> None:
 
 
 def _encoded_like(original: bytes, text: str) -> bytes:
-    """In the encoding and with the line ends of `original`."""
+    """Encodes `text` with the encoding and the line ends of `original`."""
     encoding, _ = tokenize.detect_encoding(io.BytesIO(original).readline)
     is_crlf = original.partition(b"\n")[0].endswith(b"\r")
     return (text.replace("\n", "\r\n") if is_crlf else text).encode(encoding, "backslashreplace")
@@ -77,10 +77,10 @@ class PrivateCopy:
         shutil.copytree(snapshot.folder, folder, symlinks=True, copy_function=disk.copy_file)
         self._expected = _scan(folder)
         self._of_snapshot = dict(self._expected)
-        self._kept: set[str] = set()  # the entries that differ from the snapshot's, and are to stay so
+        self._kept: set[str] = set()  # These entries differ from the snapshot's, and `undo` keeps them so.
         self._shelf = folder / "kept"
         self.usual_bytes = disk.space_used(folder, 0, 1 << 60)
-        # Caches know a file by its size and the second in which it was written, so each mutant gets a second.
+        # Caches know a file by its size and the second in which it was written, so each write gets a new second.
         self._seconds = itertools.count(int(time.time()) + 2)
 
     def place_of(self, path: Path) -> Path:
@@ -90,7 +90,7 @@ class PrivateCopy:
         return self._snapshot.place_of(self._project.root / edit.unit.reference_path)
 
     def _write(self, path: Path, content: bytes) -> None:
-        """`path` is in the user's tree. A link at its place in the copy is replaced, and never followed."""
+        """Writes the copy of `path`, which is in the user's tree. A link at that place is replaced, never followed."""
         place = self.place_of(path)
         if not Path(os.path.realpath(place.parent)).is_relative_to(self.folder / TREE):
             raise HarnessError(f"{path} lies behind a link that leads out of the project. Give its real path.")
@@ -116,14 +116,14 @@ class PrivateCopy:
         if not (is_same_folder or (is_same_file and os.access(target, os.W_OK))):
             disk.remove(target)
         if name in self._kept:
-            target.parent.mkdir(exist_ok=True)  # it may be a folder of bytecode
+            target.parent.mkdir(exist_ok=True)  # The parent may be a folder of bytecode, which is not scanned.
         _copy_entry(source, target)
         if stat.S_ISDIR(expected.mode):
             target.chmod(stat.S_IMODE(expected.mode))
         self._expected[name] = _State.of(target.lstat())
 
     def undo(self, but_for: Iterable[Edit] = ()) -> None:
-        """The files of those edits may stay changed, since they are about to be written anew."""
+        """Undoes all changes, but may leave the files that `but_for` edits, as they are about to be rewritten."""
         found = _scan(self.folder)
         for edit in but_for:
             name = str(self.place_of(self._project.root / edit.unit.reference_path).relative_to(self.folder))
@@ -146,7 +146,7 @@ class PrivateCopy:
         return is_locked and state != self._expected.get(name)
 
     def keep_changes(self) -> None:
-        """Until `reset`, `undo` returns to the present state. A server's children need what its start has made."""
+        """Makes `undo` return to the present state until `reset`. A server's children need the files that it made."""
         found = _scan(self.folder)
         for name, state in found.items():
             if state != self._expected.get(name):

@@ -27,8 +27,6 @@ _MOST_FILES = 5000
 
 
 class _Mutmut(Struct):
-    """What is used of [tool.mutmut]."""
-
     source_paths: list[str] = []
     paths_to_mutate: list[str] = []
     only_mutate: list[str] = []
@@ -55,7 +53,7 @@ def _mutmut_settings(root: Path) -> _Mutmut:
     if not table and (root / "setup.cfg").is_file():
         path = root / "setup.cfg"
         table = ini_section(path, "mutmut") or {}
-    for key in ("paths_to_mutate", "tests_dir"):  # mutmut 2 had commas between these
+    for key in ("paths_to_mutate", "tests_dir"):  # In mutmut 2, commas separate these paths.
         if isinstance(table.get(key), str):
             table = table | {key: table[key].replace(",", "\n")}
     lines = {key: str.split(value, "\n") for key, value in table.items() if isinstance(value, str)}
@@ -64,7 +62,7 @@ def _mutmut_settings(root: Path) -> _Mutmut:
 
 
 def is_exercise_folder(folder: Path) -> bool:
-    """An ordinary project's [tool.mutagrade] holds only limits."""
+    """Returns whether [tool.mutagrade] holds more than `limits`, which is all that an ordinary project sets."""
     return bool(_tool_table(folder, "mutagrade").keys() - {"limits"})
 
 
@@ -77,7 +75,7 @@ def _existing(path: Path, advice: str) -> Path:
 
 
 def _tests_to_run(tests: Path | None, source: Path, root: Path) -> Path | None:
-    """Those that are named, or those of a folder that has its own, or None for what pytest finds from the root."""
+    """Returns the named tests, or a sub-project that has its own, or None for what pytest finds from the root."""
     if tests and "::" in tests.name:
         raise UsageError(f"{tests} names single tests. Give the file, and choose among them with -k in PYTEST_ADDOPTS.")
     if tests:
@@ -96,7 +94,7 @@ def _source_files(sources: Sequence[Path], tests: Path | None, patterns: tuple[s
 
 
 def _units(files: Sequence[Path], root: Path) -> tuple[list[Unit], list[str]]:
-    """Also says which files were left out."""
+    """Returns the units, and a note on each file that is left out because it cannot be read."""
     units, notes = [], []
     for file in files:
         path = file.relative_to(root).as_posix()
@@ -112,7 +110,7 @@ def _units(files: Sequence[Path], root: Path) -> tuple[list[Unit], list[str]]:
 
 
 def _root_holding(source: Path, tests: Path | None) -> Path:
-    """The tests must lie in the copy too, or their paths would lead back to the real source."""
+    """Returns a root that holds the tests too. Tests outside the copy would reach the real source by their paths."""
     root = root_of(source)
     if tests is None or not tests.exists() or tests.resolve().is_relative_to(root):
         return root
@@ -123,7 +121,7 @@ def _root_holding(source: Path, tests: Path | None) -> Path:
 
 
 def read_project(source: Path | None, tests: Path | None) -> Project:
-    """What is not given is found as mutmut and pytest would find it."""
+    """Reads the project. If the source or the tests are not given, they are found as mutmut and pytest would."""
     given = _existing(source or Path(), "Give a Python file or a package.")
     root = _root_holding(given, tests)
     mutmut, chosen = _mutmut_settings(root), _tests_to_run(tests, given, root)

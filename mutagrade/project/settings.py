@@ -1,4 +1,4 @@
-"""Reading an exercise's TOML files, with errors that name the file and the key."""
+"""Reads the settings of exercises and of pytest, with errors that name the file and the key."""
 
 import re
 import shlex
@@ -16,9 +16,9 @@ from ..source.syntax import explain_syntax_error, parse, read_text
 T = TypeVar("T")
 
 
-_parse_toml = lru_cache(maxsize=8)(tomllib.loads)  # one file holds the settings of several tools
+_parse_toml = lru_cache(maxsize=8)(tomllib.loads)  # One file holds the settings of several tools.
 TEST_FILE_PATTERNS = ("test_*.py", "*_test.py")
-# In pytest's order of precedence, each with the section that holds its settings.
+# The files are in pytest's order of precedence, each with the section that holds its settings.
 _FILES = {
     "pytest.toml": "pytest",
     ".pytest.toml": "pytest",
@@ -31,10 +31,10 @@ _FILES = {
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    """The result is shared, so it must not be changed."""
+    """Reads a TOML file. The result is shared, so it must not be changed."""
     try:
         return _parse_toml(read_text(path))
-    except ValueError as error:  # a TOMLDecodeError, or an integer with too many digits
+    except ValueError as error:  # This is a TOMLDecodeError, or an integer has too many digits.
         raise ExerciseError(f"{path} is not valid TOML: {error}") from error
     except RecursionError:
         raise ExerciseError(f"{path} is nested too deeply. Flatten its arrays and tables.") from None
@@ -66,7 +66,7 @@ def read_python(path: Path) -> str:
 
 
 def check_unit_path(unit: str, path: Path, key: str) -> None:
-    """`start` writes to this path, so it must stay inside the learner's folder."""
+    """Requires an importable relative path, because `start` writes to it and must stay inside the learner's folder."""
     if not unit.endswith(".py") or not all(map(str.isidentifier, PurePosixPath(unit).with_suffix("").parts)):
         raise ExerciseError(f"{path}: {key}: {unit!r} must be an importable relative path, like python/pkg/mod.py")
 
@@ -101,14 +101,14 @@ def ini_section(path: Path, section: str) -> dict[str, Any] | None:
 
 
 def find_config(tests: Path, top: Path | None = None) -> PytestConfig | None:
-    """The settings that `pytest TESTS` would use, looking no higher than `top`."""
+    """Returns the settings that `pytest TESTS` would use, looking no higher than `top`."""
     for folder in (tests, *tests.parents):
         for name, section in _FILES.items():
             path = folder / name
             if not path.is_file():
                 continue
             values = _toml_section(path, section) if path.suffix == ".toml" else ini_section(path, section)
-            if values is not None or "pytest" in name:  # pytest's own files count even when they are empty
+            if values is not None or "pytest" in name:  # The files named after pytest count even when empty.
                 return PytestConfig(path, values or {})
         if folder == top:
             break

@@ -1,4 +1,7 @@
-"""A copy's own repository, in which git sees the same files and history, and changes nothing of the user's."""
+"""The snapshot of a project from which each worker's private copy is made.
+
+It has its own repository, in which git sees the same files and history, and changes nothing of the user's.
+"""
 
 import contextlib
 import hashlib
@@ -20,20 +23,20 @@ from .model import Project
 # These are large, or tie a repository to other work trees.
 _LEFT_OUT = ("objects", "lfs", "modules", "worktrees", "annex", "commondir", "gitdir")
 _OTHER_WORK_TREE = re.compile(rb"^\s*(worktree\s*=.*|bare\s*=\s*true\s*)$", re.MULTILINE | re.IGNORECASE)
-# A private copy has these three side by side.
+# A private copy has these three folders side by side.
 TREE, ENVIRONMENT, TEMPORARY = "tree", "env", "tmp"
 _CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis")
 _LEVELS_ABOVE = 3
-_MOST_FILES, _MOST_BYTES = 5_000, 256 << 20  # of data in one folder, beyond which it is linked and not copied
+_MOST_FILES, _MOST_BYTES = 5_000, 256 << 20  # A folder with more data than this is linked and not copied.
 
 
 def _followed(pointer: Path) -> Path:
-    """The folder that a file such as `commondir` names."""
+    """Returns the folder that a file such as `commondir` names."""
     return (pointer.parent / os.fsdecode(pointer.read_bytes()).removeprefix("gitdir:").strip()).resolve()
 
 
 def _copy_repository(dot_git: Path, target: Path) -> None:
-    """`dot_git` is a folder, or the file that a linked work tree or a submodule has. The objects are borrowed."""
+    """Copies a repository but shares its objects. In a linked work tree or a submodule, `dot_git` is a file."""
     own = dot_git if dot_git.is_dir() else _followed(dot_git)
     if not own.is_dir():
         copy_file(dot_git, target)
@@ -57,7 +60,7 @@ def _copy_repository(dot_git: Path, target: Path) -> None:
 
 
 def _ignore_links(work_tree: Path, links: Iterable[Path]) -> None:
-    """A pattern for a folder, such as `.venv/`, does not match the link that stands for it."""
+    """Makes git ignore these links, since a pattern for a folder, such as `.venv/`, does not match a link to it."""
     patterns = [re.sub(r"[][*?\\ ]", r"\\\g<0>", link.relative_to(work_tree).as_posix()) for link in links]
     if patterns and (work_tree / ".git").is_dir():
         (work_tree / ".git/info").mkdir(exist_ok=True)
@@ -88,7 +91,7 @@ def _repository_of(root: Path) -> Path | None:
 
 
 def _highest_neighbour(tree: Path) -> Path:
-    """The highest folder that the tests may reach by `..`, as in a monorepo that has no repository."""
+    """Returns the highest folder that the tests may reach by `..`, as in a monorepo that has no repository."""
     top = tree.parent
     for folder in tree.parents[1:_LEVELS_ABOVE]:
         if Path.home().is_relative_to(folder) or Path(tempfile.gettempdir()).resolve().is_relative_to(folder):
@@ -98,7 +101,7 @@ def _highest_neighbour(tree: Path) -> Path:
 
 
 def _link(link: Path, target: Path | str, original: Path) -> None:
-    """Where links cannot be made, as on Windows without that right, a file is copied and a folder is left out."""
+    """Makes a link. Where that fails, as on Windows without the right, a file is copied and a folder is left out."""
     try:
         link.symlink_to(target, target_is_directory=original.is_dir())
     except OSError:
@@ -107,7 +110,7 @@ def _link(link: Path, target: Path | str, original: Path) -> None:
 
 
 class Snapshot:
-    """`tree` is copied. The folders above it, up to `top`, hold links to their other entries, so that `..` works."""
+    """A copy of `tree`. The folders above it, up to `_top`, hold links to their other entries, so that `..` works."""
 
     def __init__(self, project: Project, interpreter: Interpreter, folder: Path, left_out: Collection[Path]) -> None:
         self.folder, self._left_out = folder, left_out
@@ -127,7 +130,7 @@ class Snapshot:
         ]
         needed += (root / path for path in project.writable)
         self._needed = {each for path in needed for each in (path, *path.parents)}
-        self.linked: list[Path] = []  # what the tree holds, and a copy can only read
+        self.linked: list[Path] = []  # These entries are linked and not copied, so tests can only read them.
         try:
             self._make_frame(repository)
             self._copy_folder(self.tree)
@@ -138,7 +141,7 @@ class Snapshot:
             raise HarnessError(f"cannot copy {self.tree} to {folder.parent.parent}: {error}. {fix}") from error
 
     def place_of(self, path: Path, copy: Path | None = None) -> Path:
-        """Where a path of the tree lies in the snapshot, or in the private copy that has the folder `copy`."""
+        """Returns where a path of the tree lies in the snapshot, or in the private copy at `copy`."""
         return (copy or self.folder) / TREE / path.relative_to(self._top)
 
     def _make_frame(self, repository: Path | None) -> None:
@@ -156,7 +159,7 @@ class Snapshot:
                             self.place_of(entry).symlink_to(entry, target_is_directory=entry.is_dir())
 
     def _link_inside(self, path: Path, target: Path) -> None:
-        """The link is relative, so that in each copy it leads to that copy's own."""
+        """Makes a relative link, so that in each private copy it leads to that copy's own file."""
         place = self.place_of(path)
         _link(place, os.path.relpath(target, place.parent), path)
 
@@ -188,7 +191,7 @@ class Snapshot:
             self.linked.append(path)
             self._link_inside(path, self.folder / ENVIRONMENT)
         elif not (path.is_file() or path.is_dir()):
-            return  # a socket or a pipe
+            return  # Sockets and pipes are left out.
         elif self._is_only_linked(path):
             self.linked.append(path)
             _link(self.place_of(path), path, path)
@@ -201,7 +204,7 @@ class Snapshot:
     def _copy_folder(self, folder: Path) -> None:
         for path in sorted(folder.iterdir()):
             if not (path.name in _CACHES or path in self._left_out or is_mutmuts_copy(path)):
-                with contextlib.suppress(FileNotFoundError):  # an editor has just removed it
+                with contextlib.suppress(FileNotFoundError):  # An editor may have just removed it.
                     self._copy_entry(path)
         # A checkout may be read-only, and its mutants still have to be written.
         self.place_of(folder).chmod(
@@ -209,7 +212,7 @@ class Snapshot:
         )
 
     def add(self, path: Path, text: str) -> None:
-        """As if the tree had that file too."""
+        """Adds a file to the snapshot, as if the user's tree had it at `path`."""
         place = self.place_of(path)
         if not Path(os.path.realpath(place)).is_relative_to(self.folder):
             raise UsageError(f"{path} lies in a folder that the tests only read. Choose a path among the tests.")
@@ -217,7 +220,7 @@ class Snapshot:
         place.write_bytes(text.encode())
 
     def digest(self) -> str:
-        """Of all that was copied. git rewrites its index without a change of meaning, so that is left out."""
+        """Hashes all that was copied, except git's index, which git rewrites without a change of meaning."""
         hasher = hashlib.sha256()
         for parent, folders, names in os.walk(self.place_of(self.tree)):
             folders.sort()

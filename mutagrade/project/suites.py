@@ -22,10 +22,10 @@ from ..source.syntax import read_text, try_parse
 from .model import Project, Suite, configured
 from .settings import find_config
 
-# Patterns and not a parser, as this runs for every cached result too.
+# Patterns are used in place of a parser, as this runs for every cached result too.
 _IMPORTED = re.compile(r"^[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., \t]+))", re.MULTILINE)
 _QUOTED = re.compile(r""""([^"\n]{1,300})"|'([^'\n]{1,300})'""")
-# Comments, docstrings, and the paths that pytest is told to leave alone. Other long strings match too, and are kept.
+# This strips comments, docstrings and the paths that pytest is told to ignore. Other long strings are kept.
 _PROSE = re.compile(r'^[ \t]*(?:#.*|collect_ignore.*|"""[\s\S]*?""")|("""[\s\S]*?""")', re.MULTILINE)
 _PLACEHOLDER = re.compile(r"\{[^{}/]*\}|%\d*[sd]")
 _MAY_HOLD_SOLUTIONS = (".py", ".patch", ".ipynb", ".zip", ".whl", ".html")
@@ -36,7 +36,6 @@ _HARNESS = Path(__file__).resolve().parents[1]
 
 
 def test_files(suite: Suite) -> list[Path]:
-    """The files that pytest collects."""
     return [
         file
         for path in map(Path, suite.paths)
@@ -46,13 +45,13 @@ def test_files(suite: Suite) -> list[Path]:
 
 
 def conftests_above(paths: Iterable[Path], root: Path) -> list[Path]:
-    """The conftest.py files that pytest loads on its way from `root` down to `paths`."""
+    """Returns the conftest.py files that pytest loads on its way from `root` down to `paths`."""
     folders = dict.fromkeys(folder for path in paths for folder in path.parents if folder.is_relative_to(root))
     return [folder / "conftest.py" for folder in folders if (folder / "conftest.py").is_file()]
 
 
 def _top_of(tests: Path) -> Path:
-    """The highest folder that conftests and packages tie the tests to."""
+    """Returns the highest folder that conftests and packages tie the tests to."""
     top = tests if tests.is_dir() else tests.parent
     while top != top.parent and any((top.parent / name).is_file() for name in ("conftest.py", "__init__.py")):
         top = top.parent
@@ -60,7 +59,7 @@ def _top_of(tests: Path) -> Path:
 
 
 def user_suite(project: Project, path: Path) -> Suite:
-    """The tests at `path`, as `pytest PATH` would run them here, with the project's import paths and environment."""
+    """Returns the suite that `pytest PATH` would run here, with the project's import paths and environment."""
     if not path.exists():
         raise UsageError(f"{path} does not exist. Give a test file or a folder of tests.")
     if path.is_file() and path.suffix != ".py":
@@ -85,7 +84,7 @@ def user_suite(project: Project, path: Path) -> Suite:
 
 
 def suite_trees(suite: Suite) -> list[ast.Module]:
-    """The tests, with the helpers among them and the conftests above them."""
+    """Parses the tests, the helpers among them and the conftests above them."""
     paths = [Path(path) for path in suite.paths]
     files = [*(file for path in paths for file in files_under(path)), *conftests_above(paths, Path(suite.root))]
     return [tree for file in files if file.suffix == ".py" and (tree := try_parse(read_text(file)))]
@@ -93,9 +92,9 @@ def suite_trees(suite: Suite) -> list[ast.Module]:
 
 class NamedFiles(NamedTuple):
     imported: tuple[Path, ...]
-    opened: tuple[Path, ...]  # named in a string; of two with one name, the first is the one in the working folder
-    found: tuple[Path, ...]  # further down, by code that searches folders
-    beside_units: dict[str, tuple[str, ...]]  # by module: the data files that its reference names beside itself
+    opened: tuple[Path, ...]  # Strings name these. If two share a name, the one in the working folder is first.
+    found: tuple[Path, ...]  # Code that searches folders finds these further down.
+    beside_units: dict[str, tuple[str, ...]]  # This maps a module to the data files that it names beside itself.
 
     @property
     def paths(self) -> list[Path]:
@@ -106,7 +105,7 @@ class NamedFiles(NamedTuple):
 def _is_data_pattern(part: str) -> bool:
     if "*" not in part:
         return False
-    has_suffix = re.fullmatch(r"[\w*?.-]*\.\w+", part)  # without one, it could be any text
+    has_suffix = re.fullmatch(r"[\w*?.-]*\.\w+", part)  # Without a suffix, it could be any text.
     may_find_solutions = part.startswith("*") and part.endswith(_MAY_HOLD_SOLUTIONS)
     return bool(has_suffix) and not may_find_solutions
 
@@ -126,7 +125,8 @@ class _Names:
             self._modules.update(re.findall(r"(?:^|,)\s*(\w+)", package or modules))
         strings = "/".join({double or single for double, single in _QUOTED.findall(code)})
         parts = set(_PLACEHOLDER.sub("*", strings).replace("\\", "/").split("/"))
-        if ("dir(" in code or "walk(" in code) and _LISTS_FOLDERS.search(code):  # as in `name.endswith(".txt")`
+        # Code that lists a folder may pick files with `name.endswith(".txt")`.
+        if ("dir(" in code or "walk(" in code) and _LISTS_FOLDERS.search(code):
             parts |= {f"*{part}" for part in parts if part.startswith(".")}
         patterns = set(filter(_is_data_pattern, parts))
         self._patterns |= patterns
@@ -146,7 +146,7 @@ class _Names:
         return name in self._files or any(fnmatchcase(name, pattern) for pattern in self._patterns)
 
     def found_below(self, top: Path, private: Collection[Path]) -> Iterator[Path]:
-        """A test that loops over the files it finds would pass if there were none."""
+        """Yields the files that a recursive search would find. A test that loops over them would pass without them."""
         if not self._deep_patterns:
             return
         for folder, folders, files in islice(os.walk(top), _MOST_FOLDERS_SEARCHED):
@@ -158,8 +158,6 @@ class _Names:
 
 
 class _Listing:
-    """What lies in some folders, less what is private."""
-
     def __init__(self, folders: Iterable[Path], private: Iterable[Path]) -> None:
         readable = [folder for folder in dict.fromkeys(folders) if folder.is_dir() and os.access(folder, os.R_OK)]
         self._entries = [(folder, entry.name) for folder in readable for entry in sorted(folder.iterdir())]
@@ -188,7 +186,7 @@ def _beside_units(project: Project) -> dict[str, tuple[str, ...]]:
 
 
 def files_named_by(project: Project, suite: Suite, hidden: Iterable[Path]) -> NamedFiles:
-    """A search for data never enters a folder in `hidden`."""
+    """Returns the files that the suite and the reference name. A search for data never enters a folder in `hidden`."""
     root, tests = Path(suite.root), [Path(path) for path in suite.paths]
     down_to_tests = [
         folder for path in tests for folder in (*reversed(path.parents), path) if folder.is_relative_to(root)

@@ -11,9 +11,9 @@ _LINE = re.compile(r"^line (\d+)")
 
 
 class Cell(NamedTuple):
-    number: int  # among all the notebook's cells, from 1
-    code: str  # whole lines; commented out if there is a problem
-    problem: str = ""  # why it is left out
+    number: int  # It counts all the notebook's cells, from 1.
+    code: str  # The code is whole lines, and is commented out if there is a problem.
+    problem: str = ""  # This says why the cell is left out.
 
     def left_out(self, problem: str) -> "Cell":
         return Cell(self.number, re.sub(r"^(?=.)", "# ", self.code.replace("\0", ""), flags=re.MULTILINE), problem)
@@ -32,7 +32,7 @@ def is_notebook(text: str) -> bool:
 
 
 def cells_in(text: str) -> Iterator[Cell]:
-    """Nothing for a plain module."""
+    """Yields the cells of a notebook's text, and nothing for a plain module."""
     if is_notebook(text):
         _, *parts = _HEADING.split(text)
         for number, problem, code in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
@@ -40,7 +40,7 @@ def cells_in(text: str) -> Iterator[Cell]:
 
 
 def line_name(text: str, line: int) -> str:
-    """`line 12`, or in a notebook `cell 3, line 2`."""
+    """Returns `line 12`, or `cell 3, line 2` if the text is a notebook."""
     above = text.split("\n")[: line - 1] if is_notebook(text) else []
     for distance, each in enumerate(reversed(above), 1):
         if heading := _HEADING.match(each + "\n"):
@@ -49,5 +49,5 @@ def line_name(text: str, line: int) -> str:
 
 
 def with_line_named(message: str, text: str) -> str:
-    """For a message that may begin with a line of `text`."""
+    """Rewrites a leading `line N` in the message as a cell and a line, if `text` is a notebook."""
     return _LINE.sub(lambda match: line_name(text, int(match[1])), message)

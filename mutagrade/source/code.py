@@ -8,7 +8,7 @@ from typing import Literal, Self
 from msgspec import Struct
 
 Which = Literal["named", "generated", "all"]
-LEARNED = "learned"  # the set of the mutants that come from a class
+LEARNED = "learned"  # This names the set of mutants that come from students' submissions.
 
 
 class Source(Struct, frozen=True):
@@ -17,8 +17,8 @@ class Source(Struct, frozen=True):
     module: str
     text: str
     is_package: bool = False
-    is_helper: bool = False  # not a unit, but imported by one
-    is_lent: bool = False  # a reference among a learner's modules, whose lines are never shown
+    is_helper: bool = False  # A helper is not a unit, but a unit imports it.
+    is_lent: bool = False  # A lent module is a reference among a learner's modules. Its lines are never shown.
 
     @property
     def filename(self) -> str:
@@ -32,13 +32,13 @@ class Candidate(Struct, frozen=True):
     sources: tuple[Source, ...]
 
     def overlaid(self, name: str, sources: Iterable[Source]) -> "Candidate":
-        """This candidate with `sources` in place of its modules of the same names."""
+        """Returns this candidate with `sources` in place of its modules of the same names."""
         merged = {source.module: source for source in (*self.sources, *sources)}
         return Candidate(name, tuple(merged.values()))
 
 
 def module_name(unit_path: str) -> str:
-    """`python/tinyllm/autograd/graph.py` is imported as `tinyllm.autograd.graph`."""
+    """Returns the name to import a unit by, such as `tinyllm.graph` for `python/tinyllm/graph.py`."""
     parts = PurePosixPath(unit_path.removeprefix("python/")).with_suffix("").parts
     return ".".join(parts[:-1] if parts[-1] == "__init__" else parts)
 
@@ -57,19 +57,19 @@ class Predecessor(Struct, frozen=True):
 class Unit(Struct, frozen=True):
     """A file under test, which in an exercise the learner writes."""
 
-    path: str  # in the learner's folder
-    reference: str  # without SOLUTION markers
-    reference_path: str  # in the exercise's folder
-    stubs: tuple[str, ...]  # `start` writes the first; each of them means "not started"
+    path: str  # The path is relative to the learner's folder.
+    reference: str  # The SOLUTION markers are removed from this text.
+    reference_path: str  # The path is relative to the project's root.
+    stubs: tuple[str, ...]  # `start` writes the first. A file that matches any of them is not started.
     contract: str | None
-    aliases: tuple[str, ...] = ()  # further names that tests import it by
-    is_superseded: bool = False  # a later exercise upgrades it, and the contract describes that version
-    own_lines: frozenset[int] | None = None  # where in `reference` to generate mutants; None for everywhere
-    marker_lines: tuple[int, ...] = ()  # the lines of the file on disk that `reference` lacks
-    has_authors_stub: bool = False  # it may be any code, even a working solution
-    has_derived_contract: bool = False  # its author wrote none, so only the names in it are owed
-    contract_path: str = ""  # in a course's folder
-    predecessor: Predecessor | None = None  # if this exercise upgrades the unit
+    aliases: tuple[str, ...] = ()  # Tests may also import the unit by these names.
+    is_superseded: bool = False  # A later exercise upgrades it, and the contract describes that version.
+    own_lines: frozenset[int] | None = None  # Mutants are generated on these lines, or on all if it is None.
+    marker_lines: tuple[int, ...] = ()  # The file on disk has markers on these lines, which `reference` lacks.
+    has_authors_stub: bool = False  # An author's stub may be any code, even a working solution.
+    has_derived_contract: bool = False  # The author wrote no contract, so only its names are required.
+    contract_path: str = ""  # The path is relative to the course's folder.
+    predecessor: Predecessor | None = None  # It is set only if this exercise upgrades the unit.
 
     @property
     def module(self) -> str:
@@ -77,7 +77,7 @@ class Unit(Struct, frozen=True):
 
     @property
     def import_name(self) -> str:
-        """The name that the exercise's own tests import it by."""
+        """Returns the name that the exercise's own tests import it by."""
         return module_name(self.reference_path) if self.aliases else self.module
 
     def line_on_disk(self, line: int) -> int:
@@ -88,30 +88,29 @@ class Unit(Struct, frozen=True):
 
 
 def _shared_length(one: str, other: str) -> int:
-    """The length of the longest start that both have."""
     lengths = range(1, min(len(one), len(other)) + 1)
     return bisect_left(lengths, True, key=lambda length: one[:length] != other[:length])
 
 
 def differing_span(before: str, after: str) -> tuple[int, int, str]:
-    """The start and end of the one span of `before` to replace, and what goes there. It holds a character at least."""
+    """Returns the start, end and replacement of the span that differs. It is empty only if `before` is empty."""
     start = min(_shared_length(before, after), max(len(before) - 1, 0))
     tail = min(_shared_length(before[start:][::-1], after[start:][::-1]), max(len(before) - start - 1, 0))
     return start, len(before) - tail, after[start : len(after) - tail]
 
 
 class Edit(Struct, frozen=True):
-    """`unit.reference[start:end]`, replaced."""
+    """A replacement for `unit.reference[start:end]`."""
 
     unit: Unit
     start: int
     end: int
     replacement: str
-    function: str = ""  # `Class.method`, for a generated mutant
+    function: str = ""  # A generated mutant names the function here, as in `Class.method`.
 
     @classmethod
     def between(cls, unit: Unit, text: str) -> Self:
-        """The smallest edit that turns the reference into `text`."""
+        """Returns the smallest edit that turns the reference into `text`."""
         return cls(unit, *differing_span(unit.reference, text))
 
     @property
@@ -120,7 +119,7 @@ class Edit(Struct, frozen=True):
 
     @property
     def line(self) -> int:
-        """Numbered as in the file on disk."""
+        """Returns the edit's line number in the file on disk, which still has its markers."""
         return self.unit.line_on_disk(self.reference_line)
 
     @property
@@ -129,7 +128,7 @@ class Edit(Struct, frozen=True):
 
 
 def edited(edits: Sequence[Edit]) -> str:
-    """The text of one unit after all these edits, which must not overlap."""
+    """Returns the text of one unit after all these edits, which must not overlap."""
     text = edits[0].unit.reference
     for edit in sorted(edits, key=lambda each: each.start, reverse=True):
         text = text[: edit.start] + edit.replacement + text[edit.end :]
@@ -140,20 +139,20 @@ class Mutant(Struct, frozen=True):
     """The reference with a planted bug."""
 
     id: str
-    edits: tuple[Edit, ...]  # one for each unit that it changes
+    edits: tuple[Edit, ...]  # There is one edit for each unit that the mutant changes.
     origin: Literal["named", "generated"] = "named"
     group: str = "named"
     name: str = ""
     symptom: str = ""
     hint: str = ""
     designated: str | None = None
-    fails_with: str = ""  # text from the designated test's failure: the reason it must die for
+    fails_with: str = ""  # The designated test's failure must contain this text.
     required: bool = False
-    defect: str = ""  # why it cannot be built, such as a patch that does not apply
-    private: str = ""  # what the bug is, in words for the author alone
-    is_borrowed: bool = False  # from another exercise, with --with
+    defect: str = ""  # This says why the mutant cannot be built, such as a patch that does not apply.
+    private: str = ""  # This describes the bug, and only the author sees it.
+    is_borrowed: bool = False  # A borrowed mutant comes from another exercise, through --with.
     modules: tuple[Source, ...] = ()  # A student's wrong program has these whole modules in place of edits.
-    least_seconds: float | None = None  # A test on it gets this much time, if not the project's usual.
+    least_seconds: float | None = None  # If it is set, it replaces the project's least time for a test.
 
     @property
     def sources(self) -> tuple[Source, ...]:
@@ -165,6 +164,6 @@ def is_generated_id(name: str) -> bool:
 
 
 def edits_from(changed: Iterable[Source], units: Iterable[Unit]) -> tuple[Edit, ...]:
-    """The edits that give the `changed` modules. Of two units with one name, the later counts."""
+    """Returns the edits that give the `changed` modules. If two units have one name, the later counts."""
     by_module = {unit.module: unit for unit in units}
     return tuple(Edit.between(by_module[source.module], source.text) for source in changed)

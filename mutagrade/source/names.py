@@ -15,7 +15,7 @@ from .syntax import replace_nodes, try_parse
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 ReadText = Callable[[PurePosixPath], str | None]
 MAX_HELPERS = 500
-PRIVATE_PACKAGES = {"impl", "mutants"}  # an exercise's own, which no solution may import
+PRIVATE_PACKAGES = {"impl", "mutants"}  # These belong to the exercise, and no solution may import them.
 # Python finds these before it looks beside a script, so no helper can stand in for them.
 _ALWAYS_LOADED = {*sys.builtin_module_names, "abc", "codecs", "encodings", "io", "os", "site", "stat", "__future__"}
 _NEVER_HELPERS = {*_ALWAYS_LOADED, *PRIVATE_PACKAGES, "mutagrade"}
@@ -24,7 +24,7 @@ _NEVER_HELPERS_OF_A_REFERENCE = {*sys.stdlib_module_names, "mutants", "strategie
 
 
 def bound_names(statements: Iterable[ast.stmt]) -> dict[str, ast.stmt]:
-    """The names that these statements define or assign, also under an `if` or a `try`, with the last to do so."""
+    """Maps each name that these statements bind, also under an `if` or a `try`, to the last statement to bind it."""
     names: dict[str, ast.stmt] = {}
     for statement in statements:
         if isinstance(statement, Function | ast.ClassDef):
@@ -40,7 +40,7 @@ def bound_names(statements: Iterable[ast.stmt]) -> dict[str, ast.stmt]:
 
 
 def _certain_nodes(node: ast.AST) -> Iterator[ast.AST]:
-    """All but the imports that a `try` makes optional."""
+    """Walks the tree, skipping each `try` that tolerates a failed import."""
     yield node
     handlers = "".join(map(ast.dump, node.handlers)) if isinstance(node, ast.Try) else ""
     is_optional = ("ImportError" in handlers or "ModuleNotFoundError" in handlers) and "Raise(" not in handlers
@@ -49,10 +49,10 @@ def _certain_nodes(node: ast.AST) -> Iterator[ast.AST]:
 
 
 def names_used_from(tree: ast.Module, *, for_certain: bool) -> dict[str, set[str]]:
-    """For each module that `tree` imports, the names that it takes from it. After `import *`, that is any name."""
+    """Maps each module that `tree` imports to the names used from it. After `import *`, every name counts."""
     nodes = list(_certain_nodes(tree) if for_certain else ast.walk(tree))
     used: dict[str, set[str]] = {}
-    modules: dict[str, str] = {}  # by the name that it has here
+    modules: dict[str, str] = {}  # The key is the module's local name.
     for node in nodes:
         if isinstance(node, ast.Import):
             for alias in node.names:
@@ -71,11 +71,11 @@ def names_used_from(tree: ast.Module, *, for_certain: bool) -> dict[str, set[str
 
 
 class Usage(NamedTuple):
-    """What a suite's text shows of a unit."""
+    """The names of a unit that a suite's source uses."""
 
     names: set[str]
-    members: set[str]  # of any object
-    attributes: set[str]  # those of the members that are read, and not called
+    members: set[str]  # These are the public attributes used on any object.
+    attributes: set[str]  # These are the members that are read and not called.
 
 
 def usage_of(trees: Sequence[ast.Module], module_names: Collection[str]) -> Usage:
@@ -96,7 +96,7 @@ def usage_of(trees: Sequence[ast.Module], module_names: Collection[str]) -> Usag
 
 
 def imported_names(tree: ast.Module, package: str = "") -> Iterator[str]:
-    """Every dotted name that `tree` imports. `from a import b` gives a and a.b, as b may be a module."""
+    """Yields every dotted name that `tree` imports. `from a import b` gives a and a.b, as b may be a module."""
     for node in statements_in(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
@@ -109,7 +109,7 @@ def imported_names(tree: ast.Module, package: str = "") -> Iterator[str]:
 
 
 def with_packages(name: str) -> list[str]:
-    """`a.b.c` gives a, a.b and a.b.c."""
+    """Returns a, a.b and a.b.c for `a.b.c`."""
     parts = name.split(".")
     return [".".join(parts[:length]) for length in range(1, len(parts) + 1)]
 
@@ -119,7 +119,7 @@ def _package_of(source: Source) -> str:
 
 
 def with_absolute_imports(source: Source) -> Source:
-    """A learner's file may lie in a package of their own, which is not there when it is imported as the unit."""
+    """Makes relative imports absolute where they reach a learner's own package, which the unit does not have."""
     tree = try_parse(source.text) if "from ." in source.text else None
     depth = len(with_packages(package)) if (package := _package_of(source)) else 0
     replacements: dict[ast.stmt, str] = {}
@@ -132,12 +132,12 @@ def with_absolute_imports(source: Source) -> Source:
 
 
 def _places(name: str, unit: Source, path: PurePosixPath) -> Iterator[PurePosixPath]:
-    """Where the module `name` may lie, without a suffix, given that `unit` lies at `path`."""
+    """Yields the paths, without a suffix, where the module `name` may lie, given that `unit` lies at `path`."""
     nested = PurePosixPath(unit.filename).parts
     if path.parts[-len(nested) :] == nested:
         yield PurePosixPath(*path.parts[: -len(nested)], *name.split("."))
         if name.partition(".")[0] in sys.stdlib_module_names:
-            return  # inside a package, a neighbour hides no library
+            return  # Inside a package, a neighbour hides no library.
     if name.startswith("impl.") and path.parts[0] == "impl":
         yield PurePosixPath(*name.split("."))
     package = unit.module.rpartition(".")[0]
@@ -169,7 +169,7 @@ def helpers_of(
     is_reference: bool = False,
     homes: Mapping[str, PurePosixPath] | None = None,
 ) -> list[Source]:
-    """The files that `unit` imports, directly or not, except modules named in `taken`.
+    """Returns the files that `unit` imports, directly or not, except modules named in `taken`.
 
     `homes` has the folder to look in for a top-level name that is not beside the unit.
     """

@@ -18,22 +18,22 @@ _Function = ast.FunctionDef | ast.AsyncFunctionDef
 class Statement(NamedTuple):
     first: int
     last: int
-    body: int  # the line of the first statement inside it, or else the line after it
+    body: int  # This is the line of its first inner statement, or else the line after it.
     is_function: bool
 
 
 class Definition(NamedTuple):
     """A top-level function or a method."""
 
-    owner: str  # its class, if any
+    owner: str  # This is the name of its class, or empty for a function.
     name: str
-    first: int  # with its decorators
+    first: int  # The decorators count as part of the definition.
     last: int
     body: int
 
 
 def statements_in(node: ast.AST) -> Iterator[ast.AST]:
-    """Like ast.walk, but far quicker, as it enters no expression."""
+    """Walks the tree as `ast.walk` does, but far more quickly, as it enters no expression."""
     pending = deque([node])
     while pending:
         node = pending.popleft()
@@ -54,7 +54,7 @@ def _body_line(node: ast.stmt) -> int:
 
 
 def statements_of(tree: ast.Module) -> list[Statement]:
-    """Each comes after those around it. A docstring is left out, as part of the definition that it describes."""
+    """Returns the statements, outer before inner, without the docstrings of functions and classes."""
     nodes = [node for node in statements_in(tree) if isinstance(node, ast.stmt)]
     described = [node for node in nodes if isinstance(node, _Function | ast.ClassDef)]
     docstrings = {node.body[0] for node in described if ast.get_docstring(node, clean=False) is not None}
@@ -77,7 +77,7 @@ def definitions_of(tree: ast.Module) -> list[Definition]:
 
 
 def _main() -> None:
-    """Reads a list of texts. Prints the statements and definitions of each, or why it is no Python."""
+    """Reads a JSON list of texts, and prints the statements and definitions of each, or why it does not parse."""
     warnings.simplefilter("ignore")
     outlines: list[object] = []
     for text in json.load(sys.stdin):

@@ -23,7 +23,7 @@ class PatchError(Exception):
 
 
 def _find(lines: list[str], wanted: list[str], near: int, earliest: int) -> int | None:
-    """The start of `wanted` that is closest to `near`. Trailing white space does not count."""
+    """Returns the start of the match for `wanted` that is closest to `near`, ignoring trailing white space."""
     have, want = [line.rstrip() for line in lines], [line.rstrip() for line in wanted]
     starts = [at for at in range(earliest, len(have) - len(want) + 1) if have[at : at + len(want)] == want]
     return min(starts, key=lambda start: abs(start - near), default=None)
@@ -31,8 +31,8 @@ def _find(lines: list[str], wanted: list[str], near: int, earliest: int) -> int 
 
 def _apply_hunks(hunks: "PatchedFile", text: str, path: str) -> str:
     lines = split_lines(text)
-    offset = 0  # how far the lines now lie from where the patch expects them
-    earliest = 0  # hunks come in order and never overlap
+    offset = 0  # The lines now lie this far from where the patch expects them.
+    earliest = 0  # Hunks come in order and never overlap.
     for number, hunk in enumerate(hunks, 1):
         old = [line.value for line in hunk.source_lines()]
         new = [line.value.rstrip("\n") + "\n" for line in hunk.target_lines()]
@@ -48,13 +48,13 @@ def _apply_hunks(hunks: "PatchedFile", text: str, path: str) -> str:
 
 
 def apply_patch(patch: str, references: Mapping[str, str], default: str) -> tuple[Source, ...]:
-    """The changed units. `references` maps unit paths to text; a file named otherwise means `default`."""
-    from unidiff.errors import UnidiffParseError  # loaded only where there are patches
+    """Returns the patched units. `references` maps unit paths to text, and any other path stands for `default`."""
+    from unidiff.errors import UnidiffParseError  # It is loaded only if there are patches.
     from unidiff.patch import PatchSet
 
     try:
         files = [file for file in PatchSet(patch) if len(file)]
-    except (UnidiffParseError, ValueError) as error:  # ValueError: a line number with too many digits
+    except (UnidiffParseError, ValueError) as error:  # A line number with too many digits raises ValueError.
         raise PatchError(f"it is not a unified diff ({str(error).strip()})") from error
     changed: dict[str, str] = {}
     for file in files:
@@ -76,7 +76,7 @@ def _git(root: Path, *arguments: str) -> "subprocess.CompletedProcess[bytes]":
 
 
 def _fork_point(root: Path, revision: str) -> str:
-    """So that what others have added to a branch since does not count as a change here."""
+    """Returns the merge base with HEAD, so that later commits on `revision` do not count as changes here."""
     found = _git(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
     if found.returncode:
         cause = found.stderr.decode(errors="replace").strip().removeprefix("fatal: ") or "git has no such revision"
@@ -106,12 +106,12 @@ def _changed_lines(root: Path, commit: str) -> dict[str, set[int]]:
 
 
 def _unquoted(name: str) -> str:
-    """git writes a name with unusual characters as C would."""
+    """Undoes the C-style quoting that git gives to a name with unusual characters."""
     return os.fsdecode(ast.literal_eval(f"b{name}")) if name.startswith('"') else name
 
 
 def only_changed(root: Path, units: Sequence[Unit], revision: str) -> tuple[Unit, ...]:
-    """Keeps mutants to the lines that are new or changed, committed or not. An untracked file is new as a whole."""
+    """Restricts mutants to new or changed lines, committed or not. All the lines of an untracked file are new."""
     changed = _changed_lines(root, _fork_point(root, revision))
     tracked = set(os.fsdecode(_git(root, "ls-files", "-z").stdout).split("\0"))
 

@@ -14,10 +14,10 @@ _COMPILED_IN = re.compile(r"\byield\b|:=")
 
 
 class Site(NamedTuple):
-    """The lines of a unit's `reference` of which one must run for an edit to matter."""
+    """The lines of a unit's reference, one of which must run for an edit to take effect."""
 
     lines: range
-    # For an edit to a function's defaults or docstring: its body, without which the edit usually does nothing.
+    # An edit to a function's defaults or docstring usually has no effect unless these lines, its body, run too.
     uses: range = range(0)
 
 
@@ -26,7 +26,7 @@ class Outline:
 
     def __init__(self, statements: Sequence[Statement], definitions: Sequence[Definition]) -> None:
         self._definitions = {line: each for each in definitions for line in range(each.first, each.last + 1)}
-        self._around: dict[int, list[Statement]] = {}  # the innermost last
+        self._around: dict[int, list[Statement]] = {}  # The innermost statement comes last.
         for statement in statements:
             for line in range(statement.first, statement.last + 1):
                 self._around.setdefault(line, []).append(statement)
@@ -45,7 +45,7 @@ class Outline:
             return Site(range(definition.body, definition.last + 1))
         if statement.is_function:
             return Site(range(statement.first, statement.first + 1), range(statement.body, statement.last + 1))
-        if last >= statement.body:  # on a later clause, such as `case` or `except`
+        if last >= statement.body:  # The edit is on a later clause, such as `case` or `except`.
             return Site(range(statement.first if last > first else first, last + 1))
         return Site(range(statement.first, statement.body))
 

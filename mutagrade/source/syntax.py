@@ -12,14 +12,14 @@ from pathlib import Path
 
 from ..errors import ExerciseError
 
-# Unicode's categories for opening and closing quotes, spaces, invisible marks, dashes and mathematical signs.
+# These are Unicode's categories for quotes, spaces, invisible marks, dashes and mathematical signs.
 _TYPOGRAPHIC_CATEGORIES = ("Pi", "Pf", "Zs", "Cf", "Pd", "Sm")
-_LONGEST_KEPT = 20_000  # characters, since a tree takes a hundred times the memory of its text
-_PARSING = threading.Lock()  # the warning filters are global
+_LONGEST_KEPT = 20_000  # The limit is in characters. A tree takes a hundred times the memory of its text.
+_PARSING = threading.Lock()  # The warning filters are global.
 
 
 def split_lines(text: str) -> list[str]:
-    """The lines with their newlines. Unlike `str.splitlines`, it does not break at a form feed or the like."""
+    """Returns the lines with their newlines. Unlike `str.splitlines`, it does not break at a form feed or the like."""
     return io.StringIO(text, newline="\n").readlines()
 
 
@@ -38,11 +38,11 @@ def read_text(path: Path) -> str:
 
 
 def parse_afresh(text: str) -> ast.Module:
-    """A tree that the caller may change. Raises SyntaxError for anything that Python would refuse to import."""
+    """Returns a tree that the caller may change. Raises SyntaxError for anything that Python would refuse to import."""
     with _PARSING, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
-            compile(text, "<source>", "exec", dont_inherit=True)  # first, so that its memory is free for the tree
+            compile(text, "<source>", "exec", dont_inherit=True)  # Compiling first frees its memory for the tree.
             tree = ast.parse(text)
         except (RecursionError, MemoryError):
             raise SyntaxError("the code is nested too deeply") from None
@@ -51,17 +51,17 @@ def parse_afresh(text: str) -> ast.Module:
     return tree
 
 
-_parse_and_keep = lru_cache(maxsize=16)(parse_afresh)  # reading one submission asks for its tree several times
+_parse_and_keep = lru_cache(maxsize=16)(parse_afresh)  # Reading one submission asks for its tree several times.
 
 
 def parse(text: str) -> ast.Module:
-    """Like `parse_afresh`, but the tree may be shared, so it must not be changed."""
+    """Parses as `parse_afresh` does, but the tree may be shared, so it must not be changed."""
     return _parse_and_keep(text) if len(text) <= _LONGEST_KEPT else parse_afresh(text)
 
 
 def replace_nodes(text: str, replacements: Mapping[ast.stmt, str]) -> str:
-    """Each statement gives way to one line of code. Empty lines pad that, so the rest keep their numbers."""
-    lines = [line.encode() for line in split_lines(text)]  # columns count bytes
+    """Replaces each statement with one line of code, padded with empty lines so that the rest keep their numbers."""
+    lines = [line.encode() for line in split_lines(text)]  # Columns count bytes.
     for node in sorted(replacements, key=lambda each: (each.lineno, each.col_offset), reverse=True):
         first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ()))) - 1
         last = (node.end_lineno or node.lineno) - 1
@@ -78,7 +78,7 @@ def try_parse(text: str) -> ast.Module | None:
 
 
 def explain_syntax_error(error: SyntaxError, text: str) -> str:
-    """`line 3: ...`, naming a character that a word processor or a web page put there."""
+    """Returns `line 3: ...`, naming any character that a word processor or a web page may have put there."""
     lines = text.split("\n")
     line = lines[error.lineno - 1] if error.lineno and error.lineno <= len(lines) else ""
     where = f"line {error.lineno}: " if error.lineno else ""

@@ -7,7 +7,7 @@ from ..text import one_line
 from .cells import line_name
 from .syntax import parse, parse_afresh, replace_nodes
 
-GUARD = "__mutagrade_statement__"  # a built-in context manager, in a child that tries statements
+GUARD = "__mutagrade_statement__"  # A child that tries statements has this context manager as a built-in.
 _SHOWN_LENGTH = 60
 
 
@@ -17,7 +17,7 @@ def _can_be_guarded(statement: ast.stmt) -> bool:
 
 
 def guarded(module: str, text: str) -> str:
-    """`text` with each statement in a `with GUARD(module, position)`."""
+    """Returns `text` with each top-level statement wrapped in `with GUARD(module, position)`."""
     try:
         tree = parse_afresh(text)
         for position, statement in enumerate(tree.body):
@@ -25,23 +25,22 @@ def guarded(module: str, text: str) -> str:
                 guard = ast.Call(ast.Name(GUARD), [ast.Constant(module), ast.Constant(position)], [])
                 tree.body[position] = ast.With([ast.withitem(guard)], [statement], lineno=0)
         return ast.unparse(tree)
-    except (SyntaxError, RecursionError, ValueError):  # the import then fails as it did before
+    except (SyntaxError, RecursionError, ValueError):  # The import then fails as it would without guards.
         return text
 
 
 def droppable(text: str) -> set[int]:
-    """The positions of the statements that `guarded` reports on."""
+    """Returns the positions of the statements that `guarded` reports on."""
     return {position for position, statement in enumerate(parse(text).body) if _can_be_guarded(statement)}
 
 
 def without_statements(text: str, positions: Collection[int]) -> str:
-    """All other statements keep their positions and lines."""
+    """Blanks the top-level statements at these positions. All others keep their positions and lines."""
     body = parse(text).body
     return replace_nodes(text, {body[position]: "()" for position in positions})
 
 
 def statement_name(text: str, position: int) -> str:
-    """Such as ``line 9, `name = input()` ``."""
     line = parse(text).body[position].lineno
     code = one_line(text.split("\n")[line - 1], _SHOWN_LENGTH)
     return f"{line_name(text, line)}, `{code}`"
