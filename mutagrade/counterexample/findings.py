@@ -1,4 +1,4 @@
-"""From a probe's observations to findings: the smallest case for each mistake and each broken clause."""
+"""Turns a probe's observations into findings, the smallest case for each mistake and clause, and judges survivors."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from ..probe.protocol import Case, Finding, Observation, Witness
 from ..process.outcomes import StepResult
 from ..text import clip, contrasted, printable
 
-# The harness's own clause, for a case on which the child gave no usable observation.
+# This is the harness's own clause, for a case on which the child gave no usable observation.
 FINISHES = "finishes"
 UNREADABLE = "an answer of a form that the task does not allow"
 _FINISHING = Clause("every call comes to an end", "Follow your code on this input. What brings each loop to its end?")
@@ -21,8 +21,8 @@ _MAX_TEXT = 400
 class Behaviour(Struct, frozen=True):
     """Where a candidate departs from the reference."""
 
-    wrong: dict[int, int] = {}  # a checksum of its answer, by the position of the case
-    is_whole: bool = True  # it got to every case
+    wrong: dict[int, int] = {}  # It has a checksum of each wrong answer, by the position of the case.
+    is_whole: bool = True  # The candidate got to every case.
 
 
 class Examination(NamedTuple):
@@ -32,14 +32,14 @@ class Examination(NamedTuple):
     cases: int = 0
     coverage: str = ""
     notes: tuple[str, ...] = ()
-    fault: str = ""  # what an optional part of the probe raised
-    unsent: str = ""  # the first answer that could not be encoded, and so went unjudged
+    fault: str = ""  # This is what an optional part of the probe raised.
+    unsent: str = ""  # This is the first answer that could not be encoded, and so went unjudged.
     load_failure: StepResult | None = None
     behaviour: Behaviour = Behaviour()
     resembles: tuple[str, ...] = ()
-    only_guesses: bool = False  # no case has been vouched for
-    calls: Mapping[str, str] = {}  # the call that went wrong, by the id of a failed test
-    doubts: tuple[Finding, ...] = ()  # where a solution that passes differs on a guessed case
+    only_guesses: bool = False  # No case has been vouched for.
+    calls: Mapping[str, str] = {}  # It has the call that went wrong, by the id of each failed test.
+    doubts: tuple[Finding, ...] = ()  # A solution that passes differs on these guessed cases.
 
 
 class Pitfall(NamedTuple):
@@ -123,13 +123,12 @@ def findings_of(
 
 
 def plain_findings(probe: Probe[Case, Observation], trials: Sequence[Trial[Case, Observation]]) -> tuple[Finding, ...]:
-    """A finding per broken clause, for when the probe's optional parts raise."""
+    """Returns a finding for each broken clause, without the probe's optional parts, for use when those fail."""
     blames = [Blame(clause, position) for clause, position in first_breaches(trials).items()]
     return tuple(_finding(probe, blame, trials[blame.trial], Illustration(), "", Pitfall()) for blame in blames)
 
 
 def by_mistake(findings: Sequence[Finding]) -> list[list[Finding]]:
-    """Findings grouped by their pitfall, or by their witness where they have none."""
     groups: dict[object, list[Finding]] = {}
     for finding in findings:
         groups.setdefault(finding.pitfall or (finding.witness, finding.got), []).append(finding)

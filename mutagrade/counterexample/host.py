@@ -19,7 +19,7 @@ from .messages import REACH, Observe, Observed
 
 
 def import_strategies(path: Path, package: str, advice: str = "Imports there must be relative.") -> ModuleType:
-    """Import a file of an exercise's `strategies` folder, which is on no import path."""
+    """Imports a file of an exercise's `strategies` folder, which is on no import path."""
     try:
         _import_package(package, path.parent)
         return importlib.import_module(f"{package}.{path.stem}")
@@ -38,10 +38,10 @@ def _import_package(name: str, folder: Path) -> None:
 
 
 class AuthorsHost(Host):
-    """For a probe or an inputs.py. A fault in that file stops the command, and not the server."""
+    """A host for an author's probe or inputs.py. A fault in that file stops the command, and not the server."""
 
-    subject = ""  # what the debug log calls the file
-    refusal: MutagradeError | None = None  # why it did not load
+    subject = ""  # The debug log calls the file by this name.
+    refusal: MutagradeError | None = None  # This says why the file did not load.
 
     @abstractmethod
     def do(self, job: Any, journal: Journal) -> None: ...

@@ -1,4 +1,4 @@
-"""The subjects, jobs and events of the two hosts that search for a difference: a written probe, and calls."""
+"""The subjects, jobs and events of the hosts of a written probe and of calls, and the orders for `pytest_plugin`."""
 
 from msgspec import Raw, Struct, field
 
@@ -13,13 +13,13 @@ DESCRIBE = "describe"  # In this step a probe turns trials into findings.
 
 class ProbeSubject(Struct, frozen=True):
     path: str
-    bound: int | None  # the cases are the usual ones, followed by those that this bound adds
+    bound: int | None  # The cases are the usual ones, followed by those that this bound adds.
 
 
 class CallsSubject(Struct, frozen=True):
     interface: Interface
-    inputs: str | None  # the path of inputs.py
-    storage: str | None  # a folder for Hypothesis's tables
+    inputs: str | None  # This is the path of inputs.py.
+    storage: str | None  # Hypothesis may keep its tables in this folder.
 
 
 class Observe(CandidateJob, frozen=True, kw_only=True):
@@ -33,28 +33,28 @@ class Observe(CandidateJob, frozen=True, kw_only=True):
 class Pace(Struct, frozen=True):
     """How long a candidate's calls may take."""
 
-    seconds: float  # for one call
-    hurries: bool = True  # after one hang, that limit shrinks
-    patience: int = 3  # after so many hangs, the other calls of that function or class are skipped
-    seconds_per_name: float | None = None  # and so they are after this much time
+    seconds: float  # This is the limit for one call.
+    hurries: bool = True  # After one hang, the limit shrinks.
+    patience: int = 3  # After so many hangs, the other calls of that function or class are skipped.
+    seconds_per_name: float | None = None  # They are also skipped once its calls have taken this long.
 
 
 class MakeCalls(Observe, frozen=True):
-    calls: tuple[bytes, ...]  # `compiled.pack` makes each part, which meets the candidate freshly imported.
+    calls: tuple[bytes, ...]  # `calls.answers.pack` makes each part, which meets the candidate freshly imported.
     pace: Pace
     allowances: dict[int, float] = field(default_factory=dict)  # The calls at these positions need longer.
     describes: bool = False
     traces: bool = False  # Each answer says whether its call ran a new set of lines.
 
 
-Usage = dict[str, tuple[Step, ...]]  # by class: what the tests do with its objects
+Usage = dict[str, tuple[Step, ...]]  # Each class has the steps that the tests take with its objects.
 
 
 class DrawCalls(Struct, frozen=True, tag=True):
     seed: int
     usage: Usage
-    constants: bytes  # encoded
-    share: int = 0  # of the entries, it takes every `shares`th from this one on
+    constants: bytes  # `AnswerCodec` has encoded these.
+    share: int = 0  # The job takes the entries `[share::shares]` of inputs.py.
     shares: int = 1
 
 
@@ -73,27 +73,27 @@ class CheckReference(Struct, frozen=True, tag=True):
 
 
 class Explain(Struct, frozen=True, tag=True):
-    reference: list[Raw]  # its answer to each case that the candidate got to
-    differing: dict[int, "Observed"]  # the candidate's answers, where they are not the same bytes
+    reference: list[Raw]  # It has the reference's answer to each case that the candidate got to.
+    differing: dict[int, "Observed"]  # These are the candidate's answers, where they are not the same bytes.
     pitfalls: dict[str, Pitfall]
     wants_notes: bool
-    plain: bool = False  # do without the probe's optional parts
+    plain: bool = False  # The probe's optional parts are left out.
 
 
 class Detail(Struct, frozen=True, array_like=True):
-    """About the answer to a call."""
+    """How to show the answer to a call, and where the call raised if it did."""
 
     shown: str
-    where: str = ""  # the candidate's line that raised
-    is_early: bool = False  # a statement before the last one ended the call
-    is_accident: bool = False  # it raised, but not by a `raise` statement
+    where: str = ""  # This line of the candidate raised.
+    is_early: bool = False  # A statement before the last one ended the call.
+    is_accident: bool = False  # The call raised, but not by a `raise` statement.
 
 
 class Observed(Struct, tag=True, omit_defaults=True, gc=False):
     data: Raw = Raw(b"null")
-    stopped: str = ""  # why there is no data
-    unsent: str = ""  # the candidate did answer, but with this, which cannot be encoded
-    seconds: float = 0.0  # only if the case took long
+    stopped: str = ""  # This says why there is no data.
+    unsent: str = ""  # The candidate did answer, but with this, which cannot be encoded.
+    seconds: float = 0.0  # It is set only if the case took long.
     detail: Detail | None = None
     has_new_lines: bool = False
 
@@ -104,10 +104,10 @@ class DrawnCalls(Struct, tag=True):
 
 
 class CaseList(Struct, tag=True):
-    usual: int  # how many cases there are without a bound
+    usual: int  # There are so many cases without a bound.
     usual_fingerprint: str
     count: int
-    allowances: dict[int, float]  # the probe's own time limits, by position
+    allowances: dict[int, float]  # These are the probe's own time limits, by position.
     coverage: str
     survivor_bound: int | None
     writes_tests: bool
@@ -117,7 +117,7 @@ class CaseList(Struct, tag=True):
 class Explained(Struct, tag=True):
     findings: tuple[Finding, ...] = ()
     notes: tuple[str, ...] = ()
-    fault: str = ""  # what an optional part of the probe raised
+    fault: str = ""  # This is what an optional part of the probe raised.
 
 
 # These files lie in the folder that a project's copies share.

@@ -1,4 +1,4 @@
-"""A probe's jobs: list its cases, observe a candidate, and explain what was observed."""
+"""Runs a probe's jobs from the judge's side: listing or drawing cases, observing a candidate, and explaining it."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -29,7 +29,7 @@ from .messages import (
     ShrinkCall,
 )
 
-_MAX_STOPS = 2  # the second hang or crash ends the search
+_MAX_STOPS = 2  # The second hang or crash ends the search.
 
 
 _ALLOWANCES_IN_A_TOTAL = 10
@@ -52,25 +52,23 @@ class ProbeBudgets(NamedTuple):
         return Budget.of(at_least(floor, timeouts.MARGIN * self.usual.get(position, 0)))
 
     def total(self, cases: int) -> Budget:
-        # Only the largest allowances: a probe may give every one of thousands of cases a generous one.
+        # Only the largest allowances count, since a probe may give each of thousands of cases a generous one.
         allowed = sum(sorted(self.allowances.values())[-_ALLOWANCES_IN_A_TOTAL:])
         needed = timeouts.MARGIN * (self.usual_import + sum(self.usual.values()))
         return Budget.of(timeouts.PROBE_BASE + self.floor + allowed + needed + timeouts.PROBE_PER_CASE * cases)
 
     @property
     def is_long(self) -> bool:
-        """Whether the reference's timings add much to the total."""
         return timeouts.MARGIN * sum(self.usual.values()) > timeouts.PROBE_BASE
 
 
 class Observations(NamedTuple):
-    answers: list[Observed]  # to the job's cases in order; too few if the search was given up
+    answers: list[Observed]  # They follow the order of the job's cases, and are too few if the search was given up.
     load_failure: StepResult | None = None
     import_seconds: float = 0.0
 
 
 def observe(runner: Runner, job: Observe, count: int, budgets: ProbeBudgets, label: str) -> Observations:
-    """Observe the candidate on the cases from `job.start` up to `count`."""
     answers: list[Observed] = []
     import_seconds = 0.0
 
@@ -91,12 +89,12 @@ def observe(runner: Runner, job: Observe, count: int, budgets: ProbeBudgets, lab
             return Observations([], imported)
         import_seconds = imported.wall
         answers += transcript.of_kind(Observed)
-        answers.append(Observed(stopped=stop.message))  # for the case that was under way, if any
+        answers.append(Observed(stopped=stop.message))  # This is for the case that was under way, if any.
     return Observations(answers[: count - job.start], import_seconds=import_seconds)
 
 
 def reaches(runner: Runner, job: Observe, edit: Edit, seconds: float) -> bool:
-    """Whether any case of the job makes the reference run the code that `edit` changes."""
+    """Returns whether any case of the job makes the reference run the code that `edit` changes."""
     job = structs.replace(job, sought_module=edit.unit.module, sought_lines=tuple(lines_that_run(edit)))
     budget, label = Budget.of(seconds), f"do the cases reach line {edit.line} of {edit.unit.module}?"
     transcript, _ = runner.run(job, JobBudgets(lambda _: budget, budget), label)

@@ -40,12 +40,12 @@ from .proving import Kills, Witnessed, WrittenTests
 from .rendering import Proposal, proposals_for, render_pins
 
 _ABOVE_HARNESS = str(Path(__file__).resolve().parents[2])
-_MOST_WAYS_IN = 3  # public names through which to reach one function
+_MOST_WAYS_IN = 3  # One function is sought through at most so many public names.
 _MOST_TESTS = 30
 
 
 def _with_packages_of(theirs: Interpreter) -> Interpreter:
-    """Their compiled packages work only on the same version of Python, so on another, ours come first."""
+    """Returns our interpreter with their packages. On another Python ours come first, as their compiled ones fail."""
     ours = describe(sys.executable, "mutagrade's own environment")
     first, second = (theirs, ours) if theirs.version[:2] == ours.version[:2] else (ours, theirs)
     folders = dict.fromkeys((*first.site_folders, *second.site_folders, _ABOVE_HARNESS))
@@ -89,7 +89,8 @@ def _importable(copied: CopiedSuite) -> Project:
         if not file.is_relative_to(root) or file.name == "conftest.py" or not file.is_file():
             continue
         path = file.relative_to(import_folder(file, root)).as_posix()
-        if file in references and try_parse(references[file].reference):  # it may be newer than our Python
+        # The code may be too new for our Python to parse.
+        if file in references and try_parse(references[file].reference):
             units.append(structs.replace(references[file], path=path))
         elif file not in tests and (any(map(file.is_relative_to, packages)) or "test" not in path):
             helpers.append(structs.replace(unit_source(path, read_text(file)), is_helper=True))
@@ -99,12 +100,12 @@ def _importable(copied: CopiedSuite) -> Project:
 
 
 def _may_be_a_method(name: str, node: ast.stmt) -> bool:
-    """As in `decode = _default.decode`. The recorder passes over one that cannot be called."""
+    """Returns whether the node is like `decode = _default.decode`. The recorder skips a name that cannot be called."""
     return name.islower() and isinstance(node, ast.Assign) and isinstance(node.value, ast.Attribute)
 
 
 def _interface(project: Project) -> Interface:
-    """Of two definitions with one name, a function or class goes before an assignment, and then the higher module."""
+    """Where a name is defined twice, a function or class wins over an assignment, and then the higher module."""
     homes: dict[str, str] = {}
     units = sorted(project.units, key=lambda unit: unit.module.count("."))
     bound = [(unit, name, node) for unit in units for name, node in bound_names(parse(unit.reference).body).items()]
@@ -127,13 +128,13 @@ class SurvivorSearch:
         self._calls: dict[str, tuple[TestCall, ...]] = {}
 
     def obstacle(self) -> str:
-        """Why no search can work; empty if one can."""
+        """Returns why no search can work, or "" if one can."""
         with closing(self._probe(frozenset(), ())) as probe:
             failure = probe.load_failure()
         return explain_load_failure(failure, "in the sandbox and without any conftest, the code") if failure else ""
 
     def _ways_in(self, plan: Plan) -> frozenset[str]:
-        """Its own function or class if that is public, and those that the tests use on their way to it."""
+        """Returns the mutant's own function or class if it is public, and those that tests use on their way to it."""
         edit, reaching = plan.edit, plan.reach.tests
         own = edit.function.partition(".")[0]
         is_public = self.interface.homes.get(own) == self._units[edit.unit.reference_path].module
@@ -144,7 +145,7 @@ class SurvivorSearch:
         return frozenset(list(names)[:_MOST_WAYS_IN])
 
     def _probe(self, names: frozenset[str], mutants: Sequence[Mutant]) -> CallSearch:
-        """All its guesses go to `names`."""
+        """Returns a search that spends all its guesses on `names`."""
         whole = self.interface
         functions = tuple(name for name in whole.functions if name in names)
         interface = structs.replace(whole, functions=functions, constants=(*whole.constants, *whole.functions))
@@ -171,7 +172,7 @@ class SurvivorSearch:
             }
 
     def witnesses(self, plans: Sequence[Plan], progress: Progress) -> dict[str, Finding]:
-        """By the mutant's id. One that is missing here may still differ."""
+        """Returns a finding by the id of each mutant that has one. A mutant that is missing here may still differ."""
         self._calls = _recorded_calls(self._session, self._terms, self.interface)
         groups: dict[frozenset[str], list[Mutant]] = {}
         for plan in plans:
@@ -191,7 +192,7 @@ def require_sandbox(options: Options) -> None:
 
 
 def _written_tests(suite: CopiedSuite, file: Path, plans: Sequence[Plan]) -> WrittenTests:
-    """None of them counts if they make another test fail."""
+    """Returns the written tests in `file`. None of them is usable if they make another test fail."""
     baseline, start = suite.baseline, suite.terms.project.suite.start
     own = {test.id for test in baseline.tests if (start / test.file).resolve() == file}
     lines = {plan.mutant.id: plan.lines for plan in plans}
@@ -213,7 +214,7 @@ def _proved(
     file: Path,
     render: Callable[[Kills], str],
 ) -> Kills:
-    """`file` is where the tests are to lie. They meet each mutant in the sandbox first."""
+    """Returns the kills that hold with the tests in `file`. The tests meet each mutant in the sandbox first."""
     project, units = terms.project, list({plan.edit.unit: None for plan in plans})
     only_that_file = structs.replace(project, suite=structs.replace(project.suite, paths=(str(file),)))
     everything = {file: render({proposal.name: [] for proposal in proposals})}

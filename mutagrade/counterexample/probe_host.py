@@ -29,11 +29,11 @@ from .findings import UNREADABLE, explained_trial, findings_of, plain_findings, 
 from .host import AuthorsHost, import_strategies
 from .messages import DESCRIBE, CaseList, CheckReference, Explain, Explained, ListCases, Observe, Observed, ProbeSubject
 
-AnyProbe = Probe[object, object]  # the harness never looks inside a case or an observation
+AnyProbe = Probe[object, object]  # The harness never looks inside a case or an observation.
 AnyTrial = Trial[object, object]
 
 _REQUIRED = ("cases", "observe", "explain")
-_PACKAGE = "_strategies"  # a name of its own, since every exercise has a `strategies`
+_PACKAGE = "_strategies"  # It needs a name of its own, since every exercise has a `strategies`.
 _WORTH_TIMING = 0.01
 _NAN = Codec().encode(float("nan"))
 
@@ -46,7 +46,7 @@ def _as_json_gave_it(value: Any) -> Any:
         case list() | tuple():
             return [_as_json_gave_it(item) for item in value]
         case dict():
-            mapping = value.copy()  # of the same class, which may compare in its own way
+            mapping = value.copy()  # The copy keeps the class, which may compare in its own way.
             for key, item in value.items():
                 mapping[key] = _as_json_gave_it(item)
             return mapping
@@ -137,7 +137,7 @@ def load_probe(path: Path) -> AnyProbe:
 
 
 def list_cases(probe: AnyProbe, path: Path, bound: int | None) -> tuple[list[object], int]:
-    """The usual cases followed by those that `bound` adds, and how many the usual ones are."""
+    """Returns the usual cases followed by those that `bound` adds, and the number of usual ones."""
     random.seed(0)
     try:
         cases = list(probe.cases(None))
@@ -157,23 +157,23 @@ def list_cases(probe: AnyProbe, path: Path, bound: int | None) -> tuple[list[obj
 
 
 def fingerprint(cases: Sequence[object]) -> str:
-    """Equal for equal lists of cases. The pickle is only hashed, and never loaded."""
+    """Returns a hash that is equal for equal lists of cases. The pickle is only hashed, and never loaded."""
     written = io.BytesIO()
     pickler = pickle.Pickler(written)
-    pickler.fast = True  # no memo, so it does not matter which equal values are one object
+    pickler.fast = True  # Without a memo, it does not matter which equal values are one object.
     try:
         pickler.dump(cases)
-    except Exception:  # functions and the like have only their repr
+    except Exception:  # Functions and the like have only their repr.
         return hashlib.sha256(re.sub(r" at 0x\w+", "", ascii(cases)).encode()).hexdigest()
     return hashlib.sha256(written.getvalue()).hexdigest()
 
 
 def own_copy(case: object) -> object:
-    """A candidate may change what it is given, and cases may share their parts."""
+    """Copies a mutable case, since a candidate may change what it is given, and cases may share their parts."""
     try:
         hash(case)
     except TypeError:
-        with contextlib.suppress(Exception):  # one that cannot be copied is used as it is
+        with contextlib.suppress(Exception):  # A case that cannot be copied is used as it is.
             return copy.deepcopy(case)
     return case
 
@@ -192,7 +192,7 @@ class ProbeHost(AuthorsHost):
     def __init__(self, setup: Setup, subject: ProbeSubject) -> None:
         self._path = Path(subject.path)
         self._cases: list[object] = []
-        random.seed(0)  # a probe may draw its cases as it is imported
+        random.seed(0)  # A probe may draw its cases as it is imported.
         try:
             self._probe = load_probe(self._path)
             self._codec = _codec_of(self._probe, self._path)
@@ -265,7 +265,7 @@ class ProbeHost(AuthorsHost):
 
     def _objection(self, case: object, data: bytes) -> str:
         if _NAN in data:
-            return ""  # it is unequal even to itself, which is no fault of the reference's
+            return ""  # NaN is unequal even to itself, which is no fault of the reference's.
         answer = self._codec.decode(data)
         return " and ".join(f"breaks {clause}" for clause in self._probe.explain(case, answer, answer))
 
@@ -273,8 +273,8 @@ class ProbeHost(AuthorsHost):
         return ExerciseError(f"{self._path}: on the case {repr(case)[:100]}, the reference {fault}")
 
     def _explain(self, job: Explain, journal: Journal) -> Explained:
-        sys.set_int_max_str_digits(0)  # a wrong answer may be a huge number, and must still be shown
-        decode = cache(self._codec.decode)  # many cases have the same answer
+        sys.set_int_max_str_digits(0)  # A wrong answer may be a huge number, and must still be shown.
+        decode = cache(self._codec.decode)  # Many cases have the same answer.
 
         def reference(position: int) -> object:
             return decode(bytes(job.reference[position]))
@@ -286,7 +286,7 @@ class ProbeHost(AuthorsHost):
             journal.write(Begin(str(position)))
             try:
                 return explained_trial(self._probe, case, decode(bytes(answer.data)), expected)
-            except Exception as error:  # a wrong or forged answer can have any shape
+            except Exception as error:  # A wrong or forged answer can have any shape.
                 journal.log_exception("explain()", error)
                 return stopped_trial(case, expected, UNREADABLE)
 
@@ -304,7 +304,8 @@ class ProbeHost(AuthorsHost):
             findings = findings_of(self._probe, trials, job.pitfalls)
             notes = () if findings else tuple(map(str, self._probe.notes(trials)))
             explained = Explained(findings, notes)
-            return msgspec.json.decode(msgspec.json.encode(explained), type=Explained)  # to check the probe's types
-        except Exception as error:  # the verdict stands; only names, pictures and scripts are lost
+            # The round trip checks the probe's types.
+            return msgspec.json.decode(msgspec.json.encode(explained), type=Explained)
+        except Exception as error:  # The verdict stands, and only names, pictures and scripts are lost.
             journal.log_exception("an optional part of the probe", error)
             return Explained(plain_findings(self._probe, trials), fault=describe(error))

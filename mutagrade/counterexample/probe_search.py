@@ -56,7 +56,7 @@ class _Cases:
         return self._guessed_budgets()._replace(usual=usual, usual_import=reference.import_seconds)
 
     def observe(self, candidate: Candidate) -> Observations:
-        """Without waiting for the reference's timings; and again if it was stopped where they allow more."""
+        """Observes without waiting for the reference's timings, and again after a stop if they allow more time."""
         job, count, guessed = self._job(candidate), self.listed.get().count, self._guessed_budgets()
         seen = observing.observe(self.runner, job, count, guessed, candidate.name)
         stops = [position for position, answer in enumerate(seen.answers, self._start) if answer.stopped]
@@ -80,7 +80,7 @@ def _differing(answers: Sequence[Observed], expected: Sequence[Observed]) -> dic
 
 
 class ProbeSearch:
-    """Its first server starts when it is first needed."""
+    """Examines candidates with a written probe. Its first server starts when it is first needed."""
 
     def __init__(self, session: Session, project: Project, path: Path, mutants: Sequence[Mutant]) -> None:
         self._session, self._project, self._path = session, project, path
@@ -132,7 +132,7 @@ class ProbeSearch:
         return Behaviour(wrong, is_whole=answered >= self.cases().count)
 
     def _examine(self, candidate: Candidate, bound: int | None, *, wants_notes: bool) -> Examination:
-        """On the usual cases, and if they show nothing, on those that `bound` adds."""
+        """Examines the candidate on the usual cases and, if they show nothing, on those that `bound` adds."""
         answers: list[Observed] = []
         expected: list[Observed] = []
         explained = Explained()
@@ -147,7 +147,7 @@ class ProbeSearch:
             expected += cases.reference.get().answers[: len(seen.answers)]
             differing = _differing(answers, expected)
             if not wants_notes and all(position < earlier for position in differing):
-                continue  # nothing new to explain
+                continue  # There is nothing new to explain.
             job = Explain([answer.data for answer in expected], differing, self._pitfalls, wants_notes)
             explained = observing.explain(cases.runner, job, candidate.name)
             if explained.findings:
@@ -158,7 +158,7 @@ class ProbeSearch:
         return examined._replace(behaviour=self._behaviour(differing, len(answers))) if explained.findings else examined
 
     def reaches(self, edit: Edit, bound: int | None) -> bool:
-        """Whether any case makes the reference run the code that `edit` changes."""
+        """Returns whether any case makes the reference run the code that `edit` changes."""
         cases, seconds = self._cases_for(self._survivor_bound(bound)), self._project.limits.reference_seconds
         job = Observe(self._project.candidate().sources, self._session.options.seed)
         key = (edit.unit.module, lines_that_run(edit), bound)

@@ -22,7 +22,7 @@ _DEALINGS = ("socket.__new__", "subprocess.Popen", "os.system", "os.exec", "os.p
 
 
 def _worker(module: str) -> Any:
-    """The copy of `suite.worker` that runs this pytest."""
+    """Returns a module from the copy of `suite.worker` that runs this pytest."""
     return import_module(f"_mutagrade.suite.worker.{module}")
 
 
@@ -31,7 +31,7 @@ def _shared_file(name: str) -> Path:
 
 
 def _watching(interface: Interface, units: Collection[str], root: str) -> CallRecorder:
-    """The project's modules have been imported by now."""
+    """Returns a recorder that watches the project's modules, which must have been imported by now."""
     files = {name: os.path.realpath(file) for name, file in _worker("baseline").loaded_files().items()}
     own = [name for name, file in files.items() if file in units]
     homes = {name: sys.modules[home] for name, home in interface.homes.items() if home in own}
@@ -69,7 +69,7 @@ class _Recording:
 
 
 class _Confinement:
-    """Whatever a test tries outside its temporary folder is reported as refused."""
+    """A plugin that confines the tests. Whatever one tries outside its temporary folder is reported as refused."""
 
     def __init__(self) -> None:
         self._startup = _worker("startup")

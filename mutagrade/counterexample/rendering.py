@@ -1,4 +1,4 @@
-"""Findings as a file of tests."""
+"""Writes findings as a file of tests."""
 
 import ast
 import itertools
@@ -28,7 +28,7 @@ class Proposal(NamedTuple):
 
 
 def _title(finding: Finding, mistake: str) -> str:
-    if finding.summary:  # the call itself says it best
+    if finding.summary:  # The call itself makes the best title.
         call = re.sub(r"^(import [\w.]+; )*", "", finding.witness.text)
         return re.sub(r"\[\]|(?<!\w)\(\)|''|\{\}", " empty ", re.sub(r"-(?=\d)", " minus ", call))
     mistake = finding.name or mistake
@@ -36,7 +36,7 @@ def _title(finding: Finding, mistake: str) -> str:
 
 
 def proposals_for(findings: Iterable[tuple[Finding, str]]) -> Iterator[Proposal]:
-    """One for each distinct script. Each finding comes with the name of its mistake, if that is known."""
+    """Yields a test for each distinct script. Each finding comes with the name of its mistake, if that is known."""
     scripts: dict[str, tuple[Finding, str]] = {}
     for finding, mistake in findings:
         if finding.reproduce and try_parse(finding.reproduce):
@@ -124,7 +124,7 @@ def _catches(edits: Sequence[Edit]) -> str:
 
 
 def render_pins(name: str, tests: Mapping[Proposal, Sequence[Edit]], homes: Mapping[str, str]) -> str:
-    """For an ordinary project. Each test comes with the changes that it catches, and `homes` has each name's module."""
+    """Returns a project's file of tests. Each comes with the edits that it catches. `homes` has each name's module."""
     title = name if re.fullmatch(r"[\w./, -]{1,50}", name) else "this project"
     comments = {proposal: _comments(_catches(edits), (), False) for proposal, edits in tests.items()}
     return _file(f'{SIGNATURE} {title}.\n\n{_PINS}\n"""', comments, homes)

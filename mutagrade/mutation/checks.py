@@ -1,4 +1,4 @@
-"""Whether a failure is a kill: the same tests must pass on the original, and fail again on the mutant."""
+"""Checks whether a failure is a kill: the same tests must pass on the original, and fail again on the mutant."""
 
 import time
 from collections.abc import Collection
@@ -45,13 +45,14 @@ class Trial(NamedTuple):
 
 class Checks:
     def __init__(self, suite: SuiteRunner, unusable: Collection[str], *, is_on: bool) -> None:
-        """The `unusable` tests can kill nothing. Unless it `is_on`, every failure of another test is a kill."""
+        """The `unusable` tests can kill nothing. If `is_on` is false, every failure of another test is a kill."""
         self._suite, self._unusable, self._is_on = suite, frozenset(unusable), is_on
         self.flaky = frozenset[str]()  # These tests both pass and fail on the original.
         self.unfit = dict.fromkeys((WARM, FRESH), frozenset[str]())  # These need more than that stage gives them.
         self.broken_stages: set[str] = set()
         self.steady: set[str] = set()  # These killers have been repeated enough.
-        self._passed: set[tuple[str, int]] = set()  # The original passes at this stage the job with this hash.
+        # It has the stage and the hash of each job that the original passes.
+        self._passed: set[tuple[str, int]] = set()
 
     @property
     def ignored(self) -> frozenset[str]:
@@ -120,7 +121,7 @@ class Checks:
         return Check.KILL if lasting else Check.UNCLEAR
 
     def of(self, trial: Trial, run: SuiteRun) -> Check:
-        """`run` is that of the trial, and has a failure."""
+        """Judges the failure in `run`, which is the trial's own run."""
         killers = run.failures
         if trial.stage != PLAIN and not (run.load_failure or tests_among(killers)):
             return Check.UNCLEAR

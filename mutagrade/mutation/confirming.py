@@ -1,4 +1,4 @@
-"""The last word on a mutant: the whole suite runs on it, in its own order. In a copy, that is plain pytest."""
+"""Gives the last word on a mutant by running the whole suite in its own order. In a copy, that is plain pytest."""
 
 from collections.abc import Callable, Sequence
 
@@ -61,7 +61,7 @@ class Confirmer:
         return None
 
     def _is_sound(self, job: Job) -> bool:
-        """Whether the original passes that job. If not, something has been put right, and the next job may do."""
+        """Returns whether the original passes the job. If not, something was put right, and the next job may do."""
         if job.skipped_files not in self._controlled:
             control = self._checks.passes_on_original(PLAIN, job)
             if isinstance(control, Check):
@@ -91,7 +91,7 @@ class Confirmer:
                 return
 
     def _suspect(self, plans: Sequence[Plan], job: Job, trouble: str) -> Plan:
-        """Halves the batch, on as few tests as show the trouble. Its answer is then tried alone."""
+        """Halves the batch, on as few tests as show the trouble. Returns the mutant that should then be tried alone."""
         if test := self._baseline.by_id.get(trouble):
             job = job._replace(until=trouble)
             only_its_file = job._replace(skipped_files=tuple(sorted(self._baseline.files - {test.file})))

@@ -36,7 +36,7 @@ def _sample_of(tests: Sequence[str]) -> Iterator[str]:
 
 
 class Finder:
-    """Tests always run in the suite's order, since a kill that needs another order is not one."""
+    """Looks for a mutant's killers. Tests keep the suite's order, since a kill that needs another order is not one."""
 
     def __init__(self, suite: SuiteRunner, checks: Checks, history: History, *, first_kill: bool) -> None:
         self._suite, self._checks, self._history, self._first_kill = suite, checks, history, first_kill

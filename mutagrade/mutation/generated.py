@@ -42,7 +42,7 @@ class Mutation(Struct, frozen=True):
     name: str
     function: str
     number: int
-    line: int | None  # where the changed node starts
+    line: int | None  # The changed node starts on this line.
     start: int
     end: int
     replacement: str
@@ -81,14 +81,14 @@ class Generator:
         threading.Thread(target=self._read, args=[self._process.stdout], daemon=True).start()
 
     def _read(self, output: IO[bytes]) -> None:
-        """At once, so that the process never waits for its reader."""
+        """Reads each line at once, so that the process never waits for its reader."""
         with output:
             for line in output:
                 self._lines.put(line)
         self._lines.put(b"")
 
     def next(self, unit: Unit) -> list[Mutation]:
-        """The units must be asked for in order."""
+        """Returns the unit's mutations. The units must be asked for in order."""
         try:
             line = self._lines.get(timeout=timeouts.GENERATING_MUTANTS)
         except queue.Empty:
@@ -104,7 +104,7 @@ class Generator:
         self._process.wait()
 
 
-@cache  # so that thousands of mutants share their texts
+@cache  # This lets thousands of mutants share their texts.
 def _symptom(line: int) -> str:
     return f"a one-token change at line {line} of the reference; `matrix --html` shows it"
 
@@ -139,14 +139,14 @@ class Scope:
         return any(fnmatchcase(mutant.name if "#" in each else mutant.id, each) for each in self._patterns)
 
     def may_have_any_of(self, unit: Unit) -> bool:
-        """Making a file's mutants is slow, so the text is asked first."""
+        """Returns whether the unit's text allows a mutant in scope. Making a file's mutants is far slower."""
         if unit.own_lines == frozenset() or "def" not in unit.reference:
             return False
         return not self.only or any(_may_match(pattern, unit) for pattern in self.only)
 
 
 def _may_match(pattern: str, unit: Unit) -> bool:
-    """Only what stands before a wildcard is certain."""
+    """Returns whether the pattern may match a mutant of the unit, judging by the part before any wildcard."""
     certain = re.split(r"[*?[]", pattern)[0]
     if "#" not in pattern:
         start = f"{unit.import_name}."
@@ -156,7 +156,7 @@ def _may_match(pattern: str, unit: Unit) -> bool:
 
 
 class GeneratedMutants:
-    """Those that are not in the store start to be made at once."""
+    """The mutants of some units. Generating starts at once for the units whose mutants are not in the store."""
 
     def __init__(self, session: Session, units: Sequence[Unit], options: Mapping[str, list[str]]) -> None:
         store = self._store = session.store

@@ -1,4 +1,4 @@
-"""What earlier runs of a project found. A last killer only goes first. A status is kept only to resume a run."""
+"""The history of a project's runs. A mutant's last killer is tried first, and statuses serve only to resume a run."""
 
 import threading
 import time
@@ -17,12 +17,12 @@ _MOST_KILLERS = 500_000
 
 class Settled(Struct, frozen=True):
     result: MutantResult
-    killers: tuple[str, ...] = ()  # their ids
+    killers: tuple[str, ...] = ()  # These are the ids of the steps that failed.
 
 
 class _Unfinished(Struct, frozen=True):
     conditions: str
-    settled: dict[str, Settled]  # by the mutant's id
+    settled: dict[str, Settled]  # The keys are the ids of mutants.
     flaky: frozenset[str]
 
 
@@ -33,7 +33,7 @@ class _Record(Struct, frozen=True):
 
 
 def _key_of(mutant: Mutant) -> str:
-    """Its number shifts with any edit to its function, so it is known by its line and its change."""
+    """Returns a key made from the mutant's line and change, since its number shifts with any edit to its function."""
     edit = mutant.edits[0]
     text = edit.unit.reference
     before, after = text[text.rfind("\n", 0, edit.start) + 1 : edit.start], text[edit.start : text.find("\n", edit.end)]
@@ -50,7 +50,7 @@ class History:
         self._saving = threading.Lock()
 
     def to_resume(self) -> tuple[dict[str, Settled], frozenset[str]]:
-        """What an interrupted run had settled under the very same conditions, and the tests that it found flaky."""
+        """Returns what an interrupted run settled under the very same conditions, and the tests that it found flaky."""
         unfinished = self._record.unfinished
         if unfinished and unfinished.conditions == self._conditions():
             return unfinished.settled, unfinished.flaky
@@ -65,7 +65,7 @@ class History:
     def note(self, mutant: Mutant, killer: str | None) -> None:
         if self._store is None:
             return
-        self._killers.pop(_key_of(mutant), None)  # so that the oldest come first
+        self._killers.pop(_key_of(mutant), None)  # Removing it first keeps the oldest entries in front.
         if killer:
             self._killers[_key_of(mutant)] = killer
 
@@ -77,7 +77,7 @@ class History:
                 self._store.try_put(self._key, _Record(killers, frozenset(tests), rest))
 
     def now_and_then(self, save: Callable[[], None]) -> None:
-        """So that even a run that is killed can be resumed."""
+        """Calls `save` if it is due, so that even a run that is killed can be resumed."""
         if time.monotonic() > self._next_save:
             self._next_save = time.monotonic() + _SECONDS_BETWEEN_SAVES
             save()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 
 class _Pattern(NamedTuple):
-    kinds: tuple[str, ...]  # empty for any
+    kinds: tuple[str, ...]  # If this is empty, any kind matches.
     fields: dict[str, object]
 
     def __or__(self, other: "_Pattern") -> "_Pattern":

@@ -56,13 +56,13 @@ _LAYOUT = (libcst.SimpleWhitespace, libcst.TrailingWhitespace, libcst.EmptyLine,
 
 
 class _Visitor(MutationVisitor):
-    """It also notes how each mutated node is indented, and whether mutmut itself would have come to it."""
+    """A visitor that also notes how each mutated node is indented, and whether mutmut itself would have come to it."""
 
     def __init__(self, module: libcst.Module, ignored: IgnoredCode) -> None:
         super().__init__(_OPERATORS, ignored)
         self._module = module
         self._indents: list[str] = []
-        self._decorated: list[libcst.CSTNode] = []  # around the present node
+        self._decorated: list[libcst.CSTNode] = []  # These decorated functions enclose the present node.
         self.indents_of: dict[libcst.CSTNode, tuple[str, ...]] = {}
         self.only_ours: set[libcst.CSTNode] = set()
 
@@ -89,7 +89,7 @@ class _Visitor(MutationVisitor):
                 self.only_ours.add(node)
 
     def _removed_span(self, node: libcst.CSTNode, mutated_node: libcst.CSTNode) -> None:
-        """It is slow, and only mutmut's own reports need it."""
+        """Does nothing, since mutmut's version is slow and only its own reports need it."""
 
     def _skip_node_and_children(self, node: libcst.CSTNode) -> bool:
         """mutmut leaves decorated functions out because of how it switches mutants on. That does not apply here."""
@@ -106,7 +106,7 @@ class _Visitor(MutationVisitor):
 
 
 def _functions(statement: libcst.CSTNode) -> Iterator[tuple[str | None, libcst.FunctionDef]]:
-    """The function or the methods that a top-level statement defines, each with its class's name."""
+    """Yields the function or the methods that a top-level statement defines, each with its class's name."""
     if isinstance(statement, libcst.FunctionDef):
         yield None, statement
     elif isinstance(statement, libcst.ClassDef):
@@ -134,7 +134,7 @@ class _File:
         return "".join(state.tokens)
 
     def _rewrite(self, mutation: Any) -> tuple[int, int, str]:
-        """The start and end of the mutated node, and its new text. Rendering more than that node is slow."""
+        """Returns the start and end of the mutated node, and its new text. Rendering more than that node is slow."""
         node, span = mutation.original_node, mutation.source_span
         indents = self._visitor.indents_of[node]
         before, after = self._render(node, indents), self._render(mutation.mutated_node, indents)
@@ -148,10 +148,10 @@ class _File:
 
     def mutations(self) -> Iterator[dict[str, object]]:
         by_function = group_by_top_level_node(self._visitor.mutations)
-        numbers: Counter[str] = Counter()  # a property's getter and setter share a name
+        numbers: Counter[str] = Counter()  # A property's getter and setter share a name.
         for owner, function in (pair for statement in self._module.body for pair in _functions(statement)):
             mangled = mangle_function_name(name=function.name.value, class_name=owner)
-            # mutmut's own mutants first, so that they keep its numbers.
+            # mutmut's own mutants come first, so that they keep its numbers.
             for mutation in sorted(
                 by_function.get(function, ()), key=lambda each: each.original_node in self._visitor.only_ours
             ):
@@ -176,7 +176,7 @@ def _main() -> None:
         except (libcst.ParserSyntaxError, PragmaParseError, RecursionError) as error:
             sys.exit(" ".join(f"{name}: {error}".split()))
         gc.collect()
-    os._exit(0)  # tearing libcst down is slow
+    os._exit(0)  # Tearing libcst down is slow.
 
 
 if __name__ == "__main__":

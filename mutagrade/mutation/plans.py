@@ -17,10 +17,10 @@ _CALLED = re.compile(r"(?<!def )\b(\w+)\(")
 
 class Plan(NamedTuple):
     mutant: Mutant
-    lines: range  # of which one must run for it to matter
+    lines: range  # One of these must run for the mutant to matter.
     reach: Reach
     around: Definition | None
-    changes_definition: bool  # such as a default, which takes effect as the function is defined
+    changes_definition: bool  # The change takes effect as the function is defined, as a default does.
 
     @classmethod
     def of(cls, mutant: Mutant, coverage: Coverage, outline: Outline | None = None) -> Self:
@@ -41,7 +41,7 @@ class Plan(NamedTuple):
 
     @property
     def needs_import(self) -> bool:
-        """A process that has imported the original holds what that made."""
+        """Returns whether the mutant needs a fresh import, as a warm process holds what the original's import made."""
         return self.changes_definition or self.reach.on_import or self.around is None
 
 
@@ -62,7 +62,7 @@ def _is_in_a_raise(plan: Plan) -> bool:
 
 
 def _may_meet(one: Plan, other: Plan) -> bool:
-    """Whether one test may run both, and pass the result of one through the other."""
+    """Returns whether one test may run both mutants, and pass the result of one through the other."""
     if one.lines != other.lines and _is_in_a_raise(one) and _is_in_a_raise(other):
         return False
     if one.reach.on_import or one.reach.at_exit or other.reach.on_import or other.reach.at_exit:
@@ -71,12 +71,12 @@ def _may_meet(one: Plan, other: Plan) -> bool:
 
 
 class _Batch:
-    """Two mutants that one test runs could hide each other in one function, or in a caller and its callee."""
+    """Mutants that share a run. No test may run two in one function, or in caller and callee, lest they cancel out."""
 
     def __init__(self) -> None:
         self.plans: list[Plan] = []
         self._by_function: dict[tuple[str, str], list[Plan]] = {}
-        # Of the mutants that run, by the name of their function, and by each name that it calls.
+        # These index the mutants that run, by the name of their function and by each name that it calls.
         self._named: dict[str, list[Plan]] = {}
         self._calling: dict[str, list[Plan]] = {}
 

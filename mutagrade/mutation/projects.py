@@ -33,7 +33,7 @@ class ProjectRun(NamedTuple):
 
 
 def _outlines(project: Project, interpreter: Interpreter, scope: Scope, notes: list[str]) -> dict[Unit, Outline]:
-    """A file that is no Python, such as a template, adds a note and has no outline."""
+    """Returns the outline of each unit in scope. A file that is not Python, such as a template, adds a note instead."""
     units = list(filter(scope.may_have_any_of, project.units))
     outlines = {}
     for unit, outline in zip(units, interpreter.outlines([each.reference for each in units]), strict=True):
@@ -47,7 +47,7 @@ def _outlines(project: Project, interpreter: Interpreter, scope: Scope, notes: l
 
 
 def _outside_tests(mutants: Iterable[Mutant], baseline: Baseline, project: Project) -> Iterator[Mutant]:
-    """pytest may collect tests from a file of any name, even from among the code."""
+    """Yields the mutants that are not in a test, as pytest may collect tests from any file, even among the code."""
     tests = {
         (project.suite.start / test.file, test.function_id.split("::")[1])
         for test in baseline.tests

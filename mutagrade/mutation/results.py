@@ -22,7 +22,7 @@ class MutantStatus(StrEnum):
     SURVIVED = "survived"
     NO_DIFFERENCE = "no_difference"
     INVALID = "invalid"
-    UNCOVERED = "uncovered"  # in an ordinary project: no test runs its line
+    UNCOVERED = "uncovered"  # No test runs its line. This is for ordinary projects only.
 
     @property
     def is_gap(self) -> bool:
@@ -39,17 +39,17 @@ class MutantResult(Struct, frozen=True):
     name: str = ""
     symptom: str = ""
     required: bool = False
-    outcomes: dict[str, StepOutcome] = {}  # every test that did not simply pass
+    outcomes: dict[str, StepOutcome] = {}  # It has every test that did not simply pass.
     killed_by_designated: bool = False
-    reason: str = ""  # why it is invalid, or what a killed one was kept from doing
+    reason: str = ""  # This says why the mutant is invalid, or what a killed one was kept from doing.
     findings: tuple[Finding, ...] = ()
     cases_tried: int = 0
-    unreached: bool = False  # the probe never runs the changed line, so it cannot call the change harmless
+    unreached: bool = False  # The probe never runs the changed line, so it cannot call the change harmless.
     file: str = ""
-    line: int = 0  # in the file on disk
-    function: str = ""  # for a generated mutant
-    diff: str = ""  # empty where it would show an exercise's reference to a learner
-    private: str = ""  # a course's own words for the bug; empty where `diff` is
+    line: int = 0  # This counts lines as in the file on disk.
+    function: str = ""  # Only a generated mutant has this.
+    diff: str = ""  # It is empty where it would show an exercise's reference to a learner.
+    private: str = ""  # These are a course's own words for the bug. They are left out wherever `diff` is.
 
     @property
     def label(self) -> str:
@@ -75,21 +75,21 @@ class MatrixReport(Struct, frozen=True):
     mutants: tuple[MutantResult, ...]
     score: float
     passed: bool
-    message: str = ""  # why the suite could not be graded
+    message: str = ""  # This says why the suite could not be graded.
     false_claims: tuple[FalseClaim, ...] = ()
     rejects_right: tuple[Rejection, ...] = ()
-    not_run: tuple[str, ...] = ()  # skipped on the reference, or expected to fail
+    not_run: tuple[str, ...] = ()  # These tests are skipped on the reference, or expected to fail.
     first_kill: bool = False
     sole_killers: dict[str, tuple[str, ...]] = {}
     redundant: tuple[str, ...] = ()
     threshold: float | None = None
-    suggested: dict[str, tuple[str, ...]] = {}  # each written test, with the survivors that it kills
-    flaky: tuple[str, ...] = ()  # tests whose outcome varies on the same code
-    is_project: bool = False  # an ordinary one, and no exercise
+    suggested: dict[str, tuple[str, ...]] = {}  # It has each written test, with the survivors that it kills.
+    flaky: tuple[str, ...] = ()  # The outcome of these tests varies on the same code.
+    is_project: bool = False  # The report is about an ordinary project, and not an exercise.
     is_unfinished: bool = False
-    reused: int = 0  # results of an interrupted run that this one has resumed
+    reused: int = 0  # So many results come from an interrupted run that this one has resumed.
     notes: tuple[str, ...] = ()
-    python: str = ""  # in a project: which interpreter ran the tests
+    python: str = ""  # In a project, this interpreter ran the tests.
 
     @property
     def exit(self) -> Exit:
@@ -106,7 +106,7 @@ class Interrupted(KeyboardInterrupt):
 
 
 def main_edit(units: Sequence[Unit], mutant: Mutant) -> Edit:
-    """For a mutant that could not be built, an edit that changes nothing."""
+    """Returns the mutant's first edit, or one that changes nothing if the mutant could not be built."""
     return mutant.edits[0] if mutant.edits else Edit.between(units[0], units[0].reference)
 
 
@@ -120,13 +120,13 @@ def _hunks(edit: Edit, context: int) -> Iterator[str]:
     skipped = text.count("\n", 0, start)
     old, new = (each.removesuffix("\n").split("\n") for each in (before, after))
     lines = unified_diff(old, new, lineterm="", n=context)
-    for line in list(lines)[2:]:  # without the two file names
+    for line in list(lines)[2:]:  # The first two lines are file names.
         is_head = line.startswith("@@")
         yield _HUNK.sub(lambda number: str(edit.unit.line_on_disk(int(number[0]) + skipped)), line) if is_head else line
 
 
 def diff_of(mutant: Mutant) -> str:
-    """In the unified format, numbered as in the file on disk."""
+    """Returns the diff in the unified format, numbered as in the file on disk."""
     context = _CONTEXT if mutant.origin == "named" else 0
     return "".join(f"{line}\n" for edit in mutant.edits[:1] for line in _hunks(edit, context))
 

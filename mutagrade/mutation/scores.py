@@ -1,4 +1,4 @@
-"""From runs to results: which test killed which mutant, which claims hold, and whether the suite passes."""
+"""Turns runs into results: which test killed which mutant, which claims hold, and whether the suite passes."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
@@ -18,7 +18,7 @@ _GOT_NO_TURN = "it did not run on that mutant"
 
 
 def _why_invalid(mutant: Mutant, run: SuiteRun) -> str:
-    """A named mutant is a bug that the tests owe a kill, so they cannot shed it by failing to load."""
+    """Returns why the mutant is invalid, or "". Tests owe a named mutant a kill, even if they fail to load on it."""
     failure = run.load_failure
     if failure and (failure.step == IMPORT or mutant.origin == "generated"):
         return one_line(explain_load_failure(failure, "it"), 400)
@@ -55,7 +55,7 @@ def mutant_result(mutant: Mutant, run: SuiteRun, baseline: Baseline, row: Sequen
 
 
 def with_uncovered(results: Sequence[MutantResult], unreached: Mapping[str, object]) -> list[MutantResult]:
-    """`unreached` has the line of each mutant that no test was seen to run.
+    """Marks as uncovered the survivors in `unreached`, which has the line of each mutant that no test was seen to run.
 
     A kill shows that a test depends on its line, even where the tracer cannot see it run, as in compiled code.
     """
@@ -75,7 +75,7 @@ def mutation_score(results: Sequence[MutantResult]) -> float:
 
 
 def _refutation(result: MutantResult, claimants: Sequence[Test], usable: Collection[str]) -> str:
-    """Why none of `claimants`, the cases of one test function, killed the mutant; empty if one did."""
+    """Returns why none of `claimants`, the cases of one test function, killed the mutant, or "" if one did."""
     if any(test.name in result.killed_by for test in claimants):
         return ""
     if not any(test.name in usable for test in claimants):
@@ -94,7 +94,7 @@ def false_claims(
     own_suite: bool,
     first_kill: bool,
 ) -> Iterator[FalseClaim]:
-    """Designations and CATCHES headers that the run contradicts. An invalid mutant proves nothing either way."""
+    """Yields the designations and CATCHES headers that the run contradicts. An invalid mutant proves nothing."""
     claiming = by_function(test for test in tests if test.header.catches)
     for result in results:
         if result.status is MutantStatus.INVALID:
@@ -117,7 +117,6 @@ def false_claims(
 
 
 def sole_killers(results: Sequence[MutantResult]) -> dict[str, tuple[str, ...]]:
-    """The tests without which some mutant would survive, with those mutants."""
     sole: dict[str, tuple[str, ...]] = {}
     for result in results:
         if len(result.killed_by) == 1:
@@ -126,7 +125,7 @@ def sole_killers(results: Sequence[MutantResult]) -> dict[str, tuple[str, ...]]:
 
 
 def cover(kills: Mapping[str, Collection[str]]) -> list[str]:
-    """Few tests that between them make all of `kills`: greedily, the earlier test winning a tie."""
+    """Returns a few tests that between them make all of `kills`. It picks greedily, and the earlier test wins a tie."""
     alive = {mutant for killed in kills.values() for mutant in killed}
     left, chosen = list(kills), []
     while alive:
@@ -134,18 +133,18 @@ def cover(kills: Mapping[str, Collection[str]]) -> list[str]:
         left.remove(best)
         chosen.append(best)
         alive.difference_update(kills[best])
-    for test in reversed(chosen):  # later picks may have made an earlier one needless
+    for test in reversed(chosen):  # Later picks may have made an earlier one needless.
         if set(kills[test]).issubset(mutant for other in chosen if other != test for mutant in kills[other]):
             chosen.remove(test)
     return [test for test in kills if test in chosen]
 
 
 def redundant_tests(results: Sequence[MutantResult], tests: Sequence[str]) -> tuple[str, ...]:
-    """Tests that add no kill: all of them together could go, and the same mutants would die."""
+    """Returns the tests that add no kill: all of them together could go, and the same mutants would die."""
     kills: dict[str, list[str]] = {test: [] for test in tests}
     for result in results:
         for test in result.killed_by:
-            kills.setdefault(test, []).append(result.id)  # a mutant may bring a test of its own
+            kills.setdefault(test, []).append(result.id)  # A mutant may bring a test of its own.
     needed = cover(kills)
     return tuple(test for test in tests if test not in needed)
 
@@ -161,7 +160,7 @@ class VettedSuite(Struct, frozen=True):
 
     @property
     def usable(self) -> list[Test]:
-        """The tests that pass on all right code, every time. No other test can kill."""
+        """Returns the tests that pass on all right code, every time. No other test can kill."""
         unusable = self.flaky.union(rejection.test for rejection in self.rejections)
         return [test for test in self.baseline.passing if test.name not in unusable]
 
@@ -182,7 +181,7 @@ def reference_rejections(baseline: Baseline) -> list[Rejection]:
 
 
 def solution_rejections(solution: str, tests: Iterable[Test], run: SuiteRun) -> list[Rejection]:
-    """The tests that fail on a right solution. If the suite does not load on it, they all do."""
+    """Returns the tests that fail on a right solution. If the suite does not load on it, they all do."""
     failure = run.load_failure
     if failure and failure.step == IMPORT:
         raise ExerciseError(f"the right solution {solution} does not import: {failure.message}")
@@ -191,7 +190,7 @@ def solution_rejections(solution: str, tests: Iterable[Test], run: SuiteRun) -> 
 
 
 def why_ungradable(exercise_id: str, suite: VettedSuite) -> str:
-    """Empty if the suite can be graded. Raises ExerciseError if the exercise itself is at fault."""
+    """Returns why the suite cannot be graded, or "". Raises ExerciseError if the exercise itself is at fault."""
     failure = suite.baseline.run.load_failure
     if suite.is_own or (failure and failure.step == IMPORT):
         require_loaded(exercise_id, suite.baseline)
@@ -205,7 +204,7 @@ def why_ungradable(exercise_id: str, suite: VettedSuite) -> str:
 
 
 def suite_passes(report: MatrixReport) -> bool:
-    """With a threshold, as `mutate` judges; without one, as `matrix` does."""
+    """Judges as `mutate` does if the report has a threshold, and as `matrix` does if it has none."""
     survivors = [mutant for mutant in report.mutants if mutant.status.is_gap]
     if report.message:
         return False
@@ -228,7 +227,7 @@ def matrix_report(
         tests=tuple(test.name for test in tests),
         mutants=tuple(results),
         score=1.0 if has_nothing_to_score else mutation_score(results),
-        passed=not message,  # a suite that can be graded is judged below
+        passed=not message,  # A suite that can be graded is judged below.
         message=message,
         false_claims=tuple(claims),
         rejects_right=suite.rejections,

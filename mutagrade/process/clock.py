@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import psutil
 
-_LONGEST_SAMPLE = 0.2  # a longer gap means that the judge itself did not run
-_FAMILY_REFRESH = 0.5  # finding a process's children means listing all processes
+_LONGEST_SAMPLE = 0.2  # A longer gap means that the judge itself did not run.
+_FAMILY_REFRESH = 0.5  # Finding a process's children means listing all processes.
 _IDLE_WINDOW, _IDLE_SHARE = 0.5, 0.05
-_BUSY_STATES = (b"R", b"D")  # runnable, or waiting for the disk
+_BUSY_STATES = (b"R", b"D")  # These mean runnable, and waiting for the disk.
 
 
 class Reading(NamedTuple):
@@ -20,7 +20,7 @@ class Reading(NamedTuple):
 
 
 class Clock:
-    """For macOS and Windows, which report every live process as running.
+    """The clock for macOS and Windows, which report every live process as running.
 
     There a process counts as asleep while it gets almost no CPU time.
     """
@@ -30,23 +30,23 @@ class Clock:
     def __init__(self, pid: int) -> None:
         self.pid = pid
         self.now = Reading()
-        self.memory_mb = 0  # of the largest process
+        self.memory_mb = 0  # This is the size of the largest process.
         self._family: list[psutil.Process] = []
         self._family_expires = 0.0
         self._sampled = time.monotonic()
         self._window_start = self.now
 
     def _processes(self) -> list[psutil.Process]:
-        """The child and those below it. In a Windows venv, the child only launches the interpreter."""
+        """Returns the child and the processes below it. In a Windows venv, the child only launches the interpreter."""
         if time.monotonic() >= self._family_expires:
-            with contextlib.suppress(psutil.Error, OSError):  # it has just ended
+            with contextlib.suppress(psutil.Error, OSError):  # The child may have just ended.
                 child = psutil.Process(self.pid)
                 self._family = [child, *child.children(recursive=True)]
             self._family_expires = time.monotonic() + _FAMILY_REFRESH
         return self._family
 
     def _time_asleep(self, processes: list[psutil.Process], cpu: float, wall: float) -> float:
-        """How much longer they have now been asleep."""
+        """Returns the seconds to add to the time that the processes have been asleep."""
         window, worked = wall - self._window_start.wall, cpu - self._window_start.cpu
         if window < _IDLE_WINDOW:
             return 0
@@ -59,7 +59,7 @@ class Clock:
         processes, cpu, memory = self._processes(), 0.0, 0
         for process in processes:
             with contextlib.suppress(psutil.Error, OSError), process.oneshot():
-                cpu += sum(process.cpu_times()[:4])  # with that of its finished children
+                cpu += sum(process.cpu_times()[:4])  # This includes the time of its finished children.
                 memory = max(memory, process.memory_info().rss)
         cpu, wall = max(cpu, self.now.cpu), self.now.wall + elapsed
         self.now = Reading(cpu, self.now.asleep + self._time_asleep(processes, cpu, wall), wall)
@@ -67,7 +67,7 @@ class Clock:
 
 
 def _is_busy(pid: int) -> bool:
-    with contextlib.suppress(OSError):  # it has just ended
+    with contextlib.suppress(OSError):  # The process may have just ended.
         for thread in Path(f"/proc/{pid}/task").iterdir():
             with contextlib.suppress(OSError):
                 after_name = (thread / "stat").read_bytes().rpartition(b") ")[2]
@@ -81,7 +81,7 @@ class LinuxClock(Clock):
 
     def __init__(self, pid: int) -> None:
         super().__init__(pid)
-        # Most children end before their first half second, and never need their family looked for.
+        # Most children end so soon that there is no need to look for the processes below them.
         with contextlib.suppress(psutil.Error):
             self._family = [psutil.Process(pid)]
         self._family_expires = self._sampled + 0.2

@@ -37,12 +37,12 @@ def available_layers() -> tuple[Layer, ...]:
 
 
 def can_isolate_network() -> bool:
-    """Whether a child that may use sockets can be kept to a loopback interface of its own."""
+    """Returns whether a child that may use sockets can be kept to a loopback interface of its own."""
     return sys.platform == "linux" and linux.can_isolate_network()
 
 
 def can_switch_user(needed: Iterable[Path]) -> bool:
-    """Whether a child can run as a user of its own, and still read Python and the `needed` folders."""
+    """Returns whether a child can run as a user of its own, and still read Python and the `needed` folders."""
     return sys.platform == "linux" and linux.can_switch_user(needed)
 
 

@@ -1,4 +1,4 @@
-"""The space that a child uses, and whether the disk has any left."""
+"""Measures the space that a child uses and that the disk has left, and writes, copies and removes files."""
 
 import contextlib
 import errno
@@ -13,7 +13,7 @@ from .. import timeouts
 from ..errors import HarnessError
 
 _LEAST_FREE_BYTES = 1 << 20
-_BYTES_PER_ENTRY = 4096  # so that empty files count too
+_BYTES_PER_ENTRY = 4096  # This makes empty files count too.
 _SAMPLE = bytes(64 << 10)
 
 
@@ -22,7 +22,7 @@ def _size(status: os.stat_result) -> int:
 
 
 def _deleted_but_open(pid: int) -> Iterator[os.stat_result]:
-    """Only Linux shows these."""
+    """Yields the files that a process has deleted but still holds open. Only Linux shows these."""
     with contextlib.suppress(OSError):
         for descriptor in Path(f"/proc/{pid}/fd").iterdir():
             with contextlib.suppress(OSError):
@@ -31,7 +31,7 @@ def _deleted_but_open(pid: int) -> Iterator[os.stat_result]:
 
 
 def space_used(scratch: Path, pid: int, enough: int) -> int:
-    """In bytes. It stops counting at `enough`, so its time is bounded."""
+    """Returns the bytes that a child uses. It stops counting at `enough`, so its time is bounded."""
     used = sum(map(_size, _deleted_but_open(pid)))
     folders = [str(scratch)]
     while folders and used < enough:
@@ -43,9 +43,9 @@ def space_used(scratch: Path, pid: int, enough: int) -> int:
                         folders.append(entry.path)
                     if used >= enough:
                         break
-        except OSError as error:  # otherwise the child has just removed something
+        except OSError as error:  # Most errors mean that the child has just removed something.
             if error.errno == errno.ENAMETOOLONG:
-                return enough  # too deep to count
+                return enough  # The tree is too deep to count.
     return used
 
 
@@ -54,7 +54,7 @@ def is_full(folder: Path) -> bool:
 
 
 def takes_a_write(folder: Path) -> bool:
-    """A user's quota, or the last inode, can run out while the disk still has room."""
+    """Tries a write, since a user's quota or the last inode can run out while the disk still has room."""
     try:
         (folder / "sample").write_bytes(_SAMPLE)
     except OSError:
@@ -71,23 +71,23 @@ def remove(path: Path) -> None:
 
 
 def remove_tree(folder: Path) -> None:
-    """Whatever a candidate has made of it."""
+    """Removes a folder, whatever state a candidate has left it in."""
     with contextlib.suppress(RecursionError):
         shutil.rmtree(folder, ignore_errors=True)
-    if sys.platform != "win32" and folder.exists():  # nested too deeply, or without permissions
+    if sys.platform != "win32" and folder.exists():  # It is nested too deeply, or lacks permissions.
         for command in (["chmod", "-R", "u+rwx", str(folder)], ["rm", "-rf", str(folder)]):
             with contextlib.suppress(OSError, subprocess.TimeoutExpired):
                 subprocess.run(command, capture_output=True, timeout=timeouts.REMOVING_FILES, check=False)
 
 
 def write_anew(path: Path, content: bytes) -> None:
-    """The old file is removed and not emptied, since ext4 would then flush the new content to the disk."""
+    """Removes the old file first, since ext4 flushes the new content of an emptied file to the disk."""
     path.unlink(missing_ok=True)
     path.write_bytes(content)
 
 
 def copy_file(source: str | Path, target: str | Path) -> None:
-    """With its mode and times. On Windows, `shutil.copy2` makes a call that Wine lacks."""
+    """Copies a file with its mode and times. On Windows, `shutil.copy2` makes a call that Wine lacks."""
     shutil.copyfile(source, target)
     shutil.copystat(source, target)
 

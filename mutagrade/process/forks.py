@@ -31,7 +31,7 @@ def _answer(answers: int, line: str) -> None:
 
 
 def _adopt_orphans() -> None:
-    """From now on, a process below this one stays below it, even if it detaches. Only Linux offers that."""
+    """Keeps every process below this one there, even if it detaches. Only Linux offers that."""
     if sys.platform == "linux":
         with contextlib.suppress(ImportError):
             import ctypes  # Some builds of Python lack it.

@@ -21,7 +21,7 @@ if sys.platform == "linux":
 def _with_limited_writes(
     writable: Iterable[str], start: Callable[[], "subprocess.Popen[bytes]"]
 ) -> "subprocess.Popen[bytes]":
-    """Landlock binds a thread and what it starts, so a thread of its own calls `start`, and the judge stays free."""
+    """Calls `start` in a new thread, since Landlock binds a thread and what it starts, and the judge must stay free."""
 
     def restricted() -> "subprocess.Popen[bytes]":
         if sys.platform == "linux":
@@ -53,7 +53,7 @@ class Child:
 
 
 class Process:
-    """The command must call `forks.keep` first, and if it serves, then `forks.serve`."""
+    """A Python that the judge starts. Its command must call `forks.keep` first, then `forks.serve` if it serves."""
 
     def __init__(
         self,

@@ -35,7 +35,7 @@ _UNKNOWN_TO_OLD_LIBSECCOMP = {"fchmodat2": 452, "setxattrat": 463, "removexattra
 
 _PR_SET_PDEATHSIG, _PR_SET_NO_NEW_PRIVS = 1, 38
 _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, _BPF_INSTRUCTION_BYTES = 22, 2, 8
-_ANY_PID = 0x5A3C_A5C3  # above every real one, and unlike any other part of the filter
+_ANY_PID = 0x5A3C_A5C3  # This is above every real id, and unlike any other part of the filter.
 _CLONE_THREAD, _CLONE_NEWUSER, _CLONE_NEWNET = 0x10000, 0x10000000, 0x40000000
 _QUERY_PERSONALITY, _ADDR_NO_RANDOMIZE = 0xFFFFFFFF, 0x40000
 _SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
@@ -59,7 +59,7 @@ def _prctl(option: int, value: int) -> int:
 def _succeeds_in_a_fork(action: Callable[[], object]) -> bool:
     """A kernel, a container or a build of Python may each refuse a layer, so the only test is to try it."""
     reading, writing = os.pipe()
-    with warnings.catch_warnings(action="ignore"):  # of threads, none of whose locks the fork needs
+    with warnings.catch_warnings(action="ignore"):  # Python warns of threads, but the fork needs none of their locks.
         pid = os.fork()
     if pid == 0:
         try:
@@ -88,10 +88,10 @@ def _try_seccomp() -> None:
 
 @cache
 def available_layers() -> tuple[Layer, ...]:
-    """The layers that really start on this system."""
-    vars(os).setdefault("O_PATH", _O_PATH)  # landlock needs it, and some builds of Python lack it
-    for library in ("landlock", "pyseccomp"):  # here, so that each fork has them
-        with contextlib.suppress(Exception):  # pyseccomp raises without libseccomp
+    """Returns the layers that really start on this system."""
+    vars(os).setdefault("O_PATH", _O_PATH)  # The landlock package needs it, and some builds of Python lack it.
+    for library in ("landlock", "pyseccomp"):  # They are imported here, so that each fork has them.
+        with contextlib.suppress(Exception):  # Importing pyseccomp raises without libseccomp.
             importlib.import_module(library)
     trials = {Layer.CAPABILITIES: _drop_capabilities, Layer.LANDLOCK: _try_landlock, Layer.SECCOMP: _try_seccomp}
     if _succeeds_in_a_fork(lambda: [trial() for trial in trials.values()]):
@@ -100,12 +100,12 @@ def available_layers() -> tuple[Layer, ...]:
 
 
 def _isolate_network() -> None:
-    """Move to a network of this process's own, which holds nothing but a loopback interface."""
+    """Moves to a network of this process's own, which holds nothing but a loopback interface."""
     import fcntl
     import socket
 
     user, group = os.getuid(), os.getgid()
-    if _libc().unshare(_CLONE_NEWNET):  # it takes root, or else a user namespace
+    if _libc().unshare(_CLONE_NEWNET):  # This needs root, or else a user namespace.
         if _libc().unshare(_CLONE_NEWUSER | _CLONE_NEWNET):
             raise OSError(ctypes.get_errno(), "cannot make a network namespace")
         for name, text in (("setgroups", "deny"), ("uid_map", f"{user} {user} 1"), ("gid_map", f"{group} {group} 1")):
@@ -187,14 +187,14 @@ def _ruleset(readable: Iterable[str], listable: Iterable[str], writable: Iterabl
 
 @cache
 def _call_filter(processes: bool, loopback: bool, signals_are_scoped: bool) -> bytes:
-    """The BPF program for a process whose id is _ANY_PID. Compiling it takes far longer than loading it."""
+    """Returns the BPF program for a process whose id is _ANY_PID. Compiling takes far longer than loading."""
     import pyseccomp as seccomp
 
     rules = seccomp.SyscallFilter(seccomp.ALLOW)
     refuse, me = seccomp.ERRNO(errno.EPERM), _ANY_PID
 
     def add(action: int, name: str, *conditions: object) -> None:
-        with contextlib.suppress(OSError, ValueError):  # this architecture has no such call
+        with contextlib.suppress(OSError, ValueError):  # This architecture may have no such call.
             rules.add_rule(action, _UNKNOWN_TO_OLD_LIBSECCOMP.get(name, name), *conditions)
 
     for name in _REFUSED:
@@ -207,7 +207,7 @@ def _call_filter(processes: bool, loopback: bool, signals_are_scoped: bool) -> b
     for name in ("prlimit64", "sched_setaffinity"):
         add(refuse, name, seccomp.Arg(0, seccomp.NE, 0))
     if loopback:
-        # Only TCP and UDP: a Unix socket could reach any service of the machine by its path.
+        # Only TCP and UDP are allowed, since a Unix socket could reach any service of the machine by its path.
         for family in set(range(_AF_INET6)) - {_AF_INET}:
             add(refuse, "socket", seccomp.Arg(0, seccomp.MASKED_EQ, 0xFFFFFFFF, family))
         add(refuse, "socket", seccomp.Arg(0, seccomp.GT, _AF_INET6))
@@ -215,17 +215,17 @@ def _call_filter(processes: bool, loopback: bool, signals_are_scoped: bool) -> b
     else:
         for name in ("socket", "connect", "bind", "listen", "sendmsg", "sendmmsg"):
             add(refuse, name)
-        add(refuse, "sendto", seccomp.Arg(4, seccomp.NE, 0))  # a socket pair could otherwise name any local socket
+        add(refuse, "sendto", seccomp.Arg(4, seccomp.NE, 0))  # A socket pair could otherwise name any local socket.
     add(refuse, "prctl", seccomp.Arg(0, seccomp.MASKED_EQ, 0xFFFFFFFF, _PR_SET_PDEATHSIG))
     for name, commands in (("fcntl", _SIGNAL_OWNER_FCNTLS), ("ioctl", _RISKY_IOCTLS)):
         for command in commands:
             add(refuse, name, seccomp.Arg(1, seccomp.MASKED_EQ, 0xFFFFFFFF, command))
-    add(seccomp.ERRNO(errno.ENOSYS), "clone3")  # its flags cannot be inspected; libc falls back to clone
+    add(seccomp.ERRNO(errno.ENOSYS), "clone3")  # Its flags cannot be inspected, and libc falls back to clone.
     if not processes:
         add(refuse, "fork")
         add(refuse, "vfork")
         add(refuse, "clone", seccomp.Arg(0, seccomp.MASKED_EQ, _CLONE_THREAD, 0))
-    reading, writing = os.pipe()  # which holds many times such a program
+    reading, writing = os.pipe()  # A pipe holds many times the size of such a program.
     with os.fdopen(writing, "wb") as output:
         rules.export_bpf(output)
     with os.fdopen(reading, "rb") as file:
@@ -243,10 +243,10 @@ def _restrict_calls(*, processes: bool, loopback: bool, signals_are_scoped: bool
 
 
 def prepare(policy: Policy) -> None:
-    """In a server: what all its children would otherwise each work out."""
+    """Works out once, in a server, what each of its children would need to confine itself."""
     users.open_up(policy.readable, policy.guarded)
     if Layer.LANDLOCK in available_layers():
-        os.close(_ruleset(policy.readable, policy.listable, [os.devnull])._fd)  # never applied here
+        os.close(_ruleset(policy.readable, policy.listable, [os.devnull])._fd)  # This only fills the caches.
     if Layer.SECCOMP in available_layers():
         for signals_are_scoped in {False, policy.processes}:
             _call_filter(policy.processes, policy.loopback, signals_are_scoped)
@@ -255,7 +255,7 @@ def prepare(policy: Policy) -> None:
 
 
 def _scope_signals() -> bool:
-    """Let this process signal those that it starts, and no others. It takes Landlock from Linux 6.12."""
+    """Lets this process signal those that it starts, and no others. This needs the Landlock of Linux 6.12."""
     attributes = (ctypes.c_uint64 * 3)(0, 0, _LANDLOCK_SCOPE_SIGNAL)
     ruleset = _libc().syscall(_LANDLOCK_CREATE_RULESET, attributes, ctypes.c_size_t(ctypes.sizeof(attributes)), 0)
     if ruleset < 0:
@@ -266,20 +266,20 @@ def _scope_signals() -> bool:
 
 
 def confine(policy: Policy, scratch: Path) -> None:
-    """Apply every layer that is available. A layer that then fails raises: it is never skipped."""
+    """Applies every layer that is available. A layer that then fails raises, and is never skipped."""
     layers = available_layers()
     signals_are_scoped = False
     if policy.loopback and can_isolate_network():
         _isolate_network()
     if policy.guarded:
         users.become_own_user(scratch)
-        die_with_parent()  # a change of user cancels that
+        die_with_parent()  # A change of user cancels the earlier request.
     if Layer.CAPABILITIES in layers:
         _drop_capabilities()
     if Layer.LANDLOCK in layers:
         writable = [str(scratch), os.devnull]
         if policy.processes:
-            writable.append("/dev/shm")  # multiprocessing keeps its locks there
+            writable.append("/dev/shm")  # The locks of multiprocessing live there.
         _forbid_new_privileges()
         _ruleset(policy.readable, policy.listable, writable).apply()
         signals_are_scoped = policy.processes and _scope_signals()
@@ -303,7 +303,8 @@ def limit_writes_of_thread(writable: Iterable[str]) -> None:
     unrestricted = FSAccess.EXECUTE | FSAccess.READ_FILE | FSAccess.READ_DIR | FSAccess.IOCTL_DEV
     on_folders = FSAccess.all() & ~unrestricted
     on_files = on_folders & FSAccess.all_file()
-    rules = dict.fromkeys(("/dev", "/proc"), on_files)  # terminals and the like, but no new entries
+    # Terminals and the like can be written, but no entry can be added.
+    rules = dict.fromkeys(("/dev", "/proc"), on_files)
     rules |= {path: on_folders if Path(path).is_dir() else on_files for path in ("/dev/shm", *writable)}
     ruleset = Ruleset(on_folders)
     try:

@@ -19,20 +19,20 @@ if TYPE_CHECKING:
     from .launch import Child
 
 HAS_LINUX_PROC = sys.platform == "linux"
-TICK = 0.04  # seconds between two looks at a child
+TICK = 0.04  # This many seconds pass between two looks at a child.
 
 SLOW_START = "Python does not finish starting, or importing the suite's libraries"
-_MEMORY_ALLOWANCE_MB = 250  # the interpreter and its libraries, on top of a child's limit
-_FASTEST_MB_A_SECOND = 8000  # no child fills its folder sooner, so no scan is needed until then
-_SCAN_SHARE = 0.1  # of the judge's time, at most, goes on measuring one scratch folder
+_MEMORY_ALLOWANCE_MB = 250  # The interpreter and its libraries get this on top of a child's limit.
+_FASTEST_MB_A_SECOND = 8000  # No child writes faster, so its folder needs no scan until it could be full.
+_SCAN_SHARE = 0.1  # Measuring one scratch folder takes at most this share of the judge's time.
 
 
 class Quota(NamedTuple):
     memory_mb: int
     disk_mb: int
-    table: str  # where the user sets those two
+    table: str  # The user sets both limits in this table of the settings.
     scratch: Path
-    usual_bytes: int = 0  # what `scratch` holds before the child starts
+    usual_bytes: int = 0  # `scratch` holds this much before the child starts.
 
 
 def lift(key: str, table: str) -> str:
@@ -47,7 +47,7 @@ class Meter:
         self._clock.sample()
         self._job_start = self._step_start = self._clock.now
         self._next_scan = time.monotonic() + quota.disk_mb / _FASTEST_MB_A_SECOND - TICK
-        self.space_used = 0  # in bytes, when that was last measured
+        self.space_used = 0  # This is in bytes, as last measured.
         self.peak_memory_mb = 0
 
     @property

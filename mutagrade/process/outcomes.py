@@ -35,17 +35,17 @@ class StepResult(Struct, tag=True, frozen=True, omit_defaults=True):
     step: str
     outcome: StepOutcome
     message: str = ""
-    where: str = ""  # the candidate's own line
+    where: str = ""  # This is the line in the candidate's own code.
     output: str = ""
-    advice: str = ""  # where the sandbox or a limit is the cause: the setting that lifts it
-    excuse: str = ""  # where the test's author skips it or expects it to fail: why
+    advice: str = ""  # If the sandbox or a limit is the cause, this names the setting that lifts it.
+    excuse: str = ""  # This says why the test's author skips it or expects it to fail.
     cpu: float = 0.0
     wall: float = 0.0
-    setup: float = 0.0  # the part of `wall` that went on fixtures
+    setup: float = 0.0  # This part of `wall` went on fixtures.
     name: str = ""  # A failed step has its name here, if the baseline may lack it.
     refused: str = ""  # This is the first file that the step was kept from changing.
     observed: bytes = b""  # An observer of the run has noted this JSON.
-    examples: bytes | None = None  # what Hypothesis drew, if that was asked for
+    examples: bytes | None = None  # These are the examples that Hypothesis drew, if the job asked for them.
 
     @property
     def label(self) -> str:
@@ -60,14 +60,14 @@ class Stop(NamedTuple):
 
     outcome: StepOutcome
     message: str
-    is_costly: bool = True  # it used up a limit on time or memory
-    is_doubtful: bool = False  # the state of the machine may have brought it about
-    is_machines: bool = False  # it surely did, so there is no result
+    is_costly: bool = True  # The step used up a limit on time or memory.
+    is_doubtful: bool = False  # The state of the machine may have brought it about.
+    is_machines: bool = False  # The machine surely caused it, so there is no result.
     advice: str = ""
 
     @classmethod
     def of_exit(cls, code: int) -> "Stop":
-        """The stop of a child that exited by itself."""
+        """Returns the stop for a child that exited by itself."""
         if code >= 0:
             return cls(StepOutcome.CRASHED, f"the process exited early, with code {code}", is_costly=False)
         names = {each.value: each.name for each in signal.Signals}

@@ -32,7 +32,7 @@ _HARNESS = Path(__file__).resolve().parents[1]
 
 def installed_software() -> Iterator[str]:
     for prefix in (sys.prefix, sys.base_prefix, sys.exec_prefix):
-        # Not the whole prefix: `python -m venv .` makes that somebody's project.
+        # The whole prefix is not allowed, since `python -m venv .` makes that somebody's project.
         yield from (str(Path(prefix, part)) for part in ("bin", "lib", "lib64", "share", "pyvenv.cfg"))
     yield from (*_SYSTEM, site.getusersitepackages(), *sys.path, str(_HARNESS))
 

@@ -11,14 +11,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-_MAX_OPEN_FILES = 1024  # the usual default of a shell
+_MAX_OPEN_FILES = 1024  # This is the usual default of a shell.
 _USUAL_STACK_BYTES = 8 << 20
-_LINGERING_THREADS = 3  # one that has just ended may still hold its stack
-_MOST_STACK_BYTES = 32 << 30  # for all threads together
+_LINGERING_THREADS = 3  # A thread that has just ended may still hold its stack.
+_MOST_STACK_BYTES = 32 << 30  # This is for all threads together.
 
 
 def start_group(command: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
-    """In a session of its own: Ctrl-C reaches the judge alone, which then ends the rest in order."""
+    """Starts a process in a new session, so that Ctrl-C reaches only the judge, which ends the rest in order."""
     if sys.platform != "linux":
         return subprocess.Popen(command, start_new_session=True, **options)
     from .linux import fixed_addresses
@@ -28,7 +28,7 @@ def start_group(command: Sequence[str], **options: Any) -> "subprocess.Popen[byt
 
 
 def kill_group(pid: int) -> None:
-    for kill in (os.kill, os.killpg):  # it may not have made its own group yet
+    for kill in (os.kill, os.killpg):  # The process may not have made its own group yet.
         with contextlib.suppress(ProcessLookupError, PermissionError):
             kill(pid, signal.SIGKILL)
 
@@ -58,7 +58,7 @@ def _limit_address_space(memory_mb: int) -> None:
 
     def start(thread: threading.Thread) -> None:
         chosen_stack = threading.stack_size()
-        threading.stack_size(chosen_stack)  # asking resets it
+        threading.stack_size(chosen_stack)  # Asking for the size has reset it.
         soft, hard = resource.getrlimit(resource.RLIMIT_AS)
         needed = base + (threading.active_count() + _LINGERING_THREADS) * max(chosen_stack, default_stack)
         resource.setrlimit(resource.RLIMIT_AS, (min(max(soft, needed), hard), hard))
@@ -71,5 +71,5 @@ def limit_resources(memory_mb: int, file_mb: int) -> None:
     _set_limit(resource.RLIMIT_CORE, 0, 0)
     _set_limit(resource.RLIMIT_FSIZE, file_mb << 20, file_mb << 20)
     _set_limit(resource.RLIMIT_NOFILE, _MAX_OPEN_FILES, _MAX_OPEN_FILES)
-    if sys.platform == "linux":  # elsewhere the judge only watches memory from outside
+    if sys.platform == "linux":  # Elsewhere the judge only watches memory from outside.
         _limit_address_space(memory_mb)

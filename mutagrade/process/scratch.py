@@ -72,7 +72,7 @@ class Scratch:
             raise HarnessError(f"cannot start {sys.executable}: {error.strerror}. Install mutagrade again.") from error
 
     def new_folder(self) -> Path:
-        """Its name is short, since tests put sockets below it, whose paths are limited."""
+        """Makes a folder with a short name, since tests put sockets below it and their paths are limited in length."""
         folder = self.folder / f"{next(self._numbers):03}"
         try:
             folder.mkdir(mode=0o700)

@@ -64,7 +64,7 @@ def _threads(count: int) -> Iterator["ThreadPoolExecutor"]:
 
 
 class Session:
-    """It starts no process and makes no folder until something is missing from the cache."""
+    """The resources of one command. It starts no process and makes no folder until the cache lacks something."""
 
     def __init__(
         self, options: Options | None = None, hidden: Iterable[Path] = (), guarded: Iterable[Path] = ()
@@ -111,7 +111,7 @@ class Session:
             return self._scratch
 
     def start(self, launch: Callable[[], "Process"]) -> "Process":
-        """The process ends with the session at the latest."""
+        """Starts a process, which ends with the session at the latest."""
         with self._lock:
             self.raise_if_closed()
             process = launch()

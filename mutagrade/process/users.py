@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-# Ids that systems give to no account, and that even a container with one user namespace has.
+# Systems give these ids to no account, and even a container with one user namespace has them.
 _FIRST_ID, _IDS = 20_000, 40_000
 _HARNESS = Path(__file__).resolve()
 
@@ -25,7 +25,7 @@ def _add_mode(path: Path, bits: int) -> None:
 
 
 def close_off(path: Path) -> None:
-    """Only its owner may read or change the files in it."""
+    """Lets only their owner read or change the files in `path`."""
     for each in _everything_in(path):
         each.chmod(0o755 if each.is_dir() else stat.S_IMODE(each.stat().st_mode) & 0o700)
 
@@ -40,7 +40,7 @@ def open_up(readable: Iterable[str], guarded: Sequence[str]) -> None:
 
 
 def _own_id() -> int:
-    """It follows from the process, so that nothing which an earlier candidate left running shares it."""
+    """Derives a user id from the process id, so that nothing which an earlier candidate left running shares it."""
     return _FIRST_ID + os.getpid() % _IDS
 
 
@@ -53,17 +53,17 @@ def _switch_user() -> None:
 
 def become_own_user(scratch: Path) -> None:
     user = _own_id()
-    for parent in scratch.parents[:3]:  # the folders of the job, its server and the run
+    for parent in scratch.parents[:3]:  # These are the folders of the job, its server and the run.
         parent.chmod(0o711)
     for each in _everything_in(scratch):
         os.chown(each, user, user)
     scratch.chmod(0o700)
     _switch_user()
-    os.environ.update(USER="candidate", LOGNAME="candidate")  # for getpass, as the id has no account
+    os.environ.update(USER="candidate", LOGNAME="candidate")  # The id has no account, so getpass needs these.
 
 
 def try_own_user(needed: Iterable[Path]) -> None:
-    """In a fork. Raises unless such a user can read Python, the harness and the `needed` folders."""
+    """Switches user, so call it in a fork. Raises unless that user can read Python, the harness and `needed`."""
     _switch_user()
     for file in (os.__file__, _HARNESS, sys.executable):
         Path(file).open("rb").close()

@@ -35,7 +35,7 @@ class _Limits(ctypes.Structure):
 
 
 def start_group(command: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
-    # Suspended, or a venv's launcher could start the interpreter before it is in the job.
+    # It starts suspended, or a venv's launcher could start the interpreter before it is in the job.
     process = subprocess.Popen(
         command, creationflags=_CREATE_SUSPENDED | subprocess.CREATE_NEW_PROCESS_GROUP, **options
     )

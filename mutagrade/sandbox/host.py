@@ -25,13 +25,13 @@ from .redirects import install, with_clashes_settled
 from .thread_locks import keep_locks_in_process
 
 _MOST_COPIED_FILES, _MOST_COPIED_BYTES = 200, 4 << 20
-SHARED_PACKAGES = ("strategies", "mutagrade.bundled.strategies")  # by design they never import a solution
+SHARED_PACKAGES = ("strategies", "mutagrade.bundled.strategies")  # By design these never import a solution.
 CANDIDATE_FOLDER = "candidate"
 _STARTS_PROCESSES = ("subprocess", "multiprocessing", "concurrent.futures.ProcessPoolExecutor", "os.fork")
 
 
 class WorkingFolder:
-    """Small entries are copied, so that a test may change them. Large ones are linked."""
+    """A child's working folder. Small entries are copied, so that a test may change them. Large ones are linked."""
 
     def __init__(self, entries: Iterable[Path], found: Iterable[Path], home: Path, hidden: Collection[Path]) -> None:
         self._hidden = hidden
@@ -40,7 +40,7 @@ class WorkingFolder:
             place = entry.relative_to(home) if entry.parent.is_relative_to(home) else Path(entry.name)
             if entry.exists() and entry.resolve() not in hidden:
                 self._entries.setdefault(place, entry)
-                self._entries.setdefault(Path(entry.name), entry)  # for a suite that is run from its own folder
+                self._entries.setdefault(Path(entry.name), entry)  # A suite may be run from its own folder.
         self._entries |= {
             file.relative_to(home): file for file in found if file.exists() and file.resolve() not in hidden
         }
@@ -50,7 +50,6 @@ class WorkingFolder:
         return [name for name in names if name == "__pycache__" or Path(folder, name).resolve() in self._hidden]
 
     def copy(self, entry: Path, target: Path) -> None:
-        """Without what is hidden."""
         if entry.resolve() in self._hidden:
             return
         if entry.is_dir():
@@ -60,16 +59,16 @@ class WorkingFolder:
 
     def make(self, folder: Path) -> None:
         folder.mkdir()
-        for place, entry in sorted(self._entries.items()):  # a folder comes before what it holds
+        for place, entry in sorted(self._entries.items()):  # Sorting puts a folder before what it holds.
             target = folder / place
             if os.path.lexists(target) or any(parent.is_symlink() for parent in target.parents[: len(place.parts)]):
                 continue
             target.parent.mkdir(parents=True, exist_ok=True)
             if entry not in self._small:
-                with contextlib.suppress(OSError):  # Windows allows links only in developer mode
+                with contextlib.suppress(OSError):  # Windows allows links only in developer mode.
                     target.symlink_to(entry, entry.is_dir())
             if not os.path.lexists(target):
-                with contextlib.suppress(PermissionError, shutil.Error):  # the test that needs it will say so
+                with contextlib.suppress(PermissionError, shutil.Error):  # A test that needs the entry will say so.
                     self.copy(entry, target)
 
 
@@ -95,14 +94,15 @@ def _select_in_a_fork(list_file: str, reachable: Iterable[str]) -> bytes:
             os._exit(0)
     os.close(writer)
     with os.fdopen(reader, "rb") as pipe:
-        selected = pipe.read()  # if the fork failed this is no JSON, and the server does not start
+        selected = pipe.read()  # If the fork failed, this is not JSON and the server does not start.
     os.waitpid(pid, 0)
     return selected
 
 
 def hidden_among(list_file: str, reachable: Iterable[str]) -> list[str]:
-    """The paths in the file that are one of `reachable` or lie below one."""
-    select = _select_in_a_fork if sys.platform == "linux" else _select  # elsewhere, addresses are random anyway
+    """Returns the paths listed in the file that are one of `reachable` or lie below one."""
+    # A fork keeps the list's size from moving the server's addresses. Outside Linux they are random anyway.
+    select = _select_in_a_fork if sys.platform == "linux" else _select
     return msgspec.json.decode(select(list_file, reachable), type=list[str])
 
 
@@ -132,7 +132,7 @@ class Host(ABC):
         """`folders` join sys.path, and the libraries among `imports` are loaded now."""
         self.setup = setup
         self.folders = tuple(folders)
-        self.fingerprint = ""  # of whatever must be the same in every server
+        self.fingerprint = ""  # This hashes whatever must be the same in every server.
         self.layout = Layout()
         imports = [*setup.libraries, *imports]
         starts_processes |= any(name.startswith(_STARTS_PROCESSES) for name in imports)
@@ -159,11 +159,11 @@ class Host(ABC):
     def run(self, job: Any, journal: Journal) -> None: ...
 
     def _bare_layout(self, job: CandidateJob, scratch: Path) -> tuple[Layout, Collection[str]]:
-        """The layout before clashes of names are settled, and the units that are never imported by their own name."""
+        """Returns the layout before name clashes are settled, and the units never imported by their own name."""
         return Layout(job.sources, self.setup.aliases, str(scratch / CANDIDATE_FOLDER), self.folders), self.setup.units
 
     def enter(self, job: CandidateJob, scratch: Path) -> None:
-        """Lay out the candidate and its surroundings. None of its code runs yet."""
+        """Lays out the candidate and its surroundings. None of its code runs yet."""
         self._working_folder.make(scratch / "work")
         os.chdir(scratch / "work")
         self.layout = with_clashes_settled(*self._bare_layout(job, scratch))
@@ -175,11 +175,11 @@ class Host(ABC):
         seed_everything(job.seed)
 
     def install_candidate(self) -> None:
-        """Last of all, since the candidate may shadow a library that setting up needs."""
+        """This must come last, since the candidate may shadow a library that setting up needs."""
         install(self.layout)
 
     def import_units(self, journal: Journal) -> bool:
-        """Ends the import step, which the caller has begun."""
+        """Imports the units, and ends the import step that the caller has begun. Returns whether they all loaded."""
         try:
             for unit in self.setup.units:
                 importlib.import_module(self.layout.installed_name(unit))
@@ -197,7 +197,7 @@ class Host(ABC):
         return not is_local and top not in (*self.setup.provided, "mutagrade")
 
     def _import_libraries(self, names: Iterable[str]) -> None:
-        guard = Overlay(Layout())  # refuses impl and mutants, which must never be in a server
+        guard = Overlay(Layout())  # This refuses `impl` and `mutants`, which must never be in a server.
         sys.meta_path.insert(0, guard)
         for name in filter(self._is_library, dict.fromkeys(names)):
             parent, _, attribute = name.rpartition(".")
@@ -207,4 +207,4 @@ class Host(ABC):
                     importlib.import_module(name)
         sys.meta_path.remove(guard)
         if "numpy" in sys.modules:
-            importlib.import_module("numpy.random")  # it loads on first use, which would be too late to seed it
+            importlib.import_module("numpy.random")  # It loads on first use, which would be too late to seed it.

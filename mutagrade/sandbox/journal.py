@@ -1,4 +1,4 @@
-"""Where the sandbox or a limit caused an exception: what stopped the code, and the setting that lifts it."""
+"""Writes a child's events, with advice on the setting to change where the sandbox or a limit caused a failure."""
 
 import errno
 import io
@@ -8,7 +8,7 @@ import sys
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
-from time import perf_counter, process_time  # by name, so that a test which patches the clock changes no timing
+from time import perf_counter, process_time  # These are bound now, since a test may patch the clock.
 from typing import Any
 
 import msgspec
@@ -76,12 +76,12 @@ def _sandbox_advice(error: OSError, setup: Setup) -> str:
 
 
 def advice_for(error: BaseException, setup: Setup) -> str:
-    """Empty if nothing points to the harness."""
+    """Returns the advice for an exception, or "" if nothing points to the sandbox or a limit."""
     for each in _chain(error):
         if isinstance(each, MemoryError):
             return lift("memory_mb", setup.limits_table)
         if setup.sandbox and isinstance(each, EOFError) and "multiprocessing.managers" in _modules_in(each):
-            return _NO_UNIX_SOCKETS  # the manager's process was refused its socket
+            return _NO_UNIX_SOCKETS  # The manager's process was refused its socket.
         if not isinstance(each, OSError):
             continue
         if each.errno == errno.EFBIG:
@@ -118,7 +118,7 @@ class Journal:
         self._pid = os.getpid()
         self._sources = f"{sources}{os.sep}"
         self._encode_into = msgspec.json.Encoder().encode_into
-        self._line = bytearray(_USUAL_LINE)  # reused, so that the length of a timing moves no later address
+        self._line = bytearray(_USUAL_LINE)  # It is reused, so that the length of a timing moves no later address.
         self._printed = _CappedBytes()
         self._started = (0.0, 0.0)
 
@@ -128,7 +128,7 @@ class Journal:
 
     def write(self, event: Struct) -> None:
         if os.getpid() != self._pid:
-            os._exit(0)  # a fork of the candidate's that fell through into our code
+            os._exit(0)  # The candidate has forked, and the fork has returned into our code.
         self._encode_into(event, self._line)
         self._line.append(ord("\n"))
         os.write(self._descriptor, self._line)
@@ -139,7 +139,7 @@ class Journal:
         self._started = (process_time() - spent[0], perf_counter() - spent[1])
 
     def printed(self) -> str:
-        """The start of what the open step has printed."""
+        """Returns the start of what the open step has printed."""
         if not self._stream.closed:
             self._stream.flush()
         return printable(self._printed.kept.decode(errors="replace"))
@@ -176,7 +176,7 @@ class Journal:
         self.write(result)
 
     def own_line(self, error: BaseException) -> str:
-        """The candidate's innermost line in the traceback, as `file.py:12: code`."""
+        """Returns the candidate's innermost line in the traceback, as `file.py:12: code`."""
         frames = traceback.walk_tb(error.__traceback__)
         own = [(frame.f_code.co_filename, line) for frame, line in frames]
         own = [place for place in own if place[0].startswith(self._sources)]
@@ -192,7 +192,7 @@ class Journal:
         self.end(step, StepOutcome.FAILED, describe(error), error)
 
     def log_exception(self, who: str, error: BaseException) -> None:
-        """For the debug log. An exception that comes again from the same place is logged once."""
+        """Writes an exception to the debug log. One that comes again from the same place is logged once."""
         if not self._setup.debug:
             return
         place = f"{who} {type(error)} {traceback.format_tb(error.__traceback__)}"

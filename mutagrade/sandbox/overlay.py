@@ -20,7 +20,7 @@ from ..source.names import PRIVATE_PACKAGES, with_packages
 from ..source.syntax import read_text
 
 RENAMED_PREFIX = "_own_"
-LENT_FOLDER = "<reference>"  # in place of a real one, so that no traceback shows a lent module's lines
+LENT_FOLDER = "<reference>"  # No such folder exists, so no traceback shows a lent module's lines.
 _DOCUMENTED = ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
 _HARNESS = {"mutagrade", "mutagrade.bundled"}
 
@@ -34,14 +34,14 @@ class Layout(Struct, frozen=True):
 
     sources: tuple[Source, ...] = ()
     aliases: dict[str, str] = field(default_factory=dict)
-    folder: str = LENT_FOLDER  # where its modules are written, for tracebacks and for tests that read them
-    import_paths: tuple[str, ...] = ()  # the suite's
+    folder: str = LENT_FOLDER  # Its modules are written here, for tracebacks and for tests that read them.
+    import_paths: tuple[str, ...] = ()  # These are the suite's own import paths.
     suite_files: frozenset[str] = frozenset()
-    suite_modules: frozenset[str] = frozenset()  # what the suite imports from the reference's packages
-    renamed: frozenset[str] = frozenset()  # top-level names that mean the candidate's module to its own code alone
-    shadowing: frozenset[str] = frozenset()  # top-level names that mean it to all but the libraries
+    suite_modules: frozenset[str] = frozenset()  # The suite imports these from the reference's packages.
+    renamed: frozenset[str] = frozenset()  # Only the candidate's own code gets its modules under these top-level names.
+    shadowing: frozenset[str] = frozenset()  # All code but the libraries gets its modules under these top-level names.
     hides_exercise: bool = True
-    is_concealed: bool = False  # its files are empty, and its modules have no docstrings
+    is_concealed: bool = False  # Its files are empty, and its modules have no docstrings.
 
     def installed_name(self, name: str) -> str:
         return RENAMED_PREFIX + name if top_name(name) in self.renamed else name
@@ -70,11 +70,11 @@ class _CodeLoader(Loader):
         return compile(self._source, self._path, "exec", dont_inherit=True)
 
     def get_code(self, name: str) -> CodeType:
-        """For runpy and `python -m`."""
+        """This serves runpy and `python -m`."""
         return self._code
 
     def get_data(self, path: str) -> bytes:
-        """For pkgutil and importlib.resources."""
+        """This serves pkgutil and importlib.resources."""
         return Path(path).read_bytes()
 
     def exec_module(self, module: ModuleType) -> None:
@@ -83,7 +83,7 @@ class _CodeLoader(Loader):
 
 class _ConcealingLoader(Loader):
     def __init__(self, path: str, text: str) -> None:
-        def exec_module(module: ModuleType) -> None:  # a closure, so that no attribute holds the text
+        def exec_module(module: ModuleType) -> None:  # It is a closure, so that no attribute holds the text.
             tree = ast.parse(text, path)
             for node in ast.walk(tree):
                 if isinstance(node, _DOCUMENTED) and ast.get_docstring(node, clean=False) is not None:
@@ -129,7 +129,7 @@ class _PackageLoader(Loader):
     def exec_module(self, module: ModuleType) -> None:
         @cache
         def real_package() -> ModuleType | None:
-            real, self._real = self._real, None  # its own imports may ask again
+            real, self._real = self._real, None  # The package's own imports may ask again.
             if real is None or real.loader is None:
                 return None
             package = module_from_spec(real)
@@ -158,7 +158,7 @@ class Overlay(MetaPathFinder):
         self._aliases = {alias: layout.installed_name(unit) for alias, unit in layout.aliases.items()}
         self._packages = {package for name in (*self._sources, *self._aliases) for package in with_packages(name)[:-1]}
         self._loaders: dict[str, _CodeLoader] = {}
-        self.suspended: set[str] = set()  # top-level names that mean a library for the moment
+        self.suspended: set[str] = set()  # These top-level names mean a library for the moment.
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if name in _HARNESS or top_name(name) in self.suspended:
@@ -214,7 +214,7 @@ class Overlay(MetaPathFinder):
 
 
 def holds(spec: ModuleSpec | None, source: Source) -> bool:
-    """Whether the module that `spec` finds has the same text as `source`."""
+    """Returns whether the module that `spec` finds has the same text as `source`."""
     if spec is None or spec.origin is None:
         return False
     try:

@@ -5,18 +5,18 @@ from msgspec import Raw, Struct, field
 from ..project.model import Limits
 from ..source.code import Source
 
-# In a server's folder:
+# These files lie in a server's folder.
 SETUP_FILE = "setup.json"
 ERRORS_FILE = "errors"
-# In a job's folder, which has an ERRORS_FILE too:
+# These lie in a job's folder, which has an ERRORS_FILE too.
 JOB_FILE = "job.json"
 EVENTS_FILE = "events"
-FINGERPRINT_FILE = "fingerprint"  # of a probe's cases; a confined candidate cannot write it
+FINGERPRINT_FILE = "fingerprint"  # It has the hash of a probe's cases. A confined candidate cannot write it.
 SCRATCH = "scratch"
 
 MAX_REPORT_MB = 48
 INSIDE_RUNNER = "MUTAGRADE_RUNNER"
-REFERENCE_PLUGIN = "use_reference"  # a pytest plugin that an exercise has for plain pytest alone
+REFERENCE_PLUGIN = "use_reference"  # An exercise has this plugin for plain pytest alone.
 
 
 class Setup(Struct, frozen=True):
@@ -28,21 +28,19 @@ class Setup(Struct, frozen=True):
     limits_table: str
     sandbox: bool
     debug: bool
-    units: tuple[str, ...] = ()  # the modules under test
+    units: tuple[str, ...] = ()  # These are the modules under test.
     aliases: dict[str, str] = field(default_factory=dict)
-    libraries: tuple[str, ...] = ()  # what the reference imports
-    supplied: tuple[str, ...] = ()  # the modules that candidates supply, aliases included
-    provided: tuple[str, ...] = ()  # their top-level names
-    reference_files: dict[str, str] = field(
-        default_factory=dict
-    )  # the real path of each unit's reference, with its module
-    readable: tuple[str, ...] = ()  # besides the suite's own files
-    home: str = ""  # the folder that the working folder stands for
+    libraries: tuple[str, ...] = ()  # The reference imports these.
+    supplied: tuple[str, ...] = ()  # Candidates supply these modules, aliases included.
+    provided: tuple[str, ...] = ()  # These are the top-level names of `supplied`.
+    reference_files: dict[str, str] = field(default_factory=dict)  # It maps each reference's real path to its module.
+    readable: tuple[str, ...] = ()  # A child may read these besides the suite's own files.
+    home: str = ""  # The working folder stands for this folder.
     working_files: tuple[str, ...] = ()
-    found_files: tuple[str, ...] = ()  # keep their place below `home`
+    found_files: tuple[str, ...] = ()  # These keep their place below `home`.
     beside_units: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    guarded: tuple[str, ...] = ()  # with any, each candidate runs as a user who can read only its part of these
-    package_folders: tuple[str, ...] = ()  # to import from after our own
+    guarded: tuple[str, ...] = ()  # If there are any, each candidate runs as a user who can read only its part of them.
+    package_folders: tuple[str, ...] = ()  # Imports search these after our own folders.
     hidden_file: str = ""  # It lists the paths that no child may read.
 
 

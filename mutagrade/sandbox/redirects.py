@@ -56,7 +56,7 @@ def _evict(top: str) -> dict[str, ModuleType]:
 
 
 class _Router:
-    """Stands in for `__import__`, and decides by who is importing."""
+    """Stands in for `__import__`, and picks the candidate or the library according to who is importing."""
 
     def __init__(self, layout: Layout, overlay: Overlay) -> None:
         self._layout, self._overlay, self._import = layout, overlay, builtins.__import__
@@ -95,7 +95,7 @@ class _Router:
         top = top_name(str(importer.get("__package__"))) if level else top_name(name)
         if level == 0 and top in self._layout.renamed and self._is_candidate(importer):
             is_itself = importer.get("__name__") == RENAMED_PREFIX + top and "__path__" not in importer
-            name = name if is_itself else RENAMED_PREFIX + name  # a bisect.py may build on the library's
+            name = name if is_itself else RENAMED_PREFIX + name  # A candidate's bisect.py may build on the library's.
         elif top in self._layout.shadowing and top not in self._overlay.suspended and self._is_library(importer):
             with self._library_in_place(top):
                 return self._import(name, globals, locals, fromlist or (), level)
@@ -103,7 +103,7 @@ class _Router:
 
 
 def install(layout: Layout) -> None:
-    """From now on, this process imports the candidate."""
+    """Makes this process import the candidate from now on."""
     overlay = Overlay(layout)
     sys.meta_path.insert(0, overlay)
     if layout.renamed or layout.shadowing:
@@ -122,7 +122,7 @@ def _redirected(argument: Any, replacements: Mapping[str, Callable[[], Path]]) -
 
 
 def _replacements(layout: Layout, reference_files: Mapping[str, str]) -> dict[str, Callable[[], Path]]:
-    """For each reference's path, a function that writes the candidate's file and gives its path."""
+    """Maps each reference's path to a function that writes the candidate's file and returns its path."""
     sources = {source.module: source for source in layout.sources if not source.is_lent}
     return {
         file: partial(layout.write, sources[module]) for file, module in reference_files.items() if module in sources
@@ -168,7 +168,7 @@ def _extend_new_processes(site: Path, import_paths: Sequence[str], rewrite: Call
 
 
 def redirect_new_processes(layout: Layout, reference_files: Mapping[str, str], folder: Path) -> None:
-    """A Python that this process starts imports the same candidate."""
+    """Makes any Python that this process starts import the same candidate."""
     folder.mkdir()
     (folder / "sitecustomize.py").write_text(_SITECUSTOMIZE, encoding="utf-8")
     (folder / _SAVED).write_bytes(msgspec.json.encode(layout))

@@ -99,7 +99,7 @@ class _Attempt(NamedTuple):
 
     @property
     def was_cut_off(self) -> bool:
-        """Whether something other than the judge ended it, such as the system's out-of-memory killer."""
+        """Returns whether something other than the judge ended the child, such as the out-of-memory killer."""
         return self.code in (None, _KILLED) and not self.transcript.stop
 
 

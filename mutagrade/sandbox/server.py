@@ -36,7 +36,7 @@ _APPEND = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
 
 
 def _announce(journal: Journal) -> None:
-    """From here on, what goes wrong is the job's fault."""
+    """Silences the child and reports that it is ready. From here on, what goes wrong is the job's fault."""
     nowhere = os.open(os.devnull, os.O_RDWR)
     for descriptor in (0, 1, 2):
         os.dup2(nowhere, descriptor)

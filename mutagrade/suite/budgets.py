@@ -27,7 +27,7 @@ _FIXTURE_SCOPES = 4  # So many scopes are wider than one test.
 class SuiteBudgets(NamedTuple):
     by_step: Mapping[str, Budget]
     default: Budget
-    by_name: Mapping[str, Budget] = {}  # by function or class, for use before the tests' ids are known
+    by_name: Mapping[str, Budget] = {}  # The keys are functions or classes, for use before tests' ids are known.
 
     def for_step(self, step: str) -> Budget:
         if step in self.by_step:
@@ -49,7 +49,7 @@ def reference_budgets(seconds: float) -> SuiteBudgets:
 
 
 def guessed_budgets(floor: float, slow_tests: Mapping[str, float]) -> SuiteBudgets:
-    """For a solution that starts before the reference has run."""
+    """Returns the limits for a solution that starts before the reference has run."""
     loading = Budget.of(max(timeouts.LOADING, floor))
     by_name = {name: Budget.of(max(floor, seconds)) for name, seconds in slow_tests.items()}
     return SuiteBudgets({IMPORT: loading, COLLECT: loading}, Budget.of(floor), by_name)
@@ -88,7 +88,7 @@ def mutant_budgets(baseline: SuiteRun, floors: Mapping[str, float]) -> SuiteBudg
 
 
 def budgets_after_hangs(usual: SuiteBudgets, reference: SuiteRun, so_far: SuiteRun) -> SuiteBudgets:
-    """Shorter limits for a solution that has failed already, so that every test can still get its turn."""
+    """Returns shorter limits for a solution that has failed already, so that every test still gets its turn."""
     stopped = (StepOutcome.TIMEOUT, StepOutcome.CRASHED)
     hangs = sum(so_far.outcome(step) in stopped and not reference.excuse(step) for step in so_far.steps)
     reached = [number for number in _AFTER_HANGS if hangs >= number]

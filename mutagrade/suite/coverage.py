@@ -16,7 +16,7 @@ def places_of(texts: Iterable[str]) -> list[range]:
 
 
 class Reach(NamedTuple):
-    """What ran any of some lines in the baseline."""
+    """The tests and other steps that ran any of some lines in the baseline."""
 
     tests: tuple[str, ...] = ()  # They are in the suite's order.
     on_import: bool = False  # The lines ran before the first test.

@@ -1,4 +1,4 @@
-"""The WHY, KIND, CATCHES and CHAPTER comments of tests."""
+"""Reads the WHY, KIND, CATCHES and CHAPTER comments of tests."""
 
 import ast
 import re
@@ -14,7 +14,7 @@ _TOOL_COMMENT = re.compile(r"(noqa|type:|pragma|fmt:)")
 
 
 class Header(Struct, frozen=True):
-    name: str  # test_x, or TestClass::test_x
+    name: str  # It has the form `test_x` or `TestClass::test_x`.
     why: str = ""
     kind: tuple[str, ...] = ()
     catches: tuple[str, ...] = ()
@@ -26,7 +26,7 @@ def without_parameters(test_name: str) -> str:
 
 
 def _leading_comments(lines: Iterable[str]) -> Iterator[str]:
-    """The run of comments that `lines` starts with, after any blank lines."""
+    """Yields the run of comments that `lines` starts with, after any blank lines."""
     started = False
     for line in map(str.strip, lines):
         if line.startswith("#"):
@@ -62,16 +62,15 @@ def _header(name: str, blocks: Iterable[Iterable[str]]) -> Header:
 
 
 def _trailing_comments(lines: list[str], start: int, stop: int) -> list[str]:
-    """The run of comments that `lines[start:stop]` ends with."""
     upwards = (lines[index] for index in reversed(range(start, stop)))
     return list(_leading_comments(upwards))[::-1]
 
 
 def _comment_blocks(node: ast.stmt, lines: list[str]) -> Iterator[Iterable[str]]:
-    """The places where a header may stand: above the definition, above its body, and below its docstring."""
+    """Yields the comments that may hold a header: above the definition, above its body, and below its docstring."""
     decorators = getattr(node, "decorator_list", [])
     for line in sorted({node.lineno, *(decorator.lineno for decorator in decorators)}):
-        # Only comments at the definition's own depth: deeper ones end the previous body.
+        # Only comments at the definition's own depth count, since deeper ones end the previous body.
         if line > 1 and lines[line - 2].startswith("#", node.col_offset):
             yield _trailing_comments(lines, 0, line - 1)
     if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
@@ -85,7 +84,7 @@ def _comment_blocks(node: ast.stmt, lines: list[str]) -> Iterator[Iterable[str]]
 
 
 def _assigned_name(node: ast.Assign) -> str:
-    """`a` or `a.b.c`; empty for any other target."""
+    """Returns a target of the form `a` or `a.b.c`, and "" for any other."""
     target, attributes = node.targets[0], []
     while isinstance(target, ast.Attribute):
         attributes.append(target.attr)
@@ -94,7 +93,7 @@ def _assigned_name(node: ast.Assign) -> str:
 
 
 def _headers(body: list[ast.stmt], lines: list[str], prefix: str = "") -> Iterator[tuple[Header, bool]]:
-    """Each header, and whether it belongs to a test and not to a class of tests."""
+    """Yields each header, and whether it belongs to a test and not to a class of tests."""
     for node in body:
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name.startswith("test"):
             yield _header(prefix + node.name, _comment_blocks(node, lines)), True
@@ -129,6 +128,6 @@ class HeaderIndex:
         function = without_parameters(name)
         for owner in (function, function.rpartition("::")[0]):
             header = self._files[file].get(owner)
-            if header and header != Header(owner):  # a header with only a name says nothing
+            if header and header != Header(owner):  # A header with only a name says nothing.
                 return header
         return Header(function)

@@ -27,7 +27,7 @@ class Test(Struct, frozen=True, omit_defaults=True):
     is_costly: bool = False  # It draws Hypothesis examples or is listed as slow, and has no mark.
     uses_entropy: bool = False  # It reads a clock, or randomness that no seed controls.
     is_marked: bool = False  # It has a skip, skipif or xfail mark.
-    starts_processes: bool = False  # It may, as far as its suite's code and settings show.
+    starts_processes: bool = False  # The suite's code or settings show that it may start processes.
     is_deselected: bool = False  # The suite's own pytest settings leave it out.
 
     @property
@@ -39,7 +39,6 @@ class Test(Struct, frozen=True, omit_defaults=True):
         return without_parameters(self.name)
 
     def answers_to(self, name: str | None) -> bool:
-        """Whether that is its own name, or that of its function or class."""
         return bool(name) and name in (self.name, self.function, self.header.name, *self.function.split("::"))
 
     def claims(self, mutant: Mutant) -> bool:
@@ -78,7 +77,6 @@ class SuiteRun(Struct, frozen=True):
 
     @property
     def load_failure(self) -> StepResult | None:
-        """The import or the collection, if it went wrong."""
         for step in (IMPORT, COLLECT):
             if step in self.steps and not self.passed(step):
                 return self.steps[step]
@@ -86,7 +84,7 @@ class SuiteRun(Struct, frozen=True):
 
     @property
     def failures(self) -> list[str]:
-        """The step that failed to load, or else the tests that failed, or else a later step that did."""
+        """Returns the step that failed to load, or else the tests that failed, or else a later step that did."""
         if failure := self.load_failure:
             return [failure.step]
         failed = [step for step, result in self.steps.items() if result.outcome.is_failure]

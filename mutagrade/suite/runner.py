@@ -22,7 +22,7 @@ class Unavailable(Exception):
 
 
 class Patience(NamedTuple):
-    """After so many hangs or crashes, a run is given up. Running out of memory counts as a hang."""
+    """The number of hangs or crashes after which a run is given up. Running out of memory counts as a hang."""
 
     hangs: float
     crashes: float = 40
@@ -108,11 +108,11 @@ class SuiteRunner(ABC):
         return run_to_the_end(run_child, job.tests, THREE_HANGS)
 
     def recover(self, stage: str, failed: SuiteRun) -> bool:
-        """Is called when the original has failed. Returns whether that stage will start in another way from now on."""
+        """Reacts to a failure on the original. Returns whether that stage will start in another way from now on."""
         return False
 
     def may_be_spoiled(self, stage: str, job: Job) -> bool:
-        """Whether these tests use something that an earlier mutant may have changed."""
+        """Returns whether these tests use something that an earlier mutant may have changed."""
         return False
 
     def lasting_failure(self, failed: SuiteRun) -> MutagradeError | None:

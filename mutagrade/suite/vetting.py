@@ -1,4 +1,4 @@
-"""Whether the tests of a baseline can be relied on, and what to tell their author if not."""
+"""Checks whether the tests of a baseline can be relied on, and tells their author what to do if not."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -67,12 +67,12 @@ def with_deselected_excused(run: SuiteRun) -> SuiteRun:
 
 
 def is_conclusive(tests: Iterable[Test], partial: SuiteRun) -> bool:
-    """Whether a run of only these tests settles them. One that fails or skips itself may have missed an earlier one."""
+    """Returns whether a run of only these tests settles them. One that fails or skips may need an earlier test."""
     return all(partial.passed(test.id) or (test.is_marked and partial.excuse(test.id)) for test in tests)
 
 
 def _unproven(tests: Iterable[Test], reference: SuiteRun) -> list[Test]:
-    """The tests that the reference does not pass, and that their author does not excuse either."""
+    """Returns the tests that the reference does not pass, and that their author does not excuse either."""
     return [test for test in tests if not reference.passed(test.id) and not reference.excuse(test.id)]
 
 
@@ -87,7 +87,7 @@ def _what_went_wrong(test: Test, result: StepResult | None, limits_table: str) -
 
 
 def require_proven(exercise_id: str, tests: Iterable[Test], reference: SuiteRun, limits_table: str) -> None:
-    """Leaving such a test out could pass wrong code, and keeping it would fail right code."""
+    """Raises if a test is unproven, since dropping it could pass wrong code, and keeping it fail right code."""
     if broken := _unproven(tests, reference):
         first = _what_went_wrong(broken[0], reference.steps.get(broken[0].id), limits_table)
         others = f" Also not passed: {one_line(', '.join(test.name for test in broken[1:]))}." if broken[1:] else ""

@@ -19,13 +19,13 @@ from ...probe.codec import Codec, Unencodable
 from .model import Call
 
 MOST_YIELDED = 100
-LONGEST_EXPECTED = 20_000  # bytes. A case with a longer answer from the reference is left out.
+LONGEST_EXPECTED = 20_000  # A case is left out if the reference's answer has more bytes than this.
 LONGEST_ANSWER = 4 * LONGEST_EXPECTED
-_COMPILING = threading.Lock()  # the warning filters are global
+_COMPILING = threading.Lock()  # The warning filters are global.
 
 
 class Yielded(Struct, frozen=True):
-    items: list[Any]  # the first MOST_YIELDED
+    items: list[Any]  # These are the first MOST_YIELDED items.
 
     def __repr__(self) -> str:
         return f"an iterator over {self.items!r}"
@@ -39,11 +39,11 @@ class Array(Struct, frozen=True):
 
 
 class Thing(Struct, frozen=True):
-    """An object. How it stores its state is the solution's own business, so only what the tests read counts."""
+    """An object in an answer. Only what the tests read counts, as the rest is the solution's own business."""
 
     kind: str
     attributes: dict[str, Any]
-    fields: list[Any] | None = None  # of a dataclass with no methods, whose fields are all there is to it
+    fields: list[Any] | None = None  # Only a dataclass with no methods has these, as they are all there is to it.
 
     def __hash__(self) -> int:
         return 0
@@ -58,11 +58,11 @@ class Thing(Struct, frozen=True):
 class Mark(Enum):
     """Stands in for an answer."""
 
-    ACCEPTED = "accepted"  # by the author's `accept`
-    CHANGED = "changed"  # an argument that had to stay as it was
+    ACCEPTED = "accepted"  # The author's `accept` has passed the answer.
+    CHANGED = "changed"  # The call changed an argument that had to stay as it was.
     OVERSIZED = "oversized"
     UNREADABLE = "unreadable"
-    SKIPPED = "skipped"  # after too many hangs
+    SKIPPED = "skipped"  # The call was not made, after too many hangs.
 
 
 def _is_record(kind: type) -> bool:
@@ -71,12 +71,12 @@ def _is_record(kind: type) -> bool:
 
 
 class AnswerCodec(Codec):
-    """It can carry any value. What an iterator or a property raises while it is read comes out as it is."""
+    """A codec for any value. What an iterator or a property raises while it is read is passed on unchanged."""
 
     def __init__(self, attributes: Collection[str] = ()) -> None:
         super().__init__((Yielded, Array, Thing, Mark))
         self._attributes = attributes
-        self._open: list[int] = []  # the objects being read, as they may refer to each other
+        self._open: list[int] = []  # These objects are being read, and may refer to each other.
         self.has_stood_in = False
 
     def encode(self, value: object) -> bytes:
@@ -117,7 +117,7 @@ class AnswerCodec(Codec):
 
 
 def _has(value: object, name: str) -> bool:
-    """A property may refuse to be read in this state, as `top` on an empty stack."""
+    """Returns whether the attribute can be read. A property may refuse, as `top` does on an empty stack."""
     try:
         getattr(value, name)
     except Exception:
@@ -131,7 +131,7 @@ class Compiled(NamedTuple):
     expression: CodeType
 
 
-@lru_cache(maxsize=10_000)  # the reference makes each call several times before any candidate does
+@lru_cache(maxsize=10_000)  # The reference makes each call several times before any candidate does.
 def _compile(text: str) -> tuple[CodeType | None, CodeType]:
     if ";" not in text:
         return None, compile(text, "<call>", "eval")
@@ -149,5 +149,5 @@ def pack(calls: Iterable[Call]) -> bytes:
 
 
 def unpack(packed: bytes) -> list[Compiled]:
-    """Only in a child, and only for what the judge has packed."""
+    """Loads what `pack` made. Use it only in a child, and only on what the judge has packed."""
     return list(map(Compiled._make, marshal.loads(packed)))

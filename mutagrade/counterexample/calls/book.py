@@ -39,16 +39,16 @@ class Case(Struct, frozen=True):
     call: Call
     expected: bytes
     shown: str
-    seconds: float = 0.0  # that the reference takes, if that is long
-    is_command: bool = False  # then a solution may return what it likes, such as `self`
+    seconds: float = 0.0  # The reference takes this long. It is 0 for a quick call.
+    is_command: bool = False  # If this is set, a solution may return what it likes, such as `self`.
 
 
 class CallBook(Struct, frozen=True):
-    cases: tuple[Case, ...] = ()  # those that count come first; within each part, the smallest
-    rules: dict[str, Rule] = field(default_factory=dict)  # for the names in inputs.py
-    tests: dict[str, tuple[TestCall, ...]] = field(default_factory=dict)  # by the id of the test
-    examples: dict[str, list[str]] = field(default_factory=dict)  # by name: the calls that guesses start from
-    commands: tuple[str, ...] = ()  # the methods that never return anything
+    cases: tuple[Case, ...] = ()  # Those that can change a grade come first, and each part starts with its smallest.
+    rules: dict[str, Rule] = field(default_factory=dict)  # The keys are the names in inputs.py.
+    tests: dict[str, tuple[TestCall, ...]] = field(default_factory=dict)  # The keys are the ids of tests.
+    examples: dict[str, list[str]] = field(default_factory=dict)  # Each name has the calls that guesses start from.
+    commands: tuple[str, ...] = ()  # These methods never return anything.
 
     def rule_for(self, call: Call) -> Rule:
         return _rule_for(call, self.rules)
@@ -69,7 +69,7 @@ def errors_in(tests: Mapping[str, Sequence[TestCall]]) -> KnownErrors:
 
 
 def distinct_calls(calls: Sequence[Call]) -> list[Call]:
-    """The smallest first. Of equal ones, one that a strategy drew stays, since it can be shrunk."""
+    """Returns each call once, smallest first. Of equal ones, one that a strategy drew stays, as it can be shrunk."""
     needed = {call.text for call in calls if call.origin in ("test", "strategy")}
     distinct: dict[str, Call] = {}
     for call in calls:
@@ -80,7 +80,7 @@ def distinct_calls(calls: Sequence[Call]) -> list[Call]:
 
 
 def may_guess(project: Project, options: Options) -> bool:
-    """Outside the sandbox, a shortened path could lead code that handles files to somebody's real ones."""
+    """Returns whether guessed calls are safe. Outside the sandbox, a shortened path could lead to real files."""
     if options.sandbox and Layer.LANDLOCK in available_layers():
         return True
     texts = [source.text for source in project.reference_sources]
@@ -170,7 +170,7 @@ class BookMaker:
         return [(sighting(calls[at], seen, repeats=at not in varying), seen) for at, seen in enumerate(first)]
 
     def _family(self, call: Call) -> tuple[str, str]:
-        """In a project, a random method does not discredit its whole class, as each written test is proved later."""
+        """Groups the calls that one varying answer discredits. A project groups by method, as its tests are proved."""
         return call.name, last_method(call.text) if self._interface.homes else ""
 
     def make(self, tests: dict[str, tuple[TestCall, ...]]) -> CallBook:

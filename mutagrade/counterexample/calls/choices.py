@@ -27,12 +27,12 @@ _SIMPLE_INTEGERS = 9
 _SIMPLE_FLOATS = (0.0, 1.0, -1.0, 2.0, 0.5, 3.0, -2.0, 1.5, -0.5, 10.0)
 _SIMPLE_LETTERS = 3
 _SIMPLE_STRINGS = 121
-_NARROW = 40  # so few integers are options to pick from, and not quantities
+_NARROW = 40  # A range with at most so many integers holds options to pick from, and not quantities.
 _PLAIN_LETTERS = "aabbcAB 01"
 _LONGEST_PLAIN_STRING = 8
 _LONGEST_RUN = 8
 _MOST_CHOICES = 1000
-_MOST_PLACES = 60  # in one draw, at which to try a change
+_MOST_PLACES = 60  # A change is tried at no more than so many places in one draw.
 
 
 class _Pick(NamedTuple):
@@ -44,7 +44,7 @@ class _Pick(NamedTuple):
         return type(value) is self.kind and choice_permitted(value, self.constraints)  # type: ignore[arg-type]
 
     def letters(self) -> str:
-        """Readable ones if the alphabet is wide, or else all of it."""
+        """Returns readable letters if the alphabet is wide, or else all of it."""
         alphabet = self.constraints["intervals"]
         plain = "".join(letter for letter in _PLAIN_LETTERS if ord(letter) in alphabet)
         if len(alphabet) > _NARROW and plain:
@@ -68,16 +68,16 @@ class _Pick(NamedTuple):
             yield from (word if self.kind is str else word.encode() for word in islice(words, _SIMPLE_STRINGS))
 
     def simple_values(self) -> Iterator[Any]:
-        """The simplest first. There is always one."""
+        """Yields simple values that this choice permits, the simplest first. There is always one."""
         yield from filter(self.permits, self._candidates())
         yield choice_from_index(0, _KINDS[self.kind], self.constraints)  # type: ignore[arg-type]
 
 
 class Draw(NamedTuple, Generic[T]):
-    values: tuple[T, ...]  # one, or none if the strategy refused these choices
+    values: tuple[T, ...]  # It has one value, or none if the strategy refused these choices.
     picks: list[_Pick]
-    spans: list[tuple[int, int]]  # each run of picks that made one part of the value
-    sound: int  # how many picks there were when the strategy first threw a part away, or all
+    spans: list[tuple[int, int]]  # Each is a run of picks that made one part of the value.
+    sound: int  # So many picks came before the strategy first threw a part away. If it never did, all count.
 
     @property
     def choices(self) -> Choices:
@@ -95,7 +95,7 @@ class _Chooser(HypothesisProvider):
         super().__init__(data)
         self.picks: list[_Pick] = []
         self.spans: list[tuple[int, int]] = []
-        self.discards: list[int] = []  # where each part ends that a filter refused
+        self.discards: list[int] = []  # Each part that a filter refused ends at one of these positions.
         self._open_spans: list[int] = []
 
     def _random_value(self, pick: _Pick, random: Random) -> Any:
@@ -142,7 +142,7 @@ class _Chooser(HypothesisProvider):
     def span_end(self, discard: bool, /) -> None:
         if discard:
             self.discards.append(len(self.picks))
-        if self._open_spans:  # a refused draw closes its spans twice
+        if self._open_spans:  # A refused draw closes its spans twice.
             self.spans.append((self._open_spans.pop(), len(self.picks)))
 
 
@@ -165,7 +165,7 @@ def draw(
 
 
 def simplest_first(strategy: SearchStrategy[T]) -> Iterator[Draw[T]]:
-    """Every run of simple choices, ordered by how far they are from the simplest in all."""
+    """Yields a draw for every run of simple choices, ordered by their total distance from the simplest."""
     ties = count()
     pending: list[tuple[int, int, Choices, Iterator[Any]]] = []
 
@@ -197,7 +197,7 @@ def _others(pick: _Pick) -> Iterator[Any]:
 
 
 def with_constant(drawn: Draw[T], constants: Sequence[object], random: Random) -> Choices:
-    """Its choices, one or two of which are now constants that fit there."""
+    """Returns the draw's choices, with some replaced by constants that fit there."""
     choices = list(drawn.choices)
     for position in random.sample(range(len(choices)), len(choices)):
         pick = drawn.picks[position]
@@ -229,13 +229,12 @@ def _simpler_values(pick: _Pick) -> Iterator[Any]:
 
 
 def without_a_run(choices: Choices) -> Iterator[Choices]:
-    """For a strategy whose parts, such as the steps of a sequence, are no spans of their own."""
+    """Yields the choices with a run cut out, for parts that have no span of their own, such as a sequence's steps."""
     for start, length in product(range(min(len(choices), _MOST_PLACES)), range(2, _LONGEST_RUN + 1)):
         yield choices[:start] + choices[start + length :]
 
 
 def simpler(drawn: Draw[T]) -> Iterator[Choices]:
-    """Choices that may well give a smaller value."""
     choices = drawn.choices
     spans = sorted({span for span in drawn.spans if span[0] < span[1]}, key=lambda span: (span[0] - span[1], span))
     for start, end in spans[:_MOST_PLACES]:
@@ -246,7 +245,7 @@ def simpler(drawn: Draw[T]) -> Iterator[Choices]:
     for position, pick in enumerate(drawn.picks[:_MOST_PLACES]):
         for value in filter(pick.permits, dict.fromkeys(_simpler_values(pick))):
             yield (*choices[:position], value, *choices[position + 1 :])
-            if pick.kind is not bool:  # equal values often have to stay equal
+            if pick.kind is not bool:  # Equal values often have to stay equal.
                 yield tuple(
                     value if (each.kind, each.value) == (pick.kind, pick.value) else each.value for each in drawn.picks
                 )

@@ -1,4 +1,4 @@
-"""Loads `strategies/inputs.py`, and says what is wrong with it."""
+"""Loads and checks `strategies/inputs.py`, and draws calls from its strategies."""
 
 import difflib
 import inspect
@@ -40,17 +40,17 @@ _NO_SOLUTION = "It cannot import the reference. For one of its classes, use own(
 
 Entry = Calls | Sequences
 EXAMPLE = "st.tuples(st.integers(), st.text())"
-# How many calls to take from each way of drawing.
+# So many calls are taken from each way of drawing.
 _SIMPLEST, _PLAIN, _WILD, _WITH_CONSTANTS, _SPARE = 300, 130, 40, 60, 120
-_SEQUENCE_FACTOR = 3  # a sequence gives a call for each thing that can be read from it
+_SEQUENCE_FACTOR = 3  # A sequence gives a call for each thing that can be read from it.
 _DRAWS_PER_CALL = 3
 _MOST_SIMPLER = 400
-Drawn = list[str]  # the calls that one draw gives
+Drawn = list[str]  # These are the calls that one draw gives.
 
 
 def _entry(path: Path, name: str, given: object, is_class: bool) -> Entry:
     if inspect.isfunction(given) and not inspect.signature(given).parameters:
-        given = given()  # as `@st.composite` makes it
+        given = given()  # `@st.composite` makes a function that returns the strategy.
     if isinstance(given, SearchStrategy):
         given = sequences(given) if is_class else calls(given)
     if not isinstance(given, Sequences if is_class else Calls):
@@ -58,7 +58,7 @@ def _entry(path: Path, name: str, given: object, is_class: bool) -> Entry:
         raise ExerciseError(f"{path}: {name} must be a strategy such as {EXAMPLE}, or {wrapper}(...) around one.")
     assert isinstance(given, Entry)
     for strategy in [given.arguments] if isinstance(given, Calls) else [given.constructor, *given.methods.values()]:
-        strategy.validate()  # here, once for all children: it may build Unicode tables
+        strategy.validate()  # This is done once for all children, since it may build Unicode tables.
     return given
 
 
@@ -94,7 +94,7 @@ def rule_of(entry: Entry) -> Rule:
 
 
 class _ArgumentWriter:
-    """`objects` gives the text for an earlier object of a sequence."""
+    """Writes drawn arguments as Python text. `objects` gives the text for an earlier object of a sequence."""
 
     def __init__(self, interface: Interface, objects: Callable[[Earlier], str] | None = None) -> None:
         self._interface, self._objects = interface, objects
@@ -165,7 +165,7 @@ class _Sequence:
         return variable(self.objects - 1 - value.back)
 
     def _target(self) -> str:
-        """Mostly the latest object, so that steps build on each other."""
+        """Draws the object to act on. It is mostly the latest, so that steps build on each other."""
         back = self._draw(st.integers(0, 7))
         return variable(self.objects - 1 - max(back - 4, 0) % self.objects)
 
@@ -176,7 +176,7 @@ class _Sequence:
         self._add(Step(text, imports=writer.imports, has_value=method not in ASSIGNMENTS), makes_one=makes_one)
 
     def repeat(self, seen: Step) -> None:
-        """A test's step, on objects of this sequence."""
+        """Repeats a test's step on objects of this sequence."""
         target = self._target()
         text = with_variables(seen.text, lambda number: self._object(self._draw(earlier)) if number else target)
         self._add(structs.replace(seen, text=text), makes_one=seen.makes is not None)

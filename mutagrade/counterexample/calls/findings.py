@@ -1,4 +1,4 @@
-"""A call that went wrong, as a finding and as the lines of a test."""
+"""Turns a call that went wrong into a finding and the lines of a test."""
 
 import math
 from collections.abc import Iterator
@@ -21,19 +21,19 @@ _CARRIED_OVER = "It goes wrong only after other calls, so the code carries somet
 
 class Shown(NamedTuple):
     answer: object
-    text: str | None  # None for the answer's repr
+    text: str | None  # With None, the answer's repr is shown.
     where: str = ""
 
 
 def _is_exact(value: Any) -> bool:
-    """Whether `==` with its source is the right check."""
+    """Returns whether `==` with the value's Python text is the right check."""
     if isinstance(value, list | tuple | dict):
         return all(map(_is_exact, value.values() if isinstance(value, dict) else value))
     return not isinstance(value, float | complex | Thing | Yielded | Array | Member)
 
 
 def _checks(target: str, expected: Any, tolerance: float, writer: Writer) -> Iterator[str]:
-    """Lines that fail unless `target` is as expected."""
+    """Yields lines of a test that fail unless `target` is as expected."""
 
     def within(part: str, value: object) -> Iterator[str]:
         return _checks(f"{target}{part}", value, tolerance, writer)
@@ -69,13 +69,13 @@ def _checks(target: str, expected: Any, tolerance: float, writer: Writer) -> Ite
 
 
 def _with_named_arguments(expression: str) -> tuple[list[str], str]:
-    """`f(1, 2)` as a line that names the arguments, and a call that uses them."""
+    """Splits a call such as `f(1, 2)` into a line that names the arguments, and a call that uses them."""
     name, _, arguments = expression.removesuffix(")").partition("(")
     return [f"arguments = [{arguments}]"], f"{name}(*arguments)"
 
 
 def _differs_in_message(expected: object, got: object) -> bool:
-    """Of two answers that are known to differ."""
+    """Returns whether two answers that are known to differ are exceptions that differ only in their message."""
     return isinstance(expected, Raised) and isinstance(got, Raised) and got.is_a(expected.name)
 
 
@@ -123,7 +123,7 @@ def _as_test(call: Call, expected: object, got: object, rule: Rule) -> str:
 
 
 def _fault(expected: object, got: object) -> tuple[str, str]:
-    """The clause, and the words after the function's name."""
+    """Returns the broken clause, and the words that follow the function's name in the summary."""
     if isinstance(got, Stalled):
         return FINISHES, "does not finish"
     if got is Mark.CHANGED:
@@ -138,11 +138,11 @@ def _fault(expected: object, got: object) -> tuple[str, str]:
 
 
 def _uncut(shown: Shown) -> Shown:
-    """The child cuts a long text at its end, which may be where the difference lies."""
+    """Restores a long text that the child has cut, since the difference may lie at its end."""
     is_cut = shown.text is not None and shown.text.endswith("...")
     try:
         return shown._replace(text=printable(repr(shown.answer))) if is_cut else shown
-    except (ValueError, RecursionError):  # an integer too long to print, or a value too deep
+    except (ValueError, RecursionError):  # An integer may be too long to print, or a value too deep.
         return shown
 
 

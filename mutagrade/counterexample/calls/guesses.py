@@ -9,13 +9,13 @@ from typing import Any, NamedTuple, Self
 from .model import LONGEST_CALL, Call, statements_of
 
 _SEQUENCES = (list, tuple, str, bytes)
-_MOST_PLACES = 40  # in one value, at which to try a change
+_MOST_PLACES = 40  # A change is tried at no more than so many places in one value.
 _MOST_VARIANTS = 300
 _ATTEMPTS_PER_GUESS = 3
 
 
 def _literals(node: ast.AST) -> Iterator[tuple[ast.expr, Any]]:
-    """The outermost literals, in the order of the text."""
+    """Yields the outermost literals, each with its value."""
     if isinstance(node, ast.Lambda):
         return
     if isinstance(node, ast.expr):
@@ -38,7 +38,7 @@ class Template(NamedTuple):
     def of(cls, text: str) -> Self:
         found = sorted(_literals(ast.parse(text)), key=lambda pair: pair[0].col_offset)
         edges = [0, *(edge for node, _ in found for edge in (node.col_offset, node.end_col_offset)), None]
-        data = text.encode()  # the offsets count bytes
+        data = text.encode()  # The offsets count bytes.
         parts = (data[start:end].decode() for start, end in zip(edges[::2], edges[1::2], strict=True))
         return cls(tuple(parts), tuple(value for _, value in found))
 
@@ -54,7 +54,7 @@ def is_sorted(value: Any) -> bool:
 
 
 def look_sorted(values: Sequence[Any]) -> bool:
-    """Whether all are sorted, and enough of them are long enough for that to be no accident."""
+    """Returns whether all values are sorted, and enough of them are long enough for that to be no accident."""
     return (
         all(map(is_sorted, values)) and sum(len(value) - 1 for value in values if value and value[0] != value[-1]) > 3
     )
@@ -65,7 +65,7 @@ def _with_item(sequence: Any, position: int, item: Any) -> Any:
 
 
 def _is_row(value: Any, is_nested: bool) -> bool:
-    """A tuple such as a pair in a list, whose length is part of its type."""
+    """Returns whether the value is a tuple whose length is part of its type, such as a pair in a list."""
     return isinstance(value, tuple) and (is_nested or len(set(map(type, value))) > 1)
 
 
@@ -108,7 +108,7 @@ def _integers(value: Any) -> Iterator[int]:
 
 
 def _ranked(values: tuple[Any, ...]) -> tuple[Any, ...]:
-    """With 0, 1, 2... for its integers, which keep their order and their ties."""
+    """Replaces the integers with 0, 1, 2 and so on, keeping their order and their ties."""
     ranks = {number: rank for rank, number in enumerate(sorted(set(_integers(values))))}
 
     def replace(value: Any) -> Any:
@@ -120,7 +120,7 @@ def _ranked(values: tuple[Any, ...]) -> tuple[Any, ...]:
 
 
 def _nearby(value: Any, donor: Any, random: Random, is_nested: bool = False) -> Any:
-    """One small change. `donor` is what another test passes in the same place."""
+    """Returns the value with one small change. `donor` is what another test passes in the same place."""
     if type(value) is bool:
         return not value
     if type(value) in (int, float):
@@ -160,7 +160,7 @@ class Guesser:
         return all(is_sorted(values[place]) for place in self._sorted_places.get(template.parts, ()))
 
     def plausible(self, texts: Sequence[str]) -> list[str]:
-        """Those that keep sorted what every example has sorted."""
+        """Returns the calls that keep sorted what every example has sorted."""
         templates = map(Template.of, texts)
         return [text for text, each in zip(texts, templates, strict=True) if self._is_plausible(each, each.values)]
 
@@ -202,7 +202,7 @@ class Guesser:
 
 
 def _is_python(text: str) -> bool:
-    """A literal may stand where its variant cannot, as in `1.5.real` and `0.real`."""
+    """Returns whether the text parses. A literal may stand where its variant cannot, as in `1.5.real` and `0.real`."""
     try:
         ast.parse(text)
     except SyntaxError:

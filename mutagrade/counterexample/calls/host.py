@@ -56,7 +56,7 @@ def with_rules(function: Callable[..., object], entry: "Calls", codec: AnswerCod
             if entry.accept:
                 return _Judged(answer, Mark.ACCEPTED if entry.accept(copy.deepcopy(answer), *before) else answer)
             compared = entry.view(answer) if entry.view else answer
-        except Exception as error:  # a wrong answer can have any shape
+        except Exception as error:  # A wrong answer can have any shape.
             return _Judged(answer, Mark.UNREADABLE, f" (judging it raised {describe(error)})")
         return _Judged(answer, [compared, given], f", leaving {now!r}") if entry.in_place else _Judged(answer, compared)
 
@@ -64,7 +64,7 @@ def with_rules(function: Callable[..., object], entry: "Calls", codec: AnswerCod
 
 
 def _lasting_message(error: BaseException) -> str:
-    """Empty if it is Python's own wording, or too long, or holds an address."""
+    """Returns the exception's message, or "" if it is Python's own wording, is too long or holds an address."""
     raised = Raised.of(error)
     return raised.message if raised.on_purpose and raised.message and raised.message == str(error) else ""
 
@@ -95,7 +95,7 @@ class Caller:
         self._constants = {id(each): codec.encode(each) for each in (None, True, False)}
 
     def _error_classes(self, error: BaseException) -> tuple[str, ...]:
-        """Without the candidate's private classes, which no other solution could raise."""
+        """Names the exception's classes, except the candidate's private ones, which no other solution could raise."""
         kinds = [kind for kind in type(error).__mro__ if issubclass(kind, BaseException)]
         return tuple(kind.__name__ for kind in kinds if kind in self._owed or kind.__module__ not in self._modules)
 
@@ -153,11 +153,12 @@ class Caller:
         if call.name in self._given_up:
             return Observed(msgspec.Raw(self._codec.encode(Mark.SKIPPED)))
         started_at = perf_counter()
-        if started_at - self._clock_read_at > _CLOCK_STAYS_FRESH:  # reading it takes longer than most calls
+        if started_at - self._clock_read_at > _CLOCK_STAYS_FRESH:  # Reading the CPU clock takes longer than most calls.
             self._clock, self._clock_read_at = process_time(), started_at
         data, detail = self._answer(call, self._job.allowances.get(position, 0))
         wall = perf_counter() - started_at
-        seconds = process_time() - self._clock if wall > _WORTH_TIMING else 0.0  # so that load makes no call look slow
+        # CPU time is used, so that load makes no call look slow.
+        seconds = process_time() - self._clock if wall > _WORTH_TIMING else 0.0
         if self._job.pace.seconds_per_name is not None:
             self._spent[call.name] += wall
             if self._spent[call.name] > self._job.pace.seconds_per_name:
@@ -182,7 +183,7 @@ class CallsHost(AuthorsHost):
         super().__init__(setup, readable=[str(self._path.parent)] if subject.inputs else [])
         reads = [read for entry in self._entries.values() for read in getattr(entry, "reads", None) or ()]
         self._codec = AnswerCodec(dict.fromkeys((*subject.interface.attributes, *reads)))
-        CpuBudget(1)  # it measures the machine, once for all children
+        CpuBudget(1)  # This measures the machine, once for all children.
 
     def do(self, job: MakeCalls | DrawCalls | ShrinkCall, journal: Journal) -> None:
         match job:

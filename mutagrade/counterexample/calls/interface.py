@@ -1,4 +1,4 @@
-"""TODO"""
+"""Reads from the reference the names that a solution owes, and the type hints and constants that calls can use."""
 
 import ast
 from collections.abc import Iterable
@@ -24,12 +24,11 @@ def _makers(cls: ast.ClassDef) -> tuple[str, ...]:
 
 
 def names_in(inputs: Path | None) -> list[str]:
-    """What an inputs.py defines."""
     return list(bound_names(parse(read_python(inputs)).body)) if inputs else []
 
 
 def names_used_by(inputs: Path | None) -> list[str]:
-    """The reference's names that it gives to `own`."""
+    """Returns the reference's names that an inputs.py gives to `own`."""
     calls = [node for node in ast.walk(parse(read_python(inputs))) if isinstance(node, ast.Call)] if inputs else []
     given = [each for call in calls if ast.unparse(call.func).endswith("own") for each in call.args]
     return [str(each.value).partition(".")[0] for each in given if isinstance(each, ast.Constant)]
@@ -66,8 +65,8 @@ def hinted_functions(units: Iterable[Unit]) -> dict[str, ast.FunctionDef]:
 
 
 def constants_of(units: Iterable[Unit]) -> list[object]:
-    """The numbers and short strings in the references, and the integers beside theirs."""
-    constants: dict[str, object] = {}  # by repr, as 1 equals 1.0
+    """Returns the numbers and short strings in the references, with some numbers derived from them."""
+    constants: dict[str, object] = {}  # The keys are reprs, since 1 equals 1.0.
     for tree in filter(None, (try_parse(unit.reference) for unit in units)):
         for value in (node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)):
             near: list[object] = []

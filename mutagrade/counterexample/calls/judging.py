@@ -1,4 +1,4 @@
-"""Whether a call's answer is the reference's."""
+"""Judges calls: whether an answer is the reference's, which calls are usable, and which one explains a failed test."""
 
 import cmath
 from collections.abc import Collection, Mapping, Sequence
@@ -14,13 +14,13 @@ from .model import MOST_STEPS, Call, Rule, TestCall, last_method
 
 Key = TypeVar("Key")
 
-NEAR_ZERO = 1e-3  # below this, the tolerance is no longer relative
+NEAR_ZERO = 1e-3  # Below this, the tolerance is no longer relative.
 _NEARLY_ALL = 0.95
 
 
 def _is_close(expected: complex, got: object, tolerance: float) -> bool:
     if not isinstance(got, Complex):
-        return expected == got  # a Decimal, say
+        return expected == got  # It may be a Decimal, for example.
     if cmath.isnan(expected):
         return cmath.isnan(got)
     return cmath.isclose(expected, got, rel_tol=tolerance, abs_tol=tolerance * NEAR_ZERO)
@@ -42,7 +42,7 @@ def _is_same_thing(expected: Thing, got: Thing, tolerance: float) -> bool:
 
 
 def is_same(expected: object, got: object, tolerance: float) -> bool:
-    """As `==`, with a tolerance wherever the reference has a float, and with a subclass for an exception.
+    """Compares like `==`, but allows a tolerance where the reference has a float, and a subclass for an exception.
 
     An exception's message counts only where the reference's answer carries one.
     """
@@ -70,31 +70,31 @@ def is_same(expected: object, got: object, tolerance: float) -> bool:
 
 
 class Sighting(NamedTuple):
-    """The reference on one call."""
+    """What the reference did on one call."""
 
     call: Call
     answer: object
     shown: str = ""
-    repeats: bool = True  # in another process, with another seed and after other calls
-    is_early: bool = False  # a statement before the last one ended the call
-    is_accident: bool = False  # it raised, but not by a `raise` statement
+    repeats: bool = True  # The answer is the same in another process, with another seed and after other calls.
+    is_early: bool = False  # A statement before the last one ended the call.
+    is_accident: bool = False  # The call raised, but not by a `raise` statement.
 
 
 class KnownErrors(NamedTuple):
     """The exceptions that the tests meet."""
 
-    calls: Collection[str] = ()  # the text of each call that raises
-    kinds: Collection[tuple[str, str]] = ()  # a function or class, and an exception that it raises
+    calls: Collection[str] = ()  # It has the text of each call that raises.
+    kinds: Collection[tuple[str, str]] = ()  # Each pairs a function or class with an exception that it raises.
 
 
 def counts(call: Call, vouched: Collection[str]) -> bool:
-    """Whether it can change a grade. `vouched` are the names that inputs.py has."""
+    """Returns whether the call can change a grade. `vouched` are the names that inputs.py has."""
     return call.name in vouched and call.origin != "guess"
 
 
 def has_answer(answer: object) -> bool:
     if isinstance(answer, Raised):
-        return not answer.is_a("RecursionError")  # that is a limit of the reference, and no part of the task
+        return not answer.is_a("RecursionError")  # That is a limit of the reference, and no part of the task.
     return not isinstance(answer, Stalled) and answer not in (Mark.SKIPPED, Mark.OVERSIZED, Mark.UNREADABLE)
 
 
@@ -103,7 +103,7 @@ def is_usable(seen: Sighting, errors: KnownErrors) -> bool:
     if seen.is_early or not has_answer(seen.answer) or not seen.repeats:
         return False
     if call.origin == "test":
-        # If not, the test had prepared something that the call alone lacks, such as a file or a mock.
+        # If they disagree, the test had prepared something that the call alone lacks, such as a file or a mock.
         return isinstance(seen.answer, Raised) == (call.text in errors.calls)
     if call.origin == "guess" and isinstance(seen.answer, Raised):
         # Only a project's answers carry a message, and there every `raise` is behaviour to pin.
@@ -112,7 +112,7 @@ def is_usable(seen: Sighting, errors: KnownErrors) -> bool:
 
 
 def commands_among(sightings: Sequence[Sighting]) -> tuple[str, ...]:
-    """The methods that return nothing whenever they return."""
+    """Returns the methods that never return a value."""
     returned = [(last_method(seen.call.text), seen.answer) for seen in sightings if not isinstance(seen.answer, Raised)]
     queries = {method for method, answer in returned if answer is not None}
     return tuple(sorted({method for method, _ in returned if method} - queries))
@@ -172,28 +172,28 @@ class Evidence(NamedTuple):
 
 
 def call_that_went_wrong(calls: Sequence[TestCall], evidence: Evidence) -> str:
-    """Of a failed test. If no answer differs, the test checks something more, such as a message."""
+    """Picks the call to blame for a failed test. If no answer differs, the test checks more, such as a message."""
     texts = [each.call.text for each in calls]
     wrong = [text for text in texts if text in evidence.wrong]
     if not wrong and len(texts) >= MOST_STEPS:
-        return ""  # the test went on after the recording ended
+        return ""  # The test went on after the recording ended.
     untried = [text for text in texts if text not in evidence.tried]
     return next(iter([*wrong, *untried, *reversed(texts)]), "")
 
 
 def suspects(tests: Mapping[str, Sequence[TestCall]], failed: Collection[str], names: Collection[str]) -> set[str]:
-    """Those of `names` that a solution is told about. If it fails tests, these are the ones that they call."""
+    """Returns the names that a solution is told about: those that its failed tests call, or else all of `names`."""
     return {each.call.name for test in failed for each in tests.get(test, ())} or set(names)
 
 
 def loosely_tested(tests: Mapping[str, Sequence[TestCall]], failed: Collection[str], evidence: Evidence) -> set[str]:
-    """A test that passes although an answer differs shows that several answers are right."""
+    """Returns the names for which a test passes although an answer differs, so that several answers are right."""
     passed = [each.call for test, calls in tests.items() if test not in failed for each in calls]
     return {call.name for call in passed if call.text in evidence.wrong}
 
 
 def is_blatant(expected: object, got: object) -> bool:
-    """Whether a difference would matter even where several answers are right."""
+    """Returns whether a difference would matter even where several answers are right."""
     if isinstance(got, Raised | Stalled):
         return not isinstance(expected, Raised)
     return isinstance(expected, bool) and expected != bool(got)

@@ -1,4 +1,4 @@
-"""Small calls of a function, made up from its type hints."""
+"""Makes up calls from a function's type hints, and varies calls with its options and the constants near a mutant."""
 
 import ast
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -30,18 +30,18 @@ _ANY = ast.Name("int")
 _MOST_EXAMPLES = 30
 _MOST_PLACES = 8
 _LONGEST_STRING = 40
-_tree_of = lru_cache(maxsize=32)(parse_afresh)  # also of a long file, which has many survivors
+_tree_of = lru_cache(maxsize=32)(parse_afresh)  # It caches even a long file, which has many survivors.
 
 
 class _UnknownHint(Exception):
     pass
 
 
-_UNUSABLE = (_UnknownHint, TypeError, ValueError)  # the last two for a set of lists, or a Literal of names
+_UNUSABLE = (_UnknownHint, TypeError, ValueError)  # The last two come from a set of lists, or a Literal of names.
 
 
 def _parts(hint: ast.expr) -> tuple[str, list[ast.expr]]:
-    """`dict[str, int]` gives "dict" and the two hints."""
+    """Splits a hint such as `dict[str, int]` into "dict" and the inner hints."""
     match hint:
         case ast.Constant(value=str(text)):
             try:
@@ -80,7 +80,7 @@ def _example(hint: ast.expr, random: Random) -> Any:
 
 
 def values_for(hint: ast.expr, random: Random) -> list[str]:
-    """A few, as Python text. None for a hint that is not made of built-in types."""
+    """Returns a few values as Python text, or no values if the hint is not made of built-in types."""
     try:
         return list(dict.fromkeys(Writer().write(_example(hint, random)) for _ in range(_VALUES)))
     except _UNUSABLE:
@@ -88,7 +88,7 @@ def values_for(hint: ast.expr, random: Random) -> list[str]:
 
 
 def hinted_calls(function: ast.FunctionDef, count: int, seed: int) -> list[str]:
-    """None, unless each required parameter has a hint made of built-in types."""
+    """Returns calls of the function, but only if each required parameter has a hint made of built-in types."""
     arguments = function.args
     positional = [*arguments.posonlyargs, *arguments.args]
     required = positional[: len(positional) - len(arguments.defaults)]
@@ -116,7 +116,7 @@ def _hint_of(parameter: ast.arg, default: ast.expr) -> ast.expr | None:
 
 
 def _last_call(text: str) -> tuple[str, ast.Call] | None:
-    """With the name of its function, class or method."""
+    """Returns the call that ends the text, with the name of its function, class or method."""
     with suppress(SyntaxError):
         match ast.parse(statements_of(text)[-1], mode="eval").body:
             case ast.Call(ast.Name(name) | ast.Attribute(attr=name)) as call if text.endswith(")"):
@@ -126,7 +126,7 @@ def _last_call(text: str) -> tuple[str, ast.Call] | None:
 
 class Leads(NamedTuple):
     constants: Sequence[object]
-    functions: Mapping[str, ast.FunctionDef]  # by the name under which each is called
+    functions: Mapping[str, ast.FunctionDef]  # Each is under the name by which it is called.
 
     def _with_constants(self, text: str) -> Iterator[str]:
         template = Template.of(text)
@@ -145,7 +145,7 @@ class Leads(NamedTuple):
                 yield from (f"{text[:-1]}{comma}{parameter.arg}={value})" for value in values_for(hint, random))
 
     def variants(self, examples: Sequence[str], count: int, seed: int) -> list[str]:
-        """Of the shortest examples, and of some others."""
+        """Returns variants of the shortest examples and of some others, with further options or other constants."""
         random, ordered = Random(seed), sorted(examples, key=len)
         chosen = ordered[:_MOST_EXAMPLES] + random.sample(ordered, min(len(ordered), _MOST_EXAMPLES))
         with_options = [variant for text in chosen for variant in self._with_options(text, random)]
@@ -163,7 +163,7 @@ def _constants_in(node: ast.AST) -> Iterator[object]:
 
 
 def _constants_for(edit: Edit) -> Iterator[object]:
-    """Those on its line and in the conditions around it, also where a name of the module stands for one."""
+    """Yields the constants on the edit's line and in the conditions around it, also those behind a module's names."""
     tree, line = _tree_of(edit.unit.reference), edit.reference_line
     assigned = {
         name: node for name, node in bound_names(tree.body).items() if isinstance(node, ast.Assign | ast.AnnAssign)
@@ -188,7 +188,7 @@ def _callables(units: Iterable[Unit]) -> Iterator[tuple[str, ast.FunctionDef]]:
 
 
 def leads_for(edits: Sequence[Edit], units: Sequence[Unit]) -> Leads:
-    """Of two functions with one name, that in a changed file counts."""
+    """Returns the leads for these edits. Of two functions with one name, the one in a changed file counts."""
     one_per_line = {(edit.unit.path, edit.reference_line): edit for edit in edits}.values()
     constants = {repr(each): each for edit in one_per_line for each in _constants_for(edit)}
     return Leads(list(constants.values()), dict(_callables([*units, *(edit.unit for edit in one_per_line)])))

@@ -1,4 +1,4 @@
-"""Values as the Python text that makes them."""
+"""Writes values as the Python text that makes them."""
 
 import ast
 import dataclasses
@@ -22,7 +22,7 @@ from .model import LONGEST_CALL
 
 _PLAIN = (type(None), bool, str, bytes, bytearray, range, slice)
 _DATES = (datetime.date, datetime.time, datetime.timedelta, datetime.timezone)
-_MOST_BITS = 4 * LONGEST_CALL  # Python refuses to print far longer numbers
+_MOST_BITS = 4 * LONGEST_CALL  # Python refuses to print far longer numbers.
 
 
 class Unwritable(Exception):
@@ -43,7 +43,7 @@ def _lambdas_in(filename: str) -> list[ast.Lambda]:
 
 
 def _lambda_source(function: FunctionType) -> str:
-    """Only for a lambda that needs nothing from around it."""
+    """Returns the text of a lambda. Raises Unwritable if it needs anything from around it."""
     code = function.__code__
     needs = inspect.getclosurevars(function)
     if not (needs.nonlocals or needs.globals or function.__defaults__):
@@ -71,7 +71,7 @@ class Writer:
         self.imports: set[str] = set()
 
     def write(self, value: object) -> str:
-        """Raises Unwritable."""
+        """Returns the Python text that makes the value, or raises Unwritable."""
         self._room = LONGEST_CALL
         try:
             text = self._write(value)
@@ -166,7 +166,7 @@ class Writer:
         return self._by_repr(value)
 
     def _by_name(self, value: Any) -> str:
-        owner = getattr(value, "__objclass__", value)  # for the likes of str.upper
+        owner = getattr(value, "__objclass__", value)  # This finds the class of a method such as str.upper.
         module = str(getattr(owner, "__module__", None))
         module = module.removeprefix("_") if module.removeprefix("_") in sys.stdlib_module_names else module
         name, found = value.__qualname__, sys.modules.get(module)
@@ -177,7 +177,7 @@ class Writer:
         return self._from(module, name)
 
     def _by_repr(self, value: object) -> str:
-        """For a class whose repr is a call of itself that gives the same repr."""
+        """Writes an object by its repr, which must be a call of its class that gives the same repr again."""
         kind = type(value)
         try:
             text = repr(value)

@@ -1,4 +1,4 @@
-"""A call, where it came from, and what of the reference it may use."""
+"""Calls, their steps and the reference's interface, with the functions that write steps as one line of Python."""
 
 import ast
 import re
@@ -11,13 +11,13 @@ from msgspec import Struct, field
 
 from ...probe.protocol import DEFAULT_TOLERANCE
 
-LONGEST_CALL = 2000  # characters
-MOST_STEPS = 60  # that are recorded of one test
+LONGEST_CALL = 2000  # This is in characters.
+MOST_STEPS = 60  # No more steps than this are recorded of one test.
 
-# test: a test makes it. strategy: the author's strategy drew it. spare: likewise, and kept only for a new branch.
-# remix: the tests' method calls in another order. guess: nobody has vouched for it.
+# A test makes a "test" call. The author's strategy draws a "strategy" call, and a "spare" one, which is kept only
+# for a new branch. A "remix" has the tests' method calls in another order. Nobody has vouched for a "guess".
 Origin = Literal["test", "strategy", "spare", "remix", "guess"]
-_VARIABLE = re.compile("\0(\\d+)\0")  # no repr holds this character
+_VARIABLE = re.compile("\0(\\d+)\0")  # No repr holds the null character.
 _BINARY = {
     "add": "+",
     "sub": "-",
@@ -35,7 +35,7 @@ _BINARY = {
 }
 _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _BUILTINS = ("abs", "bool", "float", "int", "iter", "len", "next", "repr", "reversed", "str")
-# How each special method is written. {0} is the object.
+# This says how each special method is written. {0} is the object.
 OPERATORS = {
     **{f"__{name}__": f"{{0}} {sign} ({{1}})" for name, sign in (_BINARY | _COMPARISONS).items()},
     **{f"__r{name}__": f"({{1}}) {sign} {{0}}" for name, sign in _BINARY.items()},
@@ -52,36 +52,35 @@ ASSIGNMENTS = ("__setitem__", "__delitem__")
 
 
 class Call(Struct, frozen=True):
-    name: str  # of the function or class
-    text: str  # one line of statements; the answer is the value of the last
+    name: str  # This names the function or class.
+    text: str  # This is one line of statements. The answer is the value of the last.
     origin: Origin = "test"
-    choices: bytes = b""  # from which its strategy draws it again
+    choices: bytes = b""  # The call's strategy draws it again from these.
 
     @property
     def size(self) -> tuple[int, str]:
-        """Shorter is smaller."""
         return len(self.text), self.text
 
 
 class Step(Struct, frozen=True):
-    """One statement of a call. `scripts.variable` marks the objects in it."""
+    """One statement of a call. The function `variable` marks the objects in it."""
 
     text: str
-    makes: int | None = None  # the object that it returns
+    makes: int | None = None  # This is the number of the object that the step returns.
     imports: tuple[str, ...] = ()
-    has_value: bool = True  # false for an assignment
-    member: str = ""  # the method or attribute that it uses
+    has_value: bool = True  # An assignment has none.
+    member: str = ""  # The step uses this method or attribute.
 
 
 class TestCall(Struct, frozen=True):
     """What a test did with the reference."""
 
-    __test__ = False  # to pytest
+    __test__ = False  # pytest must not collect this class.
 
     call: Call
     raised: str = ""
-    can_repeat: bool = True  # false if an argument cannot be written as Python, so that the text is only to read
-    step: Step | None = None  # the last one, if it is about objects of one class alone
+    can_repeat: bool = True  # It is false if an argument cannot be written as Python, so the text is only for reading.
+    step: Step | None = None  # This is the call's last step, if that uses objects of one class alone.
 
 
 class Interface(Struct, frozen=True):
@@ -90,10 +89,11 @@ class Interface(Struct, frozen=True):
     functions: tuple[str, ...] = ()
     classes: tuple[str, ...] = ()
     constants: tuple[str, ...] = ()
-    attributes: tuple[str, ...] = ()  # what the tests read from objects
-    makers: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by class: the methods hinted to return one
-    homes: dict[str, str] = field(default_factory=dict)  # by name: its module, where others may have that name too
-    owes_messages: bool = False  # those of the exceptions that it raises on purpose
+    attributes: tuple[str, ...] = ()  # The tests read these from objects.
+    makers: dict[str, tuple[str, ...]] = field(default_factory=dict)  # Each class has the methods hinted to return one.
+    # Each name has its module, where others may have that name too.
+    homes: dict[str, str] = field(default_factory=dict)
+    owes_messages: bool = False  # A solution also owes the messages of exceptions that are raised on purpose.
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -136,7 +136,7 @@ def _objects_of(step: Step) -> set[int]:
 
 
 def _connected(steps: Sequence[Step]) -> list[Step]:
-    """The last step, after those that can bear on it through a shared object."""
+    """Returns the last step, after the earlier ones that can bear on it through a shared object."""
     *earlier, last = steps
     involved = [_objects_of(step) for step in earlier]
     objects = set(variables_in(last.text))
@@ -152,7 +152,7 @@ def _free_names(taken: Collection[str]) -> Iterator[str]:
 
 
 def script(steps: Sequence[Step], taken: Collection[str] = ()) -> str:
-    """The line that ends with the last of `steps`. No variable gets a name in `taken`."""
+    """Returns the line of Python that ends with the last of `steps`. No variable gets a name in `taken`."""
     steps = _connected(steps)
     uses = [number for step in steps for number in variables_in(step.text)]
     texts: dict[int, str] = {}
@@ -172,7 +172,7 @@ def script(steps: Sequence[Step], taken: Collection[str] = ()) -> str:
 
 
 def statements_of(line: str) -> list[str]:
-    """Without needless brackets. A line that is not Python stays whole."""
+    """Splits a line into statements, without needless brackets. A line that is not Python stays whole."""
     try:
         return [ast.unparse(statement) for statement in ast.parse(line).body]
     except SyntaxError:
@@ -180,7 +180,7 @@ def statements_of(line: str) -> list[str]:
 
 
 def last_method(line: str) -> str:
-    """The method whose result is the value of `line`, if there is one."""
+    """Returns the name of the method whose result is the value of `line`, or "" if there is none."""
     if "." not in line:
         return ""
     match ast.parse(line).body[-1]:

@@ -46,11 +46,12 @@ class CallRecorder:
         self._interface, self._folder = interface, folder
         self._owed: dict[str, object] = {}
         self._modules: list[ModuleType] = []
-        self._is_busy = True  # outside a test, or inside a call
-        self._objects: dict[int, tuple[int, object]] = {}  # by id: its number, and itself so that the id lasts
+        self._is_busy = True  # It is set outside a test, and inside a call.
+        # Each id has its number, and the object so that the id lasts.
+        self._objects: dict[int, tuple[int, object]] = {}
         self._steps: list[Step] = []
         self._calls: list[TestCall] = []
-        self._has_gap = False  # a step could not be written, so later ones on objects cannot be repeated
+        self._has_gap = False  # A step could not be written, so later ones on objects cannot be repeated.
 
     def start_test(self) -> None:
         self._objects, self._steps, self._calls = {}, [], []
@@ -106,7 +107,7 @@ class CallRecorder:
             return Step(text, has_value=name not in ASSIGNMENTS, member=name)
 
         def is_lookup(arguments: Sequence[Any]) -> bool:
-            """Of a method, whose call is recorded, or of something private."""
+            """Returns whether this only looks up something private, or a method, whose call is recorded anyway."""
             if name != "__getattribute__":
                 return False
             found = inspect.getattr_static(kind, arguments[0], None)
@@ -155,14 +156,14 @@ class CallRecorder:
         return is_installed and not file.startswith(self._folder) and not name.startswith(("unittest", "_pytest"))
 
     def _written(self, caller: CodeType, describe: Callable[[Write], Step]) -> tuple[Step, bool]:
-        """The step, and whether its text is complete."""
+        """Returns the step, and whether its text is complete."""
         writer = Writer(lambda value: self._name_of(value, caller), self._is_library)
         gaps = []
 
         def write(value: object) -> str:
             try:
                 return writer.write(value)
-            except Exception:  # Unwritable, or whatever a test's own objects raise
+            except Exception:  # This may be Unwritable, or whatever a test's own objects raise.
                 gaps.append(value)
                 return "..."
 
@@ -173,7 +174,7 @@ class CallRecorder:
         return module in self._modules and not issubclass(type(value), _BUILT_IN)
 
     def _reusable(self, step: Step, result: object) -> Step | None:
-        """The step with its objects numbered from 0, if they are all of one class."""
+        """Returns the step with its objects numbered from 0, or None unless they are all of one class."""
         numbers = list(dict.fromkeys(variables_in(step.text)))
         kinds = {type(each) for number, each in self._objects.values() if number in numbers}
         if len(kinds) != 1 or not step.member:

@@ -28,7 +28,7 @@ STALLED = _CODEC.encode(Stalled("time"))
 def decode(data: bytes) -> object:
     try:
         answer = _CODEC.decode(data) if len(data) <= LONGEST_ANSWER else Mark.OVERSIZED
-        if isinstance(answer, Raised):  # a candidate can write anything in its fields
+        if isinstance(answer, Raised):  # A candidate can write anything in its fields.
             classes, message = msgspec.convert((answer.classes, answer.message), tuple[tuple[str, ...], str])
             return Raised(classes or ("BaseException",), message)
         return answer
@@ -49,7 +49,7 @@ class Batch(NamedTuple):
     """Calls that are ready to be made, as often as needed."""
 
     size: int
-    packed: tuple[bytes, ...]  # the candidate is imported afresh for each part
+    packed: tuple[bytes, ...]  # The candidate is imported afresh for each part.
     allowances: dict[int, float]
 
     @classmethod
@@ -67,7 +67,7 @@ class Batch(NamedTuple):
 
 
 class Answers(NamedTuple):
-    observed: list[Observed]  # one for each call, unless the candidate does not load
+    observed: list[Observed]  # There is one for each call, unless the candidate does not load.
     load_failure: StepResult | None
 
 

@@ -32,25 +32,25 @@ from .starter import starting_inputs
 
 _FLOAT = re.compile(rb"-?\d+\.\d+(?:e-?\d+)?")
 _MOST_FINDINGS = 3
-_READABLE_CALL = 80  # characters
+_READABLE_CALL = 80  # This is in characters.
 
 
 def _rounded(number: re.Match[bytes]) -> bytes:
-    return b"%.6g" % (round(float(number[0]), 9) or 0)  # and -0.0 is 0
+    return b"%.6g" % (round(float(number[0]), 9) or 0)  # The `or` turns -0.0 into 0.
 
 
 def _checksum(data: bytes) -> int:
-    """The same for answers that differ only in the last digits of a float."""
+    """Returns a checksum that is the same for answers that differ only in the last digits of a float."""
     return zlib.crc32(_FLOAT.sub(_rounded, data) if b"." in data else data)
 
 
 class OpenBook(NamedTuple):
-    """A book with what every candidate needs of it."""
+    """A call book, with the packed calls and the positions that every candidate's comparison needs."""
 
     book: CallBook
     batch: Batch
-    counted: int  # the cases before this position count
-    tested: dict[str, int]  # the positions of the tests' calls, by their text
+    counted: int  # The cases before this position can change a grade.
+    tested: dict[str, int]  # It has the position of each of the tests' calls, by its text.
 
     @classmethod
     def of(cls, book: CallBook) -> Self:
@@ -72,12 +72,12 @@ class Comparison:
 
     @property
     def is_slow(self) -> bool:
-        """Whether a call that ends takes long. Then one that is cut short may be no hang."""
+        """Returns whether a call that ends takes long. If so, one that is cut short may be no hang."""
         slow = [each for each in self._observed if each.seconds > timeouts.SLOW_CALL]
         return any(data_of(each) != STALLED for each in slow)
 
     def failures(self, *, counted: bool) -> list[Failure]:
-        """On the cases that count, or on the others. The smallest comes first."""
+        """Returns the failures on the cases that can change a grade, or else on the others, the smallest first."""
         positions = (each for each in self.behaviour.wrong if (each < self._opened.counted) == counted)
         return [Failure(self._opened.book.cases[position], self._observed[position]) for position in positions]
 
@@ -97,7 +97,7 @@ class Comparison:
 
 
 class CallSearch:
-    """Nothing starts until it is needed."""
+    """Searches for calls on which a candidate differs from the reference. Nothing starts until it is needed."""
 
     writes_tests = True
     diagnoses = False
@@ -146,7 +146,7 @@ class CallSearch:
             self._opened.get()
 
     def load_failure(self) -> StepResult | None:
-        """Of the reference, in the sandbox and without the tests' conftest."""
+        """Returns how the reference fails to load in the sandbox and without the tests' conftest, or None."""
         nothing = Batch.of([Call("", "None", "guess")])
         return self._runner.get().make(self._project.candidate(), nothing, HURRIED).load_failure
 
@@ -164,7 +164,7 @@ class CallSearch:
         return Comparison(opened, answers)
 
     def behaviour(self, candidate: Candidate) -> Behaviour:
-        """Of a candidate that is known to be wrong."""
+        """Returns where a candidate departs from the reference. It is known to be wrong, so its calls are hurried."""
         return self._compare(candidate, timeouts.HURRIED_CALL).behaviour
 
     def _finding(self, case: Case, got: Shown, sure: Collection[str] = (), *, needs_others: bool = False) -> Finding:
@@ -190,7 +190,7 @@ class CallSearch:
         seconds: float,
         loose: Collection[str] = (),
     ) -> list[Failure]:
-        """The smallest for each function or class."""
+        """Returns the smallest failing call for each of the first few functions or classes that have one."""
         by_name: dict[str, list[Failure]] = {}
         for failure in failures:
             by_name.setdefault(failure.case.call.name, []).append(failure)
@@ -212,7 +212,7 @@ class CallSearch:
         return self.examine(candidate)
 
     def examine(self, candidate: Candidate) -> Examination:
-        """For a mutant, or other code whose results on the exercise's tests are not at hand."""
+        """Examines a mutant, or other code whose results on the exercise's tests are not at hand."""
         seconds = self._project.limits.cpu_seconds if self._has_inputs else timeouts.KNOWN_WRONG_TEST
         compared = self._compare(candidate, seconds)
         witnesses = self._certain_witnesses(candidate, compared, seconds)
@@ -229,7 +229,7 @@ class CallSearch:
     def examine_solution(
         self, candidate: Candidate, run: SuiteRun, failed: Collection[str], *, tries_guesses: bool
     ) -> Examination:
-        """`failed` are the ids of the tests that count against it in `run`. It `tries_guesses` even beside a pass."""
+        """`failed` has the ids of the tests that count against it. With `tries_guesses`, it guesses even if none do."""
         if run.load_failure or not (self._has_inputs or failed or tries_guesses):
             return Examination()
         could_pass = self._has_inputs and not failed
@@ -257,11 +257,11 @@ class CallSearch:
         )
 
     def reaches(self, edit: Edit, bound: int | None) -> bool:
-        """Whether any call that counts makes the reference run the code that `edit` changes."""
+        """Returns whether any call that can change a grade makes the reference run the code that `edit` changes."""
         return self._reached.get(edit, lambda: self._runner.get().reaches(edit, self._counted_calls.get()))
 
     def best_catches(self, behaviours: Mapping[str, Behaviour]) -> list[Finding]:
-        """A few readable calls that between them catch as many of these candidates as any could."""
+        """Returns a few readable calls that between them catch as many of these candidates as any could."""
         readable = {at: case for at, case in enumerate(self._book.cases) if len(case.call.text) <= _READABLE_CALL}
         cases = {case.call.text: case for case in readable.values()}
         caught = {

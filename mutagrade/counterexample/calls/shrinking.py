@@ -17,19 +17,19 @@ from .judging import counts, is_blatant, is_same, is_usable
 from .model import Call
 from .runner import SKIPPED, Batch, CallRunner, data_of, decode, detail_of
 
-_SHORT_ANSWER = 200  # bytes
+_SHORT_ANSWER = 200  # This is in bytes.
 _MOST_ROUNDS = 20
 _MOST_NEIGHBOURS = 200
 _MOST_PRELUDES = 4
 _MOST_SLOW_CALLS = 10
-_PATIENCE = 2  # a round is one call and its neighbours, which tend to hang alike
+_PATIENCE = 2  # A round is one call and its neighbours, which tend to hang alike.
 HURRIED = Pace(timeouts.HURRIED_CALL)
 
 
 class Failure(NamedTuple):
     case: Case
     observed: Observed
-    needs_others: bool = False  # it went wrong only after other calls, and no short run of them was found
+    needs_others: bool = False  # It went wrong only after other calls, and no short run of them was found.
 
     def is_telling(self, loose: Collection[str]) -> bool:
         """`loose` are the functions and classes for which several answers seem to be right."""
@@ -46,11 +46,11 @@ class _Round(NamedTuple):
 def _differ(expected: bytes, data: bytes, tolerance: float) -> bool:
     try:
         return not is_same(decode(expected), decode(data), tolerance)
-    except Exception:  # a wrong or forged answer can have any shape
+    except Exception:  # A wrong or forged answer can have any shape.
         return True
 
 
-_differ_when_short = lru_cache(maxsize=20_000)(_differ)  # a class gives the same few answers over and over
+_differ_when_short = lru_cache(maxsize=20_000)(_differ)  # A class gives the same few answers over and over.
 
 
 def is_wrong(book: CallBook, case: Case, data: bytes) -> bool:
@@ -67,7 +67,7 @@ def batch_of(cases: Sequence[Case]) -> Batch:
 
 
 class Shrinker:
-    """The reference answers each smaller call once, for all candidates, and never in their process."""
+    """Shrinks failing calls. The reference answers each smaller one once for all candidates, never in their process."""
 
     def __init__(self, book: CallBook, runner: CallRunner, reference: Candidate, *, may_guess: bool) -> None:
         self._book, self._runner, self._reference = book, runner, reference
@@ -80,16 +80,16 @@ class Shrinker:
         if call.choices:
             return self._runner.draw(ShrinkCall(call, self._usage)).calls
         if counts(call, self._book.rules) or call.name not in self._guessers:
-            return ()  # a test's call, whose variants nobody has vouched for
+            return ()  # This is a test's call, whose variants nobody has vouched for.
         return self._guessers[call.name].smaller(call)
 
     def _round(self, case: Case) -> _Round:
-        """The case itself, and then smaller ones. A smaller one that is in the book has been tried already."""
+        """Returns the case itself, and then smaller ones. A smaller one that is in the book has been tried already."""
         calls = sorted(
             (each for each in self._smaller_calls(case.call) if each.text not in self._known),
             key=lambda each: each.size,
         )
-        if len(calls) > _MOST_NEIGHBOURS:  # the smallest, and a spread of the rest
+        if len(calls) > _MOST_NEIGHBOURS:  # This keeps the smallest, and a spread of the rest.
             half = _MOST_NEIGHBOURS // 2
             calls = calls[:half] + calls[half :: len(calls) // half]
         cases = [case]
@@ -105,7 +105,7 @@ class Shrinker:
         return _Round(cases, batch_of(cases))
 
     def _failures(self, candidate: Candidate, rounds: Sequence[_Round], pace: Pace) -> list[list[Failure]]:
-        """For each round. They share a process, in which each meets the candidate freshly imported."""
+        """Returns the failures of each round. The rounds share a process, but each imports the candidate afresh."""
         batch = Batch.joined([each.batch for each in rounds])
         observed = iter(
             self._runner.make(candidate, batch, structs.replace(pace, patience=_PATIENCE), describes=True).observed
@@ -122,7 +122,7 @@ class Shrinker:
         yield from (each.call.text for each in reversed(earlier[-(_MOST_PRELUDES - 1) :]))
 
     def _after_another_call(self, candidate: Candidate, first: Failure) -> Failure:
-        """For code that carries something over from one call to the next."""
+        """Seeks an earlier call that makes this one fail, for code that carries something over between calls."""
         for prelude in self._preludes(first.case):
             call = Call(first.case.call.name, f"{prelude}; {first.case.call.text}", first.case.call.origin)
             case = structs.replace(first.case, call=call)
@@ -134,7 +134,7 @@ class Shrinker:
     def _shrunk(
         self, candidate: Candidate, starts: Sequence[Case], pace: Pace, loose: Collection[str] = ()
     ) -> dict[Case, Failure]:
-        """For each start, the smallest call from it that goes wrong alone. One that is right alone is left out."""
+        """Maps each start to the smallest call from it that fails alone. A start that is right alone is left out."""
         confirmed: dict[Case, Failure] = {}
         trying = {start: start for start in starts}
         for _ in range(_MOST_ROUNDS):
@@ -151,7 +151,7 @@ class Shrinker:
         return confirmed
 
     def _fallback(self, candidate: Candidate, failures: Sequence[Failure], pace: Pace) -> Failure | None:
-        """The first of them is right when it is called alone. If it was a hang, that may have been a matter of time."""
+        """Seeks a witness when the first failure is right if called alone. A hang may have been a matter of time."""
         for failure in failures[:_MOST_SLOW_CALLS]:
             if failure is not failures[0] and (shrunk := self._shrunk(candidate, [failure.case], pace)):
                 return shrunk[failure.case]
@@ -162,7 +162,7 @@ class Shrinker:
     def smallest(
         self, candidate: Candidate, groups: Sequence[Sequence[Failure]], pace: Pace, loose: Collection[str]
     ) -> list[Failure]:
-        """A witness for each group of failures, in which the smallest comes first."""
+        """Returns a witness for each group of failures. Each group must start with its smallest."""
         starts = []
         for failures in groups:
             # A test's call cannot shrink, so a drawn one is tried too.

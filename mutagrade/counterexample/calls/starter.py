@@ -1,4 +1,4 @@
-"""A first `strategies/inputs.py`, from the arguments that each function is known to get."""
+"""Writes a first `strategies/inputs.py`, from the arguments that each function is known to get."""
 
 import ast
 from collections.abc import Iterable, Mapping, Sequence
@@ -47,7 +47,7 @@ def _strategy(values: Sequence[Any], is_nested: bool = False) -> str:
 
 
 def _arguments(name: str, text: str) -> dict[int | str, Any] | None:
-    """Of the first call of `name` in `text`, by position or by name, if they are plain literals."""
+    """Returns the arguments of the first call of `name` in `text`, by position or name, if they are plain literals."""
     for node in ast.walk(ast.parse(text)):
         if isinstance(node, ast.Call) and ast.unparse(node.func) == name:
             given: list[tuple[int | str, ast.expr]] = [*enumerate(node.args)]
@@ -60,7 +60,7 @@ def _arguments(name: str, text: str) -> dict[int | str, Any] | None:
 
 
 def _tuples(rows: Sequence[dict[int | str, Any]]) -> str:
-    """For calls that all have the same form."""
+    """Returns a strategy for the arguments of calls that all have the same form."""
     strategies = {key: _strategy([row[key] for row in rows]) for key in rows[0]}
     parts = [text for key, text in strategies.items() if isinstance(key, int)]
     if named := [f"{key}={text}" for key, text in strategies.items() if isinstance(key, str)]:
@@ -69,7 +69,7 @@ def _tuples(rows: Sequence[dict[int | str, Any]]) -> str:
 
 
 def starting_inputs(examples: Mapping[str, Sequence[str]]) -> str:
-    """`examples` has calls by the name of their function or class."""
+    """Returns the text of the file. `examples` has calls by the name of their function or class."""
     lines = []
     for name, texts in examples.items():
         forms: dict[object, list[dict[int | str, Any]]] = {}

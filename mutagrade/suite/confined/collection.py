@@ -1,4 +1,4 @@
-"""Reads from a collected test's code and marks what grading needs to know of it."""
+"""Describes a collected test for grading, from its code and its marks."""
 
 import dis
 import re
@@ -13,7 +13,7 @@ from ..results import Test
 from . import examples
 
 _RANDOMNESS = re.compile(r"random|rng|seed|state_machine", re.IGNORECASE)
-# What no seed controls.
+# No seed controls what these names give.
 _ENTROPY = re.compile(
     r"urandom|getrandom|SystemRandom|secrets|token_\w+|uuid[14]|Random|default_rng|RandomState|getpid"
     r"|(time|monotonic|perf_counter|process_time)(_ns)?|now|utcnow|today|Thread|ThreadPoolExecutor|mkdtemp|mktemp"
@@ -30,7 +30,7 @@ def _code_within(code: CodeType) -> Iterator[CodeType]:
 
 
 def _names_in(code: CodeType) -> set[str]:
-    """Without a generator that is always given a number for its seed, as in `Random(0)`."""
+    """Returns the names that the code uses, except a generator that always gets a number as seed: `Random(0)`."""
     names = set(code.co_names)
     if generators := names & _GENERATORS:
         steps = (step for step in dis.get_instructions(code) if step.opname != "PUSH_NULL")
@@ -48,7 +48,7 @@ def _loads_a_number(step: dis.Instruction) -> bool:
 
 
 def _names_used(item: pytest.Item, suite_files: Collection[str]) -> set[str]:
-    """By the test, its fixtures, and the suite's own functions that they call."""
+    """Returns the names used by the test, its fixtures, and the suite's own functions that they call."""
     test = getattr(item, "obj", None)
     definitions = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {})
     pending = [examples.inner_function(test), *(each.func for found in definitions.values() for each in found)]

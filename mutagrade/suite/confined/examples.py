@@ -1,4 +1,4 @@
-"""Hypothesis under grading: the same examples on every machine, whatever the load."""
+"""Makes Hypothesis draw the same examples on every machine, whatever the load, and records and replays them."""
 
 import contextlib
 import gc
@@ -16,7 +16,7 @@ def in_use() -> bool:
 
 
 def warm_up() -> None:
-    """Run one example, so that Hypothesis's lazy imports are paid once and not in every child."""
+    """Runs one example, so that Hypothesis's lazy imports are paid for once and not in every child."""
     from hypothesis import given, settings
     from hypothesis import strategies as st
     from hypothesis.internal.conjecture import providers
@@ -26,14 +26,14 @@ def warm_up() -> None:
     with contextlib.suppress(AttributeError):
         nothing = providers._local_constants
         providers._get_local_constants = lambda: nothing
-    gc.freeze()  # its first run collects garbage, which would otherwise scan every imported module
+    gc.freeze()  # The first run collects garbage, which would otherwise scan every imported module.
     settings(max_examples=2, database=None, deadline=None, derandomize=True)(
         given(st.lists(st.integers()))(lambda _: None)
     )()
 
 
 def pin(seed: int, shrink: bool) -> None:
-    """Override all settings made from now on: a conftest's profile, a test's own, a state machine's."""
+    """Overrides all settings made from now on, including those of a conftest, a test or a state machine."""
     from hypothesis import HealthCheck, Phase, core, settings
 
     core.global_force_seed = seed  # type: ignore[assignment]  # as --hypothesis-seed does
@@ -43,7 +43,7 @@ def pin(seed: int, shrink: bool) -> None:
     overrides: dict[str, Any] = {
         "derandomize": False,
         "database": None,
-        "deadline": None,  # a deadline or a health check would make the verdict depend on load
+        "deadline": None,  # A deadline or a health check would make the verdict depend on load.
         "suppress_health_check": list(HealthCheck),
         "report_multiple_bugs": False,
         "print_blob": False,
@@ -67,7 +67,7 @@ def _test_function(item: pytest.Item) -> Any:
 
 
 def inner_function(test: object) -> object:
-    """The function that the author wrote, if `@given` has wrapped it."""
+    """Returns the function that the author wrote, even if `@given` has wrapped it."""
     handle = getattr(test, "hypothesis", None)
     return getattr(handle, "inner_test", test)
 
@@ -77,7 +77,7 @@ def is_hypothesis_test(item: pytest.Item) -> bool:
 
 
 def _inner_test(item: pytest.Item) -> Callable[..., None] | None:
-    """The body of a plain @given function. Fixtures and methods cannot be replayed."""
+    """Returns the body of a @given function, or None for a method or a test with fixtures, which cannot be replayed."""
     handle = getattr(_test_function(item), "hypothesis", None)
     takes_more = getattr(item, "cls", None) or getattr(getattr(item, "_fixtureinfo", None), "argnames", True)
     return None if takes_more or handle is None else handle.inner_test
@@ -109,7 +109,7 @@ class Recording:
 
 
 def replay(item: pytest.Item, recorded: bytes) -> None:
-    """Run the test's body on the recorded examples, which is far cheaper than drawing them again."""
+    """Runs the test's body on the recorded examples, which is far cheaper than drawing them again."""
     inner = _inner_test(item)
     assert inner is not None
     for drawn in pickle.loads(recorded):

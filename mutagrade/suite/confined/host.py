@@ -61,8 +61,8 @@ class SuiteCode:
         self.folders = tuple(dict.fromkeys((*suite.importable, *suite.import_paths, *beside)))
         self.files: set[str] = set()
         self.code: dict[str, CodeType] = {}
-        self.modules: set[str] = set()  # those of its files that lie in a package of the reference's
-        self.imports: list[str] = []  # all other names that it imports
+        self.modules: set[str] = set()  # These modules of the suite lie in a package of the reference's.
+        self.imports: list[str] = []  # These are all the other names that the suite imports.
         self.starts_processes = False
         self._imports_relatively = False
         self._pending = [*self._tests, *conftests_above(self._tests, Path(suite.root))]
@@ -97,7 +97,7 @@ class SuiteCode:
         self.code[str(file)] = compile(tree, str(file), "exec", dont_inherit=True)
 
     def _local_modules(self, name: str, folders: Sequence[Path]) -> Iterator[tuple[str, Path]]:
-        """The files that importing `name` runs, without the reference and other solutions."""
+        """Yields the modules and files that importing `name` runs, without the reference and other solutions."""
         for module in with_packages(name):
             parts = module.split(".")
             if (
@@ -116,14 +116,14 @@ class SuiteCode:
             self.imports.append(name)
         for module, file in local:
             if module in PRIVATE_PACKAGES:
-                continue  # its __init__.py may import what only the reference needs
+                continue  # Its __init__.py may import what only the reference needs.
             self._pending.append(file)
             if top_name(module) in self._setup.provided:
                 self.modules.add(module)
 
 
 def forbid_inspection(candidate_folder: str, test_files: Collection[str]) -> None:
-    """pytest, Hypothesis and `inspect.signature` read code objects for reasons of their own, and still may."""
+    """Keeps tests from reading the candidate's code objects. pytest, Hypothesis and `inspect.signature` still may."""
     is_checking = False
 
     def is_asked_by_a_test() -> bool:
@@ -142,7 +142,7 @@ def forbid_inspection(candidate_folder: str, test_files: Collection[str]) -> Non
         reads_code = event == "object.__getattr__" and arguments[1] in _CODE_ATTRIBUTES
         if is_checking or not (reads_code or event in _SEARCHES_MEMORY):
             return
-        is_checking = True  # the checks raise the same events
+        is_checking = True  # The checks raise the same audit events.
         try:
             if is_asked_by_a_test() and (not reads_code or is_candidates(*arguments)):
                 raise RuntimeError(INSPECTS)

@@ -25,7 +25,7 @@ class Observer(Protocol):
 
 
 class RunTests(CandidateJob, frozen=True):
-    tests: tuple[str, ...] | None = None  # They run in this order. With None, all do.
+    tests: tuple[str, ...] | None = None  # The tests run in this order. With None, all do.
     first_failure: bool = False
     shrink: bool = False
     record_examples: bool = False
@@ -43,7 +43,7 @@ class Collected(Struct, tag=True):
 
 
 class TopLevel(Struct, tag=True):
-    """A guarded statement begins, or if it has a cause, has failed."""
+    """Says that a guarded top-level statement begins or, if there is a cause, that it has failed."""
 
     module: str
     position: int

@@ -1,4 +1,4 @@
-"""A pytest session that is configured and started once, in the server. That is half of a short run."""
+"""Starts pytest for a confined run. Starting is half of a short run, so where it can, the server does it once."""
 
 import contextlib
 import importlib.metadata
@@ -38,10 +38,10 @@ _UNUSED_PLUGINS = (
     "xdist",
     "xdist.looponfail",
 )
-# Settings and options that make pytest import nothing.
+# These settings and options make pytest import nothing.
 _PLAIN_SETTING = re.compile(r"addopts|asyncio_\w+|markers|minversion|norecursedirs|python\w+|testpaths|xfail_strict")
 _PLAIN_OPTIONS = re.compile(r"(\0(-[qv]+|-r\w+|-[mk]\0[^\0]*|--strict-markers|--tb=\w+))*")
-_OWN_FOLDER = Path("/proc/self/cwd")  # the working folder, under the same name in every run
+_OWN_FOLDER = Path("/proc/self/cwd")  # This names the working folder in the same way in every run.
 _WARM_UP_MODULE = "test_mutagrade_warm_up"
 _WARM_UP_TESTS = "".join(f"def test_{number}(): pass\n" for number in range(12))
 _UNUSED_OPTION = re.compile(
@@ -51,7 +51,7 @@ _UNUSED_OPTION = re.compile(
 
 
 def _resources() -> tuple[int, int]:
-    """Open files and threads, which a child does not inherit."""
+    """Counts the open files and the threads, which a child does not inherit."""
     return len(list(Path("/dev/fd").iterdir())), threading.active_count()
 
 
@@ -61,7 +61,7 @@ class StartedSession:
 
     @classmethod
     def start(cls, arguments: Sequence[str], plugins: Sequence[object]) -> "StartedSession | None":
-        """Only for a suite whose start runs none of its own code. None if a plugin stands in the way."""
+        """Starts a session, or returns None if a plugin is in the way. Starting must run none of the suite's code."""
         if not Path("/dev/fd").is_dir():
             return None
         before, config = _resources(), None
@@ -72,11 +72,11 @@ class StartedSession:
             config._do_configure()
             config.hook.pytest_sessionstart(session=session)
             logging: Any = config.pluginmanager.get_plugin("logging-plugin")
-            logging.log_file_handler.close()  # it writes to nowhere
+            logging.log_file_handler.close()  # It writes to nowhere.
             if _resources() == before:
                 return cls(session)
         except Exception:
-            pass  # each child then starts pytest itself, and reports what goes wrong
+            pass  # Each child then starts pytest itself, and reports what goes wrong.
         if config:
             config._ensure_unconfigure()
         return None
@@ -106,7 +106,7 @@ def _spare_own_plugins_the_search_for_fixtures() -> None:
         for name, module in sys.modules.items()
         if name.startswith("_pytest.") and any(map(getfixturemarker, vars(module).values()))
     }
-    with_fixtures.add("_pytest.legacypath")  # it keeps `tmpdir` in a class
+    with_fixtures.add("_pytest.legacypath")  # It keeps `tmpdir` in a class.
 
     def pytest_plugin_registered(self: FixtureManager, plugin: object, plugin_name: str) -> None:
         home = vars(plugin)["__name__"] if isinstance(plugin, ModuleType) else type(plugin).__module__
@@ -120,7 +120,7 @@ class PytestStarter:
     def __init__(self, suite: Suite, importlib_mode: bool) -> None:
         self._suite, self._importlib_mode = suite, importlib_mode
         self._started: StartedSession | None = None
-        # Listed once: looking through every installed package would take longer than most suites.
+        # These are listed once, since looking through every installed package takes longer than most suites.
         self._plugin_packages = [
             package
             for package in importlib.metadata.distributions()
@@ -142,7 +142,7 @@ class PytestStarter:
 
     @contextlib.contextmanager
     def _only_plugin_packages(self, packages: Sequence[Distribution]) -> Iterator[object]:
-        """A plugin for one pytest.main, which lifts the restriction once the plugins are loaded."""
+        """Hides all other packages from one pytest.main. Yields a plugin that restores them once plugins are loaded."""
         list_all = importlib.metadata.distributions
 
         class Restorer:
@@ -157,13 +157,13 @@ class PytestStarter:
             importlib.metadata.distributions = list_all
 
     def warm_up(self) -> None:
-        """A few empty tests, which import the plugins and fill pytest's caches once for all children."""
+        """Runs a few empty tests, which import the plugins and fill pytest's caches once for all children."""
         # pytest frees its sets of paths in the order of their hashes, so a random path would change later addresses.
         folder = (_OWN_FOLDER if _OWN_FOLDER.is_dir() else Path.cwd()) / "warm_up"
         folder.mkdir()
         with (
             self._only_plugin_packages(self._plugin_packages) as restorer,
-            contextlib.suppress(Exception),  # a broken plugin, which the children then do without
+            contextlib.suppress(Exception),  # If a plugin is broken, the children do without it.
         ):
             (folder / f"{_WARM_UP_MODULE}.py").write_text(_WARM_UP_TESTS)
             # That plugin would collect garbage five times as the session ends.
@@ -174,7 +174,7 @@ class PytestStarter:
         _spare_own_plugins_the_search_for_fixtures()
 
     def start_early(self) -> None:
-        """For a suite with no conftest. Its settings could import the code under test, unless they are plain ones."""
+        """Starts pytest in the server for a suite with no conftest, unless its settings could import the candidate."""
         suite = self._suite
         options = [option for option in suite.options if not _UNUSED_OPTION.fullmatch(option)]
         is_plain = _PLAIN_OPTIONS.fullmatch("\0".join(["", *options])) and all(
@@ -196,11 +196,11 @@ class PytestStarter:
             except Exception as error:
                 cause = describe(error)
         if reporter.has_started_tests:
-            os._exit(1)  # a test ended the session, which counts as its crash
+            os._exit(1)  # A test ended the session, which counts as its crash.
         return cause
 
     def run(self, reporter: Reporter, journal: Journal, scratch: Path) -> None:
-        """Where pytest does not even start, try again with less.
+        """Runs pytest. If it does not even start, it is tried again with less.
 
         First go the options that it does not know, as their plugin is not installed. Then go the plugins, one of
         which may be broken. The options, which can decide a verdict, go last.

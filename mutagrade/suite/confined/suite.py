@@ -98,7 +98,7 @@ class ConfinedSuite(SuiteRunner):
         return RunTests(self._project.candidate().sources, self._session.options.seed, _ids(tests))
 
     def run_reference(self, tests: Iterable[Test] | None, **options: bool) -> SuiteRun:
-        """None stands for all the tests that pytest collects."""
+        """Runs these tests on the reference. None stands for all the tests that pytest collects."""
         job = structs.replace(self._reference_job(tests), **options)
         return self._run_job(job, lambda _: self._reference_budgets, "reference", THREE_HANGS)
 

@@ -12,7 +12,7 @@ from ..worker.tracer import Tracer
 
 
 def start_tracer(layout: Layout, modules: Sequence[str]) -> Tracer:
-    """The places are those of these modules, in this order."""
+    """Starts a tracer that numbers the places of these modules, in this order."""
     by_module = {source.module: source for source in layout.sources}
     sources = [by_module[module] for module in modules]
     places = places_of(source.text for source in sources)

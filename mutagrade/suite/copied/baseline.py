@@ -40,19 +40,19 @@ def _files_in_scope(project: Project, station: Station) -> Iterator[Path]:
 
 
 def skipped_files(run: Transcript, project: Project, station: Station) -> dict[str, str]:
-    """Each with its reason."""
+    """Returns the skipped test files, each with its reason."""
     skipped = {file: reason for file, reason in run.test_files.items() if reason is not None}
     return {_shown(file, project, station): one_line(reason) for file, reason in skipped.items()}
 
 
 def uncollected_files(run: Transcript, project: Project, station: Station) -> list[str]:
-    """Those with TestCase classes, which unittest or Django would run."""
+    """Returns the files with TestCase classes that pytest did not open, but that unittest or Django would run."""
     unopened = (file for file in _files_in_scope(project, station) if str(file) not in run.test_files)
     return [_shown(file, project, station) for file in unopened if has_test_cases(file)]
 
 
 def django_cure(run: Transcript, project: Project) -> str:
-    """Empty unless this is a Django project that pytest does not know as one."""
+    """Returns advice for a Django project that pytest does not know as one, and "" for any other project."""
     manage = project.root / "manage.py"
     lacks_settings = any("ImproperlyConfigured" in result.message for result in run.steps.values())
     if not lacks_settings and (not manage.is_file() or ("pytest_django" in run.modules and run.tests)):
@@ -135,7 +135,7 @@ def _require_tests(run: Transcript, terms: Terms, station: Station) -> None:
 
 
 def require_green(run: Transcript, terms: Terms, station: Station) -> None:
-    """A test that fails anyway would kill every mutant."""
+    """Raises ExerciseError unless the suite passes, since a test that fails anyway would kill every mutant."""
     cure = django_cure(run, terms.project)
     if failure := run.run.load_failure:
         cause = one_line(station.as_the_user_has_it(failure.message), 400).rstrip(".")
@@ -153,7 +153,7 @@ def require_green(run: Transcript, terms: Terms, station: Station) -> None:
 
 
 def require_own_source(run: Transcript, terms: Terms, station: Station, units: Sequence[Unit]) -> None:
-    """A module that the tests take from anywhere but the copy would hide every mutant of it."""
+    """Raises HarnessError if the tests import a unit from outside the copy, which would hide every mutant of it."""
     root, loaded = terms.project.root, {os.path.realpath(file) for file in run.modules.values()}
     for unit in units:
         real, copy = root / unit.reference_path, station.file_of(unit.reference_path)
@@ -169,7 +169,7 @@ def require_own_source(run: Transcript, terms: Terms, station: Station, units: S
 
 
 def spoiled(run: SuiteRun, station: Station) -> HarnessError:
-    """For a suite that passed its baseline, and now fails on the original code."""
+    """Returns the error for a suite that passed its baseline, and now fails on the original code."""
     if refused := [result.refused for result in run.steps.values() if result.refused]:
         cause = f"They were kept from changing {some(refused, 1)}, which they left alone at first."
     else:
@@ -200,7 +200,7 @@ def _traced_run(runner: CopyRunner, units: Sequence[Unit]) -> Transcript:
 
 
 def _libraries(run: Transcript, terms: Terms) -> list[str]:
-    """The packages that the tests had imported by their collection, and that hold nothing of the project's."""
+    """Returns the standard modules and installed packages that were imported by the end of the collection."""
     installed = tuple(folder + os.sep for folder in terms.interpreter.site_folders)
 
     def is_library(name: str) -> bool:

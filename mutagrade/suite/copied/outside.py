@@ -23,35 +23,35 @@ def contents_of(paths: Iterable[str]) -> dict[str, bytes]:
     return found
 
 
-Signature = tuple[int, int, int] | None  # of a file; None if there is none
+Signature = tuple[int, int, int] | None  # It is None if there is no such file.
 
 
 class OutsideChange(NamedTuple):
     path: str
-    kind: str  # one of those in `worker/guard.py`
+    kind: str  # `worker/guard.py` lists the kinds.
     before: Signature
 
 
 class Changes(NamedTuple):
-    """One run's changes. It has to be made as soon as that run ends."""
+    """What one run has changed outside its copy. It has to be made as soon as that run ends."""
 
     changes: list[OutsideChange]
-    named: set[str]  # on command lines
+    named: set[str]  # These paths stood on command lines.
     commands: set[tuple[str, ...]]
     sharing: set[str]
-    contents: dict[str, bytes]  # of the changed files, afterwards
+    contents: dict[str, bytes]  # The changed files held this after the run.
 
 
 class Outside(NamedTuple):
-    allowed: Allowed  # for the audit hook, which knows each path
-    writable: list[str]  # for Landlock, which knows only files and folders that stay
-    transient: list[str]  # the suite makes these and removes them again
-    steady: list[str]  # files that every run of the suite leaves with the same content
-    sharing: frozenset[str]  # the steps that two workers must not run at once
+    allowed: Allowed  # This is for the audit hook, which knows each path.
+    writable: list[str]  # This is for Landlock, which knows only files and folders that stay.
+    transient: list[str]  # The suite makes these and removes them again.
+    steady: list[str]  # Every run of the suite leaves these files with the same content.
+    sharing: frozenset[str]  # Two workers must not run these steps at once.
 
     @contextmanager
     def put_back_afterwards(self) -> Iterator[None]:
-        """A mutant may write wrong data, and a test that fails or is stopped does not tidy up."""
+        """Restores the files, since a mutant may write wrong data, and a failed or stopped test does not tidy up."""
         before = contents_of(self.steady)
         absent = [path for path in self.transient if not os.path.lexists(path)]
         try:
@@ -66,7 +66,7 @@ class Outside(NamedTuple):
                 disk.remove(Path(path))
 
     def is_shared_by(self, tests: Iterable[str] | None) -> bool:
-        """None stands for the whole suite."""
+        """Returns whether these tests use something outside the copy. None stands for the whole suite."""
         if tests is None or not self.sharing.isdisjoint((COLLECT, FINISH, EXIT)):
             return bool(self.sharing)
         return bool(self.sharing) and not self.sharing.isdisjoint(tests)
@@ -81,12 +81,12 @@ def _lasting_folder(path: str) -> str:
 
 
 def outside_of(runs: Sequence[Changes], granted: Iterable[str]) -> Outside:
-    """From one run, or from two if the first changed anything: the second shows which names vary and what recurs."""
+    """Sums up one run, or two if the first changed anything. The second shows which names vary and what recurs."""
     first, last = runs[0].changes, runs[-1].changes
     changes, granted = [*first, *last], list(granted)
     paths = {change.path for change in changes}
     trees = {change.path for change in changes if change.kind in (CREATES, REMOVES, REPLACES)}
-    named = {path for run in runs for path in run.named}  # a program may have changed anything below them
+    named = {path for run in runs for path in run.named}  # A program may have changed anything below them.
     new_names = {change.path for change in last} - {change.path for change in first}
     recurring = {change.path for change in last if _comes_or_goes(change)}
     writable = {_lasting_folder(path) for path in recurring}

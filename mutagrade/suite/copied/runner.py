@@ -32,7 +32,7 @@ _STEP_NAMES = {FINISH: "the end of the session", EXIT: "the interpreter's exit"}
 
 
 class Transcript(Watch):
-    """Each event calls the method of its name."""
+    """What a test process has reported. Each event calls the method of its name."""
 
     def __init__(self, terms: Terms, station: Station) -> None:
         copy, disk_mb = station.copy, terms.project.limits.disk_mb
@@ -44,19 +44,19 @@ class Transcript(Watch):
         self.open_step = COLLECT
         self.steps: dict[str, StepResult] = {}
         self.rechecks: list[StepOutcome] = []
-        self.has_repeated = False  # all the rechecks ended as they should
-        self.refusals: dict[str, str] = {}  # by step: the first thing that it was kept from changing
+        self.has_repeated = False  # All the rechecks ended as they should.
+        self.refusals: dict[str, str] = {}  # It has the first thing that each step was kept from changing.
         # Only a baseline reports the rest.
         self.tests: list[Test] = []
-        self.test_files: dict[str, str | None] = {}  # each with the reason why it was skipped
+        self.test_files: dict[str, str | None] = {}  # A file that was skipped has the reason as its value.
         self.collection_modules: list[str] = []
-        self.modules: dict[str, str] = {}  # each with its file
-        self.coverage: dict[tuple[int, ...], list[str]] = {}  # the steps that ran just these places
+        self.modules: dict[str, str] = {}  # It has the file of each module.
+        self.coverage: dict[tuple[int, ...], list[str]] = {}  # Each group of places has the steps that ran just those.
         self.changes: list[OutsideChange] = []
-        self.named_paths: dict[str, set[Signature]] = {}  # on command lines, as each was found
-        self.commands: set[tuple[str, ...]] = set()  # that name such a path
+        self.named_paths: dict[str, set[Signature]] = {}  # Each path on a command line has the states it was found in.
+        self.commands: set[tuple[str, ...]] = set()  # These commands name such a path.
         self.steps_naming: dict[str, set[str]] = {}
-        self.sharing: set[str] = set()  # the steps that use something outside the copy
+        self.sharing: set[str] = set()  # These steps use something outside the copy.
         self._unread = b""
 
     @classmethod
@@ -80,7 +80,7 @@ class Transcript(Watch):
         self._has_lent_core = is_lent
 
     def look(self, child: Child) -> None:
-        """A test that has slept for longer than it does on the original is likely to wait for its time limit."""
+        """Lends out the core of a test that sleeps longer than on the original, as it will probably time out."""
         self._lend_core(bool(self.meter and self.meter.asleep_in_step > self.budget().asleep / timeouts.MARGIN))
         if self._terms.is_interrupted.is_set():
             child.interrupt()
@@ -267,7 +267,7 @@ class CopyRunner:
         around: Definition | None = None,
         traced: Mapping[str, tuple[int, int]] = {},
     ) -> Transcript:
-        """`traced` is as in the settings of `suite.worker`."""
+        """Runs a job on the copy with these edits applied. `traced` is as `Tracer` takes its files."""
         change, terms = self._change(edits[0], around) if edits and around else None, self._terms
         if not (terms.outside and terms.outside.is_shared_by(job.tests if stage != PLAIN else None)):
             return self._run(stage, job, edits, change, traced)

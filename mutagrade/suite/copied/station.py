@@ -30,7 +30,7 @@ from .outside import Outside
 WORKER = "_mutagrade.suite.worker"
 # `-c` puts the working folder first on the path, where the project's files would hide the standard library's.
 _BOOT = f"import sys; sys.path[:] = filter(None, sys.path); from {WORKER}.main import main; main()"
-_REAL_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")  # as git sets them for a hook
+_REAL_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")  # Git sets these for a hook.
 _OUTPUT_BYTES = 20_000
 _ERROR_LINE = re.compile(r"^E +(.+)|^(.*(?:Error|ERROR|error):.*)", re.MULTILINE)
 
@@ -103,7 +103,6 @@ class Station:
         return text.replace(str(self.copy.place_of(tree)), str(tree))
 
     def last_error(self) -> str:
-        """From the output of the latest pytest."""
         with self._output.open("rb") as file:
             file.seek(max(self._output.stat().st_size - _OUTPUT_BYTES, 0))
             output = self.as_the_user_has_it(file.read().decode(errors="replace"))
@@ -111,7 +110,7 @@ class Station:
         return one_line((errors or output.strip().splitlines() or [""])[-1], 400)
 
     def _moved(self, text: str) -> str:
-        """With each path in the user's tree replaced by its place in the copy."""
+        """Returns the text with each path in the user's tree replaced by its place in the copy."""
         tree = self._terms.snapshot.tree
         whole_path = rf"(?<![\w.~]){re.escape(str(tree))}(?![^\\/:;\s'\"])"
         return re.sub(whole_path, lambda _: str(self.copy.place_of(tree)), text)
@@ -120,7 +119,7 @@ class Station:
         users = {name: value for name, value in os.environ.items() if name not in _REAL_REPOSITORY}
         if users.get("PYTHONPATH"):
             users["PYTHONPATH"] = os.pathsep.join(map(os.path.realpath, users["PYTHONPATH"].split(os.pathsep)))
-        for name in ("PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX"):  # the copy keeps its own bytecode
+        for name in ("PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX"):  # The copy keeps its own bytecode.
             users.pop(name, None)
         return {
             "PYTHONHASHSEED": "0",

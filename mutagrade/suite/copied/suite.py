@@ -139,7 +139,7 @@ class CopiedSuite(SuiteRunner):
 
     @property
     def own_modules(self) -> Sequence[Path]:
-        """The project's files that its tests import."""
+        """Lists the project's files that its tests import."""
         return self._measured.get().own_modules
 
     def _run_child(self, stage: str, job: Job, mutant: Mutant | None, around: Definition | None) -> SuiteRun:

@@ -1,4 +1,4 @@
-"""The further plugin of a baseline run: what was collected, which lines each test runs, and what was imported."""
+"""The pytest plugin that reports, in a baseline, what was collected and imported and which lines each test runs."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from .tracer import Tracer
 
 
 def loaded_files() -> dict[str, str]:
-    """The file of each module that has one. Attributes are read past any lazy module's own lookup."""
+    """Returns the file of each module that has one. It bypasses a lazy module's own lookup of attributes."""
     modules = [(name, module) for name, module in list(sys.modules.items()) if issubclass(type(module), type(sys))]
     files = {name: object.__getattribute__(module, "__dict__").get("__file__") for name, module in modules}
     return {str(name): str(file) for name, file in files.items() if isinstance(file, str)}
@@ -27,7 +27,7 @@ class Baseline:
     def __init__(self, recorder: Recorder, log: EventLog, tracer: Tracer | None) -> None:
         self._recorder, self._log, self._tracer = recorder, log, tracer
         self._step = COLLECT
-        self._users: dict[str, list[str]] = {}  # the tests that ask for each fixture
+        self._users: dict[str, list[str]] = {}  # It has the tests that ask for each fixture.
 
     def _credit(self, *steps: str) -> None:
         if self._tracer:

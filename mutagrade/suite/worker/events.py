@@ -11,14 +11,14 @@ from sys import platform
 
 # A step is a test, named by its id, or one of these.
 COLLECT = "collect"
-FINISH = "finish"  # from the last test until pytest returns
-EXIT = "exit"  # from then until the interpreter has gone
-COLLECTING = "collect "  # in a baseline's coverage, before the path of a test file whose own collection ran the lines
+FINISH = "finish"  # This step lasts from the last test until pytest returns.
+EXIT = "exit"  # This step lasts from then until the interpreter has gone.
+COLLECTING = "collect "  # In coverage, this goes before the path of a test file whose own collection ran the lines.
 
-MARSHAL_VERSION = 4  # every supported Python reads it
+MARSHAL_VERSION = 4  # Every supported Python reads this version.
 LENGTH_BYTES = 4
 
-_APPEND = O_WRONLY | O_APPEND | (0x8000 if platform == "win32" else 0)  # O_BINARY
+_APPEND = O_WRONLY | O_APPEND | (0x8000 if platform == "win32" else 0)  # 0x8000 is O_BINARY.
 
 
 class EventLog:
@@ -26,7 +26,7 @@ class EventLog:
         self._path = path
 
     def write(self, kind: str, *fields: object) -> None:
-        """`kind` names a method of `suite.transcript.Transcript`, and `fields` are its arguments."""
+        """`kind` names a method of `suite.copied.runner.Transcript`, and `fields` are its arguments."""
         data = marshal.dumps((kind, fields), MARSHAL_VERSION)  # type: ignore[arg-type]
         descriptor = open_descriptor(self._path, _APPEND)
         try:

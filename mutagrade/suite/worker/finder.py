@@ -1,4 +1,4 @@
-"""The further plugin of a fresh or warm run. It stops pytest to serve jobs, and runs only the tests of each."""
+"""The pytest plugin of a fresh or warm run. It pauses pytest to serve jobs, and runs only the tests of each job."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ def _silence(config: pytest.Config) -> None:
 
 
 def _empty_output() -> None:
-    """The file still holds what the server's last child printed."""
+    """Empties the output file, which still holds what the server's last child printed."""
     for descriptor in (1, 2):
         with contextlib.suppress(OSError):
             os.ftruncate(descriptor, 0)
@@ -67,8 +67,8 @@ class Finder:
     def __init__(self, launch: Launch, channel: Channel | None, recorder: Recorder, log: EventLog) -> None:
         self._launch, self._channel, self._recorder, self._log = launch, channel, recorder, log
         self._swap: Swap | None = None
-        self._wanted: dict[str, set[str]] | None = None  # the names of the classes and functions in each file
-        self._is_guest = False  # in a session that its server has started, and will end
+        self._wanted: dict[str, set[str]] | None = None  # It has the names of the classes and functions in each file.
+        self._is_guest = False  # A guest runs in a session that its server has started, and will end.
 
     def _take_job(self) -> Change | None:
         job, change = read_job(self._launch)
@@ -80,7 +80,7 @@ class Finder:
                 self._wanted.setdefault(file, set()).update(names)
         if self._is_guest:
             _empty_output()
-        if change:  # the original's bytecode stays for the next child
+        if change:  # The original's bytecode must stay for the next child.
             sys.dont_write_bytecode = True
         return change
 
@@ -124,7 +124,7 @@ class Finder:
         if self._recorder.has_collection_errors:
             return nothing
         if type(collector) is pytest.Module and self._wanted is not None and _file_of(collector) not in self._wanted:
-            with contextlib.suppress(BaseException):  # pytest then meets the same exception, and reports it
+            with contextlib.suppress(BaseException):  # On an exception, pytest then meets the same one and reports it.
                 _ = collector.obj
                 return nothing
         return None
@@ -144,9 +144,9 @@ class Finder:
         if self._launch.stage == WARM and self._channel:
             swapper = Swapper(self._launch.source_files)
             for item in session.items:
-                _ = item.location  # pytest keeps it, and every child would otherwise work it out
+                _ = item.location  # pytest caches this, and every child would otherwise work it out.
             if not _serve(self._channel):
-                return True  # the server's own session ends as usual
+                return True  # The server's own session ends as usual.
             self._is_guest = True
             if change := self._take_job():
                 self._swap = swapper.swap(change)
@@ -161,7 +161,7 @@ class Finder:
         if self._is_guest:
             try:
                 self._log.write("began", EXIT)
-                session._setupstate.teardown_exact(None)  # a fixture may hold a server or a database
+                session._setupstate.teardown_exact(None)  # A fixture may hold a server or a database.
             finally:
                 os._exit(0)
         yield

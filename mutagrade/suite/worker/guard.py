@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 WRITES, CREATES, REMOVES, REPLACES, RETAGS = "writes", "creates", "removes", "replaces", "retags"
 
-# For each event: what it does to a path, the position of that path, and that of the folder that it is relative to.
+# Each event has what it does to a path, the position of that path, and that of the folder that it is relative to.
 _CHANGES: dict[str, tuple[tuple[str, int, int | None], ...]] = {
     "open": ((WRITES, 0, None),),
     "os.truncate": ((WRITES, 0, None),),
@@ -36,7 +36,7 @@ _CHANGES: dict[str, tuple[tuple[str, int, int | None], ...]] = {
     "os.chown": ((RETAGS, 0, 3),),
     "os.utime": ((RETAGS, 0, 3),),
 }
-# For each event that starts a program, the position of its command line.
+# Each event that starts a program has the position of its command line.
 _PROGRAMS = {"subprocess.Popen": 1, "os.system": 0, "os.exec": 1, "os.posix_spawn": 1, "os.spawn": 2}
 _SOCKETS = ("socket.bind", "socket.connect")
 _WATCHED = frozenset((*_CHANGES, *_PROGRAMS, *_SOCKETS, "sqlite3.connect"))
@@ -50,7 +50,7 @@ _LONGEST_PATH = 4096
 
 
 def _resolved(name: Any, folder: int | None = None, *, follows_link: bool) -> str | None:
-    """None for a descriptor, and for anything that the operation itself will refuse."""
+    """Returns the real path, or None for a descriptor and for anything that the operation itself will refuse."""
     try:
         text = system.fsdecode(name)
         if folder is not None and folder >= 0:
@@ -71,7 +71,7 @@ def _can_succeed(change: str, name: str) -> bool:
 
 
 def _words_in(command: Any) -> list[str]:
-    """Each argument, and each word of one that a shell may take apart."""
+    """Returns each argument, and each word of one that a shell may take apart."""
     arguments = command if isinstance(command, list | tuple) else [command]
     texts = [system.fsdecode(each) for each in arguments if isinstance(each, str | bytes | os.PathLike)]
     texts = [path.expandvars(text) for text in texts if len(text) < _LONGEST_PATH]
@@ -82,7 +82,7 @@ class Guard:
     def __init__(self, settings: Settings, log: EventLog) -> None:
         self._private, self._tree, self._allowed = settings["private"], settings["tree"], settings["allowed"]
         self._log = log
-        self._created: list[str] = []  # by this process, in folders that take new names
+        self._created: list[str] = []  # This process has made these, in folders that take new names.
 
     def install(self) -> None:
         def hook(event: str, arguments: tuple[Any, ...]) -> None:
@@ -98,7 +98,7 @@ class Guard:
             self._watch_address(event, arguments[1])
         elif event == "sqlite3.connect":
             self._watch_database(arguments[0])
-        elif not is_within(str(arguments[0]), self._private[:1]):  # the event log is the first of these
+        elif not is_within(str(arguments[0]), self._private[:1]):  # The first private folder holds the event log.
             for change, position, folder in _CHANGES[event]:
                 descriptor = None if folder is None else arguments[folder]
                 self._watch_change(change, _resolved(arguments[position], descriptor, follows_link=change == WRITES))
@@ -153,7 +153,7 @@ class Guard:
             name = _resolved(word, follows_link=True) if path.isabs(word) or word.startswith(".") else None
             if name and self._is_outside(name):
                 names.append(name)
-            if not any(own in word for own in self._private):  # these differ from copy to copy
+            if not any(own in word for own in self._private):  # Private paths differ from copy to copy.
                 words.append(word)
         if self._allowed is None:
             for name in names:

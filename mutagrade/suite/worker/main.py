@@ -19,9 +19,9 @@ def main() -> None:
     channel = keep()
     with open(sys.argv[1], "rb") as file:
         launch = Launch(*marshal.load(file))
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell turns it off for jobs in the background
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell turns this off for jobs in the background.
     log = startup.log
-    random.seed(launch.seed)  # only once, so that a suite which seeds itself keeps its own sequence
+    random.seed(launch.seed)  # It is seeded only once, so that a suite which seeds itself keeps its own sequence.
     sys.argv[1:] = launch.arguments
 
     # The keeper must have forked before pytest, which may be the project, is imported.

@@ -19,7 +19,7 @@ def _private_copy(module: ModuleType) -> ModuleType:
 
 
 def _private_path_module() -> ModuleType:
-    """Its functions look `os` up in their globals, so the module has to be run again."""
+    """Returns a copy of `os.path`. Its functions look `os` up in their globals, so the module is run again."""
     module = type(os)(f"_mutagrade_{os.path.__name__}")
     spec: ModuleSpec = os.path.__spec__
     exec(spec.loader.get_code(spec.name), vars(module))  # type: ignore[union-attr]
@@ -42,7 +42,7 @@ def is_within(name: str, folders: Iterable[str]) -> bool:
 
 
 def signature(name: str) -> tuple[int, int, int] | None:
-    """It differs after any change to the file, or to the list of a folder's entries. None if there is no such file."""
+    """Returns a value that differs after any change to the file or the folder's entries, or None if it is missing."""
     try:
         status = system.lstat(name)
     except (OSError, ValueError):

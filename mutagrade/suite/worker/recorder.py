@@ -36,7 +36,7 @@ def _briefly(excinfo: pytest.ExceptionInfo[BaseException], style: object = None)
 
 
 def _pin_hypothesis(seed: int) -> None:
-    """It gets a seed, as with --hypothesis-seed. It need not shrink, since the first failure settles the outcome."""
+    """Seeds Hypothesis as --hypothesis-seed does, and stops its shrinking, since any failure settles the outcome."""
     core: Any = sys.modules.get("hypothesis.core")
     if core and core.global_force_seed is None:
         core.global_force_seed = seed
@@ -64,7 +64,7 @@ class Recorder(Steps):
 
     def _settle_options(self, options: object) -> None:
         values = vars(options)
-        if values.get("numprocesses"):  # tests name their resources after it
+        if values.get("numprocesses"):  # Tests may name their resources after the xdist worker.
             os.environ.setdefault("PYTEST_XDIST_WORKER", "gw0")
         values.update({name: value for name, value in _SWITCHED_OFF.items() if name in values})
         # A plugin that shuffles the tests must give the same order in every run.
@@ -125,7 +125,7 @@ class Recorder(Steps):
         test = self.id_of(item)
         if test in self.job.ignored:
             item.add_marker(pytest.mark.xfail(strict=False))
-        if not self._launch.is_baseline:  # rendering a traceback takes longer than most tests
+        if not self._launch.is_baseline:  # Rendering a traceback takes longer than most tests.
             vars(item).update(repr_failure=_briefly, _repr_failure_py=_briefly)
         _pin_hypothesis(self._launch.seed)
         self.start_test()

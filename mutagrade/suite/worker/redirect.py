@@ -18,14 +18,14 @@ class Redirect:
         self._tree, self._copy, self._not_copied = tree, copy, not_copied
 
     def moved(self, name: str) -> str:
-        """The same place in the copy, or `name` itself if that lies outside the tree."""
+        """Returns the same place in the copy, or `name` itself if that lies outside the tree."""
         real = path.realpath(name) if path.isabs(name) else name
         if is_within(real, [self._tree]) and not is_within(real, self._not_copied):
             return self._copy + real[len(self._tree) :]
         return name
 
     def cover_path_entries(self) -> None:
-        """A folder of the tree can join `sys.path` at any time, for example through a conftest."""
+        """Redirects each folder of the tree that joins `sys.path`, as one may at any time, say through a conftest."""
 
         def finder_for(entry: str) -> Any:
             moved = self.moved(entry)
@@ -40,7 +40,7 @@ class Redirect:
         sys.path_importer_cache.clear()
 
     def cover_finder(self, finder: Any) -> None:
-        """The finder of an editable install holds the tree's paths."""
+        """Redirects the finder of an editable install, which holds the tree's paths."""
         usual = getattr(finder, "find_spec", None)
 
         def find_spec(name: str, *arguments: Any, **keywords: Any) -> ModuleSpec | None:

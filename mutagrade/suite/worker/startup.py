@@ -41,7 +41,7 @@ def _add_site_folders(folders: list[str]) -> None:
 
 def start() -> None:
     global settings, log, tracer, _has_started
-    if _has_started:  # Python reads the .pth files of a virtual environment twice
+    if _has_started:  # Python reads the .pth files of a virtual environment twice.
         return
     _has_started = True
     with open(os.path.join(os.path.dirname(__file__), SETTINGS_FILE), "rb") as file:

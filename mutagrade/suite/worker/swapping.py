@@ -65,8 +65,8 @@ class _Version:
             function.__code__ = code
 
     def put_on_disk(self, file: str) -> None:
-        with contextlib.suppress(OSError):  # the mutant may have removed the folder
-            with open(file, "r+b") as stream:  # ext4 flushes a file that was emptied, which takes as long as a test
+        with contextlib.suppress(OSError):  # The mutant may have removed the folder.
+            with open(file, "r+b") as stream:  # On ext4, an emptied file is flushed, which takes as long as a test.
                 stream.write(self._content)
                 stream.truncate()
             os.utime(file, ns=(self._written, self._written))
@@ -89,10 +89,10 @@ class Swap:
 
 class Swapper:
     def __init__(self, files: Collection[str]) -> None:
-        """It finds the functions of these files that exist now, wherever they are kept."""
+        """Finds the functions of these files that exist now, wherever they are kept."""
         real_path, wanted = cache(path.realpath), set(files)
-        self._holders: dict[str, dict[int, list[Any]]] = {}  # by file, and by the first line of their code
-        gc.unfreeze()  # a conftest may have hidden them
+        self._holders: dict[str, dict[int, list[Any]]] = {}  # The keys are a file and the first line of the code.
+        gc.unfreeze()  # A conftest may have frozen objects, which hides them.
         for each in gc.get_objects():
             if type(each) in _CODE_ATTRIBUTES:
                 code = getattr(each, _CODE_ATTRIBUTES[type(each)])
@@ -104,8 +104,8 @@ class Swapper:
                 self._modules[file] = _compile(stream.read(), file)
 
     def swap(self, change: Change) -> Swap | None:
-        """None if only a fresh import can make the change."""
-        if change.file not in self._holders:  # a later import will find the mutant on disk
+        """Puts the change in place. Returns None if only a fresh import can make it."""
+        if change.file not in self._holders:  # A later import will find the mutant on disk.
             return Swap(change, {})
         lines = range(change.lines[0], change.lines[1] + 1)
         # A method needs its class for `super()` and for private names.

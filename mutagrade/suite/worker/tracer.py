@@ -14,19 +14,19 @@ if TYPE_CHECKING:
     from types import CodeType, FrameType
     from typing import Any
 
-_CO_OPTIMIZED = 1  # set on the code of a function, and not on that of a module or a class
+_CO_OPTIMIZED = 1  # This flag is set on the code of a function, and not on that of a module or a class.
 _MANY_CALLS = 500
-_TOOL = 4  # an id in `sys.monitoring` that no kind of tool has been given
+_TOOL = 4  # No kind of tool has been given this id in `sys.monitoring`.
 
 
 class Tracer:
-    """It sets a byte for each line that runs. If those lie in a mapped file, forks and new processes share them."""
+    """Sets a byte for each line that runs. If the bytes lie in a mapped file, forks and new processes share them."""
 
     def __init__(self, files: Mapping[str, tuple[int, int]], marks: mmap | bytearray) -> None:
         """`files` has the place of each file's line 0 in `marks`, and the number of its places."""
         self._files, self._marks = files, marks
-        self._places: dict[str, tuple[int, int] | None] = {}  # by the name of a file as its code has it
-        self._seen: set[int] = set()  # the places that earlier steps have marked
+        self._places: dict[str, tuple[int, int] | None] = {}  # The keys are file names as code objects have them.
+        self._seen: set[int] = set()  # Earlier steps have marked these places.
         # A function is known by the place where it starts. One that a step calls very often may be left untraced.
         self._calls: dict[int, int] = {}
         self._spared: set[int] = set()
@@ -38,7 +38,7 @@ class Tracer:
         return self._places[code.co_filename]
 
     def _monitor(self) -> bool:
-        """From Python 3.12 on, all other code can run at its full speed."""
+        """Returns whether `sys.monitoring` (Python 3.12 on) took the job, which lets other code run at full speed."""
         monitoring: Any = getattr(sys, "monitoring", None)
         if monitoring is None or monitoring.get_tool(_TOOL):
             return False
@@ -61,7 +61,7 @@ class Tracer:
         return True
 
     def _has_nothing_new(self, code: CodeType, first: int, size: int) -> bool:
-        """Whether each of its lines has run by now, in any step, so that none can be taken for uncovered."""
+        """Returns whether each line of the code has run by now, in any step, so that none can seem uncovered."""
         lines = {line for _, _, line in code.co_lines() if line and line < size and line != code.co_firstlineno}
         return not code.co_name.startswith("<") and all(
             self._marks[first + n] or first + n in self._seen for n in lines
@@ -69,8 +69,8 @@ class Tracer:
 
     def _call_tracer(self) -> Any:
         marks, calls, spared = self._marks, self._calls, self._spared
-        tracers: dict[str, tuple[int, int, Any]] = {}  # by file: its places, and the tracer of its lines
-        others: set[object] = set()  # the files of modules that are not traced
+        tracers: dict[str, tuple[int, int, Any]] = {}  # Each file has its places, and the tracer of its lines.
+        others: set[object] = set()  # These are the files of modules that are not traced.
 
         def line_tracer(first: int, size: int) -> Any:
             def on_line(frame: FrameType, event: str, argument: object) -> Any:
@@ -95,7 +95,7 @@ class Tracer:
             first, size, on_line = tracers[code.co_filename]
             if not code.co_flags & _CO_OPTIMIZED:
                 return None
-            function = first + (frame.f_lineno or 0)  # a generator counts apart wherever it resumes
+            function = first + (frame.f_lineno or 0)  # A generator counts separately at each line where it resumes.
             calls[function] = number = calls.get(function, 0) + 1
             if number % _MANY_CALLS == 0 and self._has_nothing_new(code, first, size):
                 spared.add(function)
@@ -104,13 +104,13 @@ class Tracer:
         return on_call
 
     def start(self) -> None:
-        """Also to start again, since a debugger or a RecursionError takes the tracer off."""
+        """Starts or restarts tracing, since a debugger or a RecursionError takes the tracer off."""
         if self._on_call:
             threading.settrace(self._on_call)
             sys.settrace(self._on_call)
 
     def take(self) -> list[int]:
-        """The places that were marked since the last call."""
+        """Returns and clears the places that were marked since the last call."""
         places, place = [], -1
         while (place := self._marks.find(b"\1", place + 1)) >= 0:
             self._marks[place] = 0
