@@ -43,7 +43,7 @@ REPEATING_A_KILL = 2.0  # This limits the repeats of a test's first kill in an o
 
 SERVER_START = 300.0  # A server has to import the suite's libraries.
 PROCESS_EXIT = 5.0  # A process gets this long to exit once it is told to.
-LEAVING = 3.0  # After Ctrl-C, running tests get this long to tear their fixtures down.
+TEARDOWN = 3.0  # After Ctrl-C, running tests get this long to tear their fixtures down.
 REMOVING_FILES = 120.0
 COMPILING_SOURCE, COMPILING_SUBMISSION = 2, 10  # These limit a trial compilation of one file, and of all files.
 GENERATING_MUTANTS = 1800.0

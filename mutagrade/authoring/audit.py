@@ -24,7 +24,7 @@ def contract_problems(units: Sequence[Unit], solutions: Sequence[Candidate]) -> 
             yield Problem("contract", f"the right solution {solution.name}: {message}")
 
 
-def left_to_the_probe(matrix: MatrixReport, *, is_derived: bool) -> list[str]:
+def survivors_caught_by_probe(matrix: MatrixReport, *, is_derived: bool) -> list[str]:
     """Returns the survivors that the probe still rejects, and that the author owes no test for."""
     return [
         result.id

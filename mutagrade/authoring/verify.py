@@ -11,7 +11,7 @@ from ..exercise.catalog import Catalog
 from ..exercise.judges import assigned_suite, search_for
 from ..exercise.model import Exercise
 from ..exercise.mutating import MatrixRequest, SuiteGrader, select_mutants
-from ..exercise.policy import require_whole
+from ..exercise.policy import require_complete_rubric
 from ..mutation.results import MatrixReport
 from ..mutation.scores import solution_rejections
 from ..options import Options
@@ -120,9 +120,9 @@ class _Verifier:
         matrix = self._matrix.report(known.mutants, self._probe)
         mutants = select_mutants(self._session, project, known.mutants, self._request)
         tests = self._baseline.tests
-        require_whole(tests, exercise.assignment.rubric)
+        require_complete_rubric(tests, exercise.assignment.rubric)
         require_mutants(exercise)
-        excused = audit.left_to_the_probe(matrix, is_derived=known.probe is None)
+        excused = audit.survivors_caught_by_probe(matrix, is_derived=known.probe is None)
         untried = audit.without_inputs(mutants, names_in(known.inputs)) if known.inputs else []
         problems = [
             *audit.contract_problems(project.units, known.solutions),

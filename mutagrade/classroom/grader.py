@@ -15,7 +15,7 @@ from ..once import OncePerKey
 from ..process.session import Session
 from ..solution.checker import ClassChecker, Prepared, Runnable, prepare
 from ..solution.files.handed_in import Submission
-from ..solution.readiness import without_tests
+from ..solution.readiness import untested_report
 from ..solution.results import CheckReport, CheckResult
 from ..store import Store, digest
 from ..text import describe
@@ -68,7 +68,7 @@ class ClassGrader:
         except Exception as error:  # One student's files must not stop the class.
             self._session.raise_if_closed()
             cause = str(error) if isinstance(error, HarnessError) else describe(error)
-        report = without_tests(self.exercise.id, CheckResult.ERROR, f"not graded: {cause}")
+        report = untested_report(self.exercise.id, CheckResult.ERROR, f"not graded: {cause}")
         self._finished.put(digest(report), report)
         return Graded(digest(report), "")
 

@@ -42,7 +42,7 @@ class _Record(Struct):
     late_penalty: float = 0.0
 
 
-def foreign(path: Path) -> UsageError:
+def foreign_file_error(path: Path) -> UsageError:
     return UsageError(
         f"{path} was not written by mutagrade, and is never overwritten. Move it, or choose another --out."
     )
@@ -70,7 +70,7 @@ class KeptSheets:
         try:
             return msgspec.json.decode(path.read_bytes(), type=_Record)
         except (OSError, ValueError) as error:
-            raise foreign(path) from error
+            raise foreign_file_error(path) from error
 
     def overrides(self) -> list[Override]:
         return self._record().overrides
@@ -80,9 +80,9 @@ class KeptSheets:
         if not os.path.lexists(path):
             return
         if path.is_symlink() or not path.is_file():
-            raise foreign(path)
+            raise foreign_file_error(path)
         if known is None and not (name == GRADES and path.read_bytes().startswith(_GRADES_START)):
-            raise foreign(path)
+            raise foreign_file_error(path)
         if known is not None and _checksum(path.read_bytes()) not in known:
             raise UsageError(
                 f"{path} was edited: what it holds was not written by mutagrade, and is never overwritten. "
@@ -138,7 +138,7 @@ def _is_ours(path: Path) -> bool:
 
 def _refuse_if_foreign(path: Path) -> None:
     if os.path.lexists(path) and not _is_ours(path):
-        raise foreign(path)
+        raise foreign_file_error(path)
 
 
 class ResultsFolder:
@@ -164,7 +164,7 @@ class ResultsFolder:
             _refuse_if_foreign(target)
         for name in (FEEDBACK, _PROGRESS):
             if os.path.lexists(self.path / name) and not (self.path / name).is_dir():
-                raise foreign(self.path / name)
+                raise foreign_file_error(self.path / name)
         listed = self._listed_pages()
         try:
             self._lock.acquire()
@@ -187,7 +187,7 @@ class ResultsFolder:
             return []
         listed = page_list.read_text(encoding="utf-8", errors="replace").split() if page_list.is_file() else [""]
         if not all(map(_PAGE_NAME.fullmatch, listed)):
-            raise foreign(page_list)
+            raise foreign_file_error(page_list)
         return listed
 
     def _write(self, path: Path, content: str | Iterable[str]) -> None:

@@ -15,7 +15,7 @@ from ..solution.files.handed_in import Item, Submission, archive_items, folder_i
 from ..solution.files.limits import MAX_CLASS_ENTRIES, Unusable
 from ..solution.files.names import plain_stem, student_in
 from ..text import one_line
-from .platforms import Platform, identify, is_from_platform, is_nobodys
+from .platforms import Platform, identify, is_from_platform, is_unowned_file
 from .platforms.identity import Identity
 
 _MAX_WRAPPERS = 4
@@ -49,14 +49,14 @@ class Layout:
             return []  # It is taken for one student's submission, whose row will name the cause.
 
     def _solvers(self, items: Sequence[Item]) -> list[str]:
-        possible = [item for item in items if not (self.is_named_after_unit(item) or is_nobodys(item))]
+        possible = [item for item in items if not (self.is_named_after_unit(item) or is_unowned_file(item))]
         return [student_in(item.name, item.is_folder) for item in possible[:_MAX_SAMPLED] if self.holds_solution(item)]
 
     def _unwrapped(self, items: list[Item], stack: ExitStack) -> list[Item]:
         """Steps into a lone folder or zip if the class is inside it. A class of one stays as it is."""
         inner = items
         for _ in range(_MAX_WRAPPERS):
-            handed_in = [item for item in inner if not is_nobodys(item)]
+            handed_in = [item for item in inner if not is_unowned_file(item)]
             if len(handed_in) != 1 or any(map(is_from_platform, inner)):
                 break
             inner = self._inside(handed_in[0], stack)
@@ -82,7 +82,7 @@ class Layout:
         """A student's folder of drafts can look like a section, but only sections hold mostly different names."""
         if any(map(is_from_platform, items)):
             return set()
-        handed_in = [item for item in items if not is_nobodys(item)]
+        handed_in = [item for item in items if not is_unowned_file(item)]
         named = {item.name for item in handed_in if item.may_hold_files and _SECTION_NAME.search(item.name)}
         opened = [item for item in handed_in if item.may_hold_files and len(handed_in) <= _MAX_SECTIONS]
         found = {item.name: self._students_in(item) for item in handed_in if item in opened or item.name in named}
@@ -164,7 +164,7 @@ def read_roster(
     receipts: dict[_Student, str] = {}
     skipped = []
     for section, items in layout.sections(_top_items(layout, path, excluded, stack)).items():
-        skipped += [item.name for item in items if is_nobodys(item)]
+        skipped += [item.name for item in items if is_unowned_file(item)]
         for platform, identities in identify(items, chosen, layout.holds_solution).items():
             for each in identities:
                 name = unicodedata.normalize("NFC", each.student)

@@ -20,7 +20,7 @@ from ..process.users import close_off
 from ..report.gradescope import Protection, results_json
 from ..solution.checker import Checker, prepare
 from ..solution.files.handed_in import single_submission
-from ..solution.readiness import without_tests
+from ..solution.readiness import untested_report
 from ..solution.results import CheckReport, CheckResult
 
 _SOFTWARE = ("venv", "python", "uv")  # These folders are installed by setup.sh.
@@ -55,7 +55,7 @@ def _report(root: Path, settings: BundleSettings, guarded: list[Path]) -> CheckR
             prepared, _ = prepare(checker, exercise, single_submission(root / "submission"))
             return checker.report(exercise, prepared)
     except MutagradeError as error:
-        return without_tests(settings.exercise, CheckResult.ERROR, str(error))
+        return untested_report(settings.exercise, CheckResult.ERROR, str(error))
 
 
 def autograde(root: Path) -> str:

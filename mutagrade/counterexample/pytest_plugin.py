@@ -73,7 +73,7 @@ class _Confinement:
 
     def __init__(self) -> None:
         self._startup = _worker("startup")
-        self._desk, self._station, self._shared = self._startup.settings["private"]
+        self._exchange_folder, self._station, self._shared = self._startup.settings["private"]
         self._policy: Policy | None = Policy([self._shared], (), (), processes=False, loopback=False)
         prepare_to_confine(self._policy)
 
@@ -87,7 +87,7 @@ class _Confinement:
             confine(self._policy, Path(self._station))
             self._policy = None
             nothing = dict.fromkeys(Allowed.__annotations__, ())
-            stricter = {"private": [self._desk, os.environ["TMPDIR"]], "allowed": nothing}
+            stricter = {"private": [self._exchange_folder, os.environ["TMPDIR"]], "allowed": nothing}
             _worker("guard").Guard(self._startup.settings | stricter, self._startup.log).install()
             sys.addaudithook(self._report_dealings)
 

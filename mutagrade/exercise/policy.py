@@ -59,7 +59,7 @@ def group_of(test: Test, rubric: Sequence[Group]) -> Group:
     return [*naming, *for_the_rest][0]
 
 
-def require_whole(tests: Sequence[Test], rubric: Sequence[Group]) -> None:
+def require_complete_rubric(tests: Sequence[Test], rubric: Sequence[Group]) -> None:
     """Raises ExerciseError unless every test has a group, and every group a test."""
     used = [group_of(test, rubric) for test in tests if rubric]
     if unused := [group.name for group in rubric if group not in used]:

@@ -210,7 +210,7 @@ def changes(unit: Unit) -> dict[str, Departure]:
     return departures(unit, unit.predecessor.reference) if unit.predecessor else {}
 
 
-def names_to_come(unit: Unit) -> list[str]:
+def names_of_later_upgrades(unit: Unit) -> list[str]:
     """Returns the contract's names that only a later owner's version has."""
     unmet = differences(unit.contract, unit.reference) if unit.is_superseded else {}
     return [name for name, departure in unmet.items() if departure.is_missing]

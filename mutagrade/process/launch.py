@@ -49,7 +49,7 @@ class Child:
         if sys.platform != "win32" and self.pid is not None:
             with contextlib.suppress(OSError):
                 os.killpg(self.pid, signal.SIGINT)
-            self.ended.wait(timeouts.LEAVING)
+            self.ended.wait(timeouts.TEARDOWN)
 
 
 class Process:

@@ -35,7 +35,7 @@ class Quota(NamedTuple):
     usual_bytes: int = 0  # `scratch` holds this much before the child starts.
 
 
-def lift(key: str, table: str) -> str:
+def advice_to_raise(key: str, table: str) -> str:
     return f"An author can raise `{key}` in {table}."
 
 
@@ -61,7 +61,7 @@ class Meter:
         if now.asleep - since.asleep > budget.asleep:
             return Stop(StepOutcome.TIMEOUT, "slept or waited past its time limit", is_doubtful=not is_exact)
         if now.wall - since.wall > timeouts.backstop(budget, is_exact):
-            return Stop(StepOutcome.TIMEOUT, "did not finish in time", is_doubtful=True, is_machines=is_exact)
+            return Stop(StepOutcome.TIMEOUT, "did not finish in time", is_doubtful=True, is_machine_fault=is_exact)
         return None
 
     def _over_quota(self) -> Stop | None:
@@ -75,7 +75,7 @@ class Meter:
         if self.space_used < most:
             return None
         message = f"wrote more than {quota.disk_mb} MB of files"
-        return Stop(StepOutcome.CRASHED, message, advice=lift("disk_mb", quota.table))
+        return Stop(StepOutcome.CRASHED, message, advice=advice_to_raise("disk_mb", quota.table))
 
     def violation(self, step: Budget, *, is_new_step: bool) -> Stop | None:
         self._clock.sample()
@@ -83,7 +83,9 @@ class Meter:
             self._step_start = self._clock.now
         self.peak_memory_mb = max(self.peak_memory_mb, self._clock.memory_mb)
         if self._clock.memory_mb > self._quota.memory_mb + _MEMORY_ALLOWANCE_MB:
-            return Stop(StepOutcome.CRASHED, "ran out of memory", advice=lift("memory_mb", self._quota.table))
+            return Stop(
+                StepOutcome.CRASHED, "ran out of memory", advice=advice_to_raise("memory_mb", self._quota.table)
+            )
         return (
             self._overrun(self._step_start, step) or self._overrun(self._job_start, self._total) or self._over_quota()
         )
@@ -127,5 +129,5 @@ class Watch(ABC):
                     child.ended.wait(timeouts.PROCESS_EXIT)
                     break
             self.read(file)
-        if self.stop and self.stop.is_machines:
+        if self.stop and self.stop.is_machine_fault:
             raise HarnessError("the machine is so busy that a test got almost no CPU time. Try again, or lower --jobs.")

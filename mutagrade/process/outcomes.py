@@ -62,7 +62,7 @@ class Stop(NamedTuple):
     message: str
     is_costly: bool = True  # The step used up a limit on time or memory.
     is_doubtful: bool = False  # The state of the machine may have brought it about.
-    is_machines: bool = False  # The machine surely caused it, so there is no result.
+    is_machine_fault: bool = False  # The machine surely caused it, so there is no result.
     advice: str = ""
 
     @classmethod

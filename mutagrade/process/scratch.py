@@ -40,7 +40,7 @@ def clean_up(folder: str) -> None:
             return False
 
     # They first get time to go by themselves, since some have processes of their own to end.
-    for process in psutil.wait_procs(list(filter(belongs_to_run, psutil.process_iter())), timeouts.LEAVING)[1]:
+    for process in psutil.wait_procs(list(filter(belongs_to_run, psutil.process_iter())), timeouts.TEARDOWN)[1]:
         with contextlib.suppress(psutil.Error):
             process.kill()
     remove_tree(Path(folder))

@@ -59,7 +59,7 @@ class Interpreter(Struct, frozen=True):
         return f"Python {version} with pytest {self.pytest}, from {self.origin}: {self.executable}"
 
     @property
-    def shortfall(self) -> str:
+    def why_unusable(self) -> str:
         """Returns why the interpreter cannot run the tests, or an empty string if it can."""
         if self.version < OLDEST_PYTHON:
             return f"is Python {self.version[0]}.{self.version[1]}, and 3.10 is the oldest that works"
@@ -115,9 +115,9 @@ def _named(name: str) -> Interpreter:
     if found is None:
         raise UsageError(f"--python {name} does not exist. Give an interpreter, or a virtual environment's folder.")
     interpreter = describe(Path(found).absolute(), "--python")  # Resolving links would leave the environment.
-    if interpreter.shortfall:
+    if interpreter.why_unusable:
         fix = "Give the one that runs the project's tests, with pytest 7 or newer installed."
-        raise UsageError(f"--python {name} {interpreter.shortfall}. {fix}")
+        raise UsageError(f"--python {name} {interpreter.why_unusable}. {fix}")
     return interpreter
 
 
@@ -145,9 +145,9 @@ def choose_interpreter(root: Path, name: str | None) -> Interpreter:
             except UsageError:
                 passed_over.append(f"{environment} does not run")
                 continue
-            if not interpreter.shortfall:
+            if not interpreter.why_unusable:
                 return interpreter
-            passed_over.append(f"{environment} {interpreter.shortfall}")
+            passed_over.append(f"{environment} {interpreter.why_unusable}")
     since = f", since {passed_over[0]}" if passed_over else ""
     return describe(sys.executable, f"mutagrade's own environment{since}")
 

@@ -29,7 +29,7 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
     mutant_seconds: Seconds | None = None
 
     @property
-    def on_a_mutant(self) -> float:
+    def least_mutant_seconds(self) -> float:
         """Returns the least time that a test is allowed on a mutant, in seconds."""
         return self.mutant_seconds or min(self.cpu_seconds, timeouts.MUTANT_TEST)
 
@@ -44,7 +44,7 @@ class ProjectLimits(Limits, frozen=True, forbid_unknown_fields=True):
     writable: tuple[str, ...] = ()  # The tests may change these paths, outside the project or in a large folder of it.
 
     @property
-    def on_a_mutant(self) -> float:
+    def least_mutant_seconds(self) -> float:
         return self.mutant_seconds or self.cpu_seconds
 
 
@@ -119,9 +119,9 @@ class Project(Struct, frozen=True):
         """Maps the real path of each unit's reference to its module's name."""
         return {str((self.root / unit.reference_path).resolve()): unit.module for unit in self.units}
 
-    def seconds_on(self, mutant: Mutant) -> float:
+    def least_seconds_for(self, mutant: Mutant) -> float:
         """Returns the least time that a test is allowed on a mutant, in seconds."""
-        usual = mutant.least_seconds or self.limits.on_a_mutant
+        usual = mutant.least_seconds or self.limits.least_mutant_seconds
         return (
             max(usual, timeouts.NAMED_MUTANT_TEST) if mutant.origin == "named" and not mutant.least_seconds else usual
         )

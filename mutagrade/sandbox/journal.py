@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from ..process.meter import lift
+from ..process.meter import advice_to_raise
 from ..process.outcomes import StepOutcome, StepResult
 from ..source.cells import is_notebook, line_name
 from ..text import clip, describe, printable
@@ -79,13 +79,13 @@ def advice_for(error: BaseException, setup: Setup) -> str:
     """Returns the advice for an exception, or "" if nothing points to the sandbox or a limit."""
     for each in _chain(error):
         if isinstance(each, MemoryError):
-            return lift("memory_mb", setup.limits_table)
+            return advice_to_raise("memory_mb", setup.limits_table)
         if setup.sandbox and isinstance(each, EOFError) and "multiprocessing.managers" in _modules_in(each):
             return _NO_UNIX_SOCKETS  # The manager's process was refused its socket.
         if not isinstance(each, OSError):
             continue
         if each.errno == errno.EFBIG:
-            return lift("disk_mb", setup.limits_table)
+            return advice_to_raise("disk_mb", setup.limits_table)
         if each.errno == errno.EMFILE:
             return "Under grading, a process may have 1,024 files open at once."
         if setup.sandbox and (advice := _sandbox_advice(each, setup)):

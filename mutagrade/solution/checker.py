@@ -18,10 +18,10 @@ from . import readiness
 from .files.handed_in import Submission
 from .files.limits import Unusable
 from .files.work import Work, own_tests, work_at
-from .readiness import RefDeps, UnitFile, without_tests
+from .readiness import RefDeps, UnitFile, untested_report
 from .results import CheckReport, CheckResult, LearnerTestsGrade
-from .tests_grade import blended
-from .verdict import qualified
+from .tests_grade import with_tests_grade
+from .verdict import with_assisted_and_partial
 
 if TYPE_CHECKING:
     from .leniency import AllowanceRunner
@@ -31,7 +31,7 @@ Reports = dict[str, CheckReport]  # These are the reports on one learner's work,
 
 
 @contextmanager
-def open_given(exercise: Exercise, path: Path) -> Iterator[Work]:
+def open_work(exercise: Exercise, path: Path) -> Iterator[Work]:
     """Opens a solution file, a learner's folder or a zip. Raises Unusable, here or while the work is read."""
     if path.suffix.lower() == ".zip" and path.is_file():
         from .files.handed_in import single_submission  # This imports zipfile, which is slow to load.
@@ -106,7 +106,7 @@ class Checker:
         try:
             return Prepared(solution, own_tests(exercise, work))
         except Unusable as error:
-            return Prepared(without_tests(exercise.id, CheckResult.NOT_STARTED, str(error)))
+            return Prepared(untested_report(exercise.id, CheckResult.NOT_STARTED, str(error)))
 
     def report(self, exercise: Exercise, prepared: Prepared) -> CheckReport:
         """As in an `ol` course, a learner's tests with no weight are graded only if the solution passes."""
@@ -119,7 +119,7 @@ class Checker:
         report = self._run(exercise, solution) if isinstance(solution, Runnable) else solution
         if tests is not None and grade is None and report.verdict.result is CheckResult.PASS:
             grade = self._grade_tests(exercise, tests, plan)
-        return blended(report, grade) if grade else report
+        return with_tests_grade(report, grade) if grade else report
 
     def _grade_tests(self, exercise: Exercise, tests: "OwnTests", plan: Runnable | None) -> LearnerTestsGrade:
         from .own_tests import grade_learner_tests  # This imports the runner, which is slow to load.
@@ -160,7 +160,7 @@ class Checker:
                 if report := readiness.ruled_out(exercise.id, files, helpers, rules):
                     return report
         except Unusable as error:
-            return without_tests(exercise.id, CheckResult.NOT_STARTED, str(error))
+            return untested_report(exercise.id, CheckResult.NOT_STARTED, str(error))
         return Runnable(candidate, lent, kind, lenient)
 
     def _result_of(self, dependency: Exercise, work: Work, known: Reports) -> CheckResult:
@@ -181,7 +181,7 @@ class Checker:
             exercise,
             (plan, type(self).__name__),
             CheckReport,
-            lambda: qualified(self._grade(exercise, plan), plan.lent, plan.kind),
+            lambda: with_assisted_and_partial(self._grade(exercise, plan), plan.lent, plan.kind),
         )
 
     def _start(self, exercise: Exercise) -> "AllowanceRunner":
@@ -241,10 +241,10 @@ def check_path(
 ) -> CheckReport:
     check_ref_deps(exercise, ref_deps)
     try:
-        with open_given(exercise, path) as work, Session(options) as session:
+        with open_work(exercise, path) as work, Session(options) as session:
             return Checker(session, ref_deps, lenient).check(exercise, work, {}, kind)
     except Unusable as error:
-        return without_tests(exercise.id, CheckResult.NOT_STARTED, str(error))
+        return untested_report(exercise.id, CheckResult.NOT_STARTED, str(error))
 
 
 def prepare(checker: Checker, exercise: Exercise, submission: Submission) -> tuple[Prepared, str]:
@@ -253,4 +253,4 @@ def prepare(checker: Checker, exercise: Exercise, submission: Submission) -> tup
         with submission.open(exercise) as work:
             return checker.prepare(exercise, work, {}), str(work.locate(exercise.project.units[0]) or "")
     except Unusable as error:
-        return Prepared(without_tests(exercise.id, CheckResult.NOT_STARTED, str(error))), ""
+        return Prepared(untested_report(exercise.id, CheckResult.NOT_STARTED, str(error))), ""

@@ -14,7 +14,7 @@ from ..errors import ExerciseError, HarnessError
 from ..exercise.cache import cached, digest_suite
 from ..exercise.model import Exercise
 from ..exercise.mutating import MatrixRequest, SuiteGrader
-from ..exercise.stubs import names_to_come
+from ..exercise.stubs import names_of_later_upgrades
 from ..process.session import Session
 from ..project.model import Suite
 from ..project.settings import read_python
@@ -105,7 +105,7 @@ def _objection(exercise: Exercise, suite: Suite) -> str:
         return f"there are no tests of your own at {owed.path}, and {exercise.id} needs them."
     contracts = Contracts(owed.contracts, {source.module for source in exercise.project.candidate().sources})
     units = exercise.project.units
-    later = {f"{unit.module}.{name}" for unit in units for name in names_to_come(unit)}
+    later = {f"{unit.module}.{name}" for unit in units for name in names_of_later_upgrades(unit)}
     for file in files:
         for line, name in names_used(read_text(file)):
             use = printable(f"{file.name}, line {line} uses {name}")

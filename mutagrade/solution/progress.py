@@ -13,9 +13,9 @@ from ..exercise.model import Exercise
 from ..exercise.stubs import changes
 from ..files import write_new
 from ..source.code import Unit
-from .checker import Checker, Reports, open_given
+from .checker import Checker, Reports, open_work
 from .files.work import folder_work
-from .readiness import without_tests
+from .readiness import untested_report
 from .results import CheckReport, CheckResult, DiffReport, Standing, StartReport, Upgrade
 from .tests_grade import shortfall
 
@@ -77,7 +77,7 @@ def standings(checker: Checker, catalog: Catalog, folder: Path) -> list[Standing
             try:
                 report = known[exercise.id] = known.get(exercise.id) or checker.check(exercise, work, known)
             except ExerciseError as error:
-                report = without_tests(exercise.id, CheckResult.ERROR, str(error))
+                report = untested_report(exercise.id, CheckResult.ERROR, str(error))
         found[listing] = _standing(listing, report)
     passed = {each.id for each in found.values() if each.result is CheckResult.PASS}
     return [
@@ -88,7 +88,7 @@ def standings(checker: Checker, catalog: Catalog, folder: Path) -> list[Standing
 
 def diff_with_reference(exercise: Exercise, path: Path) -> DiffReport:
     units = exercise.project.units
-    with open_given(exercise, path) as work:
+    with open_work(exercise, path) as work:
         texts = [work.text(unit) for unit in units]
         if all(text is None for text in texts):
             return DiffReport(exercise.id, None, CheckResult.NOT_STARTED, work.absence or f"{units[0].path} is missing")

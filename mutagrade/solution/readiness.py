@@ -29,7 +29,7 @@ class Lending(NamedTuple):
     blocking: tuple[str, ...]
 
 
-def without_tests(exercise_id: str, result: CheckResult, message: str, needs: tuple[str, ...] = ()) -> CheckReport:
+def untested_report(exercise_id: str, result: CheckResult, message: str, needs: tuple[str, ...] = ()) -> CheckReport:
     return CheckReport(exercise_id, Verdict(result), printable(message), needs=needs)
 
 
@@ -45,7 +45,7 @@ def not_started(exercise_id: str, files: Sequence[UnitFile], absence: str) -> Ch
         message = f"{PurePosixPath(stubs[0].path).name} is still the untouched stub"
     else:
         message = absence or f"{files[0].unit.path} is missing. `mutagrade start {exercise_id}` writes it."
-    return without_tests(exercise_id, CheckResult.NOT_STARTED, message)
+    return untested_report(exercise_id, CheckResult.NOT_STARTED, message)
 
 
 def check_ref_deps(exercise_id: str, dependencies: Sequence[str], ref_deps: RefDeps) -> None:
@@ -77,7 +77,7 @@ def lending(dependencies: Sequence[str], ref_deps: RefDeps, result_of: Callable[
 def blocked(exercise_id: str, blocking: tuple[str, ...]) -> CheckReport | None:
     if not blocking:
         return None
-    return without_tests(exercise_id, CheckResult.BLOCKED, f"{exercise_id} needs {', '.join(blocking)}", blocking)
+    return untested_report(exercise_id, CheckResult.BLOCKED, f"{exercise_id} needs {', '.join(blocking)}", blocking)
 
 
 def _first_of(problems: Sequence[str]) -> str:
@@ -92,7 +92,7 @@ def drifted(exercise_id: str, files: Sequence[UnitFile], *, lenient: bool) -> Ch
             else drift(unit, text, lenient=lenient)
         )
         if problems:
-            return without_tests(exercise_id, CheckResult.DRIFT, f"{name}: {_first_of(problems)}")
+            return untested_report(exercise_id, CheckResult.DRIFT, f"{name}: {_first_of(problems)}")
     return None
 
 
@@ -116,4 +116,4 @@ def ruled_out(
 
 def untested_dependency(exercise_id: str) -> CheckReport:
     """Returns the pass that a dependency with no tests gets once it is started and free of drift."""
-    return without_tests(exercise_id, CheckResult.PASS, "it has no tests; its signatures match")
+    return untested_report(exercise_id, CheckResult.PASS, "it has no tests; its signatures match")

@@ -11,7 +11,7 @@ from ..errors import ExerciseError
 from ..exercise.cache import cached
 from ..exercise.judges import Search, assigned_suite, call_search
 from ..exercise.model import Exercise
-from ..exercise.policy import own_work_tests, require_whole
+from ..exercise.policy import own_work_tests, require_complete_rubric
 from ..once import Once, OncePerKey
 from ..process.outcomes import IMPORT, StepOutcome
 from ..process.session import Session
@@ -185,7 +185,7 @@ class SolutionRunner:
         examined = self.namer.name(examined)
         rubric = self._exercise.assignment.rubric
         if kind is None:
-            require_whole(tested.tests, rubric)
+            require_complete_rubric(tested.tests, rubric)
         report = check_report(self._exercise.id, tested.tests, tested.run, tested.reference, examined, rubric)
         known = self._exercise.known
         if not (known.can_triage or kind or report.message or report.verdict.result is CheckResult.PASS):

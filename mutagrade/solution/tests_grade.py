@@ -91,7 +91,7 @@ def with_own_failures(grade: LearnerTestsGrade, failed: Iterable[str], written: 
     return structs.replace(grade, fail_on_own=names, passed=grade.passed and not names)
 
 
-def blended(report: CheckReport, tests: LearnerTestsGrade) -> CheckReport:
+def with_tests_grade(report: CheckReport, tests: LearnerTestsGrade) -> CheckReport:
     """A pass needs both solution and tests. With no weight, tests that fall short count as one failed course test."""
     verdict = report.verdict
     score = share((1 - tests.weight) * verdict.score + tests.weight * tests.score, 1)

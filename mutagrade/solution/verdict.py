@@ -164,7 +164,7 @@ def check_report(
     return structs.replace(report, message=message, findings=examined.findings, resembles=examined.resembles)
 
 
-def qualified(report: CheckReport, lent: tuple[str, ...], kind: str | None) -> CheckReport:
+def with_assisted_and_partial(report: CheckReport, lent: tuple[str, ...], kind: str | None) -> CheckReport:
     """A verdict is assisted if a reference was lent, and partial if only some kinds of test ran."""
     verdict = structs.replace(report.verdict, assisted=bool(lent), partial=kind is not None)
     return structs.replace(report, verdict=verdict, lent=lent)

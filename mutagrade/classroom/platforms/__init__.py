@@ -29,7 +29,7 @@ def is_from_platform(item: Item) -> bool:
     return item.name == gradescope.METADATA or any(claims(item) for claims in _CLAIMS.values())
 
 
-def is_nobodys(item: Item) -> bool:
+def is_unowned_file(item: Item) -> bool:
     """Returns whether the item is a README, an index or a data file that belongs to no student."""
     is_claimed = any(claims(item) for claims in _CLAIMS.values())
     return not item.is_folder and is_paperwork(item.name) and not is_claimed
@@ -50,7 +50,7 @@ def identify(
     claimed: dict[Platform, list[Item]] = {}
     for item in items:
         platform: Platform = next((name for name, each in claims.items() if each(item)), "plain")
-        if not is_nobodys(item):
+        if not is_unowned_file(item):
             claimed.setdefault(platform, []).append(item)
     if chosen is None and canvas.are_lookalikes(claimed.get("canvas", []), holds_solution):
         lookalikes = claimed.pop("canvas")

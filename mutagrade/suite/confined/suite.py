@@ -185,10 +185,10 @@ class ConfinedSuite(SuiteRunner):
         if mutant is None:
             budgets = self._reference_budgets
         elif mutant.origin == "generated":
-            floors = least_seconds(baseline.tests, project.seconds_on(mutant), project.limits)
+            floors = least_seconds(baseline.tests, project.least_seconds_for(mutant), project.limits)
             budgets = mutant_budgets(baseline.run, floors)
         else:
-            budgets = self.budgets(project.seconds_on(mutant))
+            budgets = self.budgets(project.least_seconds_for(mutant))
         child_job = self._job(candidate, baseline, tuple(test for test in tests if test not in job.ignored), job.seed)
         run = self._in_one_child(structs.replace(child_job, first_failure=job.first_failure), budgets, candidate.name)
         # The collected tests are those that a further child would have to take.

@@ -92,7 +92,7 @@ def _failure_lines(run: SuiteRun, station: Station) -> str:
         cause = result.message if is_whole_sentence else f"it {result.message}"
         if step in (FINISH, EXIT) and (error := station.last_error()):
             cause += f" ({error})"
-        lines.append(f"\n  {result.label}: {one_line(station.as_the_user_has_it(cause))} {result.advice}".rstrip())
+        lines.append(f"\n  {result.label}: {one_line(station.with_user_paths(cause))} {result.advice}".rstrip())
     return "".join(lines)
 
 
@@ -138,7 +138,7 @@ def require_green(run: Transcript, terms: Terms, station: Station) -> None:
     """Raises ExerciseError unless the suite passes, since a test that fails anyway would kill every mutant."""
     cure = django_cure(run, terms.project)
     if failure := run.run.load_failure:
-        cause = one_line(station.as_the_user_has_it(failure.message), 400).rstrip(".")
+        cause = one_line(station.with_user_paths(failure.message), 400).rstrip(".")
         lacks_module = "ModuleNotFoundError" in failure.message
         fix = "Name the project's interpreter with --python." if lacks_module else "Make `pytest` pass first."
         raise ExerciseError(f"the tests cannot be collected: {cause}. {cure or fix}{_what_differs(run, terms)}")
@@ -161,14 +161,14 @@ def require_own_source(run: Transcript, terms: Terms, station: Station, units: S
         other = Path(run.modules.get(name, copy))
         is_twin = copy not in loaded and other.is_file() and other.stat().st_size and filecmp.cmp(other, copy)
         if str(real) in loaded or (is_twin and name in run.modules):
-            origin = real if str(real) in loaded else station.as_the_user_has_it(str(other))
+            origin = real if str(real) in loaded else station.with_user_paths(str(other))
             raise HarnessError(
                 f"the tests import {name} from {origin}, and not from the copy of {unit.reference_path} in which its "
                 "mutants would be. Find the conftest, variable or installation that leads there, and make it relative."
             )
 
 
-def spoiled(run: SuiteRun, station: Station) -> HarnessError:
+def spoiled_suite_error(run: SuiteRun, station: Station) -> HarnessError:
     """Returns the error for a suite that passed its baseline, and now fails on the original code."""
     if refused := [result.refused for result in run.steps.values() if result.refused]:
         cause = f"They were kept from changing {some(refused, 1)}, which they left alone at first."
@@ -213,7 +213,7 @@ def _libraries(run: Transcript, terms: Terms) -> list[str]:
 
 def _settle_terms(terms: Terms, run: Transcript, observed: Sequence[Changes]) -> None:
     limits = terms.project.limits
-    terms.budgets = mutant_budgets(run.run, least_seconds(run.tests, limits.on_a_mutant, limits))
+    terms.budgets = mutant_budgets(run.run, least_seconds(run.tests, limits.least_mutant_seconds, limits))
     terms.memory_mb = max(limits.memory_mb, 2 * run.meter.peak_memory_mb if run.meter else 0)
     terms.libraries = _libraries(run, terms)
     granted = (os.path.realpath(terms.project.root / os.path.expanduser(path)) for path in terms.project.writable)  # noqa: PTH111
@@ -245,7 +245,7 @@ def measure(runner: CopyRunner, terms: Terms, units: Sequence[Unit], may_be_red:
     _settle_terms(terms, run, observed)
     notes += unrun_notes(run, terms.project, runner.station)
     copied = (file for file in run.modules.values() if Path(file).is_relative_to(runner.station.copy.folder / TREE))
-    own_modules = [Path(runner.station.as_the_user_has_it(file)) for file in copied if file.endswith(".py")]
+    own_modules = [Path(runner.station.with_user_paths(file)) for file in copied if file.endswith(".py")]
     slowdown = 1 if run is not traced else 1.2 if terms.interpreter.version >= (3, 12) else 5
     baseline = Baseline(tuple(run.tests), run.run, notes=tuple(notes), slowdown=slowdown)
     return Measured(baseline, Coverage(baseline, units, traced.coverage), own_modules)

@@ -189,7 +189,7 @@ class CopyRunner:
         """The server first gets the time to end its session. The next run starts another."""
         if self._server:
             self._server.dismiss()
-            self._server.main.ended.wait(timeouts.LEAVING)
+            self._server.main.ended.wait(timeouts.TEARDOWN)
             self._terms.session.end(self._server)
             self._server = None
 
@@ -220,7 +220,7 @@ class CopyRunner:
         """Adds a result for the step that the process left open."""
         transcript, code = Transcript.of(child, self._terms, self.station), child.code
         stop = transcript.stop
-        if disk.is_full(self.station.desk) and not stop:
+        if disk.is_full(self.station.exchange_folder) and not stop:
             raise disk.full_disk_error(self._terms.session.scratch.folder.parent)
         if code is None:
             self.stop_server()

@@ -90,22 +90,22 @@ class Station:
         self.copy = PrivateCopy(terms.project, terms.snapshot, folder)
         self._environment = Environment(terms.interpreter, folder / ENVIRONMENT)
         self._package = _install_worker(self._environment.site_folder)
-        self.desk = folder / "desk"
-        self.desk.mkdir()
-        self.events, self.job, self.marks = (self.desk / name for name in ("events", "job", "marks"))
-        self._output = self.desk / "output"
+        self.exchange_folder = folder / "exchange_folder"
+        self.exchange_folder.mkdir()
+        self.events, self.job, self.marks = (self.exchange_folder / name for name in ("events", "job", "marks"))
+        self._output = self.exchange_folder / "output"
 
     def file_of(self, reference_path: str) -> str:
         return str(self.copy.place_of(self._project.root / reference_path))
 
-    def as_the_user_has_it(self, text: str) -> str:
+    def with_user_paths(self, text: str) -> str:
         tree = self._terms.snapshot.tree
         return text.replace(str(self.copy.place_of(tree)), str(tree))
 
     def last_error(self) -> str:
         with self._output.open("rb") as file:
             file.seek(max(self._output.stat().st_size - _OUTPUT_BYTES, 0))
-            output = self.as_the_user_has_it(file.read().decode(errors="replace"))
+            output = self.with_user_paths(file.read().decode(errors="replace"))
         errors = [first or second for first, second in _ERROR_LINE.findall(output)]
         return one_line((errors or output.strip().splitlines() or [""])[-1], 400)
 
@@ -146,7 +146,7 @@ class Station:
             # No run stores bytecode beside the packages, so without this each would compile them again.
             bytecode="" if terms.interpreter.has_bytecode else str(terms.shared_folder / "bytecode"),
             events=str(self.events),
-            private=[str(self.desk), str(self.copy.folder), str(terms.shared_folder)],
+            private=[str(self.exchange_folder), str(self.copy.folder), str(terms.shared_folder)],
             allowed=terms.outside.allowed if terms.outside and terms.session.options.sandbox else None,
             traced=dict(traced),
             marks=str(self.marks),
@@ -166,13 +166,13 @@ class Station:
             libraries=terms.libraries,
             waits_in_session=serves and terms.waits_in_session,
         )
-        write_marshalled(self.desk / "launch", tuple(launch))
+        write_marshalled(self.exchange_folder / "launch", tuple(launch))
         write_anew(self.events, b"")
         self._output.write_bytes(b"")
         is_limited = terms.session.options.sandbox and terms.outside is not None and can_limit_writes()
         writable = [*settings["private"], *terms.outside.writable] if terms.outside and is_limited else None
         command, home = (
-            [str(self._environment.python), "-c", _BOOT, str(self.desk / "launch")],
+            [str(self._environment.python), "-c", _BOOT, str(self.exchange_folder / "launch")],
             self.copy.place_of(suite.start),
         )
         return terms.session.start(

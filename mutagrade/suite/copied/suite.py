@@ -24,7 +24,7 @@ from ..results import Baseline, SuiteRun, tests_among
 from ..runner import SuiteRunner
 from ..worker.events import COLLECT, EXIT, FINISH
 from ..worker.protocol import FRESH, PLAIN, WARM, Job
-from .baseline import Measured, measure, spoiled
+from .baseline import Measured, measure, spoiled_suite_error
 from .runner import CopyRunner
 from .station import Terms
 
@@ -154,7 +154,7 @@ class CopiedSuite(SuiteRunner):
         return self.terms.outside is not None and self.terms.outside.is_shared_by(None if stage == PLAIN else job.tests)
 
     def lasting_failure(self, failed: SuiteRun) -> MutagradeError | None:
-        return spoiled(failed, self._worker.station)
+        return spoiled_suite_error(failed, self._worker.station)
 
     def digest_conditions(self) -> str:
         """Hashes all that a mutant's status may rest on: the tree, the variables, the packages and the options."""

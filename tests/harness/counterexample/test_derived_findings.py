@@ -69,8 +69,8 @@ def test_verify_leaves_learned_and_generated_survivors_to_the_inputs():
         result(id="killed", group="learned", **caught),
     )
     report = matrix(mutants=mutants)
-    assert audit.left_to_the_probe(report, is_derived=False) == ["learned"]
-    excused = audit.left_to_the_probe(report, is_derived=True)
+    assert audit.survivors_caught_by_probe(report, is_derived=False) == ["learned"]
+    excused = audit.survivors_caught_by_probe(report, is_derived=True)
     problems = audit.matrix_problems(report, (), excused)
     assert [problem.message.split()[1] for problem in problems] == ["authored", "guessed", "unseen"]
     assert audit.summary(report, 1, excused).endswith(

@@ -4,7 +4,7 @@ from builders import INVALID, KILLED, NOT_RUN, PASSED, SURVIVED, graded, matrix,
 from mutagrade.mutation.results import Rejection
 from mutagrade.solution import tests_grade as learner_tests
 from mutagrade.solution.results import CheckReport, CheckResult, LearnerTestsGrade, MissedBug, Verdict
-from mutagrade.solution.tests_grade import blended, over_budget, ungraded, with_own_failures
+from mutagrade.solution.tests_grade import over_budget, ungraded, with_own_failures, with_tests_grade
 from mutagrade.suite.confined.messages import INSPECTS
 
 WRITTEN = "test_mine.py\nimport util\ndef test_a(): ...\ndef test_b(): ..."
@@ -69,7 +69,7 @@ def test_nor_any_text_from_a_failed_import(said, cause):
 )
 def test_the_score_blends_both_parts_and_a_pass_takes_both(solution, passed, both):
     report = CheckReport("x", Verdict(CheckResult(solution), 0.9, assisted=True), "said")
-    assert blended(report, LearnerTestsGrade(0.3, 0.5, passed)) == CheckReport(
+    assert with_tests_grade(report, LearnerTestsGrade(0.3, 0.5, passed)) == CheckReport(
         "x",
         Verdict(CheckResult(both), 0.78, assisted=True),
         "said",
@@ -96,8 +96,8 @@ def test_failing_on_the_students_own_code_costs_the_pass_and_no_score():
 def test_with_no_weight_tests_that_fall_short_count_as_one_failed_test():
     tests = graded(PASSED, PASSED, PASSED) + graded(NOT_RUN, counted=False)
     report = CheckReport("x", Verdict(CheckResult.PASS, 1), tests=tuple(tests))
-    assert blended(report, ungraded(0, "none")).verdict == Verdict(CheckResult.FAIL, 0.75)
-    assert blended(report, LearnerTestsGrade(0, 0.8, passed=True)).verdict == report.verdict
+    assert with_tests_grade(report, ungraded(0, "none")).verdict == Verdict(CheckResult.FAIL, 0.75)
+    assert with_tests_grade(report, LearnerTestsGrade(0, 0.8, passed=True)).verdict == report.verdict
 
 
 def test_the_advice_fits_the_error():

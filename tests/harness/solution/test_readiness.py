@@ -16,7 +16,7 @@ from mutagrade.solution.readiness import (
     not_started,
     ruled_out,
     untested_dependency,
-    without_tests,
+    untested_report,
 )
 from mutagrade.solution.results import CheckReport, CheckResult, Verdict
 from mutagrade.source.code import Predecessor, Source
@@ -27,7 +27,9 @@ def files(*texts):
 
 
 def test_a_verdict_without_tests_scores_nothing_and_is_safe_to_print():
-    assert without_tests("x", CheckResult.DRIFT, "a\x1b") == CheckReport("x", Verdict(CheckResult.DRIFT, 0.0), r"a\x1b")
+    assert untested_report("x", CheckResult.DRIFT, "a\x1b") == CheckReport(
+        "x", Verdict(CheckResult.DRIFT, 0.0), r"a\x1b"
+    )
 
 
 def test_one_touched_file_is_a_start():

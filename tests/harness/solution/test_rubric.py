@@ -5,7 +5,7 @@ from msgspec import structs
 from mutagrade.counterexample.findings import Examination
 from mutagrade.errors import ExerciseError
 from mutagrade.exercise.model import Group
-from mutagrade.exercise.policy import require_whole
+from mutagrade.exercise.policy import require_complete_rubric
 from mutagrade.solution.results import GradedTest, GroupScore
 from mutagrade.solution.verdict import check_report, group_scores, with_points
 
@@ -55,12 +55,14 @@ def test_a_groups_points_are_shared_by_weight_among_its_counted_tests():
 def test_without_a_rubric_nothing_changes():
     graded = (GradedTest("a", NOT_RUN, weight=3),)
     assert with_points(graded, cases("a"), ()) == graded and group_scores(graded, ()) == ()
-    require_whole(cases("a"), ())
+    require_complete_rubric(cases("a"), ())
 
 
 def test_every_test_needs_a_group_and_every_group_a_test():
     only_a = Group("one", 1, ("a",))
-    require_whole(cases("a", "b"), [only_a, REST])
-    assert refusal(ExerciseError, require_whole, cases("a", "b"), [only_a]).startswith("b is in no [[")
-    assert refusal(ExerciseError, require_whole, cases("a"), [Group("kind", 1, kinds=("k",))]).startswith("a is in no")
-    assert "'rest' gets no test" in refusal(ExerciseError, require_whole, cases("a"), [only_a, REST])
+    require_complete_rubric(cases("a", "b"), [only_a, REST])
+    assert refusal(ExerciseError, require_complete_rubric, cases("a", "b"), [only_a]).startswith("b is in no [[")
+    assert refusal(ExerciseError, require_complete_rubric, cases("a"), [Group("kind", 1, kinds=("k",))]).startswith(
+        "a is in no"
+    )
+    assert "'rest' gets no test" in refusal(ExerciseError, require_complete_rubric, cases("a"), [only_a, REST])

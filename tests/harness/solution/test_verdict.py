@@ -21,7 +21,14 @@ from mutagrade.counterexample.findings import Examination
 from mutagrade.errors import ExerciseError, HarnessError, UsageError
 from mutagrade.process.outcomes import StepOutcome, StepResult
 from mutagrade.solution.results import CheckReport, CheckResult, GradedTest, Verdict
-from mutagrade.solution.verdict import check_report, decide, grade_test, lookalikes, qualified, without_forgery
+from mutagrade.solution.verdict import (
+    check_report,
+    decide,
+    grade_test,
+    lookalikes,
+    with_assisted_and_partial,
+    without_forgery,
+)
 from mutagrade.solution.verdict import tests_of_kind as of_kind  # pytest would collect it under its own name
 from mutagrade.source.code import Mutant
 from mutagrade.suite.results import SuiteRun, Test
@@ -160,7 +167,7 @@ def test_an_exercise_with_only_excused_tests_cannot_be_graded():
     ("lent", "kind", "assisted", "partial"), [(("d",), None, True, False), ((), "unit", False, True)]
 )
 def test_lending_makes_a_verdict_assisted_and_a_kind_makes_it_partial(lent, kind, assisted, partial):
-    report = qualified(CheckReport("x", Verdict(CheckResult.PASS, 1.0)), lent, kind)
+    report = with_assisted_and_partial(CheckReport("x", Verdict(CheckResult.PASS, 1.0)), lent, kind)
     assert report == CheckReport("x", Verdict(CheckResult.PASS, 1.0, assisted, partial), lent=lent)
 
 
