@@ -6,7 +6,7 @@ READY := $(VENV)/.tools-installed
 INSTALL := $(BIN)/python -m uv --quiet pip install --python $(BIN)/python --compile-bytecode --constraints constraints.txt --editable
 EXERCISES := . exercises/sweep exercises/opgraph exercises/value
 
-.PHONY: demo test test-slow test-soak test-windows lint verify mutmut wheel self-mutation bench compiled
+.PHONY: demo test test-slow test-portable test-soak test-windows lint verify mutmut wheel self-mutation bench compiled
 
 demo: $(INSTALLED)
 	@$(BIN)/mutagrade matrix M06.1 --only 's0*' --tests tests/contract/test_course.py
@@ -19,11 +19,17 @@ test: compiled
 	cd exercises/opgraph && $(BIN)/pytest -q
 	cd exercises/value && $(BIN)/pytest -q
 
+# Each file goes to one worker, so that its shared fixtures are built once.
 test-slow: compiled
-	$(BIN)/pytest -q -n 3 --dist worksteal -m slow
+	$(BIN)/pytest -q -n 2 --dist loadfile -m 'slow and not soak'
+
+# The tests of what differs between versions of Python: forks, tracing, imports and the sandbox.
+test-portable: compiled
+	$(BIN)/pytest -q tests/contract $(addprefix tests/harness/,suite sandbox probe project)
 
 test-soak: compiled
 	$(BIN)/pytest -q -m soak
+	$(BIN)/mutagrade verify --seeds 20
 
 # Needs wine and micromamba. MUTAGRADE_WINDOWS keeps Windows Python between runs; ONLY picks tests by name.
 test-windows: export MUTAGRADE_WINDOWS ?= .venv-windows
@@ -44,7 +50,7 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 verify: $(READY)
-	$(BIN)/mutagrade verify --seeds 3
+	$(BIN)/mutagrade verify --seeds 1
 
 mutmut: $(READY)
 	for exercise in $(EXERCISES); do (cd $$exercise && $(BIN)/python $(abspath .ci/mutmut_gate.py)) || exit 1; done

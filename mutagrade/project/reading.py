@@ -52,7 +52,7 @@ def _mutmut_settings(root: Path) -> _Mutmut:
     table, path = _tool_table(root, "mutmut"), root / "pyproject.toml"
     if not table and (root / "setup.cfg").is_file():
         path = root / "setup.cfg"
-        table = ini_section(path, "mutmut") or {}
+        table = {key: value.replace("%%", "%") for key, value in (ini_section(path, "mutmut") or {}).items()}
     for key in ("paths_to_mutate", "tests_dir"):  # In mutmut 2, commas separate these paths.
         if isinstance(table.get(key), str):
             table = table | {key: table[key].replace(",", "\n")}

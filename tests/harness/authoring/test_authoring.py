@@ -151,7 +151,7 @@ def test_a_suite_may_use_any_name_of_the_unit_and_any_style(plain_exercise, tmp_
     ]
 
 
-@pytest.mark.slow
+@pytest.mark.soak
 def test_suggested_tests_close_every_gap_of_the_worked_example(tmp_path):
     suite = shutil.copy(ROOT / "examples/test_worked_example.py", write(tmp_path / "mine/x", "").parent)
     suggested = tmp_path / "mine/test_suggested.py"

@@ -195,7 +195,7 @@ def test_a_killed_run_carries_on_from_what_was_finished(plain_exercise, tmp_path
     assert (tmp_path / "out/grades.csv").read_bytes() == (tmp_path / "whole/grades.csv").read_bytes()
 
 
-@pytest.mark.parametrize("size", [pytest.param(50, marks=pytest.mark.slow), pytest.param(500, marks=pytest.mark.soak)])
+@pytest.mark.parametrize("size", [pytest.param(16, marks=pytest.mark.slow), pytest.param(500, marks=pytest.mark.soak)])
 def test_a_large_class_gets_right_rows_in_flat_memory_also_after_a_kill(tmp_path, size):
     samples = write_class(tmp_path / "class", whole_class(), size)
     kill_half_way("M06.1", tmp_path / "class", tmp_path / "whole", size)

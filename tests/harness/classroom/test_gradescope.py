@@ -157,7 +157,7 @@ def test_without_landlock_a_separate_user_guards_the_references_and_the_results(
     targets = [
         installed / "results/new",
         installed / "new",
-        bundled.parent / "api.py",
+        bundled.parent / "__init__.py",
         own / "tests/contract/test_runs.py",
     ]
     trespasser = f"""import os\n{RIGHT}

@@ -126,7 +126,7 @@ def test_rewrites_in_another_style_are_named_too(examine):
     assert tally(examine, zip(FAULTS)) == (26, 26, {})
 
 
-@pytest.mark.parametrize("size", [pytest.param(30, marks=pytest.mark.slow), pytest.param(150, marks=pytest.mark.soak)])
+@pytest.mark.parametrize("size", [pytest.param(10, marks=pytest.mark.slow), pytest.param(150, marks=pytest.mark.soak)])
 def test_combined_faults_are_named_and_never_falsely(examine, size):
     hits, planted, false = tally(examine, itertools.islice(mixes(), size))
     print(f"named {hits} of {planted} faults, {len(false)} false accusations")

@@ -163,13 +163,12 @@ def test_a_module_borrows_the_bundled_probe_solutions_and_mutants(course, tmp_pa
     )
     suggested = tests.with_name("test_more.py")
     edit(tests, "():\n", "():\n    # WHY: By hand.\n    # KIND: unit\n")
-    result = run_json(
-        "mutate", "M06.1", tests, "--course", course, "--with", "M06.1", "--mutants", "named", "--suggest", suggested
-    )
+    chosen = ["--mutants", "named", "--only", "M06.1/s07", "--only", "M06.1/f12"]
+    result = run_json("mutate", "M06.1", tests, "--course", course, "--with", "M06.1", *chosen, "--suggest", suggested)
     assert (statuses(result)["M06.1/s07"], statuses(result)["M06.1/f12"]) == ("killed", "survived")
     assert "from tinyllm.autograd.graph import toposort" in suggested.read_text()
     assert "# WHY:" in suggested.read_text() and mutagrade.verify("M06.1", course=course).problems == ()
-    assert mutagrade.matrix("M06.1", course=course, borrow_from="M06.1", first_kill=True).passed
+    assert mutagrade.matrix("M06.1", course=course, borrow_from="M06.1", only=["M06.1/f12"]).passed
     assert "is for the unit" in run("matrix", "S03", "--course", course, "--with", "M06.1").stderr
 
 

@@ -182,10 +182,9 @@ TRAPS = {
         {"inner#1": "killed", "outer#1": "killed", "outer#2": "killed"},
     ),
 }
-QUICK = ("table built on import", "cache filled by an earlier test", "test that fails only out of order")
 
 
-@pytest.mark.parametrize("name", [name if name in QUICK else pytest.param(name, marks=slow) for name in TRAPS])
+@pytest.mark.parametrize("name", TRAPS)
 def test_the_verdicts_are_right(tmp_path, name):
     code, tests, expected = TRAPS[name]
     assert verdicts(mutated(tmp_path, code, tests)).items() >= expected.items()

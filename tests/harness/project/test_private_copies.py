@@ -129,7 +129,7 @@ CLEARING = {
     "Python": "shutil.rmtree(os.path.join(HOME, 'cache'))",
     "a program": "subprocess.run(['rm', '-rf', os.path.join(HOME, 'cache')])",
 }
-WITHOUT_LANDLOCK = "from mutagrade.suite import station\nstation.can_limit_writes = lambda: False\n"
+WITHOUT_LANDLOCK = "from mutagrade.suite.copied import station\nstation.can_limit_writes = lambda: False\n"
 
 
 @slow

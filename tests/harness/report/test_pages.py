@@ -117,7 +117,8 @@ def test_headings_show_that_they_sort_and_code_wraps_on_a_phone(out, visit):
     )
 
 
-def test_a_class_of_500_with_every_kind_of_row(course, tmp_path, visit):
+@pytest.mark.parametrize("size", [50, pytest.param(500, marks=pytest.mark.soak)])
+def test_a_large_class_with_every_kind_of_row(course, tmp_path, visit, size):
     units = {
         unit.path: unit.reference
         for name in ("S01", "S02", "S03")
@@ -133,8 +134,8 @@ def test_a_class_of_500_with_every_kind_of_row(course, tmp_path, visit):
         "blocked": {own: units[own]},
     }
     archives = {kind: write_zip(tmp_path / f"{kind}.zip", files).read_bytes() for kind, files in kinds.items()}
-    results = ["whole"] * 250 + ["wrong"] * 150 + ["drift"] * 60 + ["blocked"] * 40
-    names = ["Jos\u00e9Sample_LATE", *(f"sample{number}" for number in range(1, 500))]
+    results = (["whole"] * 25 + ["wrong"] * 15 + ["drift"] * 6 + ["blocked"] * 4) * (size // 50)
+    names = ["Jos\u00e9Sample_LATE", *(f"sample{number}" for number in range(1, size))]
     fill(
         tmp_path / "class",
         {f"{name}_{1000 + at}_{5000 + at}_hw.zip": archives[results[at]] for at, name in enumerate(names)},
@@ -148,15 +149,15 @@ def test_a_class_of_500_with_every_kind_of_row(course, tmp_path, visit):
         "jose": 1,
         "late": 1,
         "1000": 1,
-        "assisted": 400,
-        "drift": 60,
-        "blocked": 40,
-        "": 500,
+        "assisted": size * 40 // 50,
+        "drift": size * 6 // 50,
+        "blocked": size * 4 // 50,
+        "": size,
     }.items():
         page.fill("#search", words)
-        assert page.locator("#shown").inner_text() == f"{number} of 500", words
+        assert page.locator("#shown").inner_text() == f"{number} of {size}", words
     page.get_by_role("button", name="Score").click()
-    assert students(page)[250] == "Jos\u00e9Sample"
+    assert students(page)[size // 2] == "Jos\u00e9Sample"
 
 
 def test_names_and_exceptions_stay_text(out, visit):
@@ -178,11 +179,12 @@ def test_the_matrix_shows_marks_diffs_and_witnesses(out, visit):
     assert "+    return list(Counter(text).items())" in card and "encode('AaA')" in card
 
 
-def test_a_projects_page_leads_with_its_gaps_filters_them_and_shows_them_in_the_source(tmp_path, visit):
-    many = f"def many():\n    return {HOSTILE_TEXT!r}, [\n" + "".join(f"{n},\n" for n in range(10_000)) + "]\n"
+@pytest.mark.parametrize("size", [700, pytest.param(10_000, marks=pytest.mark.soak)])
+def test_a_projects_page_leads_with_its_gaps_filters_them_and_shows_them_in_the_source(tmp_path, visit, size):
+    many = f"def many():\n    return {HOSTILE_TEXT!r}, [\n" + "".join(f"{n},\n" for n in range(size)) + "]\n"
     mutagrade.mutate(shop(tmp_path / "shop", {"src/shop/table.py": many}), html=tmp_path / "page.html")
     page = visit(tmp_path / "page.html")
-    assert page.locator("#shown").inner_text() == "300 of 10005 shown"
+    assert page.locator("#shown").inner_text() == f"300 of {size + 5} shown"
     page.click("#more")
     assert page.locator(".mutant:visible").count() == 600
     page.fill("#search", "calc.py adult")
