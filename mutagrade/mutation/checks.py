@@ -85,7 +85,9 @@ class Checks:
 
     def _control(self, trial: Trial, job: Job, run: SuiteRun) -> Check | None:
         """Returns None if the original passes. That is known already only where no mutant can have spoiled it."""
-        if trial.stage == PLAIN and self._suite.is_isolated and not job.ignored:  # The baseline is that very run.
+        baseline = self._suite.baseline
+        runs_every_test = trial.stage == PLAIN and not job.ignored and len(baseline.passing) == len(baseline.tests)
+        if runs_every_test and self._suite.is_isolated:  # The baseline is that very run.
             return None
         is_unspoiled = not self._suite.may_be_spoiled(trial.stage, job)
         if trial.stage == WARM:

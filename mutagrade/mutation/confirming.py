@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from .. import debug
 from ..source.code import Mutant
-from ..suite.results import SuiteRun
+from ..suite.results import SuiteRun, tests_among
 from ..suite.runner import SuiteRunner
 from ..suite.worker.protocol import PLAIN, Job
 from .checks import Check, Checks, RedOnOriginal, Trial
@@ -80,14 +80,17 @@ class Confirmer:
         return run
 
     def _alone(self, plan: Plan) -> None:
+        """A test whose failure does not repeat is left out for this mutant, so that the others get their turn."""
+        unsteady: set[str] = set()
         while True:
-            trial = Trial(plan, PLAIN, self._job([plan])._replace(first_failure=self._first_kill))
-            run = self._run([plan], trial.job)
-            check = self._checks.of(trial, run) if run.failures else None
-            if check is not Check.RETRY:
-                self._settle(
-                    plan, SuiteRun() if check is Check.UNCLEAR else self._with_claims_tried(plan, trial.job, run)
-                )
+            ignored = tuple(sorted(self._checks.ignored | unsteady))
+            job = self._job([plan])._replace(first_failure=self._first_kill, ignored=ignored)
+            run = self._run([plan], job)
+            check = self._checks.of(Trial(plan, PLAIN, job), run) if run.failures else None
+            if check is Check.UNCLEAR and tests_among(run.failures) - unsteady:
+                unsteady |= tests_among(run.failures)
+            elif check is not Check.RETRY:
+                self._settle(plan, SuiteRun() if check is Check.UNCLEAR else self._with_claims_tried(plan, job, run))
                 return
 
     def _suspect(self, plans: Sequence[Plan], job: Job, trouble: str) -> Plan:

@@ -97,10 +97,10 @@ def false_claims(
     """Yields the designations and CATCHES headers that the run contradicts. An invalid mutant proves nothing."""
     claiming = by_function(test for test in tests if test.header.catches)
     for result in results:
-        if result.status is MutantStatus.INVALID:
+        if result.status is MutantStatus.INVALID or not (claiming or result.designated):
             continue
         claims = [(name, cases) for name, cases in claiming.items() if result.id in cases[0].header.catches]
-        designated = [test for test in tests if test.answers_to(result.designated)] if result.designated else []
+        designated = [test for test in tests if test.answers_to(result.designated)]
         if result.designated and not designated and own_suite:
             message = f"{result.id} is designated to {result.designated}, but there is no such test"
             yield FalseClaim("designated", result.designated, result.id, message)

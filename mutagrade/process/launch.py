@@ -90,6 +90,8 @@ class Process:
         finally:
             for descriptor in theirs:
                 os.close(descriptor)
+        if sys.platform == "win32":  # There is no keeper.
+            self.main.pid = self._process.pid
         self._follower = threading.Thread(target=self._follow, daemon=True)
         self._follower.start()
 
@@ -111,7 +113,6 @@ class Process:
 
     def _follow(self) -> None:
         if sys.platform == "win32":
-            self.main.pid = self._process.pid
             self.main.code = self._process.wait()
             kill_group(self._process.pid)
         else:

@@ -100,8 +100,10 @@ def _changed_lines(root: Path, commit: str) -> dict[str, set[int]]:
     ]
     diff = _git(root, "diff", *options, "--src-prefix=a/", "--dst-prefix=b/", commit, "--", "*.py").stdout
     return {
-        _unquoted(file.target_file).removeprefix("b/"): {line.target_line_no or 0 for hunk in file for line in hunk}
-        for file in PatchSet(os.fsdecode(diff))
+        _unquoted(file.target_file).removeprefix("b/"): {
+            line.target_line_no or 0 for hunk in file for line in hunk if line.is_added
+        }
+        for file in PatchSet(diff.decode(errors="surrogateescape"))
     }
 
 

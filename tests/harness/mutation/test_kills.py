@@ -214,3 +214,8 @@ def test_of_two_tests_that_became_needless_the_earlier_pick_stays():
 def test_a_test_that_only_a_mutant_has_is_a_killer_too():
     result = result_of(MUTANT, run(a=PASSED, new=FAILED), [case("a")])
     assert result.killed_by == ("id:new",) and redundant_tests([result], ["a"]) == ("a",)
+
+
+def test_an_invalid_mutant_lists_its_failed_tests_but_has_no_killer():
+    judged = result_of(Mutant("g", (), "generated"), run(collect=FAILED, a=TIMEOUT), [case("a")])
+    assert (judged.status, judged.killed_by, judged.outcomes) == (INVALID, (), {"a": TIMEOUT})

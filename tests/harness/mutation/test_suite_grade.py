@@ -165,3 +165,9 @@ def test_only_a_project_passes_with_nothing_to_score(status, is_project, score):
     vetted = VettedSuite(baseline(cases("a"), run(a=PASSED)), is_project=is_project)
     report = matrix_report("x", vetted, [result(status)], first_kill=True, threshold=0.5)
     assert (report.score, report.passed, report.is_project) == (score, bool(score), is_project)
+
+
+def test_a_project_whose_only_test_is_flaky_is_still_scored():
+    vetted = VettedSuite(baseline(cases("a"), run(a=PASSED)), flaky=frozenset("a"), is_project=True)
+    report = matrix_report("x", vetted, [result(SURVIVED)], first_kill=True, threshold=0)
+    assert (report.message, report.passed) == ("", True)

@@ -244,6 +244,22 @@ def test_a_kill_that_does_not_repeat_is_taken_back(plain_exercise, tmp_path):
     assert (result["flaky"], set(statuses(result).values())) == ([], {"survived"})  # The mutant may be the cause.
 
 
+def test_a_failure_that_does_not_repeat_hides_no_later_kill(plain_exercise, tmp_path):
+    suite = f"""
+    import os
+    from runs import encode
+    def test_once():
+        if len(encode("aba")) != 3 and not os.path.exists({str(tmp_path / "met")!r}):
+            os.mkdir({str(tmp_path / "met")!r})
+            assert False
+    def test_always():
+        assert len(encode("aba")) == 3
+    """
+    tests, options = write(tmp_path / "mine/test_a.py", suite), mutagrade.Options(sandbox=False)
+    report = mutagrade.mutate(plain_exercise, tests, only=["m01"], first_kill=True, options=options)
+    assert [mutant.killed_by for mutant in report.mutants] == [("test_always",)]
+
+
 def test_a_test_that_needs_an_earlier_one_makes_no_false_kill_when_tests_are_reordered(plain_exercise, tmp_path):
     suite = """
     import random
