@@ -119,6 +119,10 @@ class ProbeSearch:
     def examine(self, candidate: Candidate) -> Examination:
         return self._examine(candidate, None, wants_notes=True)
 
+    def prepare(self, bound: int | None, *, to_bound: bool) -> None:
+        further = self._cases_for(self._survivor_bound(bound) if to_bound else None)
+        self._session.both(self.check_reference, further.reference.get)
+
     def examine_survivor(self, candidate: Candidate, bound: int | None) -> Examination:
         return self._examine(candidate, self._survivor_bound(bound), wants_notes=False)
 

@@ -33,6 +33,9 @@ class Search(Protocol):
     def check_bound(self, bound: int) -> None:
         """Raises UsageError for a bound that the probe refuses."""
 
+    def prepare(self, bound: int | None, *, to_bound: bool) -> None:
+        """Has the reference answer the usual cases, and if asked, those that survivors meet after them."""
+
     def examine_survivor(self, candidate: Candidate, bound: int | None) -> Examination: ...
 
     def examine(self, candidate: Candidate) -> Examination: ...

@@ -1,16 +1,15 @@
 """Runs an exercise's mutants against its own suite or a user's, and searches for a difference in the survivors."""
 
-import itertools
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
-from ..counterexample.findings import Examination, with_probe
+from ..counterexample.findings import with_probe
 from ..errors import UsageError
 from ..mutation.campaign import Campaign
 from ..mutation.generated import GeneratedMutants, Scope
 from ..mutation.history import History
-from ..mutation.plans import Plan
+from ..mutation.plans import Plan, unreached_lines
 from ..mutation.results import MatrixReport, MutantResult
 from ..mutation.scores import (
     VettedSuite,
@@ -19,8 +18,9 @@ from ..mutation.scores import (
     reference_rejections,
     solution_rejections,
     why_ungradable,
+    with_uncovered,
 )
-from ..once import Once, OncePerKey
+from ..once import Once
 from ..options import Progress
 from ..process.session import Session
 from ..project.model import Project, Suite
@@ -87,22 +87,27 @@ class SuiteGrader:
         run = self.suite.run_right_solution(solution, usable)
         return [test.name for test in usable if run.load_failure or run.outcome(test.id).is_failure]
 
-    def _coverage_without_a_probe(self) -> Coverage | None:
-        """It tells `uncovered` from `survived`. A probe says more, and then takes its place."""
-        is_needed = self._request.which != "named" and not self._exercise.known.can_triage
-        return self.suite.coverage if not why_ungradable(self._exercise.id, self.vetted.get()) and is_needed else None
-
     def _campaign(
         self, mutants: Sequence[Mutant], progress: Progress, on_result: Callable[[Mutant, MutantResult], None]
     ) -> tuple[VettedSuite, list[MutantResult]]:
-        request, vetted, coverage = self._request, self.vetted.get(), self._coverage_without_a_probe()
+        request, vetted = self._request, self.vetted.get()
         if why_ungradable(self._exercise.id, vetted):
             return vetted, [mutant_result(mutant, SuiteRun(), vetted.baseline, ()) for mutant in mutants]
         is_worth_tracing = (
             request.first_kill and sum(mutant.origin == "generated" for mutant in mutants) >= _WORTH_TRACING
         )
-        coverage = coverage or (self.suite.coverage if is_worth_tracing else Coverage(vetted.baseline))
+        coverage = self.suite.coverage if is_worth_tracing else Coverage(vetted.baseline)
         plans = [Plan.of(mutant, coverage) for mutant in mutants]
+
+        def needs_coverage(result: MutantResult) -> bool:
+            """A probe says more about a survivor than the coverage does."""
+            return result.origin == "generated" and result.status.is_gap and not self._exercise.known.can_triage
+
+        def prepare(mutant: Mutant, result: MutantResult) -> None:
+            if needs_coverage(result):
+                self._session.once(("trace", self.suite), lambda: self._session.submit(lambda: self.suite.coverage))
+            on_result(mutant, result)
+
         campaign = Campaign(
             self.suite,
             vetted,
@@ -111,10 +116,13 @@ class SuiteGrader:
             progress,
             first_kill=request.first_kill,
             checks_kills=request.checks_kills,
-            on_result=on_result,
+            on_result=prepare,
         )
         campaign.run()
-        return campaign.conclude(tells_uncovered=not self._exercise.known.can_triage)
+        vetted, results = campaign.conclude()
+        if any(map(needs_coverage, results)):
+            results = with_uncovered(results, unreached_lines(Plan.of(each, self.suite.coverage) for each in mutants))
+        return vetted, results
 
     def report(
         self, named: Sequence[Mutant], search: Search | None = None, progress: Progress = lambda done, total: None
@@ -122,26 +130,26 @@ class SuiteGrader:
         session, exercise, request = self._session, self._exercise, self._request
         if search and request.bound is not None:
             search.check_bound(request.bound)
-        _, mutants = session.both(
-            self._coverage_without_a_probe, lambda: select_mutants(session, exercise.project, named, request)
-        )
-        threads, begun = _SEARCHES_PER_CORE * session.options.workers, itertools.count()
-        examinations: OncePerKey[str, Examination] = OncePerKey()
+        _, mutants = session.both(self.vetted.get, lambda: select_mutants(session, exercise.project, named, request))
+
+        def prepare_search(mutant: Mutant, result: MutantResult) -> None:
+            """The search's servers start, and the reference answers, while the other mutants still meet their tests."""
+            if search and result.status.is_gap:
+                is_likely_harmless = mutant.origin == "generated"
+                session.once(
+                    ("prepared", is_likely_harmless),
+                    lambda: session.submit(lambda: search.prepare(request.bound, to_bound=is_likely_harmless)),
+                )
 
         def examine(mutant: Mutant, result: MutantResult) -> MutantResult:
             if search is None or not (result.status.is_gap or (request.witnesses and result.killed_by)):
                 return result
-            candidate = exercise.project.candidate(mutant.id, mutant.sources)
-            examined = examinations.get(mutant.id, lambda: search.examine_survivor(candidate, request.bound))
+            examined = search.examine_survivor(exercise.project.candidate(mutant.id, mutant.sources), request.bound)
             return with_probe(result, examined, lambda: search.reaches(mutant.edits[0], request.bound))
 
-        def begin_search(mutant: Mutant, result: MutantResult) -> None:
-            """The first searches start beside the tests, as they have to wait for their server and the reference."""
-            if search and result.status.is_gap and next(begun) < threads:
-                session.submit(lambda: examine(mutant, result))
-
-        vetted, results = self._campaign(mutants, progress, begin_search)
+        vetted, results = self._campaign(mutants, progress, prepare_search)
         if not why_ungradable(exercise.id, vetted):
+            threads = _SEARCHES_PER_CORE * session.options.workers
             results = session.share(lambda pair: examine(*pair), zip(mutants, results, strict=True), threads)
         return matrix_report(exercise.id, vetted, results, first_kill=request.first_kill, threshold=request.threshold)
 

@@ -15,7 +15,7 @@ from .finding import Finder, Miss
 from .history import History, Settled
 from .plans import Plan, batches_of
 from .results import MutantResult, MutantStatus
-from .scores import VettedSuite, mutant_result, with_uncovered
+from .scores import VettedSuite, mutant_result
 
 _STRIDE = 8
 
@@ -101,7 +101,10 @@ class Campaign:
             """A mutant that only a plain run killed last time would spoil a batch again."""
             return not self._suite.starts_slowly or bool(self._history.killer_of(plan.mutant))
 
-        self._confirm([*unclear, *filter(needs_own_run, passed)], [plan for plan in passed if not needs_own_run(plan)])
+        alone = {plan.mutant.id for plan in (*unclear, *filter(needs_own_run, passed))}
+        self._confirm(
+            [plan for plan in plans if plan.mutant.id in alone], [plan for plan in passed if not needs_own_run(plan)]
+        )
 
     def _unsettled(self) -> list[Plan]:
         """A kill is taken back when its test turns out to be flaky."""
@@ -130,18 +133,9 @@ class Campaign:
         if self._stages and not (self._first_kill or self._finder.runs_whole_rows):
             yield "A killed mutant's row has the tests that run its line. --isolation spawn runs all on each mutant."
 
-    def conclude(self, *, tells_uncovered: bool = True) -> tuple[VettedSuite, list[MutantResult]]:
+    def conclude(self) -> tuple[VettedSuite, list[MutantResult]]:
         """Returns the suite with its flaky tests, and the results so far. It stores them for the next run."""
         self._save(is_finished=not self._unsettled())
-        plans = [plan for plan in self._plans if plan.mutant.id in self._settled]
-        unreached = {
-            plan.mutant.id: (plan.edit.unit.path, plan.edit.reference_line)
-            for plan in plans
-            if not plan.reach.is_anything
-        }
-        results = with_uncovered(
-            [self._settled[plan.mutant.id].result for plan in plans], unreached if tells_uncovered else {}
-        )
-        return self._vetted.with_flaky(
-            [test.name for test in self._baseline.tests if test.id in self._checks.flaky]
-        ), results
+        results = [self._settled[plan.mutant.id].result for plan in self._plans if plan.mutant.id in self._settled]
+        flaky = [test.name for test in self._baseline.tests if test.id in self._checks.flaky]
+        return self._vetted.with_flaky(flaky), results

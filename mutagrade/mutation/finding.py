@@ -14,7 +14,7 @@ from .plans import Plan
 QUICK_SUITE_SECONDS = 1.0  # A matrix runs all of such a suite on each mutant.
 _MANY_TESTS = 50
 _CASES_OF_EACH = 2
-_SLOW_TEST_SECONDS = 0.05
+_CHILD_SECONDS = 0.05
 # True is a run with the mutant. Each version also runs twice in a row, since a test may fail every second time.
 _RECHECKS = {WARM: (False, True), FRESH: (True,)}
 _FURTHER_RECHECKS = {WARM: (True, False, False, True, False, True, False, True), FRESH: (True,) * 4}
@@ -75,7 +75,9 @@ class Finder:
         return (*(test for test in new if positions[test] < positions[killer]), killer)
 
     def _is_far_quicker(self, tests: Sequence[str], others: Sequence[str]) -> bool:
-        return 3 * (self._baseline.seconds_of(tests) + _SLOW_TEST_SECONDS) < self._baseline.seconds_of(others)
+        """A survivor pays for both runs, and a copy's child costs more than the sandbox's."""
+        seconds, factor = self._baseline.seconds_of(tests) + _CHILD_SECONDS, 3 if self._suite.starts_slowly else 1.5
+        return factor * seconds < self._baseline.seconds_of(others)
 
     def _likely_killers(self, plan: Plan) -> Iterator[tuple[str, ...]]:
         reaching = plan.reach.tests
@@ -84,7 +86,7 @@ class Finder:
             yield tuple(test for test in reaching if test in nearby)
             if 2 * len(sample := tuple(_sample_of(reaching))) < len(reaching):
                 yield sample
-        quick = tuple(test for test in reaching if self._baseline.seconds_of([test]) < _SLOW_TEST_SECONDS)
+        quick = self._baseline.quick_among(reaching)
         if self._is_far_quicker(quick, reaching):
             yield quick
         yield reaching

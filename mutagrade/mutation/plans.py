@@ -45,6 +45,13 @@ class Plan(NamedTuple):
         return self.changes_definition or self.reach.on_import or self.around is None
 
 
+def unreached_lines(plans: Iterable[Plan]) -> dict[str, tuple[str, int]]:
+    """Returns the file and the line of each mutant that nothing was seen to run, by its id."""
+    return {
+        plan.mutant.id: (plan.edit.unit.path, plan.edit.reference_line) for plan in plans if not plan.reach.is_anything
+    }
+
+
 _lines_of = lru_cache(maxsize=64)(split_lines)
 
 

@@ -21,9 +21,9 @@ from ..text import count
 from .campaign import Campaign
 from .generated import GeneratedMutants, Scope
 from .history import History
-from .plans import Plan
+from .plans import Plan, unreached_lines
 from .results import MatrixReport, MutantResult
-from .scores import VettedSuite, matrix_report
+from .scores import VettedSuite, matrix_report, with_uncovered
 
 
 class ProjectRun(NamedTuple):
@@ -100,6 +100,7 @@ def mutate_project(
         with suppress(KeyboardInterrupt):
             campaign.run()
     vetted, results = campaign.conclude()
+    results = with_uncovered(results, unreached_lines(plans))
     notes += campaign.notes(results)
     whole = structs.replace(report(vetted, results), reused=campaign.reused)
     if len(results) < len(plans):

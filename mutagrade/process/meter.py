@@ -123,8 +123,9 @@ class Watch(ABC):
                 elif time.monotonic() > deadline:
                     raise HarnessError(f"{SLOW_START}.")
                 self.look(child)
-                if self.stop or (child.pid is not None and not is_running(child.pid)):
+                if self.stop:
                     debug.log(f"stopping a step: it may take {self.budget()}")
+                if self.stop or (child.pid is not None and not is_running(child.pid)):
                     child.kill()
                     child.ended.wait(timeouts.PROCESS_EXIT)
                     break

@@ -10,6 +10,8 @@ from ..source.code import Mutant
 from .headers import Header, without_parameters
 from .worker.events import EXIT, FINISH
 
+QUICK_TEST_SECONDS = 0.05
+
 
 class Test(Struct, frozen=True, omit_defaults=True):
     """A test as the original code collects it. A candidate has no say in which tests there are."""
@@ -122,6 +124,9 @@ class Baseline(Struct, frozen=True, dict=True):
 
     def seconds_of(self, tests: Iterable[str]) -> float:
         return sum(self.run.steps[test].wall for test in tests if test in self.run.steps)
+
+    def quick_among(self, tests: Iterable[str]) -> tuple[str, ...]:
+        return tuple(test for test in tests if self.seconds_of([test]) < QUICK_TEST_SECONDS)
 
     def in_order(self, tests: Iterable[str]) -> tuple[str, ...]:
         return tuple(sorted(self.positions.keys() & set(tests), key=self.positions.__getitem__))

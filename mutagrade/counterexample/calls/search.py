@@ -208,6 +208,9 @@ class CallSearch:
             return [failures[0]._replace(needs_others=True)]
         return witnesses
 
+    def prepare(self, bound: int | None, *, to_bound: bool) -> None:
+        self._opened.get()
+
     def examine_survivor(self, candidate: Candidate, bound: int | None) -> Examination:
         return self.examine(candidate)
 

@@ -13,7 +13,7 @@ from builders import (
 
 from mutagrade.process.outcomes import COLLECT, IMPORT, StepOutcome, StepResult
 from mutagrade.suite import results
-from mutagrade.suite.results import SuiteRun, Test
+from mutagrade.suite.results import QUICK_TEST_SECONDS, SuiteRun, Test
 from mutagrade.suite.worker.events import EXIT, FINISH
 
 
@@ -62,4 +62,6 @@ def test_the_failures_are_the_load_or_else_the_tests_or_else_what_follows_them()
 def test_a_baseline_times_and_orders_the_tests_that_it_has():
     known = baseline(cases(*"bac"), run(a=step(PASSED, wall=1), b=step(PASSED, wall=2)))
     assert known.seconds_of(["id:a", "id:b", "id:c"]) == 3
+    timed = baseline([], run(a=step(PASSED, wall=QUICK_TEST_SECONDS), b=step(PASSED, wall=0.01)))
+    assert timed.quick_among(["id:a", "id:b"]) == ("id:b",)
     assert known.in_order(["id:c", "other", "id:a", "id:b"]) == ("id:b", "id:a", "id:c")
