@@ -76,8 +76,9 @@ class Transcript(Watch):
         return usual._replace(asleep=timeouts.EXITING if self._terms.exits else 0) if self.open_step == EXIT else usual
 
     def _lend_core(self, is_lent: bool) -> None:
-        self._terms.session.cores.add(is_lent - self._has_lent_core)
-        self._has_lent_core = is_lent
+        if is_lent != self._has_lent_core:
+            self._terms.session.cores.add(1 if is_lent else -1)
+            self._has_lent_core = is_lent
 
     def look(self, child: Child) -> None:
         """Lends out the core of a test that sleeps longer than on the original, as it will probably time out."""
