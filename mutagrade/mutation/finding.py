@@ -74,10 +74,10 @@ class Finder:
         new = self._history.new_among(plan.reach.tests)
         return (*(test for test in new if positions[test] < positions[killer]), killer)
 
-    def _is_far_quicker(self, tests: Sequence[str], others: Sequence[str]) -> bool:
-        """A survivor pays for both runs, and a copy's child costs more than the sandbox's."""
-        seconds, factor = self._baseline.seconds_of(tests) + _CHILD_SECONDS, 3 if self._suite.starts_slowly else 1.5
-        return factor * seconds < self._baseline.seconds_of(others)
+    def _is_worth_trying(self, tests: Sequence[str]) -> bool:
+        """Where a plain run starts quickly, a selection must be far quicker than it, since a survivor pays for both."""
+        seconds = self._baseline.seconds_of(tests) + _CHILD_SECONDS
+        return self._suite.starts_slowly or 1.5 * seconds < self._baseline.seconds_of(self._everything)
 
     def _likely_killers(self, plan: Plan) -> Iterator[tuple[str, ...]]:
         reaching = plan.reach.tests
@@ -86,9 +86,7 @@ class Finder:
             yield tuple(test for test in reaching if test in nearby)
             if 2 * len(sample := tuple(_sample_of(reaching))) < len(reaching):
                 yield sample
-        quick = self._baseline.quick_among(reaching)
-        if self._is_far_quicker(quick, reaching):
-            yield quick
+        yield self._baseline.quick_among(reaching)
         yield reaching
         if len(users := self._users_of(plan)) > len(reaching):
             yield users
@@ -97,9 +95,7 @@ class Finder:
         if plan.mutant.designated:
             yield tuple(test.id for test in self._baseline.tests if test.answers_to(plan.mutant.designated))
         yield tuple(test.id for test in self._claiming if plan.mutant.id in test.header.catches)
-        for tests in self._likely_killers(plan):
-            if self._suite.starts_slowly or self._is_far_quicker(tests, self._everything):
-                yield tests
+        yield from filter(self._is_worth_trying, self._likely_killers(plan))
 
     def _trial(self, plan: Plan, stage: str, tests: Sequence[str], *, repeats_history: bool) -> Trial:
         left_out = self._checks.unfit[stage] | self._checks.ignored
@@ -128,10 +124,12 @@ class Finder:
 
     def _first_killer(self, plan: Plan, stage: str) -> SuiteRun | Miss:
         found = self._try(plan, stage, self._from_history(plan), repeats_history=True)
-        for tests in self._selections(plan):
+        tried: set[str] = set()
+        for tests in self._selections(plan) if found is Miss.PASSED else ():
+            found = self._try(plan, stage, [test for test in tests if test not in tried])
             if found is not Miss.PASSED:
                 break
-            found = self._try(plan, stage, tests)
+            tried.update(tests)
         if isinstance(found, SuiteRun):
             function = (plan.edit.unit.path, plan.edit.function)
             self._killers_in[function] = self._killers_in.get(function, frozenset()) | tests_among(found.failures)

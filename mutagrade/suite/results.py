@@ -122,11 +122,15 @@ class Baseline(Struct, frozen=True, dict=True):
     def files(self) -> set[str]:
         return {test.file for test in self.tests}
 
+    @cached_property
+    def _slow(self) -> set[str]:
+        return {step for step, result in self.run.steps.items() if result.wall >= QUICK_TEST_SECONDS}
+
     def seconds_of(self, tests: Iterable[str]) -> float:
         return sum(self.run.steps[test].wall for test in tests if test in self.run.steps)
 
     def quick_among(self, tests: Iterable[str]) -> tuple[str, ...]:
-        return tuple(test for test in tests if self.seconds_of([test]) < QUICK_TEST_SECONDS)
+        return tuple(test for test in tests if test not in self._slow)
 
     def in_order(self, tests: Iterable[str]) -> tuple[str, ...]:
         return tuple(sorted(self.positions.keys() & set(tests), key=self.positions.__getitem__))

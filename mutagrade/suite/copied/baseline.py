@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ... import debug
 from ...errors import ExerciseError, HarnessError
 from ...process.outcomes import StepOutcome
 from ...project.layout import has_test_cases, import_folder, own_python_files
@@ -228,6 +229,7 @@ def measure(runner: CopyRunner, terms: Terms, units: Sequence[Unit], may_be_red:
     observed: list[Changes] = []
 
     def observe(run: Transcript) -> Transcript:
+        debug.log(f"the baseline has run {count(len(run.tests), 'test')}")
         observed.append(run.changes_outside(terms.snapshot.tree))
         if run.run.outcome(EXIT) is StepOutcome.TIMEOUT:
             del run.steps[EXIT]
