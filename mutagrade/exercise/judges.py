@@ -60,17 +60,15 @@ def call_search(session: Session, exercise: Exercise, suite: ConfinedSuite | Non
     return CallSearch(session, project, exercise.known.inputs, record, remember=remember)
 
 
+def new_search(session: Session, exercise: Exercise, suite: ConfinedSuite | None = None) -> ProbeSearch | CallSearch:
+    if probe := exercise.known.probe:
+        return ProbeSearch(session, exercise.project, probe, exercise.known.mutants)
+    return call_search(session, exercise, suite)
+
+
 def search_for(session: Session, exercise: Exercise) -> Search:
     """Returns the session's one search for this exercise."""
-    known = exercise.known
-    return session.once(
-        ("search", exercise.id),
-        lambda: (
-            ProbeSearch(session, exercise.project, known.probe, known.mutants)
-            if known.probe
-            else call_search(session, exercise)
-        ),
-    )
+    return session.once(("search", exercise.id), lambda: new_search(session, exercise))
 
 
 def assigned_suite(session: Session, exercise: Exercise) -> ConfinedSuite:

@@ -1,7 +1,8 @@
 """Runs an exercise's mutants against its own suite or a user's, and searches for a difference in the survivors."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 from typing import NamedTuple
 
 from ..counterexample.findings import with_probe
@@ -87,40 +88,39 @@ class SuiteGrader:
         run = self.suite.run_right_solution(solution, usable)
         return [test.name for test in usable if run.load_failure or run.outcome(test.id).is_failure]
 
+    def _needs_coverage(self, result: MutantResult) -> bool:
+        """A probe says more about a survivor than the coverage does."""
+        return result.origin == "generated" and result.status.is_gap and not self._exercise.known.can_triage
+
+    def _prepare_for(self, search: Search | None, result: MutantResult) -> None:
+        """Starts what a survivor will need, while the other mutants still meet their tests."""
+        session, is_likely_harmless = self._session, result.origin == "generated"
+        if self._needs_coverage(result):
+            session.start_once(("trace", self.suite), lambda: self.suite.coverage)
+        if search and result.status.is_gap:
+            prepare = partial(search.prepare, self._request.bound, to_bound=is_likely_harmless)
+            session.start_once(("search", is_likely_harmless), prepare)
+
     def _campaign(
-        self, mutants: Sequence[Mutant], progress: Progress, on_result: Callable[[Mutant, MutantResult], None]
+        self, mutants: Sequence[Mutant], search: Search | None, progress: Progress
     ) -> tuple[VettedSuite, list[MutantResult]]:
         request, vetted = self._request, self.vetted.get()
-        if why_ungradable(self._exercise.id, vetted):
-            return vetted, [mutant_result(mutant, SuiteRun(), vetted.baseline, ()) for mutant in mutants]
-        is_worth_tracing = (
-            request.first_kill and sum(mutant.origin == "generated" for mutant in mutants) >= _WORTH_TRACING
-        )
+        generated = sum(mutant.origin == "generated" for mutant in mutants)
+        is_worth_tracing = request.first_kill and generated >= _WORTH_TRACING
         coverage = self.suite.coverage if is_worth_tracing else Coverage(vetted.baseline)
-        plans = [Plan.of(mutant, coverage) for mutant in mutants]
-
-        def needs_coverage(result: MutantResult) -> bool:
-            """A probe says more about a survivor than the coverage does."""
-            return result.origin == "generated" and result.status.is_gap and not self._exercise.known.can_triage
-
-        def prepare(mutant: Mutant, result: MutantResult) -> None:
-            if needs_coverage(result):
-                self._session.once(("trace", self.suite), lambda: self._session.submit(lambda: self.suite.coverage))
-            on_result(mutant, result)
-
         campaign = Campaign(
             self.suite,
             vetted,
-            plans,
+            [Plan.of(mutant, coverage) for mutant in mutants],
             History(),
             progress,
             first_kill=request.first_kill,
             checks_kills=request.checks_kills,
-            on_result=prepare,
+            on_result=partial(self._prepare_for, search),
         )
         campaign.run()
         vetted, results = campaign.conclude()
-        if any(map(needs_coverage, results)):
+        if any(map(self._needs_coverage, results)):
             results = with_uncovered(results, unreached_lines(Plan.of(each, self.suite.coverage) for each in mutants))
         return vetted, results
 
@@ -130,16 +130,9 @@ class SuiteGrader:
         session, exercise, request = self._session, self._exercise, self._request
         if search and request.bound is not None:
             search.check_bound(request.bound)
-        _, mutants = session.both(self.vetted.get, lambda: select_mutants(session, exercise.project, named, request))
-
-        def prepare_search(mutant: Mutant, result: MutantResult) -> None:
-            """The search's servers start, and the reference answers, while the other mutants still meet their tests."""
-            if search and result.status.is_gap:
-                is_likely_harmless = mutant.origin == "generated"
-                session.once(
-                    ("prepared", is_likely_harmless),
-                    lambda: session.submit(lambda: search.prepare(request.bound, to_bound=is_likely_harmless)),
-                )
+        vetted, mutants = session.both(
+            self.vetted.get, lambda: select_mutants(session, exercise.project, named, request)
+        )
 
         def examine(mutant: Mutant, result: MutantResult) -> MutantResult:
             if search is None or not (result.status.is_gap or (request.witnesses and result.killed_by)):
@@ -147,8 +140,10 @@ class SuiteGrader:
             examined = search.examine_survivor(exercise.project.candidate(mutant.id, mutant.sources), request.bound)
             return with_probe(result, examined, lambda: search.reaches(mutant.edits[0], request.bound))
 
-        vetted, results = self._campaign(mutants, progress, prepare_search)
-        if not why_ungradable(exercise.id, vetted):
+        if why_ungradable(exercise.id, vetted):
+            results = [mutant_result(mutant, SuiteRun(), vetted.baseline, ()) for mutant in mutants]
+        else:
+            vetted, results = self._campaign(mutants, search, progress)
             threads = _SEARCHES_PER_CORE * session.options.workers
             results = session.share(lambda pair: examine(*pair), zip(mutants, results, strict=True), threads)
         return matrix_report(exercise.id, vetted, results, first_kill=request.first_kill, threshold=request.threshold)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 
 from .. import debug
 from ..options import Progress
-from ..source.code import Mutant
 from ..suite.results import SuiteRun, Test
 from ..suite.runner import SuiteRunner
 from ..suite.worker.protocol import WARM
@@ -31,7 +30,7 @@ class Campaign:
         *,
         first_kill: bool,
         checks_kills: bool = True,
-        on_result: Callable[[Mutant, MutantResult], object] = lambda mutant, result: None,
+        on_result: Callable[[MutantResult], object] = lambda result: None,
     ) -> None:
         self._suite, self._vetted, self._plans, self._baseline = suite, vetted, plans, suite.baseline
         self._history, self._progress, self._on_result, self._first_kill = history, progress, on_result, first_kill
@@ -61,7 +60,7 @@ class Campaign:
         debug.log(f"{plan.mutant.id}: {result.status} {' '.join(run.failures[:1])}")
         self._settled[plan.mutant.id] = Settled(result, tuple(run.failures))
         self._history.note(plan.mutant, next(iter(run.failures), None))
-        self._on_result(plan.mutant, result)
+        self._on_result(result)
         self._progress(len(self._settled), len(self._plans))
         self._history.now_and_then(self._save)
 

@@ -132,6 +132,9 @@ class Session:
         with _threads(1) as pool:
             return pool.submit(work)
 
+    def start_once(self, key: Hashable, work: Callable[[], object]) -> None:
+        self.once(("started", key), lambda: self.submit(work))
+
     def both(self, first: Callable[[], T], second: Callable[[], R]) -> tuple[T, R]:
         one, other = self.submit(first), self.submit(second)
         return one.result(), other.result()

@@ -9,7 +9,7 @@ from ..counterexample.findings import Behaviour, Examination
 from ..counterexample.probe_search import ProbeSearch
 from ..errors import ExerciseError
 from ..exercise.cache import cached
-from ..exercise.judges import Search, assigned_suite, call_search
+from ..exercise.judges import Search, assigned_suite, new_search
 from ..exercise.model import Exercise
 from ..exercise.policy import own_work_tests, require_complete_rubric
 from ..once import Once, OncePerKey
@@ -59,13 +59,9 @@ class Studied(NamedTuple):
 class SolutionRunner:
     def __init__(self, session: Session, exercise: Exercise) -> None:
         require_tests(exercise.id, exercise.project.suite.paths)
-        self._session, self._exercise, known = session, exercise, exercise.known
+        self._session, self._exercise = session, exercise
         self._suite = assigned_suite(session, exercise)
-        self.search = (
-            ProbeSearch(session, exercise.project, known.probe, known.mutants)
-            if known.probe
-            else call_search(session, exercise, self._suite)
-        )
+        self.search = new_search(session, exercise, self._suite)
         self.namer = MistakeNamer(session, exercise, self.search)
         self._flaky: OncePerKey[str, bool] = OncePerKey()
         self._mutant_failures = Once(self._cached_mutant_failures)

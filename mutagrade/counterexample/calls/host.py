@@ -25,8 +25,6 @@ from .answers import MOST_YIELDED, AnswerCodec, Compiled, Mark, unpack
 
 if TYPE_CHECKING:
     from ...inputs import Calls
-
-if TYPE_CHECKING:
     from .drawing import Drawer, Entry
 
 

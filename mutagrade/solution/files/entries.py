@@ -1,23 +1,21 @@
 """The files of a folder or zip as one flat list. Archives are read in place within limits, and never extracted."""
 
-import copy
 import re
 import stat
-import struct
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import islice, takewhile
 from os import scandir
 from pathlib import Path, PurePosixPath
-from typing import IO, TYPE_CHECKING, NamedTuple
+from typing import IO, NamedTuple
 
 from ...text import clip
 from .limits import (
     HAND_IN_LESS,
+    MAX_ENTRIES,
     MAX_INNER_ZIP_BYTES,
     MAX_NESTING,
     MAX_PATH_DEPTH,
@@ -29,104 +27,14 @@ from .limits import (
     OverLimit,
     Unusable,
 )
-from .limits import MAX_ENTRIES as MAX_ENTRIES
+from .zips import CHUNK_BYTES, count_entries, member_chunks, stored_name
 
-if TYPE_CHECKING:
-    from bz2 import BZ2Decompressor
-    from lzma import LZMADecompressor
-
-
-CHUNK_BYTES = 64 << 10
-_DIRECTORY_RECORD = b"PK\x01\x02"
-_USUAL_RECORD_BYTES = 400  # A directory record takes at least 46 bytes, and rarely more than this.
-_ZIP64_END_BYTES = 76  # These bytes may lie between the directory and the end record.
-_LZMA_HEADER = struct.Struct("<4xBI")
-_MIN_LZMA_DICTIONARY = 4 << 10
-_MAX_LZMA_DICTIONARY = 64 << 20  # The strongest preset uses this size.
 _CLUTTER = {"__macosx", "__pycache__", "site-packages", "node_modules", "thumbs.db", "desktop.ini"}
 # Only these parts of a virtual environment are skipped: after `python -m venv .`, the solution lies beside them.
 _ENVIRONMENT = {"pyvenv.cfg", "bin", "Scripts", "include", "Include", "lib", "Lib", "lib64", "share", "etc"}
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:")
-_UTF8_FLAG = 0x800
 _SHOWN_LENGTH = 100
 _ZIP_BYTES_IN_MEMORY = 1 << 20
-
-
-def count_entries(file: IO[bytes], limit: int) -> int:
-    """Returns how many entries `zipfile` would load, or some number past `limit`. Oversized records count as several.
-
-    The count that the archive states is of no use: `zipfile` ignores it and loads the whole directory.
-    """
-    end_record = zipfile._EndRecData(file)  # type: ignore[attr-defined]
-    if not end_record:
-        return 0
-    directory_bytes: int = end_record[zipfile._ECD_SIZE]  # type: ignore[attr-defined]
-    directory_end: int = end_record[zipfile._ECD_LOCATION]  # type: ignore[attr-defined]
-    by_size = directory_bytes // _USUAL_RECORD_BYTES
-    if by_size > limit:
-        return by_size
-    file.seek(max(directory_end - directory_bytes - _ZIP64_END_BYTES, 0))
-    return max(by_size, file.read(directory_bytes + _ZIP64_END_BYTES).count(_DIRECTORY_RECORD))
-
-
-def member_chunks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
-    """Yields the content of `member` in small pieces, and never more than its stated size."""
-    if member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        with archive.open(member) as file:
-            while chunk := file.read(CHUNK_BYTES):
-                yield chunk
-    elif member.compress_type in (zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA):
-        yield from _decompress(archive, member)
-    else:
-        raise NotImplementedError("unknown compression method")
-
-
-def _decompress(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
-    """Decompresses bzip2 or LZMA in pieces, because `zipfile` expands them all at once."""
-    with _open_packed(archive, member) as packed:
-        decompressor = _decompressor(member, packed)
-        left, checksum = member.file_size, 0
-        while left and not decompressor.eof:
-            data = b""
-            if decompressor.needs_input and not (data := packed.read(CHUNK_BYTES)):
-                break
-            chunk = decompressor.decompress(data, min(left, CHUNK_BYTES))
-            left -= len(chunk)
-            checksum = zlib.crc32(chunk, checksum)
-            yield chunk
-    if checksum != member.CRC:
-        raise zipfile.BadZipFile("wrong checksum")
-
-
-def _open_packed(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
-    """Opens `member` without decompressing it."""
-    stored = copy.copy(member)
-    stored.compress_type = zipfile.ZIP_STORED
-    stored.file_size = member.compress_size
-    del stored.CRC  # The checksum is of the unpacked bytes, so it would not match.
-    return archive.open(stored)
-
-
-def _decompressor(member: zipfile.ZipInfo, packed: IO[bytes]) -> "BZ2Decompressor | LZMADecompressor":
-    # These are imported late, as Python can be built without either module.
-    if member.compress_type == zipfile.ZIP_BZIP2:
-        import bz2
-
-        return bz2.BZ2Decompressor()
-
-    import lzma
-
-    properties, stated_dictionary = _LZMA_HEADER.unpack(packed.read(_LZMA_HEADER.size))
-    # The header may ask for 4 GB, but no stream refers further back than its own length.
-    dictionary = min(stated_dictionary, member.file_size, _MAX_LZMA_DICTIONARY)
-    options = {
-        "id": lzma.FILTER_LZMA1,
-        "dict_size": max(dictionary, _MIN_LZMA_DICTIONARY),
-        "lc": properties % 9,
-        "lp": properties // 9 % 5,
-        "pb": properties // 45,
-    }
-    return lzma.LZMADecompressor(lzma.FORMAT_RAW, filters=[options])
 
 
 class Entry(NamedTuple):
@@ -230,14 +138,6 @@ def walk(path: Path, relative: PurePosixPath) -> list[Entry]:
     return entries
 
 
-def _stored_name(member: zipfile.ZipInfo) -> str:
-    name = member.filename.replace("\\", "/")
-    try:  # Zips made on macOS use UTF-8 without setting the flag that says so.
-        return name if member.flag_bits & _UTF8_FLAG else name.encode("cp437").decode()
-    except UnicodeError:
-        return name
-
-
 def _refused(parts: list[str], refusal: str) -> Entry:
     """Returns a refused entry that keeps the start of its path, which in a class's zip names the student."""
     kept = [part[:MAX_PATH_LENGTH] for part in parts[:MAX_PATH_DEPTH] if part != ".."]
@@ -245,7 +145,7 @@ def _refused(parts: list[str], refusal: str) -> Entry:
 
 
 def _zip_entry(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Entry | None:
-    stored = _stored_name(member)
+    stored = stored_name(member)
     shown = clip(stored, _SHOWN_LENGTH)
     parts = [part for part in stored.split("/") if part not in ("", ".")]
     if ".." in parts or _ABSOLUTE.match(stored):

@@ -11,8 +11,7 @@ from ...errors import UsageError
 from ...exercise.model import Exercise
 from ...source.code import Source, Unit, module_name, unit_source
 from ...source.names import helpers_of, with_absolute_imports
-from .limits import MAX_NOTEBOOK_BYTES, MAX_TEST_FILES
-from .limits import Unusable as Unusable
+from .limits import MAX_NOTEBOOK_BYTES, MAX_TEST_FILES, Unusable
 from .names import is_test_file, plain_stem
 from .screening import Screen, source_text
 
