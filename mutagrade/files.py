@@ -1,10 +1,11 @@
 """Writing files so that nothing is half-written or overwritten by accident, and walking folders."""
 
+import codecs
 import contextlib
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from .errors import UsageError
@@ -14,6 +15,7 @@ PAGE = b'<metaname="generator"content="mutagrade">'
 STRYKER = b'"framework":{"name":"mutagrade"'
 JUNIT = b'<testsuitesname="mutagrade"'
 _USUAL_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_CLEAR_LEAD, _LEAD_OF_THE_USUAL = 1.25, 1.05  # A few names give low scores, so only their ratio says anything.
 _SIGNED_BYTES = 1024
 
 _TOOL_FOLDERS = {
@@ -101,17 +103,19 @@ def write_report(path: Path, signature: bytes, content: str | bytes) -> None:
     write_atomically(Path(os.path.realpath(path)), content)
 
 
-def files_under(path: Path) -> Iterator[Path]:
-    """Yields `path` itself or the files below it, sorted, without hidden entries, caches and environments."""
+def files_under(path: Path, is_wanted: Callable[[str], bool] = lambda name: False) -> Iterator[Path]:
+    """Yields `path` itself or the files below it, sorted, without caches, environments and unwanted hidden entries."""
+
+    def is_listed(name: str) -> bool:
+        return name != "__pycache__" and (not name.startswith(".") or (is_wanted(name) and name not in _TOOL_FOLDERS))
+
     if path.is_file():
         yield path
     for folder, folders, names in os.walk(path):
         folders[:] = sorted(
-            name
-            for name in folders
-            if not name.startswith(".") and name != "__pycache__" and not Path(folder, name, "pyvenv.cfg").exists()
+            name for name in folders if is_listed(name) and not Path(folder, name, "pyvenv.cfg").exists()
         )
-        yield from (Path(folder, name) for name in sorted(names) if not name.startswith("."))
+        yield from (Path(folder, name) for name in sorted(names) if is_listed(name))
 
 
 def is_tool_folder(path: Path) -> bool:
@@ -122,8 +126,22 @@ def is_tool_folder(path: Path) -> bool:
 
 
 def decoded(data: bytes) -> str:
-    """Returns the text of a sheet or an upload, in whichever of the usual encodings it was saved."""
+    """Returns the text of an upload, in whichever of the usual encodings it was saved."""
     import chardet  # It takes as long to load as all the rest, so it is imported late.
 
     found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_USUAL_ENCODINGS)
     return data.decode(found["encoding"] or "utf-8", errors="replace").lstrip("\ufeff")
+
+
+def likely_encodings(data: bytes, among: Sequence[str]) -> list[str]:
+    """Returns the likeliest encoding, and any about as likely that reads otherwise. `among` starts with the usual."""
+    import chardet
+
+    found = chardet.detect_all(data, ignore_threshold=True, max_bytes=len(data) + 1, include_encodings=among)
+    scores = {codecs.lookup(each["encoding"]).name: each["confidence"] for each in found if each["encoding"]}
+    best = next(iter(scores), among[0])
+    least = scores.get(best, 0) / (_LEAD_OF_THE_USUAL if best == among[0] else _CLEAR_LEAD)
+    readings: dict[str, str] = {}
+    for encoding in (best, *(name for name, score in scores.items() if score >= least)):
+        readings.setdefault(data.decode(encoding, "replace"), encoding)
+    return list(readings.values())

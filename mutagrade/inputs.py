@@ -20,6 +20,7 @@ class Calls:
     accept: Callable[..., object] | None
     unchanged: bool
     in_place: bool
+    reads: tuple[str, ...]
     tolerance: float
 
 
@@ -77,6 +78,7 @@ def calls(
     accept: Callable[..., object] | None = None,
     unchanged: bool = False,
     in_place: bool = False,
+    reads: tuple[str, ...] = (),
     tolerance: float = DEFAULT_TOLERANCE,
 ) -> Calls:
     """Describes a function's inputs, and how its answers are judged.
@@ -85,9 +87,10 @@ def calls(
     accept     Any answer is right for which `accept(answer, *arguments)` is true.
     unchanged  The function must leave its arguments as they were.
     in_place   Compare the arguments after the call too.
+    reads      The attributes of objects to compare, besides those that the tests read.
     tolerance  The relative error that a float may have.
     """
-    return Calls(arguments, view, accept, unchanged, in_place, tolerance)
+    return Calls(arguments, view, accept, unchanged, in_place, reads, tolerance)
 
 
 def sequences(
@@ -95,7 +98,7 @@ def sequences(
     methods: dict[str, Arguments] | None = None,
     *,
     reads: tuple[str, ...] | None = None,
-    steps: int = 8,
+    steps: int = 16,
     tolerance: float = DEFAULT_TOLERANCE,
 ) -> Sequences:
     """Describes a class's inputs: objects are made, and then get up to `steps` method calls.

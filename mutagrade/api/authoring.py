@@ -11,7 +11,7 @@ from ..errors import UsageError
 from ..exercise.catalog import Catalog, StrPath
 from ..exercise.model import Exercise
 from ..options import Argument, Flag, Options, Progress
-from .parameters import Course, Id, Lend, load, no_progress, optional_path
+from .parameters import Course, Encoding, Id, Lend, check_encoding, load, no_progress, optional_path
 
 
 def new(
@@ -49,12 +49,14 @@ def learn(
         StrPath | None, Flag("F", "Write tests that catch every wrong submission to this new file.")
     ] = None,
     ref_deps: Lend = None,
+    encoding: Encoding = None,
     progress: Progress | None = None,
     course: Course = None,
     options: Options | None = None,
 ) -> LearnReport:
     """Add a named mutant to the exercise for each mistake that several submissions share."""
     loaded = load(exercise, course=course)
+    check_encoding(encoding)
     return learn_from_class(
-        loaded, Path(submissions), optional_path(suggest), ref_deps, options, progress or no_progress
+        loaded, Path(submissions), optional_path(suggest), ref_deps, encoding, options, progress or no_progress
     )

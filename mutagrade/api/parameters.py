@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
+from ..errors import UsageError
 from ..exercise.catalog import Catalog, StrPath
 from ..exercise.model import Exercise
 from ..options import Argument, Flag
@@ -34,6 +35,18 @@ Lenient = Annotated[
         "--lenient/--strict",
     ),
 ]
+
+
+Encoding = Annotated[
+    str | None, Flag("NAME", "The encoding of sheets and of names in a zip, where that is not Unicode, such as cp949.")
+]
+
+
+def check_encoding(name: str | None) -> None:
+    try:
+        b"a".decode(name or "ascii", "ignore")
+    except (LookupError, ValueError) as error:
+        raise UsageError(f"--encoding {name!r} is not known. Give one such as cp1252, cp932 or cp949.") from error
 
 
 def optional_path(path: StrPath | None) -> Path | None:

@@ -11,7 +11,7 @@ from ..classroom.grader import ClassGrader, Graded
 from ..classroom.platforms import Platform
 from ..classroom.register import read_overrides
 from ..classroom.results import ClassReport, StudentRow
-from ..classroom.results_folder import ResultsFolder
+from ..classroom.results_folder import GRADEBOOK, GRADES, UNMATCHED, ResultsFolder, Terms
 from ..classroom.roster import read_roster
 from ..classroom.rows import for_student
 from ..errors import UsageError
@@ -19,10 +19,10 @@ from ..exercise.catalog import StrPath
 from ..options import Flag, Options, Progress, Seed
 from ..process.session import Session
 from ..report.pages import class_page, feedback_page
-from ..report.spreadsheet import grades_csv
+from ..report.spreadsheet import grades_csv, unmatched_csv
 from ..solution.checker import ClassChecker, check_ref_deps
 from ..solution.own_tests import require_mutants
-from .parameters import Course, Id, Lend, Lenient, load, no_progress, optional_path
+from .parameters import Course, Encoding, Id, Lend, Lenient, check_encoding, load, no_progress
 
 
 def grade(
@@ -34,7 +34,7 @@ def grade(
     require_sandbox: Annotated[bool, Flag("", "Refuse to run unless every sandbox layer is on.")] = False,
     lenient: Lenient = None,
     platform: Annotated[Platform | None, Flag("", "Whose download this is (default: go by the names).")] = None,
-    late_penalty: Annotated[float, Flag("0..1", "The share to take off a late score.")] = 0.0,
+    late_penalty: Annotated[float | None, Flag("0..1", "The share to take off a late score.")] = None,
     overrides: Annotated[
         StrPath | None, Flag("FILE", "A CSV file of scores that you set: student, score, reason.")
     ] = None,
@@ -44,6 +44,7 @@ def grade(
     ] = None,
     column: Annotated[str | None, Flag("NAME", "The gradebook's column to fill.")] = None,
     points: Annotated[float | None, Flag("P", "What a full score is worth (default: as in the gradebook).")] = None,
+    encoding: Encoding = None,
     progress: Progress | None = None,
     course: Course = None,
     options: Options | None = None,
@@ -53,26 +54,29 @@ def grade(
     layers = marking.active_layers(options, required=require_sandbox)
     check_ref_deps(loaded, ref_deps)
     require_mutants(loaded)
-    if not 0 <= late_penalty <= 1:
-        raise UsageError(f"--late-penalty {late_penalty:g} must be a share from 0 to 1, such as 0.2.")
-    warnings = marking.network_warnings(loaded, options, required=require_sandbox)
-    book = marking.open_gradebook(optional_path(gradebook), column, points)
-    given_overrides = read_overrides(Path(overrides)) if overrides else None
+    check_encoding(encoding)
+    folder = ResultsFolder(Path(out), Path(submissions))
+    export = None if gradebook is None else str(Path(gradebook).absolute())
+    terms, warnings = marking.standing_terms(Terms(export, column, points, late_penalty, encoding), folder)
+    book, penalty = marking.open_gradebook(terms), terms.late_penalty or 0.0
+    given_overrides = read_overrides(Path(overrides), terms.encoding) if overrides else None
     with ExitStack() as stack:
-        roster = read_roster(loaded, Path(submissions), Path(out).resolve(), stack, platform)
-        folder = ResultsFolder(Path(out), Path(submissions), fills_gradebook=book is not None)
+        roster = read_roster(loaded, Path(submissions), Path(out).resolve(), stack, platform, terms.encoding)
         register, standing_overrides, remarks = marking.register_of(roster, book, given_overrides, folder)
+        register.require_a_cell()
         seats = marking.seats_of(roster, register)
-        stack.enter_context(folder.held([seat.page for seat in seats]))
-        hidden = map(Path, filter(None, (submissions, out, gradebook, overrides)))
+        stack.enter_context(folder.held([seat.page for seat in seats], fills_gradebook=book is not None))
+        hidden = map(Path, filter(None, (submissions, out, terms.gradebook, overrides)))
         session = stack.enter_context(Session(options, hidden))
         grader = ClassGrader(session, loaded, ClassChecker(session, ref_deps, lenient), folder.finished)
+        unconfirmed: dict[str, str] = {}
 
         def grade_one(seat: marking.Seat) -> tuple[StudentRow, Graded]:
             """Each student's page is written as soon as it is known."""
             graded = grader.grade(seat.submission)
             result = grader.report(graded.key)
-            row = marking.row_of(seat, result, graded.file, late_penalty)
+            row = marking.row_of(seat, result, graded.file, penalty)
+            unconfirmed.update({each.name: each.reason for each in result.unconfirmed})
             folder.write_page(
                 seat.page, feedback_page(loaded, row, for_student(result, is_after_due_date=after_due_date))
             )
@@ -85,9 +89,13 @@ def grade(
             rows.append(row)
             all_graded.append(graded)
             progress(len(rows), len(seats))
-        filled, summary, unfilled = register.filled_gradebook(rows) if book else (None, None, [])
-        warnings += [*remarks, *marking.policy_warnings(loaded, roster, late_penalty, after_due_date), *unfilled]
-        warnings += folder.write_sheets(grades_csv(rows), filled, standing_overrides, late_penalty)
+        warnings += [*remarks, *marking.policy_warnings(loaded, roster, penalty, after_due_date)]
+        sheets, summary = {GRADES: grades_csv(rows)}, None
+        if book:
+            sheets[GRADEBOOK], summary, unfilled = register.filled_gradebook(rows)
+            sheets[UNMATCHED] = unmatched_csv(summary)
+            warnings += unfilled
+        warnings += folder.write_sheets(sheets, standing_overrides, terms)
         resumed = grader.was_resumed.computed()
         report = ClassReport(
             loaded.id,
@@ -101,6 +109,7 @@ def grade(
             platform=roster.platform,
             lenient_changes=sum(each.leniency_helps for each in all_graded),
             gradebook=summary,
+            unconfirmed=dict(sorted(unconfirmed.items())),
         )
         report = grader.with_doubts(report, all_graded)
         folder.finish(class_page(loaded, report, lambda: (grader.report(each.key) for each in all_graded)))
@@ -115,7 +124,7 @@ def gradescope(
     ref_deps: Lend = None,
     seed: Seed = 0,
     lenient: Lenient = None,
-    minutes: Annotated[int, Flag("N", "The time that you allow on Gradescope (default 40).")] = 40,
+    minutes: Annotated[int, Flag("N", "The time that you allow on Gradescope (default 10).")] = 10,
     course: Course = None,
 ) -> None:
     """Write an autograder bundle for Gradescope."""

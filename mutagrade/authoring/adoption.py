@@ -84,10 +84,12 @@ def _suite_files(project: Project, named: NamedFiles, top: Path, left_out: Colle
         *conftests_above(paths, top),
         *(file for path in paths for file in files_under(path) if file.name == "conftest.py"),
     ]
-    used = [file for path in (*named.imported, *named.opened, *named.found) for file in files_under(path)]
+    used = [
+        file for path in (*named.imported, *named.opened, *named.found) for file in files_under(path, named.is_named)
+    ]
     # A test folder that holds the reference may hold anything else too, such as students' work.
     reference = project.root / project.units[0].reference_path
-    whole = [file for path in paths if not reference.is_relative_to(path) for file in files_under(path)]
+    whole = [file for path in paths if not reference.is_relative_to(path) for file in files_under(path, named.is_named)]
     files = dict.fromkeys([*test_files(suite), *conftests, *used, *whole])
     markers = [folder / "__init__.py" for file in files for folder in file.parents if folder != top]
     files |= dict.fromkeys(marker for marker in markers if marker.is_file())

@@ -5,9 +5,10 @@ import builtins
 import contextlib
 import itertools
 import keyword
+import os
 import re
 import tomllib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ import tomli_w
 from msgspec import structs
 
 from .. import bundled
+from ..classroom.marking import require_containment
+from ..classroom.people import name_keys
 from ..classroom.roster import read_roster
 from ..counterexample.calls.interface import interface_for
 from ..counterexample.rendering import SIGNATURE
@@ -79,7 +82,13 @@ def _words(text: str) -> set[str]:
 def mentions(text: str, student: str, reference: str) -> bool:
     """Returns whether `text` holds a part of the student's name or number that is not an ordinary word in such code."""
     parts = {word for word in _words(student) if len(word) >= (_SHORTEST_NUMBER if word.isdigit() else _SHORTEST_NAME)}
-    return bool((parts - _PYTHON_WORDS - _words(reference)) & _words(text))
+    unusual = {word for word in _words(text) - _PYTHON_WORDS - _words(reference) if len(word) >= _SHORTEST_NAME}
+    # Canvas writes a whole name as one word.
+    joined = {key for pair in itertools.pairwise(_WORD.findall(text)) for key in name_keys(" ".join(pair))}
+    is_within = any(
+        part.startswith(word) or part.endswith(word) for part in parts for word in filter(str.isalpha, unusual)
+    )
+    return is_within or bool(parts & (unusual | joined - _words(reference)))
 
 
 class NewMutant(NamedTuple):
@@ -102,23 +111,28 @@ def _entry(mutant: NewMutant) -> str:
     return "[[mutant]]\n" + tomli_w.dumps(values)
 
 
-def add_mutants(root: Path, mutants: Sequence[NewMutant]) -> None:
-    """Adds all the mutants or none, since a file without its manifest entry would make the exercise unreadable."""
+def add_mutants(root: Path, mutants: Sequence[NewMutant], further: Mapping[Path, str]) -> None:
+    """Adds the mutants and the `further` files. If it is stopped, even by Ctrl-C, it leaves the exercise as it was."""
     path = root / "mutants" / "manifest.toml"
-    text = "\n".join([*([read_text(path)] if path.exists() else []), *map(_entry, mutants)])
+    manifest = path.read_bytes() if path.exists() else None
+    text = "\n".join([*([] if manifest is None else [read_text(path)]), *map(_entry, mutants)])
     try:
         tomllib.loads(text)
     except ValueError as error:
         raise ExerciseError(f"{path} cannot take more entries ({error}). Write its mutants as [[mutant]].") from error
-    written = []
+    files = {root / mutant.file: mutant.text for mutant in mutants} | dict(further)
+    new = {each for file in (*files, path) for each in (file, *file.parents) if not os.path.lexists(each)}
     try:
-        for mutant in mutants:
-            write_new(root / mutant.file, mutant.text)
-            written.append(root / mutant.file)
-        write_atomically(path, text)
+        for file, content in files.items():
+            write_new(file, content)
+        if mutants:
+            write_atomically(path, text)
     except BaseException:
-        for file in written:
-            file.unlink()
+        if manifest is not None and path.read_bytes() != manifest:
+            write_atomically(path, manifest)
+        for each in sorted(new, reverse=True):
+            with contextlib.suppress(OSError):
+                (each.rmdir if each.is_dir() else each.unlink)()
         raise
 
 
@@ -167,7 +181,7 @@ class _Learner:
         students: dict[Candidate, list[str]] = {}
         for submission, candidate in zip(submissions, self._session.map(self._candidate, submissions), strict=True):
             if candidate:
-                students.setdefault(candidate, []).append(submission.student)
+                students.setdefault(candidate, []).append(" ".join((submission.student, *submission.names)))
         programs = []
         for done, program in enumerate(self._session.map(self._program, enumerate(students.items())), 1):
             programs += [program] if program else []
@@ -214,10 +228,12 @@ def learn_from_class(
     submissions: Path,
     suggest: Path | None,
     ref_deps: RefDeps,
+    encoding: str | None,
     options: Options | None,
     progress: Progress,
 ) -> LearnReport:
     _check_folder(exercise)
+    require_containment(options or Options())
     check_ref_deps(exercise, ref_deps)
     notes = []
     if suggest and _was_suggested(suggest):
@@ -226,7 +242,7 @@ def learn_from_class(
     elif suggest:
         refuse_existing(suggest)
     with contextlib.ExitStack() as stack:
-        roster = read_roster(exercise, submissions, exercise.project.root, stack)
+        roster = read_roster(exercise, submissions, exercise.project.root, stack, encoding=encoding)
         session = stack.enter_context(Session(options, hidden=[submissions]))
         learner = _Learner(session, exercise, ref_deps)
         if suggest and not learner.runner.search.writes_tests:
@@ -242,11 +258,9 @@ def learn_from_class(
 
     ids = free_ids([mutant.id for mutant in exercise.known.mutants])
     mutants = [_new_mutant(next(ids), lesson) for lesson in lessons]
-    if mutants:
-        add_mutants(exercise.project.root, mutants)
-    if suggest and suggestions and suggestions.kills:
-        write_new(suggest, suggestions.text)
-    elif suggest:
+    tests = {suggest: suggestions.text} if suggest and suggestions and suggestions.kills else {}
+    add_mutants(exercise.project.root, mutants, tests)
+    if suggest and not tests:
         notes.append(f"There is no new test to suggest, so {suggest} was not written.")
     if len(lessons) < len(common):
         left = count(len(common) - len(lessons), "group")

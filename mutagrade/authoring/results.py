@@ -22,6 +22,7 @@ class VerifyReport(Struct, frozen=True):
     problems: tuple[Problem, ...]
     checked: tuple[str, ...] = ()
     catch_rates: tuple[CatchRate, ...] = ()
+    unconfirmed: dict[str, str] = {}  # It says why a pass of each of these tests rests on the solution's own word.
 
     @property
     def exit(self) -> Exit:

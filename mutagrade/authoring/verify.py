@@ -1,6 +1,7 @@
 """Runs `verify`, which tests everything that an exercise claims about itself."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from itertools import product
 
 from msgspec import structs
@@ -18,6 +19,7 @@ from ..options import Options
 from ..process.session import Session
 from ..solution.own_tests import grade_model_suite, require_mutants
 from ..source.code import Candidate, Edit, Mutant
+from ..suite.apart.pairs import SuiteApart
 from ..suite.results import Baseline, SuiteRun, Test
 from ..suite.worker.protocol import FRESH, Job
 from . import audit
@@ -87,6 +89,24 @@ class _Verifier:
         for candidate, examined in zip(candidates, examinations, strict=True):
             yield from audit.probe_problems(candidate.name, examined, is_right=candidate in right)
 
+    def _confirmations(self) -> tuple[dict[str, str], list[Problem]]:
+        """Returns why some tests cannot be confirmed, by their names, and where confirming fails a right solution."""
+        project, baseline, problems = self._exercise.project, self._baseline, []
+        with closing(SuiteApart(self._session, project, project.suite, self._suite)) as apart:
+            known = apart.separation(baseline)
+            confirmable = [test for test in baseline.passing if test.id not in known.obstacles]
+            for solution in self._exercise.known.solutions if confirmable else ():
+                tests = [test for test in baseline.tests if not test.measures]
+                run = apart.run(project.candidate(solution.name, solution.sources), baseline, tests, known)
+                rejections = solution_rejections(f"{solution.name}, apart from the tests", confirmable, run)
+                problems += [
+                    Problem("rejects_right", f"{each.test} rejects {each.solution}: {each.message}")
+                    for each in rejections
+                ]
+        return {
+            test.function: known.obstacles[test.id] for test in baseline.passing if test.id in known.obstacles
+        }, problems
+
     def _right_code_under(self, seeds: range, tests: Sequence[Test]) -> Iterator[Problem]:
         def run(pair: tuple[Candidate, int]) -> SuiteRun:
             solution, seed = pair
@@ -136,13 +156,15 @@ class _Verifier:
             *self._designations(matrix),
             *self._probe_problems(),
         ]
+        unconfirmed, refused = self._confirmations()
+        problems += [] if matrix.rejects_right else refused
         lucky, rates = self._seeds(seeds, matrix)
         summary = audit.summary(matrix, len(self._right), excused)
         if exercise.assignment.owed_tests:
             model = grade_model_suite(self._session, exercise)
             problems += audit.model_suite_problems(model)
             summary += f"; {audit.model_suite_summary(model)}"
-        return VerifyReport(exercise.id, (*problems, *lucky), (summary,), tuple(rates))
+        return VerifyReport(exercise.id, (*problems, *lucky), (summary,), tuple(rates), unconfirmed)
 
 
 def verify_exercise(exercise: Exercise, seeds: int, options: Options | None) -> VerifyReport:
@@ -159,6 +181,7 @@ def verify_all(catalog: Catalog, seeds: int, options: Options | None) -> VerifyR
     problems: list[Problem] = []
     checked: list[str] = []
     rates: list[CatchRate] = []
+    unconfirmed: dict[str, str] = {}
     for listing, exercise in catalog.entries():
         if listing.state == "unsupported":
             checked.append(f"{listing.id}: unsupported, as {listing.reason}")
@@ -170,5 +193,6 @@ def verify_all(catalog: Catalog, seeds: int, options: Options | None) -> VerifyR
         prefix = f"{listing.id}: "
         problems += [Problem(each.kind, prefix + each.message.removeprefix(prefix)) for each in report.problems]
         checked += report.checked
+        unconfirmed |= {f"{listing.id}/{test}": reason for test, reason in report.unconfirmed.items()}
         rates += [structs.replace(rate, mutant=f"{listing.id}/{rate.mutant}") for rate in report.catch_rates]
-    return VerifyReport(None, tuple(problems), tuple(checked), tuple(rates))
+    return VerifyReport(None, tuple(problems), tuple(checked), tuple(rates), unconfirmed)

@@ -2,9 +2,12 @@
 
 import io
 import os
+import re
 import tempfile
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing
 from importlib import metadata
 from pathlib import Path
 from typing import Literal
@@ -18,17 +21,25 @@ from ..errors import HarnessError
 from ..exercise.catalog import bundled_folders
 from ..exercise.course import Course
 from ..exercise.folder import read_settings
+from ..exercise.judges import assigned_suite
 from ..exercise.model import Exercise
 from ..files import files_under, write_atomically
+from ..options import Options
+from ..process.session import Session
 from ..project.settings import read_toml
 from ..project.suites import conftests_above, files_named_by
+from ..solution.results import CheckReport
 from ..source.names import imported_names
 from ..source.syntax import try_parse
+from ..suite.confined.installed_plugins import plugin_packages
+from ..suite.headers import without_parameters
+from ..suite.vetting import require_loaded, require_proven
 
 _PACKAGE = Path(__file__).parents[1]
 _SCRIPTS = Path(__file__).with_name("gradescope")
 _WHEEL = f"mutagrade-{__version__}-py3-none-any.whl"
 _ENTRIES = ("impl", "mutants", "strategies", "tests", "pyproject.toml", "README.md")
+_IMPORTED_BY_NAME = re.compile(r"""(?:importorskip|import_module|find_spec|__import__)\(\s*(?:\w+\s*=\s*)?["'](\w+)""")
 _PINNED = ("pytest", "hypothesis")  # Another version could draw other examples, or collect differently.
 
 
@@ -39,6 +50,7 @@ class BundleSettings(Struct):
     seed: int
     lenient: bool | None
     course: str | None = None  # This is a folder in the bundle.
+    tests: dict[str, int] = {}  # Each of these functions ran so many tests on the instructor's machine.
 
 
 def _archive(files: Mapping[str, bytes], executable: tuple[str, ...] = ()) -> bytes:
@@ -51,8 +63,8 @@ def _archive(files: Mapping[str, bytes], executable: tuple[str, ...] = ()) -> by
     return buffer.getvalue()
 
 
-def _tree(path: Path, name: str) -> Iterator[tuple[str, bytes]]:
-    for file in files_under(path):
+def _tree(path: Path, name: str, is_named: Callable[[str], bool] = lambda name: False) -> Iterator[tuple[str, bytes]]:
+    for file in files_under(path, is_named):
         yield Path(name, file.relative_to(path)).as_posix(), file.read_bytes()
 
 
@@ -94,11 +106,12 @@ def _exercise_files(exercise: Exercise, out: Path) -> tuple[str, dict[str, bytes
             files.update(_tree(root / entry, f"{target}/{entry}"))
     if own:
         project, stub = exercise.project, read_settings(exercise.project.root)[0].stub
-        used = [*map(Path, project.suite.paths), *files_named_by(project, project.suite, [out.resolve()]).paths]
+        named = files_named_by(project, project.suite, [out.resolve()])
+        used = [*map(Path, project.suite.paths), *named.paths]
         used += conftests_above(map(Path, project.suite.paths), project.root)
         used += [project.root / stub] if stub else []
         for path in (each for each in used if each.is_relative_to(project.root)):
-            files.update(_tree(path, f"{target}/{path.relative_to(project.root).as_posix()}"))
+            files.update(_tree(path, f"{target}/{path.relative_to(project.root).as_posix()}", named.is_named))
     return target, files
 
 
@@ -115,6 +128,7 @@ def _libraries(exercise: Exercise, packed: Mapping[str, bytes]) -> list[str]:
     texts = [source.text for source in project.candidate().sources]
     texts += [data.decode(errors="replace") for name, data in packed.items() if name.endswith(".py")]
     imported = {name.partition(".")[0] for tree in map(try_parse, texts) if tree for name in imported_names(tree)}
+    imported |= {name for text in texts for name in _IMPORTED_BY_NAME.findall(text)}
     own = {part.removesuffix(".py") for name in packed for part in name.split("/")}
     own |= {source.module.partition(".")[0] for source in project.candidate().sources}
     providers = metadata.packages_distributions()
@@ -123,6 +137,23 @@ def _libraries(exercise: Exercise, packed: Mapping[str, bytes]) -> list[str]:
 
 def _pins(distributions: Iterable[str]) -> bytes:
     return "".join(f"{name}=={metadata.version(name)}\n" for name in distributions).encode()
+
+
+def _tests_that_run(exercise: Exercise, seed: int) -> dict[str, int]:
+    if not exercise.project.suite.paths:
+        return {}
+    with Session(Options(seed=seed)) as session, closing(assigned_suite(session, exercise)) as suite:
+        baseline = suite.baseline
+    require_loaded(exercise.id, baseline)
+    require_proven(exercise.id, baseline.tests, baseline.run, exercise.project.limits_table)
+    own = [test for test in baseline.passing if not (test.dependency or baseline.run.excuse(test.id))]
+    return Counter(without_parameters(test.name) for test in own)
+
+
+def missing_tests(settings: BundleSettings, report: CheckReport) -> list[str]:
+    """Returns the test functions that ran where the bundle was made, and of which fewer have counted here."""
+    counted = Counter(without_parameters(test.name) for test in report.tests if test.counted)
+    return list(Counter(settings.tests) - counted) if report.tests else []
 
 
 def write_bundle(exercise: Exercise, out: Path, settings: BundleSettings, minutes: int) -> None:
@@ -137,5 +168,7 @@ def write_bundle(exercise: Exercise, out: Path, settings: BundleSettings, minute
     else:
         (target, packed), course = _exercise_files(exercise, out), None
     files["requirements.txt"] = _pins(_libraries(exercise, packed))
-    files["settings.json"] = msgspec.json.encode(structs.replace(settings, exercise=target, course=course))
+    files["plugins.txt"] = _pins(sorted({package.name for package in plugin_packages()} - {"mutagrade"}))
+    tests = _tests_that_run(exercise, settings.seed)
+    files["settings.json"] = msgspec.json.encode(structs.replace(settings, exercise=target, course=course, tests=tests))
     write_atomically(out, _archive(files | packed, executable=("setup.sh", "run_autograder")))

@@ -6,10 +6,11 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from string import digits
 
 from ..errors import UsageError
 from ..text import count, one_line
-from .people import Entry, Matcher
+from .people import Entry, Matcher, name_keys
 from .sheet import Row, number_in, plain, read_sheet
 
 _NAMES = ("student", "full name", "name", "student name")
@@ -17,11 +18,13 @@ _FIRST_NAMES, _LAST_NAMES = ("first name", "firstname"), ("last name", "lastname
 _IDS = ("sis user id", "sis login id", "orgdefinedid", "username", "student id", "sid", "id number")
 _ADDRESSES = ("email", "email address")
 _OWN_IDS = ("id", "identifier")  # Canvas's and Moodle's own ids mean nothing on another platform.
-_ABOUT_STUDENTS = (*_NAMES, *_FIRST_NAMES, *_LAST_NAMES, *_IDS, *_ADDRESSES, *_OWN_IDS, "section")
+_GROUPS = ("group", "group name", "team", "team name")
+_ABOUT_STUDENTS = (*_NAMES, *_FIRST_NAMES, *_LAST_NAMES, *_IDS, *_ADDRESSES, *_OWN_IDS, *_GROUPS, "section")
 _PARTICIPANT = re.compile(r"(?P<word>[^\d,;]+?)\s?(?P<id>\d+)")  # Moodle translates this word, and the headers too.
 # Canvas, Brightspace and Blackboard put these after an assignment's title.
 _AFTER_TITLE = re.compile(r" \(\d+\)$| points grade\b.*| \[total pts.*")
-_POINTS_IN_HEADER = re.compile(r"(?:maxpoints:|total pts: (?:up to )?)([\d.]+)")
+_POINTS_IN_HEADER = re.compile(r"(?:maxpoints:|total pts: (?:up to )?)([\d.,]*\d)")
+_THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2},\d{3}")
 _DECIMAL_COMMA = re.compile(r"\d+,\d\d?")
 _EXCUSED = "ex"
 
@@ -35,17 +38,19 @@ def _listed(names: Sequence[str]) -> str:
 
 
 class Gradebook:
-    def __init__(self, path: Path, column: str, points: float | None) -> None:
+    def __init__(self, path: Path, column: str, points: float | None, encoding: str | None) -> None:
         def is_header(cells: Sequence[str]) -> bool:
             has_column = plain(column) in cells or plain(column) in map(_title, cells)
             return sum(map(bool, cells)) > 1 and (has_column or sum(cell in _ABOUT_STUDENTS for cell in cells) > 1)
 
-        sheet = self._sheet = read_sheet(path, is_header, f"a column {column!r} and one that names the students")
+        wanted = f"a column {column!r} and one that names the students"
+        sheet = self._sheet = read_sheet(path, is_header, wanted, encoding)
         self._column = self._find_column(column)
         self.column = sheet.header[self._column]
         self.warnings: list[str] = []
         self._own_id, self._is_moodles = self._find_own_id()
-        self._name = 1 if self._is_moodles and sheet.column(*_NAMES) is None else sheet.column(*_NAMES)
+        self._is_translated = self._is_moodles and sheet.column("grade") is None
+        self._name = self._translated_name() if self._is_translated else sheet.column(*_NAMES)
         self._split_name = (sheet.column(*_FIRST_NAMES), sheet.column(*_LAST_NAMES))
         self._other_ids = sheet.columns(*_IDS, *_ADDRESSES)
         self._rows = [row for row in sheet.rows if self._is_a_student(row)]
@@ -79,23 +84,35 @@ class Gradebook:
         if (identifier := sheet.column("identifier")) is not None:
             return identifier, True
         firsts = [row.at(0) for row in sheet.rows if row.at(0)]
-        is_translated = not sheet.columns(*_NAMES, *_LAST_NAMES, *_OWN_IDS) and plain(sheet.header[0]) not in _IDS
+        is_translated = not sheet.columns(*_NAMES, *_LAST_NAMES) and plain(sheet.header[0]) not in _IDS
         if is_translated and firsts and all(map(_PARTICIPANT.fullmatch, firsts)):
             return 0, True
         return sheet.column("id"), False
+
+    def _translated_name(self) -> int | None:
+        """The name follows the identifier. An anonymous worksheet has the status there, which repeats."""
+        cells = [row.at(1) for row in self._sheet.rows]
+        is_status = self._column <= 2 or plain(self._sheet.header[1]) == "status" or 2 * len(set(cells)) < len(cells)
+        return self._sheet.column(*_NAMES) if is_status else 1
+
+    def _groups(self, row: Row, name: str) -> tuple[str, ...]:
+        """In a translated worksheet, only the marker's column can lie between the group's and the grade's."""
+        columns = self._sheet.columns(*_GROUPS)
+        if columns or not self._is_translated:
+            return tuple(map(row.at, columns))
+        cells = map(row.at, range(max(self._column - 2, 2), self._column))
+        return tuple(cell for cell in cells if name_keys(name).isdisjoint(name_keys(cell.rstrip(digits))))
 
     def _entry(self, row: Row) -> Entry:
         name = row.at(self._name) or " ".join(filter(None, map(row.at, self._split_name)))
         own_id, others = row.at(self._own_id), [row.at(column) for column in self._other_ids]
         others += [each.partition("@")[0] for each in others if "@" in each]
         entry = Entry(one_line(name or next(filter(None, others), own_id)), name, own_id, tuple(others))
-        if not self._is_moodles:
-            return entry
-        # In a translated worksheet, any column after the name may be the group's.
-        columns = self._sheet.columns("group") or range(2, len(self._sheet.header))
-        entry = entry._replace(groups=tuple(map(row.at, columns)))
-        participant = _PARTICIPANT.fullmatch(own_id)
-        return entry._replace(own_id=participant["id"], anonymous_name=participant["word"]) if participant else entry
+        entry = entry._replace(groups=self._groups(row, name))
+        if self._is_moodles and (participant := _PARTICIPANT.fullmatch(own_id)):
+            ids = (*others, own_id)
+            return entry._replace(own_id=participant["id"], other_ids=ids, anonymous_name=participant["word"])
+        return entry
 
     def _is_a_student(self, row: Row) -> bool:
         """Canvas has rows for the points possible and for how grades are posted, and a user may add a total."""
@@ -112,18 +129,24 @@ class Gradebook:
                     f"Put quotes around any cell that holds {self._sheet.delimiter!r}, or export the gradebook again."
                 )
 
-    def _stated_points(self) -> float | None:
+    def _stated_points(self) -> str:
         sheet = self._sheet
         possible = [row for row in sheet.rows if any("points possible" in plain(cell) for cell in row.cells)]
         if any("read only" in plain(row.at(self._column)) for row in possible):
             raise UsageError(f"the column {self.column!r} of {sheet.path} is read-only. Give an assignment's.")
         cells = [row.at(self._column) for row in possible] + _POINTS_IN_HEADER.findall(plain(self.column))
         cells.append(self._rows[0].at(sheet.column("maximum grade")))
-        return next(filter(None, map(number_in, cells)), None)
+        if self._is_translated and len(after := {row.at(self._column + 1) for row in self._rows}) == 1:
+            cells += after  # Moodle puts the maximum after the grade.
+        return next(filter(number_in, cells), "")
 
     def _points(self, given: float | None) -> float:
-        stated = self._stated_points()
+        text = self._stated_points()
+        is_ambiguous = _THOUSANDS_OR_DECIMALS.fullmatch(text)
+        stated = None if is_ambiguous else number_in(text)
         if given is None:
+            if is_ambiguous:
+                raise UsageError(f"{self._sheet.path}: {text} points can be read in two ways. Add --points.")
             if stated is None:
                 raise UsageError(f"{self._sheet.path} does not say what {self.column!r} is worth. Add --points.")
             return stated
@@ -152,9 +175,10 @@ class Gradebook:
     def filled(self, scores: Mapping[int, float]) -> bytes:
         """Fills in `scores` (0 to 1, by position). The platforms read only UTF-8, with the header first."""
         sheet = self._sheet
-        has_commas = sheet.delimiter == ";" and any(
-            _DECIMAL_COMMA.fullmatch(cell) for row in sheet.rows for cell in row.cells
-        )
+        telling = [self._stated_points(), *(row.at(self._column) for row in sheet.rows)]
+        if sheet.delimiter == ";":
+            telling += [cell for row in sheet.rows for cell in row.cells]
+        has_commas = any(map(_DECIMAL_COMMA.fullmatch, telling))
         cells = {row.line: list(row.cells) for row in sheet.rows}
         for position, score in scores.items():
             row, grade = self._rows[position], self._grade(score)

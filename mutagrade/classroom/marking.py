@@ -1,13 +1,17 @@
 """What `grade` needs besides each verdict: who has a row, what stands in it, and what to warn the instructor of."""
 
+import shlex
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import structs
+
 from ..errors import UsageError
 from ..exercise.model import Exercise
 from ..options import Options
-from ..process.confinement import available_layers, can_isolate_network
+from ..process.confinement import available_layers, is_contained
 from ..process.outcomes import Layer
 from ..solution.files.handed_in import Submission
 from ..solution.results import CheckReport
@@ -16,7 +20,7 @@ from .gradebook import Gradebook
 from .people import Person
 from .register import Override, Register
 from .results import StudentRow
-from .results_folder import FEEDBACK, ResultsFolder, page_names
+from .results_folder import FEEDBACK, GRADEBOOK, ResultsFolder, Terms, page_names
 from .roster import Roster
 from .rows import student_row, with_late_penalty, with_override
 
@@ -25,6 +29,23 @@ class Seat(NamedTuple):
     submission: Submission
     page: str
     override: Override | None
+
+
+def require_containment(options: Options) -> None:
+    """Students' code runs only where it can be kept from the user's files and from the network."""
+    if not options.sandbox or is_contained():
+        return
+    if sys.platform != "linux":
+        cause = "Only Linux can"
+    elif Layer.LANDLOCK not in available_layers():
+        cause = "Landlock is missing, which needs Linux 5.13 or newer and a container that allows it"
+    else:
+        cause = "The seccomp filter does not start, which needs libseccomp"
+    raise UsageError(
+        f"students' code cannot be kept from your files and the network here. {cause}. Use a Linux machine or virtual "
+        "machine that has Landlock and libseccomp, or `mutagrade gradescope`. To run the code with all your own "
+        "rights, as on a machine that you can throw away, add --no-sandbox."
+    )
 
 
 def active_layers(options: Options, *, required: bool) -> tuple[str, ...]:
@@ -36,27 +57,34 @@ def active_layers(options: Options, *, required: bool) -> tuple[str, ...]:
             else "Drop --no-sandbox."
         )
         raise UsageError(f"--require-sandbox: {', '.join(missing)} would be off. {fix}")
+    require_containment(options)
     return tuple(map(str, layers))
 
 
-def network_warnings(exercise: Exercise, options: Options, *, required: bool) -> list[str]:
-    wants_sockets = any(each.project.limits.loopback for each in (*exercise.assignment.dependencies, exercise))
-    if not (wants_sockets and options.sandbox) or can_isolate_network():
-        return []
-    warning = "`loopback` is on, and this system allows no network namespace, so submissions can reach the network."
-    if required:
-        raise UsageError(f"--require-sandbox: {warning} Allow user namespaces, or grade as root.")
-    return [warning]
+def standing_terms(given: Terms, folder: ResultsFolder) -> tuple[Terms, list[str]]:
+    """Completes the terms from the last run into the folder, and says so. Another column has points of its own."""
+    if given.late_penalty is not None and not 0 <= given.late_penalty <= 1:
+        raise UsageError(f"--late-penalty {given.late_penalty:g} must be a share from 0 to 1, such as 0.2.")
+    earlier, remarks = folder.earlier_terms(), []
+    kept = {name: getattr(earlier, name) for name, value in structs.asdict(given).items() if value is None}
+    if given.column not in (None, earlier.column):
+        kept.pop("points", None)
+    if (export := kept.get("gradebook")) and not Path(export).exists() and (folder.path / GRADEBOOK).exists():
+        kept["gradebook"] = str((folder.path / GRADEBOOK).absolute())
+        remarks.append(f"{export} is gone, so the last run's {GRADEBOOK} is filled again.")
+    if flags := [f"--{name.replace('_', '-')} {shlex.quote(str(value))}" for name, value in kept.items() if value]:
+        remarks.insert(0, f"Kept from the last run: {' '.join(flags)}. Give an option again to change it.")
+    return structs.replace(given, **kept), remarks
 
 
-def open_gradebook(path: Path | None, column: str | None, points: float | None) -> Gradebook | None:
-    if path is None:
-        if column is not None or points is not None:
+def open_gradebook(terms: Terms) -> Gradebook | None:
+    if terms.gradebook is None:
+        if terms.column is not None or terms.points is not None:
             raise UsageError("--column and --points are for filling a gradebook. Add --gradebook FILE.")
         return None
-    if not column:
+    if not terms.column:
         raise UsageError("--gradebook needs the column to fill. Add --column NAME.")
-    return Gradebook(path, column, points)
+    return Gradebook(Path(terms.gradebook), terms.column, terms.points, terms.encoding)
 
 
 def _add_remembered(register: Register, overrides: Sequence[Override]) -> Iterator[str]:

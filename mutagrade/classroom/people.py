@@ -61,7 +61,7 @@ class Entry(NamedTuple):
     name: str
     own_id: str  # This is Canvas's or Moodle's own id.
     other_ids: tuple[str, ...]  # These are student numbers, usernames and email addresses.
-    groups: tuple[str, ...] = ()  # These cells may name a Moodle team.
+    groups: tuple[str, ...] = ()  # These cells may name the student's group.
     anonymous_name: str = ""  # This is Moodle's word for a participant.
 
 
@@ -72,6 +72,7 @@ class Matcher:
         self._entries, self._platform = entries, platform
         self._own = Directory([[each.own_id] for each in entries], [[each.name] for each in entries])
         self._other = Directory([each.other_ids for each in entries], [each.groups for each in entries])
+        self._joined = {key + each.own_id: row for row, each in enumerate(entries) for key in name_keys(each.name)}
 
     def named(self, *names: str, also_id: str = "") -> set[int]:
         """Returns the rows that match, trying each name as an id too."""
@@ -79,15 +80,28 @@ class Matcher:
         by_id = self._other.by_id(also_id, *names) | self._own.by_id(*names)
         return (by_id & by_name) or (by_id | by_name)
 
-    def _in_moodle(self, student: Person) -> set[int]:
+    def _in_moodle(self, student: Person) -> list[int]:
         """A team's id could pass for some participant's, so the name must agree."""
-        name = student.names[0]
+        name, by_id = student.names[0], self._own.by_id(student.id)
+        for row in by_id if len(by_id) == 1 else ():
+            entry = self._entries[row]
+            if not name_keys(name).isdisjoint(name_keys(entry.name) | name_keys(entry.anonymous_name)):
+                return [row]
+            is_alike = not entry.name or not set(name_words(name)).isdisjoint(name_words(entry.name))
+            if is_alike and not (self._other.by_name(name) or self._own.by_name(name)):
+                return [row]
+        return sorted(self._other.by_name(name))
 
-        def agrees(entry: Entry) -> bool:
-            is_anonymous = not entry.name or not name_keys(name).isdisjoint(name_keys(entry.anonymous_name))
-            return is_anonymous or not set(name_words(name)).isdisjoint(name_words(entry.name))
-
-        return {row for row in self._own.by_id(student.id) if agrees(self._entries[row])}
+    def _in_canvas(self, student: Person) -> list[int]:
+        """A group's file has the group's name and one member's id. A quiz's joins the name, which may end in digits."""
+        joined = self._joined.get("".join(name_words(student.names[0])) + student.id)
+        found = self._own.by_id(student.id)
+        if len(found) > 1 or (not found and joined is None):
+            return []
+        row, members = found.pop() if joined is None else joined, self._other.by_name(student.names[0])
+        if row not in members:
+            return [row]
+        return [each for each in sorted(members) if self._entries[each].groups == self._entries[row].groups]
 
     def _in_brightspace(self, student: Person) -> set[int]:
         """The id in a file's name is seldom the one in the gradebook, so it only settles what the name leaves open."""
@@ -96,13 +110,9 @@ class Matcher:
 
     def rows_of(self, student: Person) -> list[int]:
         """Returns the student's row, or the rows of a team, or nothing if the match is not certain."""
-        if student.platform == self._platform == "moodle":
-            if members := self._other.by_name(student.names[0]):
-                return sorted(members)
-            found = self._in_moodle(student)
-        elif student.platform == self._platform:
-            found = self._own.by_id(student.id)
-        elif student.platform == "brightspace":
+        if student.platform == self._platform:
+            return self._in_moodle(student) if self._platform == "moodle" else self._in_canvas(student)
+        if student.platform == "brightspace":
             found = self._in_brightspace(student)
         else:
             is_foreign_id = student.platform in ("canvas", "moodle")

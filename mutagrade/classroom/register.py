@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -21,6 +22,12 @@ class Override(Struct, frozen=True):
     score: float
     reason: str
     place: str  # This gives the file and line, for error messages.
+    id: str = ""  # The file has this beside the name.
+
+
+class _Fit(NamedTuple):
+    position: int
+    is_absent: bool = False  # The position is then a row of the gradebook, whose student has handed nothing in.
 
 
 def _is_header(cells: Sequence[str]) -> bool:
@@ -36,7 +43,9 @@ def _column(sheet: Sheet, *names: str) -> int | None:
 
 def _override(sheet: Sheet, row: Row) -> Override:
     place = f"{sheet.path}, line {row.line}"
-    student, text, reason = (row.at(_column(sheet, *names)) for names in (_STUDENTS, ["score"], ["reason"]))
+    columns = (_STUDENTS, ["id"], ["score"], ["reason"])
+    student, own_id, text, reason = (row.at(_column(sheet, *names)) for names in columns)
+    student = student or own_id
     is_split_number = sheet.delimiter == "," and text.isdigit() and reason.isdigit()
     if any(map(str.strip, row.cells[len(sheet.header) :])) or is_split_number:
         raise UsageError(f"{place}: a cell seems to be split at {sheet.delimiter!r}. Put quotes around it.")
@@ -47,7 +56,7 @@ def _override(sheet: Sheet, row: Row) -> Override:
         raise UsageError(
             f"{place}: the score is {one_line(text, 40)!r}. Give a number from 0 to 1, such as 0.8 or 80%."
         )
-    return Override(student, score, reason, place)
+    return Override(student, score, reason, place, "" if own_id == student else own_id)
 
 
 def _is_remark(row: Row) -> bool:
@@ -55,8 +64,8 @@ def _is_remark(row: Row) -> bool:
     return not filled or (len(filled) == 1 and filled[0].startswith("# "))
 
 
-def read_overrides(path: Path) -> list[Override]:
-    sheet = read_sheet(path, _is_header, "the columns student, score and reason")
+def read_overrides(path: Path, encoding: str | None) -> list[Override]:
+    sheet = read_sheet(path, _is_header, "the columns student, score and reason", encoding)
     return [_override(sheet, row) for row in sheet.rows if not _is_remark(row)]
 
 
@@ -75,29 +84,40 @@ class Register:
         self._rows = [[row for row in rows if claimants[row] == 1] for rows in claims]
         self._claimed = set(claimants)
 
-    def _through_gradebook(self, gradebook: Gradebook, name: str) -> set[int]:
-        found = set()
-        for row in gradebook.matcher.named(name):
-            if row not in self._claimed:
-                self._claimed.add(row)
-                entry = gradebook.people[row]
-                self.students.append(Person(entry.label, (entry.name,), entry.own_id))
-                self._rows.append([row])
-            found |= {student for student, rows in enumerate(self._rows) if row in rows}
-        return found
+    def _through_gradebook(self, gradebook: Gradebook, name: str) -> set[_Fit]:
+        rows = gradebook.matcher.named(name)
+        present = {_Fit(student) for student, own in enumerate(self._rows) if rows.intersection(own)}
+        return present | {_Fit(row, is_absent=True) for row in rows - self._claimed}
 
-    def _students_called(self, name: str) -> set[int]:
+    def _students_called(self, name: str) -> set[_Fit]:
         labels = {at for at, student in enumerate(self.students) if student.label in (name, name.removeprefix("'"))}
         if found := self._directory.by_id(name):
-            return labels or found
+            return set(map(_Fit, labels or found))
         found = labels or self._directory.by_name(name)
-        if self._gradebook is None:
-            return found
-        has_namesake = len(self._gradebook.matcher.named(name)) > 1  # The namesake may have handed nothing in.
-        return self._through_gradebook(self._gradebook, name) if has_namesake or not found else found
+        # A namesake may have handed nothing in.
+        if self._gradebook and (not found or len(self._gradebook.matcher.named(name)) > 1):
+            return self._through_gradebook(self._gradebook, name)
+        return set(map(_Fit, found))
+
+    def _label(self, fit: _Fit) -> str:
+        return (self._gradebook.people if self._gradebook and fit.is_absent else self.students)[fit.position].label
+
+    def _seat(self, fit: _Fit) -> int:
+        if not (self._gradebook and fit.is_absent):
+            return fit.position
+        entry = self._gradebook.people[fit.position]
+        self._claimed.add(fit.position)
+        self.students.append(Person(entry.label, (entry.name,), entry.own_id))
+        self._rows.append([fit.position])
+        return len(self.students) - 1
 
     def add(self, override: Override) -> None:
         found, name = self._students_called(override.student), one_line(override.student, 80)
+        if override.id and (by_id := self._students_called(override.id)):
+            if found and not found & by_id:
+                other = f"{one_line(override.id, 80)} is the id of {self._label(min(by_id))}"
+                raise UsageError(f"{override.place}: the name is {name!r}, but {other}. Mend one of them.")
+            found = found & by_id or by_id
         if not found:
             where = "the submissions or the gradebook" if self._gradebook else "the submissions"
             fix = "" if self._gradebook else ", or add --gradebook for a student who handed nothing in"
@@ -105,11 +125,24 @@ class Register:
                 f"{override.place}: {name!r} is not among {where}. Use a name or an id from grades.csv{fix}."
             )
         if len(found) > 1:
-            fits = one_line("; ".join(self.students[each].label for each in sorted(found)))
+            fits = one_line("; ".join(map(self._label, sorted(found))))
             raise UsageError(f"{override.place}: {name!r} fits several students ({fits}). Use the id.")
-        earlier = self.overrides.setdefault(found.pop(), override)
+        earlier = self.overrides.setdefault(self._seat(found.pop()), override)
         if earlier.score != override.score:
             raise UsageError(f"{override.place}: {name!r} has another score at {earlier.place}. Keep one.")
+
+    def require_a_cell(self) -> None:
+        gradebook = self._gradebook
+        rows = [row for own in self._rows for row in own]
+        if gradebook and not self.overrides and all(map(gradebook.is_excused, rows)):
+            first, listed = self.students[0], gradebook.people[0]
+            cause = (
+                "each student who handed something in is excused"
+                if rows
+                else f"no submission fits one row. The first submission is from {one_line(first.label)}"
+                f"{f' (id {one_line(first.id)})' if first.id else ''}, and the first row is for {listed.label}"
+            )
+            raise UsageError(f"no cell of the gradebook would be filled, as {cause}. Give this assignment's export.")
 
     def filled_gradebook(self, rows: Sequence[StudentRow]) -> tuple[bytes, GradebookReport, list[str]]:
         """Returns the filled file, a report on it, and warnings. `rows` must be in the order of `students`."""

@@ -20,6 +20,7 @@ class StudentRow(Struct, frozen=True):
     id: str = ""  # This is the platform's id for the student.
     earned: float | None = None  # This is the score before a late penalty or an override.
     override: str = ""  # This is the reason for the override, if there is one.
+    unconfirmed: float = 0.0  # This much of `earned` rests on the word of the student's own process.
 
 
 class GradebookReport(Struct, frozen=True):
@@ -53,6 +54,7 @@ class ClassReport(Struct, frozen=True):
     platform: str = ""  # The download came from this platform.
     lenient_changes: int = 0  # A lenient run would change this many rows.
     gradebook: GradebookReport | None = None
+    unconfirmed: dict[str, str] = {}  # It says why a pass of each of these cannot be confirmed.
 
     @property
     def exit(self) -> Exit:

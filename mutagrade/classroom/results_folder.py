@@ -13,7 +13,7 @@ from pathlib import Path
 
 import msgspec
 from filelock import FileLock, Timeout
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from ..errors import UsageError
 from ..files import PAGE, is_signed, write_atomically
@@ -22,7 +22,7 @@ from .register import Override
 
 # Every release's grades.csv begins with these. New columns go after them.
 FIRST_COLUMNS = ("student", "result", "score", "pitfalls", "note", "assisted", "late", "file", "feedback")
-GRADES, GRADEBOOK = "grades.csv", "gradebook.csv"
+GRADES, GRADEBOOK, UNMATCHED = "grades.csv", "gradebook.csv", "unmatched.csv"
 _RECORD = ".sheets.json"
 _GRADES_START = ",".join(FIRST_COLUMNS).encode()
 FEEDBACK = "feedback"
@@ -36,10 +36,19 @@ _LEFTOVER = re.compile(r"\.progress/[0-9a-f]{32}\.json|(.*/)?\.\d+-\d+\.partial"
 _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
 
 
-class _Record(Struct):
+class Terms(Struct):
+    """The options of `grade` that a later run into the same folder keeps. None means that one was not given."""
+
+    gradebook: str | None = None
+    column: str | None = None
+    points: float | None = None
+    late_penalty: float | None = None
+    encoding: str | None = None
+
+
+class _Record(Terms):
     checksums: dict[str, list[str]] = field(default_factory=dict)  # These cover each sheet's last two versions.
     overrides: list[Override] = field(default_factory=list)
-    late_penalty: float = 0.0
 
 
 def foreign_file_error(path: Path) -> UsageError:
@@ -63,7 +72,7 @@ class KeptSheets:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def _record(self) -> _Record:
+    def record(self) -> _Record:
         path = self._folder / _RECORD
         if not os.path.lexists(path):
             return _Record()
@@ -72,11 +81,8 @@ class KeptSheets:
         except (OSError, ValueError) as error:
             raise foreign_file_error(path) from error
 
-    def overrides(self) -> list[Override]:
-        return self._record().overrides
-
     def refuse_if_edited(self, name: str) -> None:
-        path, known = self._folder / name, self._record().checksums.get(name)
+        path, known = self._folder / name, self.record().checksums.get(name)
         if not os.path.lexists(path):
             return
         if path.is_symlink() or not path.is_file():
@@ -95,9 +101,9 @@ class KeptSheets:
         write_atomically(self._folder / name, old)
         return f"{GRADES} had no record of whether it was edited, so the old one is kept as {name}."
 
-    def write(self, sheets: Mapping[str, bytes], overrides: Sequence[Override], late_penalty: float) -> list[str]:
+    def write(self, sheets: Mapping[str, bytes], overrides: Sequence[Override], terms: Terms) -> list[str]:
         """Writes the sheets and their record, and returns warnings."""
-        record, warnings, grades = self._record(), [], self._folder / GRADES
+        record, warnings, grades = self.record(), [], self._folder / GRADES
         for name in sheets:
             self.refuse_if_edited(name)  # The sheet may have been edited while the class was graded.
         if (
@@ -108,13 +114,11 @@ class KeptSheets:
             warnings.append(self._keep_copy(grades.read_bytes()))
         if GRADEBOOK not in sheets and GRADEBOOK in record.checksums and (self._folder / GRADEBOOK).exists():
             warnings.append(f"{GRADEBOOK} is from an earlier run. Add --gradebook to bring it up to date.")
-        if record.late_penalty and not late_penalty:
-            warnings.append(f"The last run had --late-penalty {record.late_penalty:g}. This one takes nothing off.")
         for name, data in sheets.items():
             # The record goes first and holds both versions, so that a kill leaves no sheet that looks edited.
             old = [(self._folder / name).read_bytes()] if (self._folder / name).exists() else []
             record.checksums[name] = [_checksum(each) for each in (*old, data)]
-        record.overrides, record.late_penalty = list(overrides), late_penalty
+        record = structs.replace(record, overrides=list(overrides), **structs.asdict(terms))
         write_atomically(self._folder / _RECORD, msgspec.json.encode(record))
         for name, data in sheets.items():
             write_atomically(self._folder / name, data)
@@ -142,23 +146,25 @@ def _refuse_if_foreign(path: Path) -> None:
 
 
 class ResultsFolder:
-    def __init__(self, path: Path, submissions: Path, *, fills_gradebook: bool) -> None:
+    def __init__(self, path: Path, submissions: Path) -> None:
         if path.exists() and not path.is_dir():
             raise UsageError(f"--out {path} is a file. Give a folder.")
         if submissions.resolve().is_relative_to(path.resolve() / FEEDBACK) or submissions.resolve() == path.resolve():
             raise UsageError(f"--out {path} would write among the submissions. Give another folder.")
         self.path, self._sheets = path, KeptSheets(path)
-        self._sheet_names = (GRADES, GRADEBOOK) if fills_gradebook else (GRADES,)
         self.finished = Store(path / _PROGRESS)  # A killed run resumes from these reports.
         self._lock = FileLock(path / _LOCK, blocking=False)
         self._stale_pages: set[str] = set()
 
     def earlier_overrides(self) -> list[Override]:
-        return self._sheets.overrides()
+        return self._sheets.record().overrides
+
+    def earlier_terms(self) -> Terms:
+        return self._sheets.record()
 
     @contextlib.contextmanager
-    def held(self, pages: Sequence[str]) -> Iterator[None]:
-        for name in self._sheet_names:
+    def held(self, pages: Sequence[str], *, fills_gradebook: bool) -> Iterator[None]:
+        for name in (GRADES, GRADEBOOK, UNMATCHED) if fills_gradebook else (GRADES,):
             self._sheets.refuse_if_edited(name)
         for target in (self.path / _REPORT, *(self.path / FEEDBACK / page for page in pages)):
             _refuse_if_foreign(target)
@@ -197,12 +203,9 @@ class ResultsFolder:
     def write_page(self, page: str, html: str) -> None:
         self._write(self.path / FEEDBACK / page, html)
 
-    def write_sheets(
-        self, grades: str, gradebook: bytes | None, overrides: Sequence[Override], late_penalty: float
-    ) -> list[str]:
-        """Writes the sheets and returns warnings. The overrides and the penalty are recorded for the next run."""
-        sheets = {GRADES: grades.encode(errors="backslashreplace")} | ({GRADEBOOK: gradebook} if gradebook else {})
-        return self._sheets.write(sheets, overrides, late_penalty)
+    def write_sheets(self, sheets: Mapping[str, bytes], overrides: Sequence[Override], terms: Terms) -> list[str]:
+        """Writes the sheets and returns warnings. The overrides and the terms are recorded for the next run."""
+        return self._sheets.write(sheets, overrides, terms)
 
     def finish(self, report: Iterable[str]) -> None:
         self._write(self.path / _REPORT, report)

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple, get_args
 
@@ -14,6 +15,7 @@ from ..solution.files.entries import file_entry, open_zip
 from ..solution.files.handed_in import Item, Submission, archive_items, folder_items, holds_solution, items_inside
 from ..solution.files.limits import MAX_CLASS_ENTRIES, Unusable
 from ..solution.files.names import plain_stem, student_in
+from ..solution.files.zips import UnsureEncoding, certain_encoding, likeliest_encoding
 from ..text import one_line
 from .platforms import Platform, identify, is_from_platform, is_unowned_file
 from .platforms.identity import Identity
@@ -30,7 +32,8 @@ _MAX_NAME_LENGTH = 300
 class Layout:
     """Finds the sections of a download. `excluded` is the output folder, which may lie among the submissions."""
 
-    def __init__(self, exercise: Exercise, excluded: Path, stack: ExitStack) -> None:
+    def __init__(self, exercise: Exercise, excluded: Path, stack: ExitStack, encoding: str | None) -> None:
+        self.encoding_of = partial(certain_encoding, encoding)
         self._exercise, self._excluded, self._stack = exercise, excluded, stack
         parts = (part for unit in exercise.project.units for part in PurePosixPath(unit.path).parts)
         self._unit_names = {part.lower().removesuffix(".py") for part in parts}
@@ -43,8 +46,12 @@ class Layout:
         return (item.name.lower() if item.is_folder else plain_stem(item.name)) in self._unit_names
 
     def _inside(self, item: Item, stack: ExitStack) -> list[Item]:
+        """What is opened for good holds students. What is only sampled may be one student's, with any names."""
         try:
-            return items_inside(item, self._excluded, stack)
+            encoding_of = self.encoding_of if stack is self._stack else likeliest_encoding
+            return items_inside(item, self._excluded, stack, encoding_of)
+        except UnsureEncoding:
+            raise
         except (Unusable, UsageError):
             return []  # It is taken for one student's submission, whose row will name the cause.
 
@@ -126,7 +133,7 @@ def _top_items(layout: Layout, path: Path, excluded: Path, stack: ExitStack) -> 
         return folder_items(path, excluded)
     if path.is_file() and path.suffix.lower() == ".zip":
         whole = file_entry(path.resolve(), PurePosixPath(path.name))
-        items = archive_items(open_zip(whole, MAX_CLASS_ENTRIES, stack))
+        items = archive_items(open_zip(whole, MAX_CLASS_ENTRIES, stack, encoding=layout.encoding_of))
         if len(items) == 1 and layout.is_named_after_unit(items[0]):
             return [Item(path.name, is_folder=False, entries=lambda: [whole])]  # The zip is one student's submission.
         return items
@@ -154,12 +161,17 @@ def _submissions(students: dict[_Student, list[Identity]]) -> Iterator[Submissio
 
 
 def read_roster(
-    exercise: Exercise, path: Path, excluded: Path, stack: ExitStack, chosen: Platform | None = None
+    exercise: Exercise,
+    path: Path,
+    excluded: Path,
+    stack: ExitStack,
+    chosen: Platform | None = None,
+    encoding: str | None = None,
 ) -> Roster:
     """`excluded` is the output folder, which may lie among the submissions. `chosen` overrides the platform."""
     if chosen is not None and chosen not in get_args(Platform):
         raise UsageError(f"platform={chosen!r} must be one of {', '.join(get_args(Platform))}.")
-    layout = Layout(exercise, excluded, stack)
+    layout = Layout(exercise, excluded, stack, encoding)
     students: dict[_Student, list[Identity]] = {}
     receipts: dict[_Student, str] = {}
     skipped = []

@@ -54,6 +54,7 @@ def student_row(
         counterexample=report.counterexample,
         id=one_line(platform_id),
         earned=score,
+        unconfirmed=report.unconfirmed_share,
     )
 
 
@@ -93,6 +94,12 @@ def _is_withheld(test: GradedTest, is_after_due_date: bool) -> bool:
     return test.visibility == "hidden" or (test.visibility != "visible" and not is_after_due_date)
 
 
+def as_shown(test: GradedTest) -> GradedTest:
+    if not test.failure_text or test.outcome is StepOutcome.PASSED:
+        return test
+    return structs.replace(test, message=test.failure_text, call="", where="", output="")
+
+
 def _only_repeats(finding: Finding, failed: Sequence[GradedTest]) -> bool:
     """Returns whether a failed test already shows the finding, by making its call or being its designated test."""
     if finding.summary:
@@ -103,11 +110,13 @@ def _only_repeats(finding: Finding, failed: Sequence[GradedTest]) -> bool:
 def for_student(report: CheckReport, *, is_after_due_date: bool) -> CheckReport:
     """Removes the withheld tests. If one fails, findings that could reveal its input are removed too."""
     withheld = [test for test in report.tests if _is_withheld(test, is_after_due_date)]
-    if not withheld:
+    secretive = withheld + [test for test in report.tests if test.failure_text]
+    report = structs.replace(report, unconfirmed=())  # It would tell a student where to cheat.
+    if not secretive:
         return report
-    shown = tuple(test for test in report.tests if test not in withheld)
+    shown = tuple(as_shown(test) for test in report.tests if test not in withheld)
     findings = report.findings
-    if any(test.outcome is not StepOutcome.PASSED and test.counted for test in withheld):
+    if any(test.outcome is not StepOutcome.PASSED and test.counted for test in secretive):
         failed = [test for test in shown if test.outcome.is_failure]
         findings = tuple(finding for finding in findings if _only_repeats(finding, failed))
     return structs.replace(

@@ -1,6 +1,7 @@
 """Reads a CSV file, however a spreadsheet saved it."""
 
 import codecs
+import contextlib
 import csv
 import io
 import re
@@ -10,14 +11,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import UsageError
-from ..files import decoded
+from ..files import decoded, likely_encodings
 from ..text import one_line
 
 MAX_SHEET_BYTES = 32 << 20
 _DELIMITERS = ",;\t|"
 _MOST_LINES_ABOVE = 20
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_NUMBER = re.compile(r"\+?(\d*[.,]?\d+(?:e-?\d+)?)\s*(%?)", re.IGNORECASE)
+_NUMBER = re.compile(r"\+?(\d*[.,]?\d+(?:e[-+]?\d+)?)\s*(%?)", re.IGNORECASE)
+_THOUSANDS_MARK = re.compile(r"(?<=\d)(,(?=[\d,]+\.\d)|\.(?=[\d.]+,\d))")
+# These are what spreadsheets save in, the most usual first.
+_ENCODINGS: tuple[str, ...] = ("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874")
+_ENCODINGS += ("cp932", "cp949", "gb18030", "big5", "mac-roman")
 
 
 def plain(cell: str) -> str:
@@ -27,7 +32,7 @@ def plain(cell: str) -> str:
 
 def number_in(cell: str) -> float | None:
     """Reads a number with a decimal point or comma. `80%` gives 0.8."""
-    match = _NUMBER.fullmatch(plain(cell).lstrip("'"))
+    match = _NUMBER.fullmatch(_THOUSANDS_MARK.sub("", plain(cell).lstrip("'")))
     return float(match[1].replace(",", ".")) / (100 if match[2] else 1) if match else None
 
 
@@ -55,7 +60,21 @@ class Sheet(NamedTuple):
         return next(iter(self.columns(*names)), None)
 
 
-def _text(path: Path) -> tuple[str, bool]:
+def _decoded(path: Path, data: bytes, encoding: str | None) -> str:
+    """`encoding` is for a file that is not Unicode. A name that is misread could fit another student, or none."""
+    if b"\0" in data:
+        return decoded(data)
+    with contextlib.suppress(UnicodeDecodeError):
+        return data.decode("utf-8-sig")
+    likely = [encoding] if encoding else likely_encodings(data, _ENCODINGS)
+    if len(likely) == 1:
+        with contextlib.suppress(UnicodeDecodeError):
+            return data.decode(likely[0])
+    cause = f"is neither UTF-8 nor {likely[0]}" if len(likely) == 1 else f"may be in {' or '.join(likely[:4])}"
+    raise UsageError(f"{path} {cause}. Save it as CSV UTF-8, or name its encoding with --encoding.")
+
+
+def _text(path: Path, encoding: str | None) -> tuple[str, bool]:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_SHEET_BYTES + 1)
@@ -65,7 +84,7 @@ def _text(path: Path) -> tuple[str, bool]:
         raise UsageError(f"{path} is larger than the limit of {MAX_SHEET_BYTES >> 20} MB. Export fewer columns.")
     if data.startswith(_WORKBOOK_STARTS):
         raise UsageError(f"{path} is a workbook, and not a CSV file. Save it as CSV.")
-    return decoded(data).rstrip("\x1a").replace("\r\r\n", "\r\n"), data.startswith(codecs.BOM_UTF8)
+    return _decoded(path, data, encoding).rstrip("\x1a").replace("\r\r\n", "\r\n"), data.startswith(codecs.BOM_UTF8)
 
 
 def _rows(path: Path, text: str, delimiter: str, header_line: int) -> list[Row]:
@@ -84,9 +103,9 @@ def _rows(path: Path, text: str, delimiter: str, header_line: int) -> list[Row]:
     return rows
 
 
-def read_sheet(path: Path, is_header: Callable[[Sequence[str]], bool], wanted: str) -> Sheet:
+def read_sheet(path: Path, is_header: Callable[[Sequence[str]], bool], wanted: str, encoding: str | None) -> Sheet:
     """`is_header` gets the normalised cells of a line. `wanted` describes the header for the error message."""
-    text, has_mark = _text(path)
+    text, has_mark = _text(path, encoding)
     first_lines = io.StringIO(text, newline="").readlines()[:_MOST_LINES_ABOVE]
     for number, line in enumerate(first_lines, 1):
         for delimiter in _DELIMITERS:

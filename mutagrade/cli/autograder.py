@@ -9,8 +9,8 @@ from pathlib import Path
 import msgspec
 
 from .. import bundled
-from ..classroom.bundle import BundleSettings
-from ..errors import MutagradeError
+from ..classroom.bundle import BundleSettings, missing_tests
+from ..errors import HarnessError, MutagradeError
 from ..exercise.catalog import Catalog
 from ..files import write_atomically
 from ..options import Options
@@ -22,6 +22,7 @@ from ..solution.checker import Checker, prepare
 from ..solution.files.handed_in import single_submission
 from ..solution.readiness import untested_report
 from ..solution.results import CheckReport, CheckResult
+from ..text import count
 
 _SOFTWARE = ("venv", "python", "uv")  # These folders are installed by setup.sh.
 
@@ -53,7 +54,14 @@ def _report(root: Path, settings: BundleSettings, guarded: list[Path]) -> CheckR
         with Session(options, guarded=guarded) as session:
             checker = Checker(session, settings.ref_deps, settings.lenient)
             prepared, _ = prepare(checker, exercise, single_submission(root / "submission"))
-            return checker.report(exercise, prepared)
+            report = checker.report(exercise, prepared)
+        if missing := missing_tests(settings, report):
+            print(f"Skipped here: {', '.join(missing)}")  # Only the staff see this, as a test may be withheld.
+            raise HarnessError(
+                f"{count(len(missing), 'test')} that ran for the instructor cannot run here. "
+                "Add what the tests need to setup.sh or requirements.txt in the bundle."
+            )
+        return report
     except MutagradeError as error:
         return untested_report(settings.exercise, CheckResult.ERROR, str(error))
 

@@ -45,6 +45,7 @@ class MakeCalls(Observe, frozen=True):
     allowances: dict[int, float] = field(default_factory=dict)  # The calls at these positions need longer.
     describes: bool = False
     traces: bool = False  # Each answer says whether its call ran a new set of lines.
+    equated: tuple[str, ...] = ()  # The tests compare objects of these classes with `==`.
 
 
 Usage = dict[str, tuple[Step, ...]]  # Each class has the steps that the tests take with its objects.

@@ -18,8 +18,7 @@ from ..mutation.projects import ProjectRun
 from ..mutation.results import MatrixReport
 from ..options import Options, Progress
 from ..probe.protocol import Finding
-from ..process.confinement import available_layers
-from ..process.outcomes import Layer
+from ..process.confinement import is_contained
 from ..process.session import Session
 from ..project.interpreter import Interpreter, describe
 from ..project.layout import import_folder
@@ -186,7 +185,7 @@ class SurvivorSearch:
 
 
 def require_sandbox(options: Options) -> None:
-    if not options.sandbox or not {Layer.LANDLOCK, Layer.SECCOMP} <= set(available_layers()):
+    if not options.sandbox or not is_contained():
         fix = "Run it on Linux with Landlock and libseccomp." if options.sandbox else "Leave out --no-sandbox."
         raise UsageError(f"--suggest makes calls that nobody has checked, and so needs the sandbox. {fix}")
 

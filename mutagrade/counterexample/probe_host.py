@@ -273,7 +273,8 @@ class ProbeHost(AuthorsHost):
         return ExerciseError(f"{self._path}: on the case {repr(case)[:100]}, the reference {fault}")
 
     def _explain(self, job: Explain, journal: Journal) -> Explained:
-        sys.set_int_max_str_digits(0)  # A wrong answer may be a huge number, and must still be shown.
+        if hasattr(sys, "set_int_max_str_digits"):  # The Python 3.11 of Ubuntu 22.04 has no such limit.
+            sys.set_int_max_str_digits(0)  # A wrong answer may be a huge number, and must still be shown.
         decode = cache(self._codec.decode)  # Many cases have the same answer.
 
         def reference(position: int) -> object:

@@ -82,6 +82,8 @@ def _differing(answers: Sequence[Observed], expected: Sequence[Observed]) -> dic
 class ProbeSearch:
     """Examines candidates with a written probe. Its first server starts when it is first needed."""
 
+    why_unconfirmed = "it observes the code from within the code's own process"
+
     def __init__(self, session: Session, project: Project, path: Path, mutants: Sequence[Mutant]) -> None:
         self._session, self._project, self._path = session, project, path
         self._pitfalls = {each.id: Pitfall(each.name, each.hint, each.designated) for each in mutants}

@@ -60,7 +60,7 @@ class _Recording:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
-        self._recorder.start_test()
+        self._recorder.start_test(item.nodeid)
         yield
         self._calls[self._id_of(item)] = self._recorder.end_step()
 

@@ -1,18 +1,33 @@
 """An exercise's results on disk, each under the hash of everything that can change it. Deleting them is always safe."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
 from .. import debug
 from ..process.session import Session
 from ..project.model import Project, Suite
-from ..project.suites import conftests_above, named_files
+from ..project.suites import code_under, conftests_above, named_files
+from ..source.code import Source
 from ..store import TooManyFiles, digest, digest_files, digest_installation, loose_import_folders
 from .model import Exercise, with_regressions
 
 T = TypeVar("T")
+
+_IMPORTS_A_CLOCK = re.compile(r"\b(import|from)\s[\w, ]*\b(time|timeit|secrets|uuid|threading|concurrent)\b")
+_ASKS_FOR_CHANCE = re.compile(
+    r"\b(urandom|getrandom|SystemRandom|secrets|uuid[14]|getpid|today|now|utcnow|time_ns|localtime|gmtime)[(.]"
+    r"|\b(time|Random|RandomState|default_rng|seed)\(\s*(None\s*)?\)"
+)
+
+
+def _is_contained() -> bool:
+    from ..process.confinement import is_contained  # A cached result needs no processes.
+
+    return is_contained()
 
 
 def _digest_readable(session: Session, paths: Sequence[Path], *, reads_code: bool) -> str:
@@ -39,20 +54,40 @@ def result_key(session: Session, exercise: Exercise, *request: object) -> str:
         files = digest_suite(session, exercise.project, with_regressions(exercise), strategies)
         return digest(digest_installation(), files, exercise, options.seed, options.forks, options.sandbox)
 
-    return digest(session.once(("exercise", exercise.id), digest_exercise), *request)
+    return digest(session.once(("exercise", exercise.id, exercise.project.suite.clearance), digest_exercise), *request)
 
 
-def cached(session: Session, exercise: Exercise, request: object, kind: type[T], compute: Callable[[], T]) -> T:
+def _may_vary(session: Session, exercise: Exercise, solution: Sequence[Source]) -> bool:
+    """Returns whether some code may ask for the time or for chance that no seed controls. Tests may time a call."""
+    project, suite = exercise.project, with_regressions(exercise)
+    paths = [*map(Path, suite.paths), *conftests_above(map(Path, suite.paths), Path(suite.root))]
+    tests = code_under([*paths, *named_files(session, project, suite).imported])
+    sources = [source.text for source in (*project.candidate().sources, *solution)]
+    return any(map(_IMPORTS_A_CLOCK.search, sources)) or any(map(_ASKS_FOR_CHANCE.search, chain(sources, tests)))
+
+
+def cached(
+    session: Session,
+    exercise: Exercise,
+    request: object,
+    kind: type[T],
+    compute: Callable[[], T],
+    solution: Sequence[Source] = (),
+) -> T:
     """Nothing is cached without the sandbox, as the tests may then depend on any file, or on the network."""
-    if session.store is None or not session.options.sandbox:
+    store = session.store
+    if store is None or not session.options.sandbox:
         return compute()
     folders = (exercise.project.root, *(folder for folder in loose_import_folders() if folder not in session.hidden))
     surroundings = session.once(("folders", folders), lambda: _digest_readable(session, folders, reads_code=False))
-    key = result_key(session, exercise, request, surroundings)
-    value = session.store.get(key, kind)
+    # A contained run's result serves every run. Finding out whether this one is contained takes a while.
+    key, uncontained_key = (result_key(session, exercise, request, surroundings, each) for each in (True, False))
+    value = store.get(key, kind)
+    if value is None and (uncontained := store.get(uncontained_key, kind)) is not None and not _is_contained():
+        value = uncontained
     debug.log(f"cache {'miss' if value is None else 'hit'}: {key}")
     if value is None:
         value = compute()
-        if not session.was_disturbed:
-            session.store.try_put(key, value)
+        if not (session.was_disturbed or _may_vary(session, exercise, solution)):
+            store.try_put(key if _is_contained() else uncontained_key, value)
     return value

@@ -106,13 +106,13 @@ def _inputs(root: Path, reference: str, suite: Suite) -> Path | None:
 
 
 def _contract_from_tests(root: Path, unit: Unit, suite: Suite) -> tuple[str, str]:
-    """Returns the contract and an outline for the stub. They differ if the tests use no name of the reference."""
+    """Returns the contract and an outline for the stub, which has all public names if the tests use none."""
     usage = usage_of(suite_trees(suite), (unit.module, *unit.aliases))
     inputs = _inputs(root, unit.reference, suite)
     usage.names.update(names_in(inputs), names_used_by(inputs))
     contract = derived_contract(unit.reference, usage)
-    usage.names.update(public_names(unit))
-    return contract, contract or derived_contract(unit.reference, usage)
+    usage.names.update(() if contract else public_names(unit))
+    return contract, derived_contract(unit.reference, usage, for_stub=True)
 
 
 def _unit(root: Path, settings: Settings, suite: Suite) -> Unit:

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta, Struct, field, structs
 
 from ..project.model import Project, Suite
 from ..source.code import Candidate, Mutant, Source
-
-Visibility = Literal["visible", "after_due_date", "after_published", "hidden"]
+from ..suite.results import Visibility
 
 
 class Group(Struct, frozen=True, forbid_unknown_fields=True):

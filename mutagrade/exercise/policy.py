@@ -8,7 +8,7 @@ from msgspec import structs
 
 from ..errors import ExerciseError
 from ..source.code import Candidate
-from ..suite.results import Test
+from ..suite.results import Test, Visibility, strictest
 from .model import Assignment, Exercise, Group
 
 _TABLE = "[[tool.mutagrade.rubric]]"
@@ -27,9 +27,13 @@ def counted_tests(own_paths: Sequence[str], assignment: Assignment, collected: S
         elif owner.is_whole or any(test.answers_to(smoke.rpartition(".py::")[2]) for smoke in owner.names):
             kept.append(structs.replace(test, name=f"{owner.exercise}::{test.name}", dependency=owner.exercise))
 
+    has_points = any(test.points is not None for test in kept)
+
     def weight(test: Test) -> float:
+        """As on Gradescope, a test without `@weight` is worth nothing where others have one."""
+        usual = test.points or 0.0 if has_points else 1.0
         most_specific_first = (test.name, test.function, test.header.name, *reversed(test.function.split("::")))
-        return next((assignment.weights[name] for name in most_specific_first if name in assignment.weights), 1.0)
+        return next((assignment.weights[name] for name in most_specific_first if name in assignment.weights), usual)
 
     return [structs.replace(test, weight=weight(test)) for test in kept]
 
@@ -57,6 +61,10 @@ def group_of(test: Test, rubric: Sequence[Group]) -> Group:
             f"{test.name} is in no {_TABLE}. Name it in one, or add a group with no `tests` for the rest."
         )
     return [*naming, *for_the_rest][0]
+
+
+def visibility_of(test: Test, rubric: Sequence[Group]) -> Visibility:
+    return strictest([test.visibility, group_of(test, rubric).visibility]) if rubric else test.visibility
 
 
 def require_complete_rubric(tests: Sequence[Test], rubric: Sequence[Group]) -> None:

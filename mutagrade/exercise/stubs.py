@@ -18,12 +18,27 @@ _MARKER = re.compile(r"(?P<indent>\s*)#\s*SOLUTION-(?P<edge>BEGIN|END)\b[ \t]*(?
 _FUTURE_IMPORT = "from __future__ import annotations"
 
 
-def _declared_function(function: Function) -> Function:
-    """Cuts the function down to its signature and docstring, without anything that needs the rest of the reference."""
+def _names_in(node: ast.AST | None) -> set[str]:
+    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)} - set(dir(builtins)) if node else set()
+
+
+def _given_constants(body: list[ast.stmt]) -> dict[str, ast.stmt]:
+    """Returns the assignments that some default needs, and that need nothing of the reference themselves."""
+    functions = [node for statement in body for node in ast.walk(statement) if isinstance(node, Function)]
+    defaults = (default for each in functions for default in (*each.args.defaults, *each.args.kw_defaults))
+    needed = {name for default in defaults for name in _names_in(default)}
+    assignments = {
+        name: node for name, node in bound_names(body).items() if isinstance(node, ast.Assign | ast.AnnAssign)
+    }
+    return {name: node for name, node in assignments.items() if name in needed and not _names_in(node.value)}
+
+
+def _declared_function(function: Function, given: Collection[str]) -> Function:
+    """Cuts the function down to its signature and docstring. Its defaults may need only the `given` constants."""
     arguments = function.args
 
     def plain(default: ast.expr) -> ast.expr:
-        return ast.Constant(None) if any(isinstance(node, ast.Name) for node in ast.walk(default)) else default
+        return default if _names_in(default).issubset(given) else ast.Constant(None)
 
     arguments.defaults = list(map(plain, arguments.defaults))
     arguments.kw_defaults = [default and plain(default) for default in arguments.kw_defaults]
@@ -32,28 +47,30 @@ def _declared_function(function: Function) -> Function:
     return function
 
 
-def _declared_class(cls: ast.ClassDef, members: Collection[str]) -> ast.ClassDef:
+def _declared_class(cls: ast.ClassDef, members: Collection[str], given: Collection[str]) -> ast.ClassDef:
     # A getter wins over its setter.
     methods = {node.name: node for node in reversed(cls.body) if isinstance(node, Function)}
     owed = [node for name, node in reversed(methods.items()) if name in members or name.endswith("__")]
-    docstring = cls.body[:1] if ast.get_docstring(cls) else []
-    cls.body = [*docstring, *map(_declared_function, owed)] or [ast.Pass()]
+    docstring, constants = cls.body[:1] if ast.get_docstring(cls) else [], _given_constants(cls.body)
+    declared = [_declared_function(each, {*given, *constants}) for each in owed]
+    cls.body = [*docstring, *dict.fromkeys(constants.values()), *declared] or [ast.Pass()]
     cls.bases = [base for base in cls.bases if isinstance(base, ast.Name) and base.id in dir(builtins)]
     cls.decorator_list, cls.keywords = [], []
     return cls
 
 
-def derived_contract(reference: str, usage: Usage) -> str:
-    """Returns the public names of the reference that the tests use, declared as in a .pyi."""
+def derived_contract(reference: str, usage: Usage, *, for_stub: bool = False) -> str:
+    """Returns the public names that the tests use, declared as in a .pyi. A stub also gets its defaults' constants."""
     tree = parse_afresh(reference)  # Its definitions are cut down in place.
     public = {name: node for name, node in bound_names(tree.body).items() if not name.startswith("_")}
-    blocks = []
+    given = _given_constants(tree.body) if for_stub else {}
+    blocks = list(map(ast.unparse, dict.fromkeys(given.values())))
     for name, node in public.items():
         if name in usage.names and isinstance(node, Function):
-            blocks.append(ast.unparse(_declared_function(node)))
+            blocks.append(ast.unparse(_declared_function(node, given)))
         elif name in usage.names and isinstance(node, ast.ClassDef):
-            blocks.append(ast.unparse(_declared_class(node, usage.members)))
-        elif name in usage.names:
+            blocks.append(ast.unparse(_declared_class(node, usage.members, given)))
+        elif name in usage.names and name not in given:
             blocks.append(f"{name} = None")
     text = "".join(f"{block}\n\n" for block in blocks).removesuffix("\n")
     has_hints = any(

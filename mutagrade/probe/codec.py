@@ -147,7 +147,7 @@ _BUILDERS: dict[str, Callable[..., object]] = {
 }
 
 
-def _tagged(tag: str, *parts: object) -> dict[str, list[object]]:
+def tagged(tag: str, *parts: object) -> dict[str, list[object]]:
     return {_TAG: [tag, *parts]}
 
 
@@ -163,7 +163,7 @@ class Codec:
             float: self._float,
             str: self._str,
             list: self._items,
-            tuple: lambda value: _tagged("tuple", self._items(value)),
+            tuple: lambda value: tagged("tuple", self._items(value)),
             dict: self._dict,
         }
         for number, kind in enumerate((Returned, Raised, Stalled, *record_types)):
@@ -192,7 +192,7 @@ class Codec:
 
     def _register(self, kind: type, tag: str) -> None:
         if issubclass(kind, Enum):
-            self._encoders[kind] = lambda member: _tagged(tag, self._plain(member.value))
+            self._encoders[kind] = lambda member: tagged(tag, self._plain(member.value))
             self._builders[tag] = kind
             return
         names = _field_names(kind)
@@ -219,16 +219,16 @@ class Codec:
         return self._encoders.get(type(value), self._uncommon)(value)
 
     def _int(self, value: int) -> object:
-        return value if abs(value) <= _LARGEST_PLAIN_INT else _tagged("int", hex(value))
+        return value if abs(value) <= _LARGEST_PLAIN_INT else tagged("int", hex(value))
 
     def _float(self, value: float) -> object:
-        return value if math.isfinite(value) else _tagged("float", repr(value))
+        return value if math.isfinite(value) else tagged("float", repr(value))
 
     def _str(self, value: str) -> object:
         try:
             value.encode()
         except UnicodeEncodeError:  # The text has a lone surrogate.
-            return _tagged("str", value.encode(errors="surrogatepass").hex())
+            return tagged("str", value.encode(errors="surrogatepass").hex())
         return value
 
     def _items(self, values: Iterable[Any]) -> list[Any]:
@@ -244,7 +244,7 @@ class Codec:
         return self._mapping("dict", value)
 
     def _mapping(self, tag: str, value: Mapping[Any, Any]) -> object:
-        return _tagged(tag, self._items(value.keys()), self._items(value.values()))
+        return tagged(tag, self._items(value.keys()), self._items(value.values()))
 
     def _uncommon(self, value: Any) -> object:
         numpy = sys.modules.get("numpy")
@@ -260,13 +260,13 @@ class Codec:
             # A narrow float equals Python's 0.1 only while it stays narrow. Other numbers lose nothing.
             is_narrow = value.dtype.kind in "fc" and not isinstance(value, float | complex)
             if value.dtype.kind in "mM" or (is_narrow and not numpy.isnan(value)):
-                return _tagged("numpy scalar", self._numpy(numpy, numpy.asarray(value)))
+                return tagged("numpy scalar", self._numpy(numpy, numpy.asarray(value)))
             if is_narrow:  # It is a NaN, and item() would leave a long double as it is.
                 return self._plain(complex(value) if value.dtype.kind == "c" else float(value))
             return self._plain(value.item())
         if value.dtype.kind in "biufcmMSU" and not isinstance(value, numpy.ma.MaskedArray):
-            return _tagged("numpy array", value.dtype.str, value.shape, value.tobytes().hex())
-        return _tagged("numpy array", "O", value.shape, self._items(value.ravel().tolist()))
+            return tagged("numpy array", value.dtype.str, value.shape, value.tobytes().hex())
+        return tagged("numpy array", "O", value.shape, self._items(value.ravel().tolist()))
 
     def _scalar(self, value: Any) -> object:
         match value:
@@ -279,15 +279,15 @@ class Codec:
             case UserString():
                 return self._plain(value.data)
             case bytearray():
-                return _tagged("bytearray", value.hex())
+                return tagged("bytearray", value.hex())
             case bytes() | memoryview():
-                return _tagged("bytes", value.hex())
+                return tagged("bytes", value.hex())
             case complex():
-                return _tagged("complex", self._float(value.real), self._float(value.imag))
+                return tagged("complex", self._float(value.real), self._float(value.imag))
             case Rational():
-                return _tagged("fraction", self._plain(value.numerator), self._plain(value.denominator))
+                return tagged("fraction", self._plain(value.numerator), self._plain(value.denominator))
             case Decimal():
-                return _tagged("decimal", Decimal.__str__(value))
+                return tagged("decimal", Decimal.__str__(value))
         return None
 
     def _container(self, value: Any) -> object:
@@ -295,17 +295,17 @@ class Codec:
             case list() | UserList():
                 return self._items(value)
             case tuple():
-                return _tagged("tuple", self._items(value))
+                return tagged("tuple", self._items(value))
             case frozenset():
-                return _tagged("frozenset", self._items(value))
+                return tagged("frozenset", self._items(value))
             case Set():
-                return _tagged("set", self._items(set(value)))  # A dict's items() may hold what a set cannot.
+                return tagged("set", self._items(set(value)))  # A dict's items() may hold what a set cannot.
             case deque():
-                return _tagged("deque", self._items(value))
+                return tagged("deque", self._items(value))
             case range():
-                return _tagged("range", *self._items((value.start, value.stop, value.step)))
+                return tagged("range", *self._items((value.start, value.stop, value.step)))
             case array():
-                return _tagged("array", value.typecode, self._items(value))
+                return tagged("array", value.typecode, self._items(value))
             case OrderedDict():
                 return self._mapping("ordered dict", value)
             case Counter():
@@ -317,19 +317,19 @@ class Codec:
     def _object(self, value: Any) -> object:
         match value:
             case datetime():
-                return _tagged("datetime", value.isoformat())
+                return tagged("datetime", value.isoformat())
             case date():
-                return _tagged("date", value.isoformat())
+                return tagged("date", value.isoformat())
             case time():
-                return _tagged("time", value.isoformat())
+                return tagged("time", value.isoformat())
             case timedelta():
-                return _tagged("timedelta", value.days, value.seconds, value.microseconds)
+                return tagged("timedelta", value.days, value.seconds, value.microseconds)
             case UUID():
-                return _tagged("uuid", value.hex)
+                return tagged("uuid", value.hex)
             case PurePath():
-                return _tagged("path", self._str(str(value)))
+                return tagged("path", self._str(str(value)))
             case Enum():
-                return _tagged("member", type(value).__name__, value.name, self._plain(value.value))
+                return tagged("member", type(value).__name__, value.name, self._plain(value.value))
         if (names := _field_names(type(value))) is None:
             return None
-        return _tagged("record", type(value).__name__, self._dict({name: getattr(value, name) for name in names}))
+        return tagged("record", type(value).__name__, self._dict({name: getattr(value, name) for name in names}))

@@ -1,7 +1,7 @@
 """Confines a child for good. This file picks the platform; docs/security.md says what each layer stops."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from .outcomes import Layer
@@ -22,6 +22,7 @@ __all__ = [
     "can_switch_user",
     "confine",
     "die_with_parent",
+    "is_contained",
     "is_running",
     "kill_group",
     "limit_resources",
@@ -34,6 +35,11 @@ def available_layers() -> tuple[Layer, ...]:
     if sys.platform == "linux":
         return linux.available_layers()
     return () if sys.platform == "win32" else (Layer.RLIMITS,)
+
+
+def is_contained() -> bool:
+    """Returns whether a child can be kept from the user's files and from the network."""
+    return {Layer.LANDLOCK, Layer.SECCOMP} <= set(available_layers())
 
 
 def can_isolate_network() -> bool:
@@ -51,9 +57,10 @@ def prepare_to_confine(policy: Policy) -> None:
         linux.prepare(policy)
 
 
-def confine(policy: Policy, scratch: Path) -> None:
+def confine(policy: Policy, scratch: Path, readable: Sequence[str] = (), writable: Sequence[str] = ()) -> None:
+    """`readable` and `writable` are what this child gets on top of the policy."""
     if sys.platform == "linux":
-        linux.confine(policy, scratch)
+        linux.confine(policy, scratch, readable, writable)
 
 
 def die_with_parent() -> None:

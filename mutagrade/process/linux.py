@@ -6,10 +6,11 @@ import errno
 import importlib
 import os
 import select
+import shutil
 import signal
 import struct
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -42,7 +43,6 @@ _SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
 _AF_INET, _AF_INET6, _SOCK_DGRAM = 2, 10, 2
 _LANDLOCK_CREATE_RULESET, _LANDLOCK_RESTRICT_SELF, _LANDLOCK_SCOPE_SIGNAL = 444, 446, 2
 _O_PATH = 0o10000000
-_FIRST_ABI_WITH_RENAMES = 2  # Before it, Landlock refuses to move any file to another folder.
 _SIGNAL_OWNER_FCNTLS, _RISKY_IOCTLS = (8, 15), (0x8901, 0x8902, 0x5412, 0x40086602, 0x401C5820)
 _CAPABILITY_VERSION, _CAP_DAC_READ_SEARCH = 0x20080522, 1 << 2
 
@@ -172,12 +172,16 @@ def _reading_rules(readable: tuple[str, ...], listable: tuple[str, ...]) -> list
     return _rules((*readable, "/proc/self"), reading) + _rules(listable, FSAccess.READ_DIR)
 
 
-def _ruleset(readable: Iterable[str], listable: Iterable[str], writable: Iterable[str]) -> "Ruleset":
+def _ruleset(
+    readable: Iterable[str], listable: Iterable[str], writable: Iterable[str], of_job: Iterable[str] = ()
+) -> "Ruleset":
+    """`of_job` are readable too."""
     from landlock import FSAccess, Ruleset
 
     ctypes.set_errno(0)
     ruleset = Ruleset()
-    for path, rights in _reading_rules(tuple(readable), tuple(listable)) + _rules(writable, FSAccess.all()):
+    own = _rules(writable, FSAccess.all()) + _rules(of_job, FSAccess.READ_FILE | FSAccess.READ_DIR)
+    for path, rights in _reading_rules(tuple(readable), tuple(listable)) + own:
         ctypes.set_errno(0)
         with contextlib.suppress(FileNotFoundError, PermissionError):
             ruleset.allow(path, rules=rights)
@@ -217,6 +221,11 @@ def _call_filter(processes: bool, loopback: bool, signals_are_scoped: bool) -> b
             add(refuse, name)
         add(refuse, "sendto", seccomp.Arg(4, seccomp.NE, 0))  # A socket pair could otherwise name any local socket.
     add(refuse, "prctl", seccomp.Arg(0, seccomp.MASKED_EQ, 0xFFFFFFFF, _PR_SET_PDEATHSIG))
+    # Before Linux 6.2, Landlock lets a file be emptied as it is opened for reading.
+    for name, flags in (("open", 1), ("openat", 2)):
+        for mode in (os.O_RDONLY, os.O_ACCMODE):
+            add(refuse, name, seccomp.Arg(flags, seccomp.MASKED_EQ, os.O_TRUNC | os.O_ACCMODE, os.O_TRUNC | mode))
+    add(seccomp.ERRNO(errno.ENOSYS), "openat2")
     for name, commands in (("fcntl", _SIGNAL_OWNER_FCNTLS), ("ioctl", _RISKY_IOCTLS)):
         for command in commands:
             add(refuse, name, seccomp.Arg(1, seccomp.MASKED_EQ, 0xFFFFFFFF, command))
@@ -244,14 +253,15 @@ def _restrict_calls(*, processes: bool, loopback: bool, signals_are_scoped: bool
 
 def prepare(policy: Policy) -> None:
     """Works out once, in a server, what each of its children would need to confine itself."""
-    users.open_up(policy.readable, policy.guarded)
+    users.open_up(policy.readable, policy.guarded, policy.clearance)
     if Layer.LANDLOCK in available_layers():
         os.close(_ruleset(policy.readable, policy.listable, [os.devnull])._fd)  # This only fills the caches.
+        can_limit_writes()
     if Layer.SECCOMP in available_layers():
         for signals_are_scoped in {False, policy.processes}:
             _call_filter(policy.processes, policy.loopback, signals_are_scoped)
     if policy.loopback:
-        can_isolate_network()
+        importlib.import_module("socket")
 
 
 def _scope_signals() -> bool:
@@ -265,23 +275,45 @@ def _scope_signals() -> bool:
     return bool(is_scoped)
 
 
-def confine(policy: Policy, scratch: Path) -> None:
+def _copy_where_moving_is_refused() -> None:
+    """The first Landlock refuses to move a file to another folder, as if that lay on another disk."""
+
+    def moving(move: Callable[..., None]) -> Callable[..., None]:
+        def call(src: str, dst: str, **folders: object) -> None:
+            try:
+                move(src, dst, **folders)
+            except OSError as error:
+                if error.errno != errno.EXDEV or any(each is not None for each in folders.values()):
+                    raise
+                if Path(src).is_dir() and not Path(src).is_symlink():
+                    shutil.copytree(src, dst, symlinks=True, dirs_exist_ok=not any(Path(dst).glob("*")))
+                    shutil.rmtree(src)
+                else:
+                    Path(dst).unlink(missing_ok=True)
+                    shutil.copyfile(src, dst, follow_symlinks=False)
+                    Path(src).unlink()
+
+        return call
+
+    vars(os).update(rename=moving(os.rename), replace=moving(os.replace))
+
+
+def confine(policy: Policy, scratch: Path, readable: Sequence[str], writable: Sequence[str]) -> None:
     """Applies every layer that is available. A layer that then fails raises, and is never skipped."""
     layers = available_layers()
     signals_are_scoped = False
-    if policy.loopback and can_isolate_network():
+    if policy.loopback and Layer.SECCOMP in layers:
         _isolate_network()
     if policy.guarded:
-        users.become_own_user(scratch)
+        users.become_own_user(scratch, policy.clearance)
         die_with_parent()  # A change of user cancels the earlier request.
     if Layer.CAPABILITIES in layers:
         _drop_capabilities()
     if Layer.LANDLOCK in layers:
-        writable = [str(scratch), os.devnull]
-        if policy.processes:
-            writable.append("/dev/shm")  # The locks of multiprocessing live there.
         _forbid_new_privileges()
-        _ruleset(policy.readable, policy.listable, writable).apply()
+        _ruleset(policy.readable, policy.listable, [str(scratch), os.devnull, *writable], readable).apply()
+        if not can_limit_writes():
+            _copy_where_moving_is_refused()
         signals_are_scoped = policy.processes and _scope_signals()
     if Layer.SECCOMP in layers:
         _restrict_calls(processes=policy.processes, loopback=policy.loopback, signals_are_scoped=signals_are_scoped)
@@ -291,10 +323,10 @@ def confine(policy: Policy, scratch: Path) -> None:
 def can_limit_writes() -> bool:
     if Layer.LANDLOCK not in available_layers():
         return False
-    from landlock import landlock_abi_version
+    from landlock import FSAccess
 
     ctypes.set_errno(0)
-    return bool(landlock_abi_version() >= _FIRST_ABI_WITH_RENAMES)
+    return FSAccess.REFER in FSAccess.all()  # Without that right, no file can be moved to another folder.
 
 
 def limit_writes_of_thread(writable: Iterable[str]) -> None:

@@ -42,10 +42,17 @@ class StepResult(Struct, tag=True, frozen=True, omit_defaults=True):
     cpu: float = 0.0
     wall: float = 0.0
     setup: float = 0.0  # This part of `wall` went on fixtures.
+    credit: float | None = None  # A test that gives partial credit has given this share of its points.
+    skipped_subtests: int = 0
     name: str = ""  # A failed step has its name here, if the baseline may lack it.
     refused: str = ""  # This is the first file that the step was kept from changing.
     observed: bytes = b""  # An observer of the run has noted this JSON.
     examples: bytes | None = None  # These are the examples that Hypothesis drew, if the job asked for them.
+
+    @property
+    def earned(self) -> float:
+        """Returns the share of its points that a test has earned."""
+        return 1.0 if self.outcome is StepOutcome.PASSED else min(max(self.credit or 0, 0), 1)
 
     @property
     def label(self) -> str:

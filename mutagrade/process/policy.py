@@ -51,8 +51,10 @@ class Policy:
         processes: bool,
         loopback: bool,
         guarded: Sequence[str] = (),
+        clearance: int = 0,
     ) -> None:
-        self.processes, self.loopback, self.guarded = processes, loopback, guarded
+        """`users.py` explains `guarded` and `clearance`."""
+        self.processes, self.loopback, self.guarded, self.clearance = processes, loopback, guarded, clearance
         self._hidden = {path.resolve() for path in hidden}
         self._above_hidden = {parent for path in self._hidden for parent in path.parents}
         self.listable = [path for path in listable if Path(path).is_dir()]

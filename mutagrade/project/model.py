@@ -12,6 +12,7 @@ from .settings import TEST_FILE_PATTERNS, PytestConfig
 
 Seconds = Annotated[float, Meta(gt=0)]
 GENERATOR_OPTIONS = ("disable_mutation_types", "do_not_mutate_patterns")  # These come from [tool.mutmut].
+FULL_CLEARANCE = 4
 LIMITS_TABLE = "[tool.mutagrade.limits]"
 
 
@@ -63,6 +64,13 @@ class Suite(Struct, frozen=True):
     settings: tuple[str, ...] = ()  # These are the keys that `config` sets.
     home: str | None = None  # Relative paths start here, or at `root` if it is None.
     is_untrusted: bool = False  # A student's suite must not load before the sandbox, or see the code under test.
+    # These files have this text, without the tests that are withheld from the suite's children.
+    redacted: dict[str, str] = field(default_factory=dict)
+    clearance: int = FULL_CLEARANCE  # A redacted suite has less. `process/users.py` explains it.
+
+    def variables(self, seed: int, scratch: Path) -> dict[str, str]:
+        placeholders = {"{seed}": str(seed), "{scratch}": str(scratch)}
+        return {name: placeholders.get(value, value) for name, value in self.environment.items()}
 
     @property
     def start(self) -> Path:

@@ -18,6 +18,7 @@ from msgspec import structs
 from ..errors import UsageError
 from ..files import files_under, is_tool_folder
 from ..process.session import Session
+from ..source.code import Source
 from ..source.syntax import read_text, try_parse
 from .model import Project, Suite, configured
 from .settings import find_config
@@ -42,6 +43,17 @@ def test_files(suite: Suite) -> list[Path]:
         for file in files_under(path)
         if file == path or (file.suffix == ".py" and any(map(file.match, suite.patterns)))
     ]
+
+
+def import_folders(suite: Suite) -> tuple[str, ...]:
+    """A test may import a helper that lies beside it, as under plain pytest."""
+    beside = (str(file.parent) for file in test_files(suite))
+    return tuple(dict.fromkeys((*suite.importable, *suite.import_paths, *beside)))
+
+
+def suites_copy_of(suite: Suite, helper: Source) -> Path | None:
+    """Returns the file from which the suite would import a helper of the reference, if a solution lacked it."""
+    return next(filter(Path.is_file, (Path(folder, helper.filename) for folder in import_folders(suite))), None)
 
 
 def conftests_above(paths: Iterable[Path], root: Path) -> list[Path]:
@@ -95,6 +107,7 @@ class NamedFiles(NamedTuple):
     opened: tuple[Path, ...]  # Strings name these. If two share a name, the one in the working folder is first.
     found: tuple[Path, ...]  # Code that searches folders finds these further down.
     beside_units: dict[str, tuple[str, ...]]  # This maps a module to the data files that it names beside itself.
+    is_named: Callable[[str], bool]  # It says whether the code's strings could give a file this name.
 
     @property
     def paths(self) -> list[Path]:
@@ -110,7 +123,7 @@ def _is_data_pattern(part: str) -> bool:
     return bool(has_suffix) and not may_find_solutions
 
 
-class _Names:
+class FileNames:
     """The names that some code imports, and those that its strings could give a file."""
 
     def __init__(self) -> None:
@@ -168,7 +181,7 @@ class _Listing:
         return [entry for entry in named if entry not in self._excluded and not is_tool_folder(entry)]
 
 
-def _code_under(paths: Iterable[Path]) -> Iterator[str]:
+def code_under(paths: Iterable[Path]) -> Iterator[str]:
     for file in (file for path in paths for file in files_under(path)):
         if file.suffix == ".py" and os.access(file, os.R_OK):
             yield file.read_text(encoding="utf-8", errors="replace")
@@ -178,7 +191,7 @@ def _beside_units(project: Project) -> dict[str, tuple[str, ...]]:
     beside = {}
     for unit in project.units:
         if "__file__" in unit.reference:
-            names = _Names()
+            names = FileNames()
             names.read(unit.reference)
             entries = _Listing([(project.root / unit.reference_path).parent], project.private).matching(names.opens)
             beside[unit.module] = tuple(str(entry) for entry in entries if entry.suffix not in (".py", ".pyi"))
@@ -196,13 +209,13 @@ def files_named_by(project: Project, suite: Suite, hidden: Iterable[Path]) -> Na
     unit_files = {PurePosixPath(unit.path).name for unit in project.units}
     listing = _Listing(folders, [*project.private, *(folder / name for folder in folders for name in unit_files)])
 
-    names = _Names()
+    names = FileNames()
     for source in project.reference_sources:
         names.read(source.text)
     imported: list[Path] = []
     unread = [*tests, *conftests_above(tests, root)]
     while unread:
-        for text in _code_under(unread):
+        for text in code_under(unread):
             names.read(text)
         unread = [entry for entry in listing.matching(names.imports) if entry not in imported]
         imported += unread
@@ -210,7 +223,7 @@ def files_named_by(project: Project, suite: Suite, hidden: Iterable[Path]) -> Na
     declared = [project.root / path for path in project.limits.readable]
     opened = [*declared, *listing.matching(names.opens)]
     found = names.found_below(folders[0], {*project.private, *hidden, _HARNESS})
-    return NamedFiles(tuple(imported), tuple(opened), tuple(found), _beside_units(project))
+    return NamedFiles(tuple(imported), tuple(opened), tuple(found), _beside_units(project), names.opens)
 
 
 def named_files(session: Session, project: Project, suite: Suite) -> NamedFiles:

@@ -14,6 +14,7 @@ TONES: dict[str, Tone] = {CheckResult.PASS: "good", CheckResult.FAIL: "bad", Che
 
 _TESTS_BESIDE_FINDINGS, _TESTS_ALONE = 1, 4
 _MOST_LOOKALIKES = 3
+_MESSAGE_LINES = 8  # NumPy gives the two values only after several lines.
 GUESS_CAVEAT = "This input is a guess, and not part of your grade. If the task rules it out, go by the failed tests."
 
 
@@ -123,7 +124,8 @@ def _test(test: GradedTest, verbose: bool) -> Iterator[str]:
     yield f"{paint(test.outcome.replace('_', ' '), 'bad')} {paint(test.name, 'bold')}"
     if test.call:
         yield f"   {paint('call      ', 'dim')}{paint(test.call if verbose else clip(test.call, 240))}"
-    yield from wrapped(test.message if verbose else clip("\n".join(test.message.split("\n")[:3]), 240), 3, "got       ")
+    lines = [clip(line, 240) for line in test.message.split("\n") if line.strip()]
+    yield from wrapped(test.message if verbose else "\n".join(lines[:_MESSAGE_LINES]), 3, "got       ")
     if test.where:
         yield f"   {paint('your line ', 'dim')}{paint(test.where)}"
     yield from wrapped(test.why, 3, "why       ")

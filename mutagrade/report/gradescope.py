@@ -5,17 +5,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import click
+import msgspec
 from msgspec import structs
 
-from ..classroom.rows import for_student
-from ..exercise.model import Visibility
+from ..classroom.rows import as_shown, for_student
 from ..process.outcomes import Layer, StepOutcome
 from ..solution.results import CheckReport, CheckResult
+from ..suite.results import Visibility, strictest
 from ..text import count
 from .check_text import check_lines, detail_lines, learner_tests_lines
 
 _NOT_GRADED = "NOT GRADED: the autograder failed. This is not a verdict on your work; tell the course staff."
-_STRICTEST_FIRST: tuple[Visibility, ...] = ("hidden", "after_published", "after_due_date")
 
 
 class Protection(NamedTuple):
@@ -53,11 +53,11 @@ def _tests(report: CheckReport, points: float) -> Iterator[dict[str, Any]]:
     own, counted = report.learner_tests, [test for test in report.tests if test.counted]
     for_own = points * own.weight if own else 0
     per_weight = (points - for_own) / (sum(test.weight for test in counted) or 1)
-    for test in counted:
+    for test in map(as_shown, counted):
         has_passed, worth = test.outcome is StepOutcome.PASSED, test.weight * per_weight
         name = f"{test.group}: {test.name}" if test.group else test.name
         output = "\n".join(filter(None, (test.call, test.message, test.where, test.why)))
-        yield _entry(name, output, test.visibility) | _scored(worth if has_passed else 0, worth, has_passed)
+        yield _entry(name, output, test.visibility) | _scored(test.earned * per_weight, worth, has_passed)
     if own:
         entry = _entry("Your tests", _text(learner_tests_lines(own)), "visible")
         yield entry | _scored(own.score * for_own, for_own, own.passed)
@@ -74,10 +74,11 @@ def _before_due_date(shown: CheckReport) -> Iterator[str]:
 
 def results_json(report: CheckReport, points: float, seconds: float, protection: Protection) -> str:
     tests, shown = list(_tests(report, points)), for_student(report, is_after_due_date=False)
-    output = _text(check_lines(report))
+    output = _text(check_lines(shown))
     if shown.withheld:
-        strictest = next(each for each in _STRICTEST_FIRST if any(test.visibility == each for test in report.tests))
-        tests.append(_entry("The whole report", output, strictest))
+        visibility = strictest(test.visibility for test in report.tests)
+        whole = report if visibility == "hidden" else for_student(report, is_after_due_date=True)
+        tests.append(_entry("The whole report", _text(check_lines(whole)), visibility))
         output = _text(_before_due_date(shown))
     if report.verdict.result is CheckResult.ERROR:
         output = f"{_NOT_GRADED}\n{output}"
@@ -90,7 +91,7 @@ def results_json(report: CheckReport, points: float, seconds: float, protection:
         "execution_time": round(seconds),
         "visibility": "visible",
         "stdout_visibility": "hidden",
-        "extra_data": {"sandbox": protection.summary},
+        "extra_data": {"sandbox": protection.summary, "unconfirmed": msgspec.to_builtins(report.unconfirmed)},
         "tests": tests,
     }
     return json.dumps(results, indent=2)

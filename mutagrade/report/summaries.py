@@ -1,7 +1,7 @@
 """The text output of `list`, `tests`, `diff`, `verify`, `grade`, `new`, `learn`, `start` and `status`."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ..authoring.results import CatchRate, LearnReport, VerifyReport
 from ..classroom.results import ClassReport, GradebookReport
@@ -58,9 +58,17 @@ def _rate_lines(rates: Sequence[CatchRate]) -> Iterator[str]:
         yield from wrapped(", ".join(rate.mutant for rate in own if not rate.caught), 3, "never      ")
 
 
+def _unconfirmed_lines(reasons: Mapping[str, str], most: int) -> Iterator[str]:
+    for reason in dict.fromkeys(reasons.values()):
+        yield from wrapped(f"{some([name for name in reasons if reasons[name] == reason], most)}: {reason}", 2)
+
+
 def verify_lines(report: VerifyReport) -> Iterator[str]:
     yield from _rate_lines(report.catch_rates)
     yield from (line for summary in report.checked for line in wrapped(summary))
+    if report.unconfirmed:
+        yield paint("A pass of these tests rests on the word of the solution's own process:", "warn")
+        yield from _unconfirmed_lines(report.unconfirmed, len(report.unconfirmed))
     for problem in report.problems:
         yield f"{paint(problem.kind.replace('_', ' '), 'bad')}: {paint(problem.message)}"
     label = paint("FAIL", "bad") if report.problems else paint("PASS", "good")
@@ -95,10 +103,14 @@ def _doubt_lines(report: ClassReport) -> Iterator[str]:
     yield ""
 
 
+def _students(names: Sequence[str]) -> str:
+    return "; ".join(names) if len(names) <= _MOST_ROWS else f"{count(len(names), 'student')}, listed in unmatched.csv"
+
+
 def _gradebook_lines(gradebook: GradebookReport) -> Iterator[str]:
     yield paint(f"Filled {count(gradebook.filled, 'cell')} of {gradebook.column}, out of {gradebook.points:g} points.")
-    yield from wrapped("; ".join(gradebook.no_submission), 0, "No submission, so left as it was: ", "warn")
-    yield from wrapped("; ".join(gradebook.no_row), 0, "No row of their own in the gradebook: ", "warn")
+    yield from wrapped(_students(gradebook.no_submission), 0, "No submission, so left as it was: ", "warn")
+    yield from wrapped(_students(gradebook.no_row), 0, "No row of their own in the gradebook: ", "warn")
 
 
 def class_lines(report: ClassReport) -> Iterator[str]:
@@ -119,6 +131,10 @@ def class_lines(report: ClassReport) -> Iterator[str]:
         yield f"  and {len(unread) - 10} more with nothing to grade"
     if report.lenient_changes:
         yield paint(f"--lenient would change {count(report.lenient_changes, 'row')}.", "warn")
+    if resting := [row for row in report.students if row.unconfirmed]:
+        most, students = percent(max(row.unconfirmed for row in resting)), count(len(resting), "student")
+        yield paint(f"Up to {most} of the score could not be confirmed, for {students}:", "warn")
+        yield from _unconfirmed_lines(report.unconfirmed, _MOST_IDS)
     yield from _doubt_lines(report)
     yield from _gradebook_lines(report.gradebook) if report.gradebook else ()
     sheets = "grades.csv, gradebook.csv" if report.gradebook else "grades.csv"

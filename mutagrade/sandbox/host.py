@@ -19,10 +19,10 @@ from ..process.confinement import available_layers, prepare_to_confine
 from ..process.outcomes import IMPORT, StepOutcome
 from ..process.policy import Policy, installed_software
 from .journal import Journal
-from .overlay import Layout, Overlay, top_name
+from .locks import prepare_for_processes, use_own_locks
+from .overlay import Layout, Overlay, compile_if_large, top_name
 from .protocol import CandidateJob, Setup
 from .redirects import install, with_clashes_settled
-from .thread_locks import keep_locks_in_process
 
 _MOST_COPIED_FILES, _MOST_COPIED_BYTES = 200, 4 << 20
 SHARED_PACKAGES = ("strategies", "mutagrade.bundled.strategies")  # By design these never import a solution.
@@ -128,8 +128,9 @@ class Host(ABC):
         folders: Iterable[str] = (),
         imports: Iterable[str] = (),
         starts_processes: bool = False,
+        is_blind: bool = False,
     ) -> None:
-        """`folders` join sys.path, and the libraries among `imports` are loaded now."""
+        """`folders` join sys.path, and the libraries among `imports` are loaded now. Blind children get no oracles."""
         self.setup = setup
         self.folders = tuple(folders)
         self.fingerprint = ""  # This hashes whatever must be the same in every server.
@@ -137,7 +138,7 @@ class Host(ABC):
         imports = [*setup.libraries, *imports]
         starts_processes |= any(name.startswith(_STARTS_PROCESSES) for name in imports)
         self.allows_processes = setup.limits.processes or starts_processes
-        readable = [str(bundled.ROOT / "strategies"), *setup.readable, *readable]
+        readable = [*([] if is_blind else [str(bundled.ROOT / "strategies")]), *setup.readable, *readable]
         reachable = [*installed_software(), *readable, *setup.working_files]
         hidden = {Path(path) for path in hidden_among(setup.hidden_file, reachable) if path not in unhidden}
         self._working_folder = WorkingFolder(
@@ -147,11 +148,13 @@ class Host(ABC):
         if setup.sandbox and available_layers():
             listable = [str(bundled.ROOT), *listable]
             self.policy = Policy(
-                readable, listable, hidden, self.allows_processes, setup.limits.loopback, setup.guarded
+                readable, listable, hidden, self.allows_processes, setup.limits.loopback, setup.guarded, setup.clearance
             )
             prepare_to_confine(self.policy)
-            if not self.allows_processes:
-                keep_locks_in_process()
+        if self.policy and sys.platform == "linux":
+            use_own_locks()
+            if self.allows_processes:
+                prepare_for_processes()
         sys.path[:0] = self.folders
         self._import_libraries(imports)
 
@@ -166,8 +169,9 @@ class Host(ABC):
         """Lays out the candidate and its surroundings. None of its code runs yet."""
         self._working_folder.make(scratch / "work")
         os.chdir(scratch / "work")
-        self.layout = with_clashes_settled(*self._bare_layout(job, scratch))
+        self.layout, self._aliased_units = self._bare_layout(job, scratch)
         for source in job.sources:
+            compile_if_large(source.text, str(self.layout.path_of(source)))
             if source.module in self.setup.units:
                 folder = self.layout.write(source).parent
                 for file in map(Path, self.setup.beside_units.get(source.module, ())):
@@ -175,7 +179,8 @@ class Host(ABC):
         seed_everything(job.seed)
 
     def install_candidate(self) -> None:
-        """This must come last, since the candidate may shadow a library that setting up needs."""
+        """This must come last. It reads files that the candidate names, which may also shadow a library of ours."""
+        self.layout = with_clashes_settled(self.layout, self._aliased_units)
         install(self.layout)
 
     def import_units(self, journal: Journal) -> bool:

@@ -155,6 +155,8 @@ class Journal:
         setup: float = 0.0,
         examples: bytes | None = None,
         observed: bytes = b"",
+        credit: float | None = None,
+        skipped_subtests: int = 0,
     ) -> None:
         cpu, wall = process_time() - self._started[0], perf_counter() - self._started[1]
         output = self.printed()
@@ -172,6 +174,8 @@ class Journal:
             setup=setup,
             examples=examples,
             observed=observed,
+            credit=credit,
+            skipped_subtests=skipped_subtests,
         )
         self.write(result)
 

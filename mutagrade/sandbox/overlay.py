@@ -15,13 +15,14 @@ from types import CodeType, ModuleType
 from msgspec import Struct, field
 
 from ..errors import ExerciseError
-from ..source.code import Source
+from ..source.code import LARGE_SOURCE, Source
 from ..source.names import PRIVATE_PACKAGES, with_packages
 from ..source.syntax import read_text
 
 RENAMED_PREFIX = "_own_"
 LENT_FOLDER = "<reference>"  # No such folder exists, so no traceback shows a lent module's lines.
 _DOCUMENTED = ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
+_COMPILED: dict[str, CodeType] = {}
 _HARNESS = {"mutagrade", "mutagrade.bundled"}
 
 
@@ -41,6 +42,7 @@ class Layout(Struct, frozen=True):
     renamed: frozenset[str] = frozenset()  # Only the candidate's own code gets its modules under these top-level names.
     shadowing: frozenset[str] = frozenset()  # All code but the libraries gets its modules under these top-level names.
     hides_exercise: bool = True
+    has_own_locks: bool = False  # `locks.py` explains this.
     is_concealed: bool = False  # Its files are empty, and its modules have no docstrings.
 
     def installed_name(self, name: str) -> str:
@@ -57,6 +59,13 @@ class Layout(Struct, frozen=True):
         return path
 
 
+def compile_if_large(text: str, path: str) -> None:
+    """Compiling megabytes of data takes more time and memory than the limits allow, so it is done before they apply."""
+    if len(text) > LARGE_SOURCE:
+        with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):  # The import then says so.
+            _COMPILED[path] = compile(text, path, "exec", dont_inherit=True)
+
+
 class _CodeLoader(Loader):
     """Never writes a .pyc, so equal-sized mutants cannot share a stale one."""
 
@@ -67,7 +76,7 @@ class _CodeLoader(Loader):
     def _code(self) -> CodeType:
         if isinstance(self._source, CodeType):
             return self._source
-        return compile(self._source, self._path, "exec", dont_inherit=True)
+        return _COMPILED.get(self._path) or compile(self._source, self._path, "exec", dont_inherit=True)
 
     def get_code(self, name: str) -> CodeType:
         """This serves runpy and `python -m`."""
@@ -141,8 +150,8 @@ class _PackageLoader(Loader):
             if f"{module.__name__}.{name}" not in self._units and name not in ("__file__", "__cached__"):
                 units = () if name.startswith("__") else map(importlib.import_module, self._units.values())
                 for unit in units:
-                    if name in vars(unit):
-                        return vars(unit)[name]
+                    with contextlib.suppress(AttributeError):
+                        return getattr(unit, name)
                 if name in (real_names := vars(real_package() or module)):
                     return real_names[name]
             raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")

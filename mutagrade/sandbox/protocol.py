@@ -13,6 +13,7 @@ JOB_FILE = "job.json"
 EVENTS_FILE = "events"
 FINGERPRINT_FILE = "fingerprint"  # It has the hash of a probe's cases. A confined candidate cannot write it.
 SCRATCH = "scratch"
+PIPES = ("requests", "answers")  # These lie in the scratch folder of a job that runs beside another.
 
 MAX_REPORT_MB = 48
 INSIDE_RUNNER = "MUTAGRADE_RUNNER"
@@ -40,11 +41,17 @@ class Setup(Struct, frozen=True):
     found_files: tuple[str, ...] = ()  # These keep their place below `home`.
     beside_units: dict[str, tuple[str, ...]] = field(default_factory=dict)
     guarded: tuple[str, ...] = ()  # If there are any, each candidate runs as a user who can read only its part of them.
+    clearance: int = 0
     package_folders: tuple[str, ...] = ()  # Imports search these after our own folders.
     hidden_file: str = ""  # It lists the paths that no child may read.
 
 
-class CandidateJob(Struct, frozen=True, tag=True):
+class _Access(Struct, frozen=True, kw_only=True):
+    readable: tuple[str, ...] = ()  # This child may read these too.
+    shared: str = ""  # It keeps its temporary files in this scratch folder of another child's.
+
+
+class CandidateJob(_Access, frozen=True, tag=True):
     """The child confines itself and installs these sources before it does such a job."""
 
     sources: tuple[Source, ...]

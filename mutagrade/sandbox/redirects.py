@@ -18,6 +18,7 @@ import msgspec
 from msgspec import structs
 
 from ..process.scratch import IMPORT_HARNESS
+from .locks import use_own_locks
 from .overlay import LENT_FOLDER, RENAMED_PREFIX, Layout, Overlay, holds, top_name
 
 # Python runs the first sitecustomize on its path as it starts.
@@ -111,7 +112,10 @@ def install(layout: Layout) -> None:
 
 
 def install_saved(sitecustomize: str) -> None:
-    install(msgspec.json.decode(Path(sitecustomize).with_name(_SAVED).read_bytes(), type=Layout))
+    layout = msgspec.json.decode(Path(sitecustomize).with_name(_SAVED).read_bytes(), type=Layout)
+    if layout.has_own_locks:
+        use_own_locks()
+    install(layout)
 
 
 def _redirected(argument: Any, replacements: Mapping[str, Callable[[], Path]]) -> Any:

@@ -7,6 +7,9 @@ import site
 import sys
 import threading
 import time
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,10 +20,11 @@ from .. import debug, timeouts
 from ..errors import ExerciseError, HarnessError
 from ..files import is_tool_folder
 from ..process import disk
+from ..process.confinement import available_layers, can_isolate_network
 from ..process.forks import NAME_LENGTH
 from ..process.launch import Child, Process
 from ..process.meter import SLOW_START
-from ..process.outcomes import Stop
+from ..process.outcomes import Layer, Stop
 from ..process.scratch import IMPORT_HARNESS
 from ..process.session import Session
 from ..project.model import Project, Suite
@@ -28,7 +32,18 @@ from ..project.suites import named_files
 from ..source.names import imported_names
 from ..source.syntax import try_parse
 from ..text import one_line
-from .protocol import ERRORS_FILE, EVENTS_FILE, FINGERPRINT_FILE, INSIDE_RUNNER, JOB_FILE, SCRATCH, SETUP_FILE, Setup
+from ..timeouts import Budget
+from .protocol import (
+    ERRORS_FILE,
+    EVENTS_FILE,
+    FINGERPRINT_FILE,
+    INSIDE_RUNNER,
+    JOB_FILE,
+    PIPES,
+    SCRATCH,
+    SETUP_FILE,
+    Setup,
+)
 from .transcript import COMMON_EVENTS, JobBudgets, Transcript
 
 VARYING_CASES = (
@@ -85,9 +100,18 @@ def _setup(session: Session, project: Project, suite: Suite, host: str, subject:
         limits_table=project.limits_table,
         sandbox=session.options.sandbox,
         guarded=session.guarded,
+        clearance=0 if suite.is_untrusted else suite.clearance,
         package_folders=project.package_folders,
         debug=debug.is_on(),
     )
+
+
+def _require_own_network(project: Project) -> None:
+    if Layer.SECCOMP in available_layers() and not can_isolate_network():
+        raise HarnessError(
+            f"`loopback` is on in {project.limits_table}, but this system allows no network namespace, so a socket "
+            "could reach the real network. Allow user namespaces, run as root, or use --no-sandbox for code you trust."
+        )
 
 
 class _Attempt(NamedTuple):
@@ -117,6 +141,8 @@ class Runner:
         self, session: Session, project: Project, host: str, subject: Struct, events: Any, suite: Suite | None = None
     ) -> None:
         """`events` is the union of the types that this host writes. `suite` stands in for the project's own."""
+        if project.limits.loopback and session.options.sandbox:
+            _require_own_network(project)
         self._session, self._folder = session, session.scratch.new_folder()
         self._setup = _setup(session, project, suite or project.suite, host, subject, self._folder)
         self._decode = msgspec.json.Decoder(COMMON_EVENTS | events).decode
@@ -160,8 +186,7 @@ class Runner:
 
     def _launch(self, server: Process | None, folder: Path, job: Struct, transcript: Transcript) -> _Attempt:
         started = time.monotonic()
-        folder.mkdir()
-        (folder / SCRATCH).mkdir()
+        (folder / SCRATCH).mkdir(0o700, parents=True, exist_ok=True)
         (folder / JOB_FILE).write_bytes(msgspec.json.encode(job))
         (folder / EVENTS_FILE).touch()
         child = self._follow_child(server, folder, transcript)
@@ -171,9 +196,17 @@ class Runner:
         fingerprint = (folder / FINGERPRINT_FILE).read_text() if (folder / FINGERPRINT_FILE).exists() else ""
         return _Attempt(transcript, child.code, logged, self._session.disk_last_full >= started, fingerprint)
 
-    def _attempt(self, job: Struct, budgets: JobBudgets) -> _Attempt:
+    def _job_folder(self) -> Path:
+        return self._folder / str(next(self._numbers)).zfill(NAME_LENGTH)
+
+    def _wait_for_server(self) -> None:
+        """This waits without a core, which another server's job can use meanwhile."""
+        if self._server and not self._server.started.wait(timeouts.SERVER_START):
+            raise HarnessError(f"{SLOW_START}.")
+
+    def _attempt(self, job: Struct, budgets: JobBudgets, folder: Path) -> _Attempt:
         self._session.raise_if_closed()
-        server, folder = self._server, self._folder / str(next(self._numbers)).zfill(NAME_LENGTH)
+        server = self._server
         transcript = Transcript(self._session, self._setup, folder, budgets, self._decode)
         try:
             attempt = self._launch(server, folder, job, transcript)
@@ -195,12 +228,10 @@ class Runner:
         """A run that met a full disk is repeated alone, since another child may have filled it."""
         alone = False
         for _ in range(_ATTEMPTS):
-            # This waits without a core, which another server's job can use meanwhile.
-            if self._server and not self._server.started.wait(timeouts.SERVER_START):
-                raise HarnessError(f"{SLOW_START}.")
+            self._wait_for_server()
             with self._session.cores.turn(alone=alone):
                 debug.log(f"{label}: starts")
-                attempt = self._attempt(job, budgets)
+                attempt = self._attempt(job, budgets, self._job_folder())
             if attempt.met_full_disk and not alone:
                 debug.log(f"{label}: met a full disk")
                 alone = True
@@ -226,3 +257,39 @@ class Runner:
         if attempt.fingerprint != self._fingerprint:
             raise ExerciseError(VARYING_CASES)
         return transcript, stop
+
+    def _make_pipes(self, scratch: Path) -> None:
+        try:
+            scratch.mkdir(0o700, parents=True)
+            for name in PIPES:
+                os.mkfifo(scratch / name)
+            if self._session.guarded:  # The two children are different users, and no third runs meanwhile.
+                modes = {self._folder: 0o711, scratch.parent: 0o711, scratch: 0o777}
+                for path, mode in (modes | {scratch / name: 0o666 for name in PIPES}).items():
+                    path.chmod(mode)
+        except OSError as error:
+            raise HarnessError(f"the runner cannot work in {self._folder}: {error}") from error
+
+    @contextmanager
+    def beside(self, job: Struct, label: str) -> Iterator[tuple[Path, "Future[Transcript]"]]:
+        """Runs a job that takes turns with another child, on that child's core and within its time limits.
+
+        Yields the job's scratch folder, which holds the two pipes between them, and what the job will have written.
+        """
+        folder, is_over, endless = self._job_folder(), threading.Event(), Budget.of(timeouts.PROJECT_SUITE)
+
+        def run() -> Transcript:
+            attempt = self._attempt(job, JobBudgets(lambda _: endless, endless, until=is_over), folder)
+            if attempt.met_full_disk and attempt.transcript.space_used < _DISK_HOG_BYTES:
+                raise disk.full_disk_error(self._folder.parent.parent)
+            if attempt.code is None or not (attempt.transcript.is_ready or attempt.transcript.stop):
+                raise HarnessError(f"the runner stopped: {attempt.logged or label}")
+            self._session.was_disturbed |= attempt.was_cut_off
+            return attempt.transcript
+
+        self._wait_for_server()
+        self._make_pipes(folder / SCRATCH)
+        try:
+            yield folder / SCRATCH, self._session.submit(run)
+        finally:
+            is_over.set()

@@ -49,16 +49,18 @@ def _run(host: Host, decode_job: Callable[[bytes], object], folder: Path) -> Non
     job = decode_job((folder / JOB_FILE).read_bytes())
     scratch, limits = folder / SCRATCH, host.setup.limits
     journal = Journal(os.open(folder / EVENTS_FILE, _APPEND), scratch / CANDIDATE_FOLDER, host.setup)
-    os.environ.update(dict.fromkeys(("TMPDIR", "TEMP", "TMP", "HOME"), str(scratch)))
+    temporary = job.shared if isinstance(job, CandidateJob) and job.shared else str(scratch)
+    os.environ.update(dict.fromkeys(("TMPDIR", "TEMP", "TMP"), temporary), HOME=str(scratch))
     tempfile.tempdir = None
     die_with_parent()
     if host.fingerprint:
         (folder / FINGERPRINT_FILE).write_text(host.fingerprint)
-    limit_resources(limits.memory_mb, max(limits.disk_mb, MAX_REPORT_MB))
     if isinstance(job, CandidateJob):
         host.enter(job, scratch)
+    limit_resources(limits.memory_mb, max(limits.disk_mb, MAX_REPORT_MB))
+    if isinstance(job, CandidateJob):
         if host.policy:
-            confine(host.policy, scratch)
+            confine(host.policy, scratch, job.readable, [temporary])
         host.install_candidate()
     _announce(journal)
     try:

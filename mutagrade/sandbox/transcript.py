@@ -1,5 +1,6 @@
 """The events that a confined child has written, and how it ended."""
 
+import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -29,6 +30,7 @@ class JobBudgets(NamedTuple):
     step: Callable[["Transcript"], Budget]  # It gives the limit for what follows the events so far.
     total: Budget
     answers: int = 0  # The child owes this many events on top of the usual ones.
+    until: threading.Event | None = None  # The child is ended once this is set.
 
 
 def _clipped(result: StepResult) -> StepResult:
@@ -68,6 +70,8 @@ class Transcript(Watch):
         self.space_used = max(self.space_used, used, self.meter.space_used if self.meter else 0)
 
     def look(self, child: Child) -> None:
+        if self._budgets.until and self._budgets.until.is_set():
+            self.stop = self.stop or Stop(StepOutcome.CRASHED, "was no longer needed")
         if disk.is_full(self._quota.scratch.parent):
             self.note_full_disk(child.pid or 0)
             self.stop = self.stop or Stop(StepOutcome.CRASHED, "filled the disk", is_doubtful=True)

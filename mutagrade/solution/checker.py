@@ -12,13 +12,14 @@ from ..exercise.model import Exercise
 from ..once import OncePerKey
 from ..options import Options
 from ..process.session import Session
+from ..project.suites import suites_copy_of
 from ..source.code import Candidate, Source, Unit, module_name, unit_source
 from ..store import digest
 from . import readiness
 from .files.handed_in import Submission
 from .files.limits import Unusable
 from .files.work import Work, own_tests, work_at
-from .readiness import RefDeps, UnitFile, untested_report
+from .readiness import RefDeps, UnitFile, unusable_report
 from .results import CheckReport, CheckResult, LearnerTestsGrade
 from .tests_grade import with_tests_grade
 from .verdict import with_assisted_and_partial
@@ -80,6 +81,16 @@ def _assemble(exercise: Exercise, work: Work, lent: Collection[str]) -> Candidat
     return Candidate("solution", ()).overlaid("solution", sources)
 
 
+def _lent_files(exercise: Exercise, candidate: Candidate) -> Iterator[str]:
+    """Yields the files of the solution's own package that it lacks, and that the suite has the teacher's copy of."""
+    project, supplied = exercise.project, {source.module for source in candidate.sources}
+    packages = {unit.module.partition(".")[0] for unit in project.units}
+    for helper in project.helpers:
+        is_missing = helper.module.partition(".")[0] in packages and helper.module not in supplied
+        if is_missing and not helper.is_package and suites_copy_of(project.suite, helper):
+            yield helper.filename
+
+
 class Checker:
     """A checker for one learner's work. It stops an exercise's servers after each check."""
 
@@ -106,7 +117,7 @@ class Checker:
         try:
             return Prepared(solution, own_tests(exercise, work))
         except Unusable as error:
-            return Prepared(untested_report(exercise.id, CheckResult.NOT_STARTED, str(error)))
+            return Prepared(unusable_report(exercise.id, error))
 
     def report(self, exercise: Exercise, prepared: Prepared) -> CheckReport:
         """As in an `ol` course, a learner's tests with no weight are graded only if the solution passes."""
@@ -114,7 +125,6 @@ class Checker:
         plan = solution if isinstance(solution, Runnable) else None
         grade = None
         if tests is not None and exercise.assignment.learner_tests_weight:
-            # These go first, because a separate user can read the course's tests once those have run.
             grade = self._grade_tests(exercise, tests, plan)
         report = self._run(exercise, solution) if isinstance(solution, Runnable) else solution
         if tests is not None and grade is None and report.verdict.result is CheckResult.PASS:
@@ -160,8 +170,8 @@ class Checker:
                 if report := readiness.ruled_out(exercise.id, files, helpers, rules):
                     return report
         except Unusable as error:
-            return untested_report(exercise.id, CheckResult.NOT_STARTED, str(error))
-        return Runnable(candidate, lent, kind, lenient)
+            return unusable_report(exercise.id, error)
+        return Runnable(candidate, (*lent, *_lent_files(exercise, candidate)), kind, lenient)
 
     def _result_of(self, dependency: Exercise, work: Work, known: Reports) -> CheckResult:
         if dependency.id not in known:
@@ -182,6 +192,7 @@ class Checker:
             (plan, type(self).__name__),
             CheckReport,
             lambda: with_assisted_and_partial(self._grade(exercise, plan), plan.lent, plan.kind),
+            plan.candidate.sources,
         )
 
     def _start(self, exercise: Exercise) -> "AllowanceRunner":
@@ -244,7 +255,7 @@ def check_path(
         with open_work(exercise, path) as work, Session(options) as session:
             return Checker(session, ref_deps, lenient).check(exercise, work, {}, kind)
     except Unusable as error:
-        return untested_report(exercise.id, CheckResult.NOT_STARTED, str(error))
+        return unusable_report(exercise.id, error)
 
 
 def prepare(checker: Checker, exercise: Exercise, submission: Submission) -> tuple[Prepared, str]:
@@ -253,4 +264,4 @@ def prepare(checker: Checker, exercise: Exercise, submission: Submission) -> tup
         with submission.open(exercise) as work:
             return checker.prepare(exercise, work, {}), str(work.locate(exercise.project.units[0]) or "")
     except Unusable as error:
-        return Prepared(untested_report(exercise.id, CheckResult.NOT_STARTED, str(error))), ""
+        return Prepared(unusable_report(exercise.id, error)), ""

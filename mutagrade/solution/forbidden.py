@@ -4,11 +4,10 @@ import ast
 import builtins
 from collections.abc import Collection, Iterator, Sequence
 
+from ..source.names import Function, Scope, affected_names, bound_in_scope, in_scope, root_name
 from ..source.outline import statements_in
 from ..source.syntax import try_parse
 
-_Function = ast.FunctionDef | ast.AsyncFunctionDef
-_Scope = _Function | ast.Lambda
 _Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 # Each number is the position of the name among the arguments.
 _BY_NAME = {"__import__": 0, "import_module": 0, "getattr": 1}
@@ -20,46 +19,6 @@ def _is_main_guard(statement: ast.stmt) -> bool:
     return isinstance(test, ast.Compare) and isinstance(test.left, ast.Name) and test.left.id == "__name__"
 
 
-def _root_name(node: ast.expr) -> str:
-    while isinstance(node, ast.Attribute | ast.Subscript):
-        node = node.value
-    return node.id if isinstance(node, ast.Name) else ""
-
-
-def _in_scope(nodes: Sequence[ast.AST]) -> Iterator[ast.AST]:
-    """Yields `nodes` and their descendants, without entering a function or class."""
-    pending = list(nodes)
-    while pending:
-        node = pending.pop()
-        yield node
-        if not isinstance(node, _Scope | ast.ClassDef):
-            pending += ast.iter_child_nodes(node)
-
-
-def _bound(nodes: Sequence[ast.AST]) -> set[str]:
-    names = set()
-    for node in _in_scope(nodes):
-        if isinstance(node, _Function | ast.ClassDef):
-            names.add(node.name)
-        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-            names.add(node.id)
-        elif isinstance(node, ast.arg):
-            names.add(node.arg)
-        elif isinstance(node, ast.alias):
-            names.add(node.asname or node.name)
-    return names
-
-
-def _affected(statement: ast.stmt) -> set[str]:
-    """Returns the names that a top-level statement binds, or whose values it may change."""
-    nodes = list(_in_scope([statement]))
-    calls = [node.value.func for node in nodes if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)]
-    methods = [each for each in calls if isinstance(each, ast.Attribute)]
-    parts = [node for node in nodes if isinstance(node, ast.Attribute | ast.Subscript)]
-    stores = [node for node in parts if isinstance(node.ctx, ast.Store)]
-    return _bound([statement]) | set(map(_root_name, (*methods, *stores)))
-
-
 def _free_names(node: ast.AST) -> set[str]:
     """Returns the names that `node` takes from the module. A local may share its name with one in demo code."""
     free = set()
@@ -69,12 +28,12 @@ def _free_names(node: ast.AST) -> set[str]:
         children = list(ast.iter_child_nodes(node))
         if isinstance(node, ast.Name) and node.id not in local:
             free.add(node.id)
-        elif isinstance(node, _Scope):
+        elif isinstance(node, Scope):
             pending += [(default, local) for default in (*node.args.defaults, *node.args.kw_defaults) if default]
-            shared = {name for each in _in_scope(children) if isinstance(each, ast.Global) for name in each.names}
-            local = (local | _bound(children)) - shared
+            shared = {name for each in in_scope(children) if isinstance(each, ast.Global) for name in each.names}
+            local = (local | bound_in_scope(children)) - shared
         elif isinstance(node, _Comprehension):
-            local = local | _bound([each.target for each in node.generators])
+            local = local | bound_in_scope([each.target for each in node.generators])
         pending += [(child, local) for child in children]
     return free
 
@@ -84,9 +43,9 @@ def _graded(tree: ast.Module, owed: Collection[str] | None) -> list[ast.stmt]:
     statements = [each for each in tree.body if not _is_main_guard(each)]
     makers: dict[str, list[ast.stmt]] = {}
     for statement in statements:
-        if isinstance(statement, _Function | ast.ClassDef) and not statement.decorator_list:
+        if isinstance(statement, Function | ast.ClassDef) and not statement.decorator_list:
             makers[statement.name] = []
-        for name in _affected(statement):
+        for name in affected_names(statement):
             makers.setdefault(name, []).append(statement)
     graded: set[ast.stmt] = {each for each in statements if isinstance(each, ast.Import | ast.ImportFrom)}
     pending = list(makers if owed is None else owed)
@@ -111,7 +70,7 @@ class _Uses:
         self._modules = {name: dotted for each in imports for name, dotted in each.items()}
         self._starred = [each["*"].removesuffix("*") for each in imports if "*" in each]
         classes = [node for node in statements if isinstance(node, ast.ClassDef)]
-        self._methods = {each.name for cls in classes for each in cls.body if isinstance(each, _Function)}
+        self._methods = {each.name for cls in classes for each in cls.body if isinstance(each, Function)}
         attributes = (node for node in ast.walk(tree) if isinstance(node, ast.Attribute))
         self._fields = {node.attr for node in attributes if isinstance(node.ctx, ast.Store)}
 
@@ -122,7 +81,7 @@ class _Uses:
             yield f".{node.attr}"
 
     def _by_text(self, call: ast.Call) -> Iterator[str]:
-        name = call.func.attr if isinstance(call.func, ast.Attribute) else _root_name(call.func)
+        name = call.func.attr if isinstance(call.func, ast.Attribute) else root_name(call.func)
         given = call.args[_BY_NAME[name] :][:1] if name in _BY_NAME else []
         if given and isinstance(given[0], ast.Constant):
             yield f".{given[0].value!s}" if name == "getattr" else str(given[0].value)
@@ -142,7 +101,7 @@ class _Uses:
 
     def within(self, statements: Sequence[ast.stmt]) -> Iterator[tuple[int, str]]:
         """Yields each use with its line. A type hint, or the class in `isinstance`, does not count as a use."""
-        everywhere = _bound(statements)
+        everywhere = bound_in_scope(statements)
         pending: list[tuple[ast.AST, set[str], bool]] = [(each, everywhere, False) for each in statements]
         while pending:
             node, own, is_called = pending.pop()
@@ -151,10 +110,10 @@ class _Uses:
             line = getattr(node, "end_lineno" if is_attribute else "lineno", 0)
             yield from ((line, use) for use in self._of(node, own, is_called))
             children = list(ast.iter_child_nodes(node))
-            if isinstance(node, _Scope):
-                own = own | _bound(children)
+            if isinstance(node, Scope):
+                own = own | bound_in_scope(children)
             skipped = [getattr(node, "annotation", None), getattr(node, "returns", None)]
-            if isinstance(node, ast.Call) and _root_name(node.func) in _TYPE_CHECKS:
+            if isinstance(node, ast.Call) and root_name(node.func) in _TYPE_CHECKS:
                 skipped += node.args[1:]
             called = node.func if isinstance(node, ast.Call) else None
             pending += [(child, own, child is called) for child in children if child not in skipped]

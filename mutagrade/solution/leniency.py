@@ -1,7 +1,8 @@
 """The allowances that a lenient check makes for a flawed solution, and the notes that tell the learner of them."""
 
 import ast
-from collections.abc import Collection
+import builtins
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,9 +13,9 @@ from ..exercise.signatures import defines_any, departures, names_missing, public
 from ..once import Once
 from ..process.session import Session
 from ..project.suites import suite_trees
-from ..source.cells import cells_in, is_notebook, with_line_named
-from ..source.code import Candidate, Unit
-from ..source.names import bound_names
+from ..source.cells import cells_in, is_notebook, line_name, with_line_named
+from ..source.code import LARGE_SOURCE, Candidate, Unit
+from ..source.names import Function, bound_in_scope, bound_names
 from ..source.syntax import parse, read_text, try_parse
 from ..source.top_level import droppable, guarded, statement_name, without_statements
 from ..text import clip, printable
@@ -74,6 +75,26 @@ def _cell_notes(candidate: Candidate) -> list[str]:
     return [f"Left out cell {cell.number}, which Python cannot read at {cell.problem}" for cell in cells]
 
 
+def _rebinding_notes(candidate: Candidate, report: CheckReport) -> Iterator[str]:
+    """Points at a top-level line that gives a function's name another value, which fails far from that line."""
+    if not any("object is not callable" in test.message for test in report.tests if test.visibility == "visible"):
+        return
+    for source in candidate.sources:
+        tree = try_parse(source.text) if not source.is_lent and len(source.text) < LARGE_SOURCE else None
+        functions = set(dir(builtins))
+        calls = (node.func for node in ast.walk(tree) if isinstance(node, ast.Call)) if tree else ()
+        called = {function.id for function in calls if isinstance(function, ast.Name)}
+        for statement in tree.body if tree else ():
+            if isinstance(statement, Function | ast.ClassDef):
+                functions.add(statement.name)
+                called.add(statement.name)
+            elif not isinstance(statement, ast.Import | ast.ImportFrom | ast.If):
+                for name in sorted(bound_in_scope([statement]) & functions & called):
+                    functions.discard(name)
+                    place = line_name(source.text, statement.lineno).capitalize()
+                    yield f"{place} gives the name {name} another value, so it is no longer a function. Rename it."
+
+
 class AllowanceRunner:
     """Runs a solution with allowances. A notebook's failing statements are left out even under a strict check."""
 
@@ -131,7 +152,10 @@ class AllowanceRunner:
             recovered, dropped = self._without_failures(candidate, modules)
             if dropped and self._has_work(recovered):  # Otherwise the failed import tells the learner more.
                 report, _, notes = study(recovered, dropped)
-        notes = [clip(printable(note), _NOTE_LENGTH) for note in _cell_notes(candidate) + notes]
+        notes = [
+            clip(printable(note), _NOTE_LENGTH)
+            for note in (*_rebinding_notes(candidate, report), *_cell_notes(candidate), *notes)
+        ]
         if len(notes) > _MOST_NOTES:
             notes[_MOST_NOTES - 1 :] = [f"{len(notes) - _MOST_NOTES + 1} more allowances like these were made."]
         return structs.replace(report, notes=(*notes, *report.notes))

@@ -10,6 +10,7 @@ from ..exercise.stubs import Progress, is_untouched, progress_in
 from ..source.cells import line_name
 from ..source.code import Source, Unit
 from ..text import printable
+from .files.limits import TooLarge, Unusable
 from .forbidden import forbidden_uses
 from .results import CheckReport, CheckResult, Verdict
 
@@ -31,6 +32,13 @@ class Lending(NamedTuple):
 
 def untested_report(exercise_id: str, result: CheckResult, message: str, needs: tuple[str, ...] = ()) -> CheckReport:
     return CheckReport(exercise_id, Verdict(result), printable(message), needs=needs)
+
+
+def unusable_report(exercise_id: str, error: Unusable) -> CheckReport:
+    """Work that is only too large for us may well be right, so it gets no score, and not a score of 0."""
+    if isinstance(error, TooLarge):
+        return untested_report(exercise_id, CheckResult.ERROR, f"not graded: {error}")
+    return untested_report(exercise_id, CheckResult.NOT_STARTED, str(error))
 
 
 def not_started(exercise_id: str, files: Sequence[UnitFile], absence: str) -> CheckReport | None:

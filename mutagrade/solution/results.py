@@ -6,9 +6,9 @@ from typing import Literal
 from msgspec import Struct
 
 from ..errors import Exit
-from ..exercise.model import Visibility
 from ..probe.protocol import Finding
 from ..process.outcomes import StepOutcome
+from ..suite.results import Visibility
 
 
 class CheckResult(StrEnum):
@@ -39,6 +39,20 @@ class GradedTest(Struct, frozen=True):
     call: str = ""  # This is the call that went wrong.
     group: str = ""  # This names a group in the rubric.
     visibility: Visibility = "visible"
+    credit: float = 0.0  # A test that gives partial credit and does not pass still earns this share.
+    failure_text: str = ""  # A student sees this in place of a failure's details.
+
+    @property
+    def earned(self) -> float:
+        return self.weight * (1 if self.outcome is StepOutcome.PASSED else self.credit)
+
+
+class Unconfirmed(Struct, frozen=True):
+    """A share of the score that rests on the word of the solution's own process."""
+
+    name: str
+    reason: str
+    share: float
 
 
 class GroupScore(Struct, frozen=True):
@@ -86,10 +100,15 @@ class CheckReport(Struct, frozen=True):
     groups: tuple[GroupScore, ...] = ()
     learner_tests: LearnerTestsGrade | None = None
     withheld: int = 0  # This copy of the report leaves out this many tests.
+    unconfirmed: tuple[Unconfirmed, ...] = ()
 
     @property
     def exit(self) -> Exit:
         return Exit[self.verdict.result.name]
+
+    @property
+    def unconfirmed_share(self) -> float:
+        return min(round(sum(each.share for each in self.unconfirmed), 4), self.verdict.score)
 
     @property
     def pitfalls(self) -> list[str]:

@@ -1,6 +1,7 @@
 """Runs solutions against an exercise's tests and probe, side by side."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 from msgspec import structs
@@ -13,15 +14,16 @@ from ..exercise.judges import Search, assigned_suite, new_search
 from ..exercise.model import Exercise
 from ..exercise.policy import own_work_tests, require_complete_rubric
 from ..once import Once, OncePerKey
-from ..process.outcomes import IMPORT, StepOutcome
+from ..process.outcomes import IMPORT
 from ..process.session import Session
 from ..source.code import Candidate
-from ..suite.budgets import SuiteBudgets, budgets_after_hangs, guessed_budgets
 from ..suite.results import Baseline, SuiteRun, Test
 from ..suite.vetting import is_conclusive, require_loaded, require_proven, require_tests
 from ..suite.worker.protocol import PLAIN, Job
+from .confirmation import with_unconfirmed, without_belief, without_skipped_subtests
+from .parts import parts_of
 from .results import CheckReport, CheckResult
-from .verdict import check_report, failed_tests, lookalikes, named, tests_of_kind, without_forgery
+from .verdict import check_report, failed_tests, lookalikes, named, tests_of_kind
 
 
 class MistakeNamer:
@@ -45,9 +47,11 @@ class MistakeNamer:
 
 
 class _Tested(NamedTuple):
+    baseline: Baseline
     tests: list[Test]
     run: SuiteRun
     reference: SuiteRun
+    obstacles: tuple[tuple[str, str], ...] = ()  # Each names a test, and says why its pass cannot be confirmed.
 
 
 class Studied(NamedTuple):
@@ -61,14 +65,17 @@ class SolutionRunner:
         require_tests(exercise.id, exercise.project.suite.paths)
         self._session, self._exercise = session, exercise
         self._suite = assigned_suite(session, exercise)
-        self.search = new_search(session, exercise, self._suite)
-        self.namer = MistakeNamer(session, exercise, self.search)
+        self._parts = parts_of(session, exercise, self._suite)
+        visible = self._parts[0]  # A student sees what the search finds, so it knows no withheld test.
+        self.search = new_search(session, visible.exercise, visible.suite)
+        self.namer = MistakeNamer(session, visible.exercise, self.search)
         self._flaky: OncePerKey[str, bool] = OncePerKey()
         self._mutant_failures = Once(self._cached_mutant_failures)
-        self.failing_statements = self._suite.failing_statements
+        self.failing_statements = visible.suite.failing_statements
 
     def close(self) -> None:
-        self._suite.close()
+        for part in self._parts:
+            part.close()
         self.search.close()
 
     def measure_reference(self) -> None:
@@ -78,27 +85,17 @@ class SolutionRunner:
         require_proven(self._exercise.id, baseline.tests, baseline.run, self._exercise.project.limits_table)
 
     def _run_solution(self, candidate: Candidate, baseline: Baseline | None, tests: Sequence[Test] | None) -> SuiteRun:
-        """Without a baseline the time limits are a guess. If the guess proves too low, the candidate runs again."""
-        limits = self._exercise.project.limits
-        if baseline is None:
-            guessed = guessed_budgets(limits.cpu_seconds, limits.slow_tests)
-        else:
-            guessed = self._suite.budgets(limits.cpu_seconds, baseline)
+        return reduce(SuiteRun.followed_by, (part.run(candidate, baseline, tests) for part in self._parts))
 
-        def budgets_after(so_far: SuiteRun) -> SuiteBudgets:
-            if not so_far.steps:
-                return guessed
-            return budgets_after_hangs(self._suite.budgets(limits.cpu_seconds), self._suite.baseline.run, so_far)
-
-        # A probe finds the smallest case far sooner than shrinking would.
-        shrink = not self._exercise.known.can_triage
-        run = self._suite.run_solution(candidate, baseline, tests, budgets_after, shrink=shrink)
-        timed_out = [step for step, result in run.steps.items() if result.outcome is StepOutcome.TIMEOUT]
-        if timed_out and not (baseline and baseline.is_complete):
-            measured = self._suite.baseline
-            if self._suite.budgets(limits.cpu_seconds).for_step(timed_out[0]).exceeds(guessed.for_step(timed_out[0])):
-                return self._run_solution(candidate, measured, measured.tests if tests is None else tests)
-        return run
+    def _confirmed(self, candidate: Candidate, tested: _Tested) -> _Tested:
+        run, obstacles = tested.run, dict[str, str]()
+        for part in self._parts:
+            run, of_part = part.confirm(candidate, tested.baseline, tested.tests, run)
+            obstacles |= of_part
+        if run.steps != tested.run.steps:
+            run = without_belief(run, obstacles)
+        names = tuple((test.name, obstacles[test.id]) for test in tested.tests if test.id in obstacles)
+        return tested._replace(run=run, obstacles=names)
 
     def _reference_on(self, tests: Sequence[Test], children: int) -> SuiteRun:
         """Returns a run of the reference that covers at least `tests`."""
@@ -120,7 +117,10 @@ class SolutionRunner:
             run = self._run_solution(candidate, baseline, baseline.tests)
         cheap = [test for test in baseline.tests if not test.is_costly]
         return _Tested(
-            list(baseline.tests), run, baseline.run if is_conclusive(cheap, baseline.run) else self._suite.baseline.run
+            baseline,
+            list(baseline.tests),
+            run,
+            baseline.run if is_conclusive(cheap, baseline.run) else self._suite.baseline.run,
         )
 
     def _run_chosen_tests(self, candidate: Candidate, kind: str | None) -> _Tested:
@@ -132,17 +132,16 @@ class SolutionRunner:
             lambda: self._run_solution(candidate, baseline, tests),
             lambda: self._reference_on([test for test in tests if not test.is_costly], children=1),
         )
-        return _Tested(tests, run, reference)
+        return _Tested(baseline, tests, run, reference)
 
     def _test(self, candidate: Candidate, kind: str | None) -> _Tested:
         """Unless the baseline is known, a costly test runs on the reference only if the solution does not pass it."""
         exercise = self._exercise
         if kind is not None or exercise.assignment.regressions or self._suite.known_baseline:
-            tests, run, reference = self._run_chosen_tests(candidate, kind)
+            baseline, tests, run, reference, _ = self._run_chosen_tests(candidate, kind)
         else:
-            tests, run, reference = self._run_beside_reference(candidate)
-        run = without_forgery(run)
-        failed = [test for test in tests if not run.passed(test.id)]
+            baseline, tests, run, reference, _ = self._run_beside_reference(candidate)
+        failed = [test for test in tests if not run.passed(test.id) or run.steps[test.id].skipped_subtests]
         unchecked = [test for test in failed if test.id not in reference.steps]
         if unchecked:
             reference = reference.followed_by(self._reference_on(unchecked, self._session.options.workers))
@@ -154,7 +153,7 @@ class SolutionRunner:
                     f"{exercise.id}: {test.name} is flaky: it passes on the reference only some of the time, so its "
                     "failure says nothing about the solution. Seed it, or take the clock out of it."
                 )
-        return _Tested(tests, run, reference)
+        return self._confirmed(candidate, _Tested(baseline, tests, without_skipped_subtests(run, reference), reference))
 
     def _is_flaky(self, test: Test, reference: SuiteRun) -> bool:
         return self._flaky.get(test.id, lambda: bool(self._suite.flaky_among([test], reference)))
@@ -183,6 +182,7 @@ class SolutionRunner:
         if kind is None:
             require_complete_rubric(tested.tests, rubric)
         report = check_report(self._exercise.id, tested.tests, tested.run, tested.reference, examined, rubric)
+        report = with_unconfirmed(report, dict(tested.obstacles), "" if kind else self.search.why_unconfirmed)
         known = self._exercise.known
         if not (known.can_triage or kind or report.message or report.verdict.result is CheckResult.PASS):
             alike = report.resembles or lookalikes(report, known.mutants, self._mutant_failures.get())

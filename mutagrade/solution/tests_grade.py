@@ -14,7 +14,7 @@ from ..suite.confined.messages import INSPECTS
 from ..suite.headers import without_parameters
 from ..suite.results import SuiteRun
 from ..text import share
-from .results import CheckReport, CheckResult, LearnerTestsGrade, MissedBug
+from .results import CheckReport, CheckResult, LearnerTestsGrade, MissedBug, Unconfirmed
 
 NOT_FOUND = "no tests were handed in. Put them in a file named like test_mine.py."
 _IMPORT_FAILURE = "the suite does not import"
@@ -99,8 +99,12 @@ def with_tests_grade(report: CheckReport, tests: LearnerTestsGrade) -> CheckRepo
         counted = sum(test.counted for test in report.tests)
         score = share(verdict.score * counted, counted + 1)
     result = CheckResult.FAIL if verdict.result is CheckResult.PASS and not tests.passed else verdict.result
+    marks = [structs.replace(each, share=share((1 - tests.weight) * each.share, 1)) for each in report.unconfirmed]
+    if of_tests := share(tests.weight * tests.score, 1) if tests.weight else share(tests.passed, len(report.tests) + 1):
+        marks.append(Unconfirmed("own tests", "they share a process with the code that they test", of_tests))
     return structs.replace(
         report,
+        unconfirmed=tuple(marks),
         verdict=structs.replace(verdict, result=result, score=score),
         learner_tests=structs.replace(tests, solution_score=verdict.score),
     )

@@ -11,7 +11,7 @@ from ..exercise.policy import group_of
 from ..process.outcomes import COLLECT, StepOutcome, StepResult
 from ..source.code import Mutant
 from ..suite.confined.messages import CANARY
-from ..suite.results import SuiteRun, Test
+from ..suite.results import SuiteRun, Test, strictest
 from ..suite.vetting import explain_load_failure
 from ..text import count, share
 from .results import CheckReport, CheckResult, GradedTest, GroupScore, Verdict
@@ -51,9 +51,9 @@ def with_points(graded: Sequence[GradedTest], tests: Sequence[Test], rubric: Seq
     return tuple(
         structs.replace(
             each,
-            weight=group.points * each.weight / totals[group] if each.counted else 0,
+            weight=group.points * each.weight / totals[group] if each.counted and each.weight else 0,
             group=group.name,
-            visibility=group.visibility,
+            visibility=strictest([each.visibility, group.visibility]),
         )
         for each, group in members
     )
@@ -63,8 +63,8 @@ def group_scores(graded: Sequence[GradedTest], rubric: Sequence[Group]) -> tuple
     scores = []
     for group in rubric:
         if members := [test for test in graded if test.group == group.name and test.counted]:
-            earned = sum(test.weight for test in members if test.outcome is StepOutcome.PASSED)
-            scores.append(GroupScore(group.name, round(earned, 4), group.points, group.visibility))
+            earned, visibility = sum(test.earned for test in members), strictest(test.visibility for test in members)
+            scores.append(GroupScore(group.name, round(earned, 4), group.points, visibility))
     return tuple(scores)
 
 
@@ -103,14 +103,22 @@ def _excuse(test: Test, run: SuiteRun, reference: SuiteRun) -> str:
 
 
 def grade_test(test: Test, run: SuiteRun, reference: SuiteRun) -> GradedTest:
-    unrun = GradedTest(test.name, StepOutcome.NOT_RUN, why=test.header.why, weight=test.weight)
+    unrun = GradedTest(
+        test.name,
+        StepOutcome.NOT_RUN,
+        why=test.header.why,
+        weight=test.weight,
+        visibility=test.visibility,
+        failure_text=test.failure_text,
+    )
     if excuse := _excuse(test, run, reference):
         return structs.replace(unrun, message=f"not counted: {excuse}", counted=False)
     result = run.steps.get(test.id)
     if result is None:
         return structs.replace(unrun, message=_why_unrun(test, run))
     message = result.with_advice(result.message)
-    return structs.replace(unrun, outcome=result.outcome, message=message, where=result.where, output=result.output)
+    graded = structs.replace(unrun, outcome=result.outcome, message=message, where=result.where, output=result.output)
+    return graded if run.passed(test.id) else structs.replace(graded, credit=result.earned)
 
 
 def failed_tests(tests: Sequence[Test], run: SuiteRun, reference: SuiteRun) -> list[str]:
@@ -122,10 +130,10 @@ def decide(tests: Sequence[GradedTest], *, probe_objects: bool) -> Verdict:
 
     If only the probe objects, it counts as one more failed test, so worse code never scores higher.
     """
-    weights = [test.weight for test in tests if test.counted]
-    earned = [test.weight for test in tests if test.counted and test.outcome is StepOutcome.PASSED]
-    if not weights or len(earned) < len(weights):
-        return Verdict(CheckResult.FAIL, share(sum(earned), sum(weights)))
+    counted = [test for test in tests if test.counted]
+    weights = [test.weight for test in counted if test.weight]
+    if not weights or any(test.outcome is not StepOutcome.PASSED for test in counted):
+        return Verdict(CheckResult.FAIL, share(sum(test.earned for test in counted), sum(weights)))
     if probe_objects:
         return Verdict(CheckResult.FAIL, share(sum(weights), sum(weights) + min(weights)))
     return Verdict(CheckResult.PASS, 1.0)
@@ -142,9 +150,9 @@ def check_report(
     """The reference must have passed or excused every test that the solution did not pass."""
     plain = [structs.replace(grade_test(test, run, reference), call=examined.calls.get(test.id, "")) for test in tests]
     graded = with_points(plain, tests, rubric)
-    if not any(test.counted for test in graded):
+    if not any(test.counted and test.weight for test in graded):
         raise ExerciseError(
-            f"{exercise_id} cannot be graded, as it has no test that is not skipped or expected to fail."
+            f"{exercise_id} cannot be graded, as it has no test with a weight that is not skipped or expected to fail."
         )
     verdict = decide(graded, probe_objects=bool(examined.findings or examined.load_failure))
     if examined.unsent and verdict.result is CheckResult.PASS:

@@ -8,6 +8,7 @@ from typing import Literal, Self
 from msgspec import Struct
 
 Which = Literal["named", "generated", "all"]
+LARGE_SOURCE = 256 << 10  # A text with more characters is mostly data, and slow to compile.
 LEARNED = "learned"  # This names the set of mutants that come from students' submissions.
 
 

@@ -13,6 +13,7 @@ from .outline import statements_in
 from .syntax import replace_nodes, try_parse
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+Scope = Function | ast.Lambda
 ReadText = Callable[[PurePosixPath], str | None]
 MAX_HELPERS = 500
 PRIVATE_PACKAGES = {"impl", "mutants"}  # These belong to the exercise, and no solution may import them.
@@ -37,6 +38,46 @@ def bound_names(statements: Iterable[ast.stmt]) -> dict[str, ast.stmt]:
         ):
             names |= bound_names([*statement.body, *statement.orelse])
     return names
+
+
+def root_name(node: ast.expr) -> str:
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def in_scope(nodes: Sequence[ast.AST]) -> Iterator[ast.AST]:
+    """Yields `nodes` and their descendants, without entering a function or class."""
+    pending = list(nodes)
+    while pending:
+        node = pending.pop()
+        yield node
+        if not isinstance(node, Scope | ast.ClassDef):
+            pending += ast.iter_child_nodes(node)
+
+
+def bound_in_scope(nodes: Sequence[ast.AST]) -> set[str]:
+    names = set()
+    for node in in_scope(nodes):
+        if isinstance(node, Function | ast.ClassDef):
+            names.add(node.name)
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            names.add(node.id)
+        elif isinstance(node, ast.arg):
+            names.add(node.arg)
+        elif isinstance(node, ast.alias):
+            names.add(node.asname or node.name)
+    return names
+
+
+def affected_names(statement: ast.stmt) -> set[str]:
+    """Returns the names that a top-level statement binds, or whose values it may change."""
+    nodes = list(in_scope([statement]))
+    calls = [node.value.func for node in nodes if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)]
+    methods = [each for each in calls if isinstance(each, ast.Attribute)]
+    parts = [node for node in nodes if isinstance(node, ast.Attribute | ast.Subscript)]
+    stores = [node for node in parts if isinstance(node.ctx, ast.Store)]
+    return bound_in_scope([statement]) | set(map(root_name, (*methods, *stores)))
 
 
 def _certain_nodes(node: ast.AST) -> Iterator[ast.AST]:
@@ -179,7 +220,7 @@ def helpers_of(
     pending = [unit]
     while pending and len(found) < MAX_HELPERS:
         source = pending.pop()
-        tree = try_parse(source.text)
+        tree = try_parse(source.text) if "import" in source.text else None
         wanted = [source.module, *(imported_names(tree, _package_of(source)) if tree else ())]
         for name in (each for dotted in wanted for each in with_packages(dotted)):
             if name in tried or name.partition(".")[0] in reserved:

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from typing import Literal, get_args
 
+import msgspec
 from msgspec import Struct, field, structs
 
 from ..process.outcomes import COLLECT, IMPORT, StepOutcome, StepResult, Stop
@@ -11,6 +13,8 @@ from .headers import Header, without_parameters
 from .worker.events import EXIT, FINISH
 
 QUICK_TEST_SECONDS = 0.05
+Visibility = Literal["visible", "after_due_date", "after_published", "hidden"]  # Each is stricter than the last.
+VISIBILITIES: tuple[Visibility, ...] = get_args(Visibility)
 
 
 class Test(Struct, frozen=True, omit_defaults=True):
@@ -28,6 +32,11 @@ class Test(Struct, frozen=True, omit_defaults=True):
     randomised: bool = False  # A seed decides what it tries.
     is_costly: bool = False  # It draws Hypothesis examples or is listed as slow, and has no mark.
     uses_entropy: bool = False  # It reads a clock, or randomness that no seed controls.
+    measures: bool = False  # It times, traces or reads the code under test.
+    patches: bool = False  # It puts a mock in the place of something.
+    points: float | None = None  # This and the next two come from gradescope-utils' decorators.
+    visibility: Visibility = "visible"
+    failure_text: str = ""  # A student sees this in place of a failure's details.
     is_marked: bool = False  # It has a skip, skipif or xfail mark.
     starts_processes: bool = False  # The suite's code or settings show that it may start processes.
     is_deselected: bool = False  # The suite's own pytest settings leave it out.
@@ -47,6 +56,10 @@ class Test(Struct, frozen=True, omit_defaults=True):
         return self.answers_to(mutant.designated) or mutant.id in self.header.catches
 
 
+def strictest(visibilities: Iterable[Visibility]) -> Visibility:
+    return max(visibilities, key=VISIBILITIES.index)
+
+
 def by_function(tests: Iterable[Test]) -> dict[str, list[Test]]:
     """Groups the tests that parameters make of one function."""
     functions: dict[str, list[Test]] = {}
@@ -57,6 +70,15 @@ def by_function(tests: Iterable[Test]) -> dict[str, list[Test]]:
 
 def tests_among(steps: Iterable[str]) -> set[str]:
     return set(steps) - {IMPORT, COLLECT, FINISH, EXIT}
+
+
+class Account(Struct, frozen=True):
+    """What the tests' child saw in one step that ran apart from the candidate."""
+
+    obstacle: str = ""  # This says why the step cannot run apart from the solution.
+    operations: tuple[str, ...] = ()  # The solution's objects did these guarded operations.
+    has_refused: bool = False  # An object of the solution's was kept from judging itself.
+    used_chance: bool = False  # The solution drew from the seeded generators, which it shares with the tests otherwise.
 
 
 class SuiteRun(Struct, frozen=True):
@@ -73,6 +95,13 @@ class SuiteRun(Struct, frozen=True):
 
     def passed(self, step: str) -> bool:
         return self.outcome(step) is StepOutcome.PASSED
+
+    def earned(self, step: str) -> float:
+        return self.steps[step].earned if step in self.steps else 0.0
+
+    def account(self, step: str) -> Account:
+        observed = self.steps[step].observed if step in self.steps else b""
+        return msgspec.json.decode(observed, type=Account) if observed else Account()
 
     def excuse(self, step: str) -> str:
         return self.steps[step].excuse if step in self.steps else ""
@@ -134,3 +163,18 @@ class Baseline(Struct, frozen=True, dict=True):
 
     def in_order(self, tests: Iterable[str]) -> tuple[str, ...]:
         return tuple(sorted(self.positions.keys() & set(tests), key=self.positions.__getitem__))
+
+
+class Separation(Struct, frozen=True):
+    """How the reference fares apart from the tests. The keys are the ids of steps."""
+
+    obstacles: dict[str, str] = field(default_factory=dict)  # It says why a pass of each of these cannot be confirmed.
+    run: SuiteRun = SuiteRun()
+    files: tuple[str, ...] = ()  # The reference opens these files of the suite.
+
+    @property
+    def operations(self) -> dict[str, tuple[str, ...]]:
+        return {step: self.run.account(step).operations for step in self.run.steps}
+
+    def runs_apart(self, test: Test) -> bool:
+        return self.run.passed(test.id) and not self.run.account(test.id).obstacle

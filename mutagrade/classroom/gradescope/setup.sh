@@ -8,13 +8,15 @@ root=${AUTOGRADER_ROOT:-$(dirname "$here")}
 venv=$root/venv
 
 IS_NEW='import sys; sys.exit(sys.version_info < (3, 11))'
+# Ubuntu 22.04 has only a release candidate of Python 3.11.
+IS_FINAL='import sys; sys.exit(sys.version_info.releaselevel != "final")'
 # One under root's home is not.
 IS_SHARED='import os, pathlib, sys; sys.exit(not all(p.stat().st_mode & 1 for p in pathlib.Path(os.__file__).resolve().parents))'
 
-# Takes the first Python that passes the check in $1, and has the venv module.
+# Takes the first Python that passes the checks in $1 and $2, and has the venv module.
 make_venv() {
   for python in ${PYTHON:-} python3 {,/usr/bin/}python3.{14,13,12,11}; do
-    if "$python" -c "$IS_NEW" 2>/dev/null && "$python" -c "$1" && "$python" -m venv --clear "$venv"; then
+    if "$python" -c "$IS_NEW" 2>/dev/null && "$python" -c "$1" && "$python" -c "$2" && "$python" -m venv --clear "$venv"; then
       return 0
     fi
   done
@@ -36,9 +38,9 @@ with_uv() {
     UV_PYTHON_INSTALL_DIR=$root/python "$root/uv/bin/uv" venv --seed --clear --managed-python --python 3.12 "$venv"
 }
 
-if ! make_venv "$IS_SHARED"; then
+if ! make_venv "$IS_SHARED" "$IS_FINAL"; then
   install "python3-venv python3-pip python3.11 python3.11-venv" "python3-pip python3.12 python3.11"
-  if ! { make_venv "$IS_SHARED" || with_uv || make_venv pass; }; then
+  if ! { make_venv "$IS_SHARED" "$IS_FINAL" || with_uv || make_venv "$IS_SHARED" pass || make_venv pass pass; }; then
     echo "No Python 3.11 or newer could be found or installed. Choose a newer base image." >&2
     exit 1
   fi
@@ -46,7 +48,14 @@ fi
 "$venv/bin/python" -c 'import ctypes; ctypes.CDLL("libseccomp.so.2")' 2>/dev/null || install libseccomp2 libseccomp
 "$venv/bin/python" -m pip install --quiet --constraint "$root/source/constraints.txt" "$root"/source/mutagrade-*.whl
 
-# The author's versions of the libraries that the tests import, or for another Python the ones that it has.
-while read -r pinned; do
-  "$venv/bin/python" -m pip install --quiet "$pinned" || "$venv/bin/python" -m pip install --quiet "${pinned%%==*}"
-done < "$root/source/requirements.txt"
+# Installs the author's version of a library, or for another Python the one that it has.
+install_library() {
+  for wanted in "$1" "${1%%==*}"; do
+    "$venv/bin/python" -m pip install --quiet --constraint "$root/source/constraints.txt" "$wanted" && return 0
+  done
+  return 1
+}
+
+while read -r pinned; do install_library "$pinned"; done < "$root/source/requirements.txt"
+# A plugin may be one that no test needs. If one does, grading stops and says so.
+while read -r pinned; do install_library "$pinned" || true; done < "$root/source/plugins.txt"

@@ -55,5 +55,8 @@ def identify(
     if chosen is None and canvas.are_lookalikes(claimed.get("canvas", []), holds_solution):
         lookalikes = claimed.pop("canvas")
         claimed.setdefault("plain", []).extend(item for item in lookalikes if not is_paperwork(item.name))
+    if "canvas" in claimed and "plain" in claimed:
+        claimed["canvas"] += filter(canvas.may_claim, claimed["plain"])
+        claimed["plain"] = [item for item in claimed["plain"] if not canvas.may_claim(item)]
     readers = _READERS | {"plain": _plainly, "gradescope": lambda own: gradescope.identify(own, metadata)}
     return {platform: readers[platform](own) for platform, own in claimed.items()}

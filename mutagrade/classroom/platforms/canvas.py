@@ -14,6 +14,7 @@ _TEXT = re.compile(rf"(?P<name>.+?)_{_LATE}(?P<id>\d+)_(?P<file>(?:text|link)\.h
 _ANONYMOUS = re.compile(
     rf"{_LATE}(?P<name>anon)_(?!LATE_)(?P<id>[A-Za-z0-9]+)_(?:(?P<number>\d{{1,20}})_|(?=(?:text|link)\.html$))(?P<file>.+)"
 )
+_QUIZ = re.compile(r"(?P<name>.*?\D)(?P<id>\d+)_question_\d+_(?P<number>\d{1,20})_(?P<file>.+)")
 _EXTENSION = re.compile(r".\.\w+$")
 _USUAL_ID_DIGITS = 3  # An id usually has at least this many digits, and the number in a group's name has fewer.
 
@@ -28,6 +29,8 @@ class _Reading(NamedTuple):
 
 def _readings(name: str) -> list[_Reading]:
     """Returns each way to read a file name. There are several if the student's or the file's own name holds numbers."""
+    if quiz := _QUIZ.fullmatch(name):
+        return [_Reading(quiz["name"], quiz["id"], int(quiz["number"]), quiz["file"], late=False)]
     whole = _ANONYMOUS.fullmatch(name) or _TEXT.fullmatch(name)
     if whole and (whole.re is _ANONYMOUS or not _IDS.search(name)):
         number = int(whole.groupdict().get("number") or 0)
@@ -38,8 +41,13 @@ def _readings(name: str) -> list[_Reading]:
     ]
 
 
+def may_claim(item: Item) -> bool:
+    return not item.is_folder and bool(_readings(item.name))
+
+
 def claims(item: Item) -> bool:
-    return not item.is_folder and bool(_EXTENSION.search(item.name) and _readings(item.name))
+    """A name without an extension counts only beside others that have one."""
+    return may_claim(item) and bool(_EXTENSION.search(item.name))
 
 
 def _read_all(items: Sequence[Item]) -> list[tuple[Item, _Reading]]:

@@ -4,9 +4,11 @@ import ast
 import dataclasses
 import inspect
 import marshal
+import reprlib
 import threading
 import warnings
 from collections.abc import Collection, Iterable, Iterator
+from decimal import Decimal
 from enum import Enum
 from functools import lru_cache
 from itertools import islice
@@ -21,14 +23,16 @@ from .model import Call
 MOST_YIELDED = 100
 LONGEST_EXPECTED = 20_000  # A case is left out if the reference's answer has more bytes than this.
 LONGEST_ANSWER = 4 * LONGEST_EXPECTED
+_SHOWN_DIGITS, _MOST_SHOWN_BITS = 20, 400_000  # Finding the digits takes quadratic time.
 _COMPILING = threading.Lock()  # The warning filters are global.
 
 
 class Yielded(Struct, frozen=True):
     items: list[Any]  # These are the first MOST_YIELDED items.
+    error: str = ""  # An iterator inside an answer raised this after those items.
 
     def __repr__(self) -> str:
-        return f"an iterator over {self.items!r}"
+        return f"an iterator over {self.items!r}" + (f" that then raises {self.error}" if self.error else "")
 
 
 class Array(Struct, frozen=True):
@@ -43,7 +47,8 @@ class Thing(Struct, frozen=True):
 
     kind: str
     attributes: dict[str, Any]
-    fields: list[Any] | None = None  # Only a dataclass with no methods has these, as they are all there is to it.
+    fields: list[Any] | None = None  # A dataclass has these if it has no methods, or if it is equated.
+    is_equated: bool = False  # The tests use the `==` that was generated for it.
 
     def __hash__(self) -> int:
         return 0
@@ -70,17 +75,41 @@ def _is_record(kind: type) -> bool:
     return dataclasses.is_dataclass(kind) and not has_methods
 
 
-class AnswerCodec(Codec):
-    """A codec for any value. What an iterator or a property raises while it is read is passed on unchanged."""
+def _has_generated_equality(kind: type) -> bool:
+    code = getattr(inspect.unwrap(kind.__eq__), "__code__", None)
+    return dataclasses.is_dataclass(kind) and code is not None and code.co_filename == "<string>"
 
-    def __init__(self, attributes: Collection[str] = ()) -> None:
+
+class _Shortening(reprlib.Repr):
+    def repr_int(self, x: int, level: int) -> str:
+        if x.bit_length() > _MOST_SHOWN_BITS:
+            return f"<a number of {x.bit_length():,} bits>"
+        digits = str(Decimal(x))
+        if len(digits) <= 3 * _SHOWN_DIGITS:
+            return digits
+        return f"{digits[:_SHOWN_DIGITS]}...{digits[-_SHOWN_DIGITS:]} ({len(digits.lstrip('-')):,} digits)"
+
+
+def text_of(value: object) -> str:
+    try:
+        return repr(value)
+    except ValueError:  # Python refuses to print a very long number.
+        return _Shortening().repr(value)
+
+
+class AnswerCodec(Codec):
+    """A codec for any value. If the answer itself is an iterator, what it raises is passed on unchanged."""
+
+    def __init__(self, attributes: Collection[str] = (), equated: Collection[str] = ()) -> None:
+        """`attributes` are those that the tests read, and `equated` the classes that they compare with `==`."""
         super().__init__((Yielded, Array, Thing, Mark))
-        self._attributes = attributes
+        self._attributes, self._equated = attributes, equated
+        self._answer: object = None
         self._open: list[int] = []  # These objects are being read, and may refer to each other.
         self.has_stood_in = False
 
     def encode(self, value: object) -> bytes:
-        self.has_stood_in = False
+        self._answer, self.has_stood_in = value, False
         self._open.clear()
         try:
             data = super().encode(value)
@@ -96,22 +125,32 @@ class AnswerCodec(Codec):
         item = value.item()
         return self._plain(float(item) if isinstance(item, numpy.floating) else item)
 
+    def _yielded(self, iterator: Iterator[object]) -> Yielded:
+        items: list[object] = []
+        try:
+            items.extend(islice(iterator, MOST_YIELDED))
+        except Exception as error:
+            if iterator is self._answer:
+                raise
+            return Yielded(items, type(error).__name__)
+        return Yielded(items)
+
     def _object(self, value: Any) -> object:
         if not dataclasses.is_dataclass(value) and (plain := super()._object(value)) is not None:
             return plain
         self.has_stood_in = True
         kind = type(value)
         if isinstance(value, Iterator):
-            return self._plain(Yielded(list(islice(value, MOST_YIELDED))))
+            return self._plain(self._yielded(value))
         if id(value) in self._open:
             return self._plain(Thing(kind.__name__, {}))
         self._open.append(id(value))
         found = {name: getattr(value, name) for name in self._attributes if _has(value, name)}
         attributes = {name: each for name, each in found.items() if not callable(each)}
-        fields = None
-        if _is_record(kind):
+        fields, is_equated = None, kind.__name__ in self._equated and _has_generated_equality(kind)
+        if is_equated or _is_record(kind):
             fields = [getattr(value, field.name) for field in dataclasses.fields(kind) if field.compare]
-        plain = self._plain(Thing(kind.__name__, attributes, fields))
+        plain = self._plain(Thing(kind.__name__, attributes, fields, is_equated))
         self._open.pop()
         return plain
 

@@ -63,6 +63,11 @@ def usage_in(tests: Mapping[str, Sequence[TestCall]]) -> Usage:
     return {name: tuple(step for owner, step in steps if owner == name and step) for name, step in steps if step}
 
 
+def equated_in(tests: Mapping[str, Sequence[TestCall]]) -> tuple[str, ...]:
+    """Returns the classes whose objects the tests compare with `==`."""
+    return tuple(name for name, steps in usage_in(tests).items() if any(step.member == "__eq__" for step in steps))
+
+
 def errors_in(tests: Mapping[str, Sequence[TestCall]]) -> KnownErrors:
     raising = [each for calls in tests.values() for each in calls if each.raised]
     return KnownErrors({each.call.text for each in raising}, {(each.call.name, each.raised) for each in raising})
@@ -175,6 +180,7 @@ class BookMaker:
 
     def make(self, tests: dict[str, tuple[TestCall, ...]]) -> CallBook:
         project, inputs = self._project, self._inputs
+        self._runner.equated = equated_in(tests)
         repeatable = {each.call: None for calls in tests.values() for each in calls if each.can_repeat}
         calls, rules = list(repeatable)[:_MOST_TEST_CALLS], {}
         if inputs:
@@ -193,7 +199,8 @@ class BookMaker:
             [call for call in vouched if call.origin != "test"], rules, structs.replace(pace, patience=1)
         )
         for name, rule in rules.items():
-            require_sound(str(inputs), rule, [seen for seen, _ in sure if seen.call.name == name])
+            own = [seen for seen, _ in sure if seen.call.name == name]
+            require_sound(str(inputs), rule, own, self._interface.classes)
         sure += self._sightings([call for call in vouched if call.origin == "test"], rules, pace)
         sure.sort(key=lambda pair: pair[0].call.size)
         unsure = self._sightings([call for call in calls if not counts(call, rules)], rules, _PACE_OF_GUESSES)

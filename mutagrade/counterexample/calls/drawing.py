@@ -90,7 +90,7 @@ def load_inputs(path: Path, interface: Interface, storage: str | None) -> dict[s
 def rule_of(entry: Entry) -> Rule:
     if isinstance(entry, Sequences):
         return Rule(entry.tolerance)
-    return Rule(entry.tolerance, entry.view is not None, entry.accept is not None, entry.in_place)
+    return Rule(entry.tolerance, entry.view is not None, entry.accept is not None, entry.in_place, entry.unchanged)
 
 
 class _ArgumentWriter:
@@ -190,14 +190,31 @@ def _class_calls(name: str, entry: Sequences, interface: Interface, usage: Usage
         reads = tuple(dict.fromkeys(step.member for step in seen if step.text == f"{variable(0)}.{step.member}"))
     moves: Sequence[str | Step] = list(entry.methods) or seen
 
+    def takes_arguments(move: str | Step) -> bool:
+        if isinstance(move, str):
+            return repr(entry.methods[move]) not in ("tuples()", "just(())")
+        return not move.text.endswith(("()", f".{move.member}", f"({variable(0)})"))
+
+    fillers = list(filter(takes_arguments, moves))
+
+    def chosen_moves(draw: st.DrawFn) -> Iterator[str | Step]:
+        """Moves at random seldom let an object grow, so some sequences fill it first and then repeat one move."""
+        fills_first = draw(st.booleans()) if fillers else False
+        if fills_first:
+            filler, follower = draw(st.sampled_from(fillers)), draw(st.sampled_from(moves))
+            fills = draw(st.integers(entry.steps // 4, 2 * entry.steps // 3))
+            yield from [filler] * fills + [follower] * (entry.steps - fills)
+            return
+        for _ in range(entry.steps if moves else 0):
+            if draw(st.integers(0, entry.steps)) == 0:
+                break
+            yield draw(st.sampled_from(moves))
+
     @st.composite
     def sequence(draw: st.DrawFn) -> Drawn:
         drawn = _Sequence(name, entry, interface, draw)
         drawn.construct()
-        for _ in range(entry.steps if moves else 0):
-            if draw(st.integers(0, entry.steps)) == 0:
-                break
-            move = draw(st.sampled_from(moves))
+        for move in chosen_moves(draw):
             if isinstance(move, str):
                 drawn.call(move, makes_one=move in makers)
             else:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from ...probe import Raised, Stalled
@@ -9,7 +10,7 @@ from ...probe.codec import Member
 from ...probe.protocol import Finding, Witness
 from ...text import contrasted, one_line, printable
 from ..findings import FINISHES
-from .answers import MOST_YIELDED, Array, Mark, Thing, Yielded
+from .answers import MOST_YIELDED, Array, Mark, Thing, Yielded, text_of
 from .judging import NEAR_ZERO
 from .literals import Unwritable, Writer
 from .model import Call, Rule, statements_of
@@ -29,6 +30,8 @@ def _is_exact(value: Any) -> bool:
     """Returns whether `==` with the value's Python text is the right check."""
     if isinstance(value, list | tuple | dict):
         return all(map(_is_exact, value.values() if isinstance(value, dict) else value))
+    if isinstance(value, Decimal):
+        return not value.is_nan()
     return not isinstance(value, float | complex | Thing | Yielded | Array | Member)
 
 
@@ -48,6 +51,8 @@ def _checks(target: str, expected: Any, tolerance: float, writer: Writer) -> Ite
         yield f"assert {module}." + (
             f"isnan({target})" if is_nan else f"isclose({target}, {writer.write(expected)}, {limits})"
         )
+    elif isinstance(expected, Decimal):
+        yield f"assert {target}.is_nan()"
     elif isinstance(expected, Array):
         writer.imports.add("numpy")
         limits = f"rtol={tolerance:g}, atol={tolerance * NEAR_ZERO:g}"
@@ -59,6 +64,8 @@ def _checks(target: str, expected: Any, tolerance: float, writer: Writer) -> Ite
         yield from _checks("items", expected.items, tolerance, writer)
     elif isinstance(expected, Member):
         yield from within(".name", expected.name)
+    elif isinstance(expected, Thing) and expected.is_equated and _is_exact(expected.fields):
+        yield f"assert {target} == {expected.kind}({', '.join(map(writer.write, expected.fields or ()))})"
     elif isinstance(expected, Thing):
         for name, value in expected.attributes.items():
             yield from within(f".{name}", value)
@@ -155,7 +162,7 @@ def call_finding(
     wanted = f"raises {expected.answer}" if isinstance(expected.answer, Raised) else str(expected.text)
     if (rule.has_accept or rule.has_view) and not isinstance(expected.answer, Raised):
         wanted += ", or another right answer"
-    seen = repr(got.answer) if got.text is None else got.text
+    seen = text_of(got.answer) if got.text is None else got.text
     if got.answer is Mark.CHANGED:
         wanted, seen = "no change to the arguments", f"they become {seen}"
     wanted, seen = contrasted(

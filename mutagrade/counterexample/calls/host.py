@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator
 from itertools import islice
 from pathlib import Path
 from time import perf_counter, process_time
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
@@ -21,7 +21,8 @@ from ...suite.confined.tracing import start_tracer
 from ...text import clip, describe, printable
 from ..host import AuthorsHost
 from ..messages import CallsSubject, Detail, DrawCalls, DrawnCalls, MakeCalls, Observed, ShrinkCall
-from .answers import MOST_YIELDED, AnswerCodec, Compiled, Mark, unpack
+from .answers import MOST_YIELDED, AnswerCodec, Compiled, Mark, text_of, unpack
+from .judging import is_same
 
 if TYPE_CHECKING:
     from ...inputs import Calls
@@ -30,14 +31,21 @@ if TYPE_CHECKING:
 
 _WORTH_TIMING = 0.005
 _CLOCK_STAYS_FRESH = 0.001
-_SHOWN_LENGTH = 400
+_SHOWN_LENGTH, _SHOWN_BESIDE_VIEW = 400, 100
 
 
-class _Judged:
+class _Judged(NamedTuple):
     """An answer with what the author's rules make of it."""
 
-    def __init__(self, answer: object, compared: object, remark: str = "") -> None:
-        self.answer, self.compared, self.remark = answer, compared, remark
+    answer: object
+    compared: object
+    remark: str = ""
+    views: tuple[object, ...] = ()  # It holds what `view` made of the answer, if there is a view.
+    arguments: tuple[object, ...] = ()  # These are the arguments afterwards, if they are compared too.
+
+
+def _lone(arguments: tuple[object, ...]) -> object:
+    return arguments[0] if len(arguments) == 1 else arguments
 
 
 def with_rules(function: Callable[..., object], entry: "Calls", codec: AnswerCodec) -> Callable[..., object]:
@@ -47,16 +55,18 @@ def with_rules(function: Callable[..., object], entry: "Calls", codec: AnswerCod
         answer = function(*arguments, **keywords)
         if isinstance(answer, Iterator):
             answer = list(islice(answer, MOST_YIELDED))
-        now = given[0] if len(given) == 1 else given
-        if entry.unchanged and codec.encode(given) != codec.encode(before):
-            return _Judged(now, Mark.CHANGED)
+        if entry.unchanged:
+            old, new = codec.encode(before), codec.encode(given)
+            if old != new and not is_same(codec.decode(old), codec.decode(new), tolerance=0):
+                return _Judged(_lone(given), Mark.CHANGED)
         try:
             if entry.accept:
                 return _Judged(answer, Mark.ACCEPTED if entry.accept(copy.deepcopy(answer), *before) else answer)
             compared = entry.view(answer) if entry.view else answer
         except Exception as error:  # A wrong answer can have any shape.
             return _Judged(answer, Mark.UNREADABLE, f" (judging it raised {describe(error)})")
-        return _Judged(answer, [compared, given], f", leaving {now!r}") if entry.in_place else _Judged(answer, compared)
+        judged = _Judged(answer, compared, views=(compared,) if entry.view else ())
+        return judged._replace(compared=[compared, given], arguments=given) if entry.in_place else judged
 
     return call
 
@@ -104,16 +114,25 @@ class Caller:
             self._errors[type(error)] = self._codec.encode(Raised(self._error_classes(error)))
         return self._errors[type(error)]
 
-    def _shown(self, value: object, data: bytes) -> str:
-        remark = ""
-        if isinstance(value, _Judged):
-            remark, data = value.remark, self._codec.encode(value.answer)
-            value = value.answer
+    def _text(self, value: object, data: bytes) -> str:
+        """`data` must be what was last encoded."""
         try:
-            text = repr(self._codec.decode(data) if self._codec.has_stood_in else value)
+            return text_of(self._codec.decode(data) if self._codec.has_stood_in else value)
         except Exception:
-            text = f"a {type(value).__name__} that cannot be shown"
-        return clip(printable(text + remark), _SHOWN_LENGTH)
+            return f"a {type(value).__name__} that cannot be shown"
+
+    def _judged_text(self, judged: _Judged) -> str:
+        def text(value: object) -> str:
+            return self._text(value, self._codec.encode(value))
+
+        shown = text(judged.answer)
+        if judged.views and (self._codec.has_stood_in or len(shown) > _SHOWN_BESIDE_VIEW):
+            shown = f"{clip(shown, _SHOWN_BESIDE_VIEW)}, compared as {text(judged.views[0])}"
+        return shown + judged.remark + (f", leaving {text(_lone(judged.arguments))}" if judged.arguments else "")
+
+    def _shown(self, value: object, data: bytes) -> str:
+        text = self._judged_text(value) if type(value) is _Judged else self._text(value, data)
+        return clip(printable(text), _SHOWN_LENGTH)
 
     def _stall(self, name: str) -> bytes:
         self._stalls[name] += 1
@@ -179,8 +198,9 @@ class CallsHost(AuthorsHost):
             except MutagradeError as error:
                 self.refusal = error
         super().__init__(setup, readable=[str(self._path.parent)] if subject.inputs else [])
-        reads = [read for entry in self._entries.values() for read in getattr(entry, "reads", None) or ()]
-        self._codec = AnswerCodec(dict.fromkeys((*subject.interface.attributes, *reads)))
+        reads = [read for entry in self._entries.values() for read in entry.reads or ()]
+        self._attributes = dict.fromkeys((*subject.interface.attributes, *reads))
+        self._codec = AnswerCodec(self._attributes)
         CpuBudget(1)  # This measures the machine, once for all children.
 
     def do(self, job: MakeCalls | DrawCalls | ShrinkCall, journal: Journal) -> None:
@@ -226,6 +246,8 @@ class CallsHost(AuthorsHost):
     def _answers(self, job: MakeCalls, journal: Journal) -> Iterator[Observed]:
         modules = {self.layout.installed_name(source.module) for source in job.sources}
         tracer = start_tracer(self.layout, [source.module for source in job.sources]) if job.traces else None
+        if job.equated:
+            self._codec = AnswerCodec(self._attributes, job.equated)
         first, traces = 0, set[tuple[int, ...]]()
         for calls in map(unpack, job.calls):
             if first > job.start:

@@ -1,7 +1,10 @@
 """Judges calls: whether an answer is the reference's, which calls are usable, and which one explains a failed test."""
 
 import cmath
+from collections import Counter, OrderedDict, deque
 from collections.abc import Collection, Mapping, Sequence
+from decimal import Decimal
+from itertools import islice
 from numbers import Complex
 from typing import NamedTuple, TypeVar
 
@@ -9,7 +12,7 @@ from ...errors import ExerciseError
 from ...probe import Raised, Stalled
 from ...probe.codec import Member
 from ...text import one_line
-from .answers import Array, Mark, Thing, Yielded
+from .answers import MOST_YIELDED, Array, Mark, Thing, Yielded
 from .model import MOST_STEPS, Call, Rule, TestCall, last_method
 
 Key = TypeVar("Key")
@@ -35,9 +38,10 @@ def _has_values_of(expected: Mapping[Key, object], got: Mapping[Key, object], to
 
 
 def _is_same_thing(expected: Thing, got: Thing, tolerance: float) -> bool:
-    are_records = expected.fields is not None and got.fields is not None
-    if are_records and not is_same(expected.fields, got.fields, tolerance):
-        return False
+    if expected.fields is not None and got.fields is not None:
+        has_own_fields = expected.is_equated and len(got.fields) > len(expected.fields)
+        if not (has_own_fields or is_same(expected.fields, got.fields, tolerance)):
+            return False
     return _has_values_of(expected.attributes, got.attributes, tolerance)
 
 
@@ -49,9 +53,13 @@ def is_same(expected: object, got: object, tolerance: float) -> bool:
     match expected, got:
         case Raised(), Raised():
             return got.is_a(expected.name) and expected.message in ("", got.message)
+        case Yielded(), Yielded() if expected.error != got.error:
+            return False
+        case Yielded(), list() | tuple() | range() | deque():
+            return is_same(expected, Yielded(list(islice(got, MOST_YIELDED))), tolerance)
         case Yielded() | Array(), Yielded() | Array():
             return is_same(expected.items, got.items, tolerance)
-        case Yielded() | Array(), list() | tuple():
+        case Array(), list() | tuple():
             return is_same(expected.items, list(got), tolerance)
         case Thing(), Thing():
             return _is_same_thing(expected, got, tolerance)
@@ -62,8 +70,16 @@ def is_same(expected: object, got: object, tolerance: float) -> bool:
             return expected.name == got.name
         case float() | complex(), _:
             return _is_close(expected, got, tolerance)
+        case Decimal(), Decimal() if expected.is_nan() or got.is_nan():
+            return expected.is_nan() and got.is_nan()
         case (list(items), list(others)) | (tuple(items), tuple(others)):
             return _have_same_items(items, others, tolerance)
+        case deque(), deque():
+            return _have_same_items(list(expected), list(got), tolerance)
+        case Counter(), Counter():
+            return all(is_same(expected[key], got[key], tolerance) for key in (*expected, *got))
+        case OrderedDict(), OrderedDict() if list(expected) != list(got):
+            return False
         case dict(values), dict(other_values):
             return len(values) == len(other_values) and _has_values_of(values, other_values, tolerance)
     return expected == got
@@ -126,6 +142,13 @@ def _is_blank(answer: object) -> bool:
     return answer is None or (isinstance(answer, Thing) and not (answer.attributes or answer.fields))
 
 
+def _blank_classes(answer: object) -> set[str]:
+    if isinstance(answer, Thing):
+        return {answer.kind} if _is_blank(answer) else set()
+    parts = answer.values() if isinstance(answer, dict) else answer if isinstance(answer, list | tuple) else ()
+    return set().union(*map(_blank_classes, parts))
+
+
 def _objection(seen: Sighting, rule: Rule) -> str:
     if isinstance(seen.answer, Stalled):
         return f"gives {seen.shown}. Narrow the strategy, or raise cpu_seconds"
@@ -139,8 +162,8 @@ def _objection(seen: Sighting, rule: Rule) -> str:
     return ""
 
 
-def require_sound(where: str, rule: Rule, drawn: Sequence[Sighting]) -> None:
-    """Raises ExerciseError if one entry of the file `where` cannot tell right code from wrong."""
+def require_sound(where: str, rule: Rule, drawn: Sequence[Sighting], classes: Collection[str]) -> None:
+    """Raises ExerciseError if one entry of the file `where` cannot tell right code from wrong. `classes` are owed."""
     name = drawn[0].call.name
     for seen in drawn:
         if objection := _objection(seen, rule):
@@ -156,6 +179,11 @@ def require_sound(where: str, rule: Rule, drawn: Sequence[Sighting]) -> None:
         raise ExerciseError(
             f"{where}: {name} gives nothing that can be compared. Use `in_place` if it changes its arguments, "
             "`view` to turn its answer into plain values, or `reads` for a class."
+        )
+    if rule.in_place and (blank := _blank_classes([seen.answer for seen in drawn]).intersection(classes)):
+        raise ExerciseError(
+            f"{where}: {name} changes a {min(blank)} in place, but the tests read none of its attributes, so nothing "
+            "can be compared. Name those that count, as in calls(..., in_place=True, reads=('value',))."
         )
     if 2 * sum(_is_lost_in_tolerance(seen.answer, rule) for seen in drawn) > len(drawn):
         raise ExerciseError(
@@ -178,7 +206,8 @@ def call_that_went_wrong(calls: Sequence[TestCall], evidence: Evidence) -> str:
     if not wrong and len(texts) >= MOST_STEPS:
         return ""  # The test went on after the recording ended.
     untried = [text for text in texts if text not in evidence.tried]
-    return next(iter([*wrong, *untried, *reversed(texts)]), "")
+    blamed = next(iter([*wrong, *untried, *reversed(texts)]), "")
+    return "" if any(each.call.text == blamed and each.has_gap for each in calls) else blamed
 
 
 def suspects(tests: Mapping[str, Sequence[TestCall]], failed: Collection[str], names: Collection[str]) -> set[str]:

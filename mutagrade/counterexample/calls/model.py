@@ -79,8 +79,9 @@ class TestCall(Struct, frozen=True):
 
     call: Call
     raised: str = ""
-    can_repeat: bool = True  # It is false if an argument cannot be written as Python, so the text is only for reading.
+    can_repeat: bool = True  # It is false if the text is cut short, or has a gap.
     step: Step | None = None  # This is the call's last step, if that uses objects of one class alone.
+    has_gap: bool = False  # Its text has `...` in place of an argument.
 
 
 class Interface(Struct, frozen=True):
@@ -110,6 +111,7 @@ class Rule(Struct, frozen=True):
     has_view: bool = False
     has_accept: bool = False
     in_place: bool = False
+    unchanged: bool = False
 
 
 def variable(number: int) -> str:

@@ -53,7 +53,7 @@ class CallRecorder:
         self._calls: list[TestCall] = []
         self._has_gap = False  # A step could not be written, so later ones on objects cannot be repeated.
 
-    def start_test(self) -> None:
+    def start_test(self, test: str) -> None:
         self._objects, self._steps, self._calls = {}, [], []
         self._is_busy = self._has_gap = False
 
@@ -208,9 +208,11 @@ class CallRecorder:
         self._has_gap |= not is_complete and (uses_objects or step.makes is not None)
         if step.has_value:
             text = script([*self._steps, step], self._interface.names)
+            has_gap = not can_repeat
             can_repeat &= len(text) <= LONGEST_CALL
             call = Call(name, text if can_repeat else clip(printable(text), LONGEST_CALL))
-            self._calls.append(TestCall(call, raised, can_repeat, self._reusable(step, result) if can_repeat else None))
+            reusable = self._reusable(step, result) if can_repeat else None
+            self._calls.append(TestCall(call, raised, can_repeat, reusable, has_gap))
         is_mere_read = step.makes is None and step.text.endswith(f"\0.{step.member}")
         if not (raised or is_mere_read) and len(self._steps) < MOST_STEPS:
             self._steps.append(step)

@@ -74,6 +74,7 @@ class Answers(NamedTuple):
 class CallRunner:
     def __init__(self, session: Session, project: Project, interface: Interface, inputs: Path | None) -> None:
         self._seed, self._project = session.options.seed, project
+        self.equated: tuple[str, ...] = ()  # It is known once the tests' calls are, which is after the server starts.
         storage = str(cache_folder() / "hypothesis") if session.options.cache else None
         subject = CallsSubject(interface, str(inputs) if inputs else None, storage)
         self._runner = Runner(session, project, f"{__package__}.host:CallsHost", subject, Observed | DrawnCalls)
@@ -102,6 +103,7 @@ class CallRunner:
             allowances=batch.allowances,
             describes=describes,
             traces=traces,
+            equated=self.equated,
         )
         outer = {position: allowed + timeouts.CALL_SPARE for position, allowed in batch.allowances.items()}
         budgets = ProbeBudgets(pace.seconds + timeouts.CALL_SPARE, outer, {}, self._project.limits.cpu_seconds)

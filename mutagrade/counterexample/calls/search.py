@@ -20,7 +20,7 @@ from ...text import count
 from ..findings import Behaviour, Examination
 from ..messages import Pace
 from .answers import Thing
-from .book import BookMaker, CallBook, Case, may_guess
+from .book import BookMaker, CallBook, Case, equated_in, may_guess
 from .findings import Shown, call_finding
 from .interface import interface_for
 from .judging import Evidence, call_that_went_wrong, counts, loosely_tested, suspects
@@ -127,6 +127,12 @@ class CallSearch:
     def _book(self) -> CallBook:
         return self._opened.get().book
 
+    @property
+    def why_unconfirmed(self) -> str:
+        rules = self._book.rules.values() if self._has_inputs else ()
+        is_judged_beside = any(rule.has_accept or rule.unchanged for rule in rules)
+        return "`accept` and `unchanged` are checked in the code's own process" if is_judged_beside else ""
+
     def close(self) -> None:
         if runner := self._runner.if_computed():
             runner.close()
@@ -134,7 +140,9 @@ class CallSearch:
     def _open_book(self) -> OpenBook:
         interface = self._interface.get()
         maker = BookMaker(self._session, self._project, self._inputs, interface, self._runner.get(), self._leads)
-        return OpenBook.of(self._remember(lambda: maker.make(self._record(interface))))
+        book = self._remember(lambda: maker.make(self._record(interface)))
+        self._runner.get().equated = equated_in(book.tests)
+        return OpenBook.of(book)
 
     def _new_shrinker(self) -> Shrinker:
         project = self._project

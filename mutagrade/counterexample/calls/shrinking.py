@@ -1,5 +1,6 @@
 """Shrinks a call that a candidate gets wrong, and makes sure that it goes wrong alone too."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache, partial
 from typing import NamedTuple
@@ -7,20 +8,22 @@ from typing import NamedTuple
 from msgspec import structs
 
 from ... import timeouts
-from ...once import OncePerKey
+from ...once import Once, OncePerKey
 from ...probe import Raised, Stalled
 from ...source.code import Candidate
 from ..messages import Observed, Pace, ShrinkCall
 from .book import CallBook, Case, case_of, errors_in, sighting, usage_in
 from .guesses import Guesser
 from .judging import counts, is_blatant, is_same, is_usable
-from .model import Call
+from .model import Call, statements_of
 from .runner import SKIPPED, Batch, CallRunner, data_of, decode, detail_of
 
 _SHORT_ANSWER = 200  # This is in bytes.
-_MOST_ROUNDS = 20
+_MOST_ROUNDS = 30
 _MOST_NEIGHBOURS = 200
 _MOST_PRELUDES = 4
+_MOST_STEPS_TO_REDRAW = 4  # Drawing all the neighbours of a longer sequence takes seconds.
+_SIMPLE_STEPS = 8
 _MOST_SLOW_CALLS = 10
 _PATIENCE = 2  # A round is one call and its neighbours, which tend to hang alike.
 HURRIED = Pace(timeouts.HURRIED_CALL)
@@ -66,6 +69,26 @@ def batch_of(cases: Sequence[Case]) -> Batch:
     return Batch.of([case.call for case in cases], [case.seconds for case in cases])
 
 
+def _with_fewer_steps(statements: Sequence[str]) -> Iterator[list[str]]:
+    *steps, last = statements
+    needed = {step for step in steps if re.match(r"import |\w+ = ", step)}
+    runs = (steps[:start] + steps[start + length :] for length in (1, 2, 4) for start in range(len(steps)))
+    return ([*kept, last] for kept in runs if needed.issubset(kept))
+
+
+def _method_of(statement: str) -> str:
+    return re.split(r"[(\[]", statement)[0]
+
+
+def _simplest_steps(book: CallBook) -> dict[str, list[str]]:
+    """Returns the simplest statements that the strategies have drawn for each method."""
+    texts = (case.call.text for case in book.cases if case.call.choices and ";" in case.call.text)
+    steps: dict[str, list[str]] = {}
+    for step in sorted({step for text in texts for step in statements_of(text)}, key=lambda step: (len(step), step)):
+        steps.setdefault(_method_of(step), []).append(step)
+    return {method: each[:_SIMPLE_STEPS] for method, each in steps.items()}
+
+
 class Shrinker:
     """Shrinks failing calls. The reference answers each smaller one once for all candidates, never in their process."""
 
@@ -74,11 +97,24 @@ class Shrinker:
         self._known = {case.call.text for case in book.cases}
         self._errors, self._usage = errors_in(book.tests), usage_in(book.tests)
         self._guessers = {name: Guesser(name, texts) for name, texts in book.examples.items()} if may_guess else {}
+        self._simplest_steps = Once(lambda: _simplest_steps(book))
         self._rounds: OncePerKey[Call, _Round] = OncePerKey()
 
+    def _edited(self, call: Call) -> list[Call]:
+        """Returns a sequence with fewer or simpler steps. Its strategy could have drawn each of these."""
+        steps = statements_of(call.text)
+        variants = list(_with_fewer_steps(steps))
+        for old in dict.fromkeys(steps) if steps[1:] else ():
+            for new in self._simplest_steps.get().get(_method_of(old), ()):
+                variants.append([new if step == old else step for step in steps])
+        edited = (Call(call.name, text, call.origin) for text in dict.fromkeys(map("; ".join, variants)))
+        return [each for each in edited if each.size < call.size]
+
     def _smaller_calls(self, call: Call) -> Sequence[Call]:
-        if call.choices:
-            return self._runner.draw(ShrinkCall(call, self._usage)).calls
+        if call.choices and call.text.count(";") < _MOST_STEPS_TO_REDRAW:
+            return (*self._runner.draw(ShrinkCall(call, self._usage)).calls, *self._edited(call))
+        if call.choices or call.origin in ("strategy", "remix"):
+            return self._edited(call)
         if counts(call, self._book.rules) or call.name not in self._guessers:
             return ()  # This is a test's call, whose variants nobody has vouched for.
         return self._guessers[call.name].smaller(call)

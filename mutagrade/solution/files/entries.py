@@ -25,9 +25,10 @@ from .limits import (
     MAX_ZIPS,
     Allowance,
     OverLimit,
+    TooLarge,
     Unusable,
 )
-from .zips import CHUNK_BYTES, count_entries, member_chunks, stored_name
+from .zips import CHUNK_BYTES, count_entries, likeliest_encoding, member_chunks, stored_names
 
 _CLUTTER = {"__macosx", "__pycache__", "site-packages", "node_modules", "thumbs.db", "desktop.ini"}
 # Only these parts of a virtual environment are skipped: after `python -m venv .`, the solution lies beside them.
@@ -144,8 +145,7 @@ def _refused(parts: list[str], refusal: str) -> Entry:
     return Entry(PurePosixPath(*kept or ["unnamed"]), refusal=refusal)
 
 
-def _zip_entry(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Entry | None:
-    stored = stored_name(member)
+def _zip_entry(archive: zipfile.ZipFile, member: zipfile.ZipInfo, stored: str) -> Entry | None:
     shown = clip(stored, _SHOWN_LENGTH)
     parts = [part for part in stored.split("/") if part not in ("", ".")]
     if ".." in parts or _ABSOLUTE.match(stored):
@@ -184,17 +184,24 @@ def _seekable(entry: Entry, stack: ExitStack) -> IO[bytes]:
     return copy
 
 
-def open_zip(entry: Entry, limit: int, stack: ExitStack, shared: Allowance | None = None) -> list[Entry]:
-    """Lists a zip. `limit` caps its own entries, and `shared` caps the entries of several zips together."""
+def open_zip(
+    entry: Entry,
+    limit: int,
+    stack: ExitStack,
+    shared: Allowance | None = None,
+    encoding: Callable[[bytes], str] = likeliest_encoding,
+) -> list[Entry]:
+    """Lists a zip. `limit` caps its own entries, and `shared` those of several. `encoding` is for unmarked names."""
     with reading(entry.path):
         file = _seekable(entry, stack)
         count = count_entries(file, limit)
         if count > limit:
-            raise Unusable(_too_many(entry.path, limit))
+            raise TooLarge(_too_many(entry.path, limit))
         if shared:
             shared.spend(count, entry.path)
         archive = stack.enter_context(zipfile.ZipFile(file))
-        listed = [_zip_entry(archive, member) for member in archive.infolist()]
+    members = zip(archive.infolist(), stored_names(archive, encoding), strict=True)
+    listed = [_zip_entry(archive, member, name) for member, name in members]
     return _without_environments([each for each in listed if each])
 
 
@@ -224,7 +231,7 @@ class _Unpacker:
             try:
                 if archive.cost > bytes_left:
                     limit = f"the limit of {max_bytes >> 20} MB for zips"
-                    raise Unusable(f"{archive.path} takes the submission past {limit}. {HAND_IN_LESS}")
+                    raise TooLarge(f"{archive.path} takes the submission past {limit}. {HAND_IN_LESS}")
                 bytes_left -= archive.cost
                 inside = open_zip(archive, MAX_ENTRIES, self._stack, self._entries)
             except OverLimit:

@@ -75,7 +75,7 @@ def archive_items(entries: Sequence[Entry]) -> list[Item]:
     return [Item(name, any(map(_implies_folder, group)), group.copy) for name, group in sorted(groups.items())]
 
 
-def items_inside(item: Item, excluded: Path, stack: ExitStack) -> list[Item]:
+def items_inside(item: Item, excluded: Path, stack: ExitStack, encoding: Callable[[bytes], str]) -> list[Item]:
     if item.is_folder and item.on_disk:
         return folder_items(item.on_disk, excluded)
     entries = item.entries()
@@ -86,7 +86,7 @@ def items_inside(item: Item, excluded: Path, stack: ExitStack) -> list[Item]:
     # A zip inside a zip has to be copied, so its size is limited.
     if not archive.is_zip or (archive.on_disk is None and archive.cost > MAX_ZIP_BYTES):
         return []
-    return archive_items(open_zip(archive, MAX_CLASS_ENTRIES, stack))
+    return archive_items(open_zip(archive, MAX_CLASS_ENTRIES, stack, encoding=encoding))
 
 
 class Part(NamedTuple):

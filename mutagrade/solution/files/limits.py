@@ -2,12 +2,13 @@
 
 from ...errors import MutagradeError
 
-MAX_SOURCE_BYTES = 512 << 10
-MAX_NOTEBOOK_BYTES = 24 << 20  # This includes the outputs.
-MAX_TOTAL_SOURCE_BYTES = 4 << 20  # This covers the possible solutions and their helpers.
-MAX_SEARCHED_BYTES = 32 << 20  # This covers everything that is read in search of the solution.
+MAX_SOURCE_BYTES = 8 << 20
+MAX_NOTEBOOK_BYTES = 100 << 20  # This includes the outputs.
+MAX_TOTAL_SOURCE_BYTES = 16 << 20  # This covers the possible solutions and their helpers.
+MAX_SEARCHED_BYTES = 256 << 20  # This covers everything that is read in search of the solution.
 
 MAX_COMPILE_BYTES = 256 << 20
+COMPILE_BYTES_PER_BYTE = 600  # That limit grows by this much with the text.
 
 MAX_IMPORT_LENGTH = 250
 MAX_IMPORTED_NAMES = 50_000  # `import a.b` counts as two.
@@ -34,7 +35,11 @@ class Unusable(MutagradeError):
     """The submission cannot be read, or leaves open which file is the solution."""
 
 
-class OverLimit(Unusable):
+class TooLarge(Unusable):
+    """A file of the submission is past a limit on size."""
+
+
+class OverLimit(TooLarge):
     """The submission as a whole is past a limit, so skipping one of its files does not help."""
 
 

@@ -9,7 +9,7 @@ from ...exercise.signatures import defines_any, public_names
 from ...exercise.stubs import is_untouched
 from ...source.code import Unit
 from .entries import Entry, reading
-from .limits import MAX_NESTING, MAX_SEARCHED_BYTES, Allowance, OverLimit, Unusable
+from .limits import MAX_NESTING, MAX_SEARCHED_BYTES, Allowance, OverLimit, TooLarge, Unusable
 from .names import is_test_file, notebook_stem, plain_stem
 from .screening import Screen, check_file_size, source_text
 from .work import Work
@@ -45,6 +45,7 @@ class _Files:
             for path, stem in self.python_stems.items()
             if stem not in sys.stdlib_module_names
         }
+        self._read: dict[PurePosixPath, str] = {}
         self._texts: dict[PurePosixPath, str] = {}
         self._searched = Allowance(
             MAX_SEARCHED_BYTES, f"takes the search for the solution past the limit of {MAX_SEARCHED_BYTES >> 20} MB"
@@ -52,6 +53,8 @@ class _Files:
 
     def _unscreened(self, path: PurePosixPath) -> str:
         """Returns the file's text before screening, when it is safe to search but not to parse."""
+        if path in self._read:
+            return self._read[path]
         texts = set()
         for entry in self._entries[path]:
             assert entry.chunks is not None
@@ -62,7 +65,7 @@ class _Files:
             texts.add(source_text(str(path), data))
             if len(texts) > 1:
                 raise Unusable(f"two different files are both called {path}. Keep one.")
-        return texts.pop()
+        return self._read.setdefault(path, texts.pop())
 
     def text(self, path: PurePosixPath) -> str:
         if path not in self._texts:
@@ -115,7 +118,7 @@ class _Locator:
         """Returns the paths that define one of the unit's names. Of equal files only the first counts."""
         names = public_names(unit)
         inspected: set[str] = set()
-        found = []
+        found, too_large = [], None
         for path in paths[:_MAX_INSPECTED]:
             try:
                 if not self._files.mentions_any(path, names):
@@ -123,11 +126,16 @@ class _Locator:
                 text = self._files.text(path)
             except OverLimit:
                 raise
+            except TooLarge as error:
+                too_large = error
+                continue
             except Unusable:
                 continue  # The error is reported if no other file qualifies.
             if text not in inspected and defines_any(text, names):
                 found.append(path)
             inspected.add(text)
+        if too_large and not found:  # It may be the solution.
+            raise too_large
         return found
 
     def _with_notebooks(self, unit: Unit, scripts: list[PurePosixPath]) -> list[PurePosixPath]:

@@ -20,10 +20,12 @@ from typing import TYPE_CHECKING
 from ...errors import HarnessError
 from ...files import decoded
 from ...source.cells import is_notebook
+from ...source.code import LARGE_SOURCE
 from ...source.names import imported_names
 from ...source.syntax import try_parse
-from ...timeouts import COMPILING_SOURCE, COMPILING_SUBMISSION
+from ...timeouts import COMPILING_A_MEGABYTE, COMPILING_SOURCE, COMPILING_SUBMISSION
 from .limits import (
+    COMPILE_BYTES_PER_BYTE,
     MAX_COMPILE_BYTES,
     MAX_IMPORT_LENGTH,
     MAX_IMPORTED_NAMES,
@@ -31,6 +33,7 @@ from .limits import (
     MAX_SOURCE_BYTES,
     MAX_TOTAL_SOURCE_BYTES,
     Allowance,
+    TooLarge,
     Unusable,
 )
 from .names import notebook_stem
@@ -43,20 +46,21 @@ if TYPE_CHECKING:
 # After a compilation of at most this many seconds, a worker holds about as much memory as a new one.
 _LIGHT_WORK = 0.05
 
-# The worker reads a length and that many bytes, and answers with the CPU seconds taken, or `inf` if memory ran out.
-_WORKER = f"""
+# The worker reads a length, its limits and that many bytes. It answers with the CPU seconds, or `inf` for no memory.
+_WORKER = """
 import resource, sys, time, _ast, _signal
 
-for kind, limit in ((resource.RLIMIT_CORE, 0), (resource.RLIMIT_AS, {MAX_COMPILE_BYTES})):
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+_signal.signal(_signal.SIGPROF, _signal.SIG_DFL)
+while line := sys.stdin.buffer.readline():
+    length, seconds, memory = map(int, line.split())
     try:
-        resource.setrlimit(kind, (limit, limit))
+        resource.setrlimit(resource.RLIMIT_AS, (memory, resource.getrlimit(resource.RLIMIT_AS)[1]))
     except (ValueError, OSError):  # it is lower already, or this is macOS
         pass
-_signal.signal(_signal.SIGPROF, _signal.SIG_DFL)
-while length := sys.stdin.buffer.readline():
-    text = sys.stdin.buffer.read(int(length)).decode()
+    text = sys.stdin.buffer.read(length).decode()
     start = time.process_time()
-    _signal.setitimer(_signal.ITIMER_PROF, {COMPILING_SOURCE})
+    _signal.setitimer(_signal.ITIMER_PROF, seconds)
     try:
         compile(text, "<source>", "exec")
         compile(text, "<source>", "exec", _ast.PyCF_ONLY_AST)
@@ -68,6 +72,12 @@ while length := sys.stdin.buffer.readline():
     print(time.process_time() - start, flush=True)
 """
 _SMALL_SOURCE, _FEW_FINALLY_BLOCKS = 30_000, 8
+
+
+def _compile_limits(text: str) -> tuple[int, int]:
+    """Returns the seconds and the bytes that compiling may take."""
+    size = len(text) if len(text) > LARGE_SOURCE else 0
+    return COMPILING_SOURCE + (COMPILING_A_MEGABYTE * size >> 20), MAX_COMPILE_BYTES + COMPILE_BYTES_PER_BYTE * size
 
 
 def _stop(worker: "subprocess.Popen[bytes]") -> None:
@@ -110,7 +120,7 @@ class TrialCompiler:
         process, data = self._worker.process, text.encode()
         assert process.stdin and process.stdout
         with contextlib.suppress(BrokenPipeError):  # The exit status is checked below.
-            process.stdin.write(b"%d\n%b" % (len(data), data))
+            process.stdin.write(b"%d %d %d\n%b" % (len(data), *_compile_limits(text), data))
             process.stdin.flush()
         if answer := process.stdout.readline():
             self._was_strained |= float(answer) > _LIGHT_WORK
@@ -135,13 +145,13 @@ def check_file_size(name: str, size: int) -> None:
         _check_source_size(name, size)
     elif size > MAX_NOTEBOOK_BYTES:
         limit = f"the limit of {MAX_NOTEBOOK_BYTES >> 20} MB for a notebook"
-        raise Unusable(f"{name} is larger than {limit}. Clear its outputs.")
+        raise TooLarge(f"{name} is larger than {limit}. Clear its outputs.")
 
 
 def _check_source_size(name: str, size: int) -> None:
     if size > MAX_SOURCE_BYTES:
-        limit = f"the limit of {MAX_SOURCE_BYTES >> 10} KB for a source file"
-        raise Unusable(f"{name} is larger than {limit}. Take the data out of it.")
+        limit = f"the limit of {MAX_SOURCE_BYTES >> 20} MB for a source file"
+        raise TooLarge(f"{name} is larger than {limit}. Take the data out of it.")
 
 
 def _as_python_reads_it(data: bytes) -> str:
@@ -205,11 +215,11 @@ class Screen:
         has_limits = sys.platform != "win32"  # Windows has no limits with which to stop a trial.
         if not has_limits or (self._is_users_own and _is_small_and_plain(text)):
             return
-        seconds = self._compiler.seconds_for(text)
-        self._seconds.spend(min(seconds, COMPILING_SOURCE), name)
+        seconds, (most_seconds, most_bytes) = self._compiler.seconds_for(text), _compile_limits(text)
+        self._seconds.spend(min(seconds, most_seconds) * COMPILING_SOURCE / most_seconds, name)
         if math.isinf(seconds):
-            raise Unusable(
-                f"{name} does not compile within the limit of {COMPILING_SOURCE} s and {MAX_COMPILE_BYTES >> 20} MB."
+            raise TooLarge(
+                f"{name} does not compile within the limit of {most_seconds} s and {most_bytes >> 20} MB."
                 " Shorten it, or nest its code less deeply."
             )
 

@@ -1,11 +1,15 @@
-"""What `zipfile` does without a bound, done within one: counting an archive's entries, and decompressing them."""
+"""What `zipfile` lacks: bounds on counting and decompressing an archive's entries, and the encoding of their names."""
 
+import codecs
 import copy
 import struct
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO, TYPE_CHECKING
+
+from ...errors import UsageError
+from ...files import likely_encodings
 
 if TYPE_CHECKING:
     from bz2 import BZ2Decompressor
@@ -19,14 +23,46 @@ _LZMA_HEADER = struct.Struct("<4xBI")
 _MIN_LZMA_DICTIONARY = 4 << 10
 _MAX_LZMA_DICTIONARY = 64 << 20  # The strongest preset uses this size.
 _UTF8_FLAG = 0x800
+ZIP_ENCODINGS = ("cp437", "cp866", "cp932", "cp949", "gb18030", "big5")
 
 
-def stored_name(member: zipfile.ZipInfo) -> str:
-    name = member.filename.replace("\\", "/")
-    try:  # Zips made on macOS use UTF-8 without setting the flag that says so.
-        return name if member.flag_bits & _UTF8_FLAG else name.encode("cp437").decode()
-    except UnicodeError:
-        return name
+class UnsureEncoding(UsageError):
+    pass
+
+
+def _name_bytes(member: zipfile.ZipInfo) -> bytes:
+    return member.orig_filename.partition("\0")[0].encode("utf-8" if member.flag_bits & _UTF8_FLAG else "cp437")
+
+
+def _is_utf8(name: bytes) -> bool:
+    return name.decode(errors="ignore").encode() == name
+
+
+def likeliest_encoding(names: bytes) -> str:
+    return likely_encodings(names, ZIP_ENCODINGS)[0]
+
+
+def certain_encoding(given: str | None, names: bytes) -> str:
+    """Returns the encoding of students' names. Windows has one code page for zips and sheets only in East Asia."""
+    if given and not codecs.lookup(given).name.startswith(("cp125", "iso8859", "mac", "utf")):
+        return given
+    likely = likely_encodings(names, ZIP_ENCODINGS)
+    if ZIP_ENCODINGS[0] in likely or len(likely) == 1:
+        return likely[0]
+    raise UnsureEncoding(f"the names in the zip may be in {' or '.join(likely)}. Name the encoding with --encoding.")
+
+
+def stored_names(archive: zipfile.ZipFile, encoding_of: Callable[[bytes], str]) -> list[str]:
+    """macOS writes UTF-8 without saying so, and Windows its own code page, in which `\\` can be half of a letter."""
+    names = list(map(_name_bytes, archive.infolist()))
+    legacy = b"\n".join(name for name in names if not _is_utf8(name))
+    encoding = encoding_of(legacy) if legacy else "utf-8"
+    # A short name in a code page may be valid UTF-8 by chance.
+    is_flagged = (bool(member.flag_bits & _UTF8_FLAG) for member in archive.infolist())
+    return [
+        name.decode("utf-8" if is_utf8 else encoding, "surrogateescape").replace("\\", "/")
+        for name, is_utf8 in zip(names, is_flagged, strict=True)
+    ]
 
 
 def count_entries(file: IO[bytes], limit: int) -> int:

@@ -9,7 +9,7 @@ from types import CodeType, FunctionType, ModuleType
 import pytest
 
 from ...text import printable
-from ..results import Test
+from ..results import VISIBILITIES, Test, Visibility
 from . import examples
 
 _RANDOMNESS = re.compile(r"random|rng|seed|state_machine", re.IGNORECASE)
@@ -18,6 +18,11 @@ _ENTROPY = re.compile(
     r"urandom|getrandom|SystemRandom|secrets|token_\w+|uuid[14]|Random|default_rng|RandomState|getpid"
     r"|(time|monotonic|perf_counter|process_time)(_ns)?|now|utcnow|today|Thread|ThreadPoolExecutor|mkdtemp|mktemp"
 )
+_MEASURES = re.compile(
+    r"(time|monotonic|perf_counter|process_time|thread_time)(_ns)?|timeit|tracemalloc|getrusage|getsizeof"
+    r"|set(profile|trace|itimer)|alarm|getsource\w*|__code__|CpuBudget|peak_depth|linear_allowance"
+)
+_PATCHES = {"patch", "monkeypatch", "MonkeyPatch", "mocker", "freeze_time"}
 _GENERATORS = {"Random", "RandomState", "default_rng"}
 _LEAVING_MARKS = ("skip", "skipif", "xfail")
 
@@ -52,7 +57,8 @@ def _names_used(item: pytest.Item, suite_files: Collection[str]) -> set[str]:
     test = getattr(item, "obj", None)
     definitions = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {})
     pending = [examples.inner_function(test), *(each.func for found in definitions.values() for each in found)]
-    pending += vars(getattr(item, "cls", None) or object).values()
+    members = (each for kind in (getattr(item, "cls", None) or object).__mro__ for each in vars(kind).items())
+    pending += [member for name, member in members if not name.startswith("test")]
     names: set[str] = set()
     seen: set[FunctionType] = set()
     while pending:
@@ -78,6 +84,16 @@ def _is_randomised(item: pytest.Item) -> bool:
     return examples.is_hypothesis_test(item) or bool(_RANDOMNESS.search(names))
 
 
+def points_of(item: pytest.Item) -> float | None:
+    points = getattr(getattr(item, "obj", None), "__weight__", None)
+    return max(float(points), 0) if isinstance(points, int | float) else None
+
+
+def _visibility_of(test: object) -> Visibility:
+    given = getattr(test, "__visibility__", "visible")
+    return next((each for each in VISIBILITIES if each == given), "hidden")
+
+
 def describe_test(
     test_id: str,
     item: pytest.Item,
@@ -89,13 +105,19 @@ def describe_test(
 ) -> Test:
     is_marked = any(item.get_closest_marker(name) for name in _LEAVING_MARKS)
     is_slow = any(name in slow_tests for name in test_id.rpartition("#")[0].split("::"))
+    names, test = _names_used(item, suite_files), getattr(item, "obj", None)
     return Test(
         id=test_id,
         file=printable(str(item.path)),
         name=printable(item.nodeid.partition("::")[2]),
         randomised=_is_randomised(item),
         is_costly=(is_slow or examples.is_hypothesis_test(item)) and not (is_marked or is_deselected),
-        uses_entropy=any(map(_ENTROPY.fullmatch, _names_used(item, suite_files))),
+        uses_entropy=any(map(_ENTROPY.fullmatch, names)),
+        measures=any(map(_MEASURES.fullmatch, names)),
+        patches=hasattr(test, "patchings") or not _PATCHES.isdisjoint((*names, *getattr(item, "fixturenames", ()))),
+        points=points_of(item),
+        visibility=_visibility_of(test),
+        failure_text=printable(str(getattr(test, "__hide_errors__", "") or "")),
         is_marked=is_marked,
         starts_processes=starts_processes,
         is_deselected=is_deselected,

@@ -3,6 +3,7 @@
 import ast
 import builtins
 import contextlib
+import importlib
 import os
 import pkgutil
 import re
@@ -22,7 +23,7 @@ from ...files import files_under
 from ...process.outcomes import IMPORT
 from ...project.layout import above_packages
 from ...project.model import Suite
-from ...project.suites import conftests_above, test_files
+from ...project.suites import conftests_above, import_folders, test_files
 from ...sandbox.host import SHARED_PACKAGES, Host
 from ...sandbox.journal import Journal
 from ...sandbox.overlay import Layout, Precompiled, top_name
@@ -56,9 +57,7 @@ class SuiteCode:
     def __init__(self, setup: Setup, suite: Suite) -> None:
         self._setup = setup
         self._tests = test_files(suite)
-        # A test may import a helper that lies beside it, as under plain pytest.
-        beside = [str(file.parent) for file in self._tests]
-        self.folders = tuple(dict.fromkeys((*suite.importable, *suite.import_paths, *beside)))
+        self._redacted, self.folders = suite.redacted, import_folders(suite)
         self.files: set[str] = set()
         self.code: dict[str, CodeType] = {}
         self.modules: set[str] = set()  # These modules of the suite lie in a package of the reference's.
@@ -84,7 +83,7 @@ class SuiteCode:
         return self._imports_relatively or any(len(places) > 1 for places in roots.values())
 
     def _compile(self, file: Path) -> None:
-        source = file.read_bytes()
+        source = self._redacted[str(file)].encode() if str(file) in self._redacted else file.read_bytes()
         tree = ast.parse(source, str(file))
         self.starts_processes |= bool(_PROCESS_CALL.search(source))
         if file in self._tests and above_packages(file.parent) == file.parent:
@@ -179,13 +178,14 @@ class SuiteHost(Host):
         super().__init__(
             setup,
             readable=[*code.files, *suite.inputs, *code.folders],
-            unhidden=code.files,
+            unhidden=code.files - suite.redacted.keys(),
             listable=[suite.root, *code.folders],
             # The server is not confined, so nothing that it imports may be of a student's choosing or making.
             folders=() if suite.is_untrusted else code.folders,
             imports=[name for name in code.imports if name in _SAFE_TO_PRELOAD or not suite.is_untrusted],
             starts_processes=code.starts_processes and not suite.is_untrusted,
         )
+        importlib.import_module("..apart.proxies", __package__)  # Most solutions need it, and no child should load it.
         self._starter = PytestStarter(suite, code.needs_importlib_mode)
         self._starter.warm_up()
         if examples.in_use():
@@ -200,6 +200,7 @@ class SuiteHost(Host):
             layout,
             suite_files=frozenset(self._code.files),
             suite_modules=frozenset(self._code.modules),
+            has_own_locks=self.policy is not None and sys.platform == "linux",
             is_concealed=self._suite.is_untrusted,
         )
         imported = set(map(top_name, self._code.imports))
@@ -207,14 +208,16 @@ class SuiteHost(Host):
 
     def enter(self, job: CandidateJob, scratch: Path) -> None:
         super().enter(job, scratch)
-        self._scratch = scratch
+        self._scratch, self._temporary = scratch, Path(job.shared or scratch)
         self._make_observer = pkgutil.resolve_name(job.observer) if isinstance(job, RunTests) and job.observer else None
-        placeholders = {"{seed}": str(job.seed), "{scratch}": str(scratch)}
-        os.environ.update({name: placeholders.get(value, value) for name, value in self._suite.environment.items()})
+        os.environ.update(self._suite.variables(job.seed, self._temporary))
         sys.meta_path.insert(0, Precompiled(self._code.code))
+
+    def install_candidate(self) -> None:
+        super().install_candidate()
         redirect_loading_by_path(self.layout, self.setup.reference_files)
         if self.allows_processes or self.policy is None:
-            redirect_new_processes(self.layout, self.setup.reference_files, scratch / "site")
+            redirect_new_processes(self.layout, self.setup.reference_files, self._scratch / "site")
 
     def run(self, job: RunTests, journal: Journal) -> None:
         if examples.in_use():
@@ -242,4 +245,4 @@ class SuiteHost(Host):
             starts_processes=self.allows_processes,
         )
         reporter = Reporter(job, journal, describer, import_units, observer)
-        self._starter.run(reporter, journal, self._scratch)
+        self._starter.run(reporter, journal, self._temporary)

@@ -16,6 +16,7 @@ from ...text import describe, printable
 from ..results import Test
 from ..worker.steps import Steps
 from . import examples
+from .collection import points_of
 from .messages import CANARY, Collected, Observer, RunTests
 
 _SELECTING_OPTIONS = {"markexpr": "", "keyword": "", "deselect": None}
@@ -197,9 +198,18 @@ class Reporter(Steps):
 
     def start_test(self) -> None:
         super().start_test()
-        self._excuse = ""
+        self._excuse, self._skipped_subtests = "", 0
         self._raised: BaseException | None = None  # The latest phase of the test raised this.
         self._cause: BaseException | None = None  # This made the test fail.
+
+    def _take_credit(self, item: pytest.Item) -> float | None:
+        """Returns the share that a test under `@partial_credit` has set. With less than all, the test fails."""
+        score, points = getattr(getattr(item, "obj", None), "__score__", None), points_of(item)
+        if not (points and isinstance(score, int | float)):
+            return None
+        if self.outcome == StepOutcome.PASSED and not score >= points:
+            self.outcome, self.message = StepOutcome.FAILED, f"it earns {score:g} of {points:g} points"
+        return score / points if self.outcome == StepOutcome.FAILED and score > 0 else None
 
     def _run(self, test: str, items: list[pytest.Item], following: pytest.Item | None) -> None:
         recording = examples.Recording(items[0]) if self._job.record_examples else None
@@ -207,10 +217,11 @@ class Reporter(Steps):
         self._journal.begin(test)
         self.start_test()
         if self._observer:
-            self._observer.start_test()
+            self._observer.start_test(test)
         for item, next_item in zip(items, [*items[1:], following], strict=True):
             seed_everything(self._job.seed)
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=next_item)
+        credit = self._take_credit(items[0])
         self._journal.end(
             test,
             StepOutcome(self.outcome),
@@ -218,6 +229,8 @@ class Reporter(Steps):
             self._cause,
             excuse=self._excuse,
             setup=self.setup_seconds,
+            credit=credit,
+            skipped_subtests=self._skipped_subtests,
             observed=self._observed(),
             examples=recording.dump() if recording else None,
         )
@@ -256,9 +269,11 @@ class Reporter(Steps):
             self.message = _message(error) if error else str(report.longrepr)
         elif error and is_leaving and self._journal.own_line(error):
             self.outcome, self.message = StepOutcome.FAILED, f"the code under test raised {describe(error)}"
-        elif type(report) is pytest.TestReport and report.skipped:
+        elif type(report) is not pytest.TestReport:
+            self._skipped_subtests += report.skipped
+        elif report.skipped:
             self.message = self._excuse = xfail or _with_reason("skipped", error)
-        elif type(report) is pytest.TestReport and report.when == "call":
+        elif report.when == "call":
             self.outcome, self.message, self._excuse = StepOutcome.PASSED, "", xfail
         if StepOutcome(self.outcome).is_failure:
             self._cause, self._excuse = error, ""

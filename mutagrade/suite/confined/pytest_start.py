@@ -22,22 +22,9 @@ from ...project.model import Suite
 from ...sandbox.journal import Journal
 from ...sandbox.protocol import REFERENCE_PLUGIN
 from ...text import describe
+from .installed_plugins import UNUSED_PLUGINS, plugin_packages
 from .plugin import Reporter
 
-# These measure, reorder, distribute or decorate a run. No test needs them, and the runner does their job.
-_UNUSED_PLUGINS = (
-    "cov",
-    "hypothesispytest",
-    "pastebin",
-    "pytest_cov",
-    "randomly",
-    "setuponly",
-    "setupplan",
-    "stepwise",
-    "sugar",
-    "xdist",
-    "xdist.looponfail",
-)
 # These settings and options make pytest import nothing.
 _PLAIN_SETTING = re.compile(r"addopts|asyncio_\w+|markers|minversion|norecursedirs|python\w+|testpaths|xfail_strict")
 _PLAIN_OPTIONS = re.compile(r"(\0(-[qv]+|-r\w+|-[mk]\0[^\0]*|--strict-markers|--tb=\w+))*")
@@ -121,11 +108,7 @@ class PytestStarter:
         self._suite, self._importlib_mode = suite, importlib_mode
         self._started: StartedSession | None = None
         # These are listed once, since looking through every installed package takes longer than most suites.
-        self._plugin_packages = [
-            package
-            for package in importlib.metadata.distributions()
-            if any(entry.name not in _UNUSED_PLUGINS for entry in package.entry_points.select(group="pytest11"))
-        ]
+        self._plugin_packages = plugin_packages()
 
     def _arguments(self, suite: Suite, options: Sequence[str], scratch: Path) -> list[str]:
         arguments = [
@@ -136,7 +119,7 @@ class PytestStarter:
             *(f"-ocache_dir={scratch / 'cache'}", f"--basetemp={scratch / 'pytest'}"),
             # The server has rewritten the assertions, and the journal captures the output.
             *("--assert=plain", "--capture=no", "--tb=no", "--verbosity=-2"),
-            *(f"-pno:{name}" for name in _UNUSED_PLUGINS),
+            *(f"-pno:{name}" for name in UNUSED_PLUGINS),
         ]
         return [*arguments, "--import-mode=importlib"] if self._importlib_mode else arguments
 

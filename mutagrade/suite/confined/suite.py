@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import TypeVar
 
 import msgspec
@@ -104,7 +105,7 @@ class ConfinedSuite(SuiteRunner):
 
     def _as_baseline(self, run: SuiteRun, *, is_complete: bool) -> Baseline:
         headers = HeaderIndex()
-        tests = [structs.replace(test, header=headers.lookup(test.file, test.name), weight=1) for test in run.collected]
+        tests = [structs.replace(test, header=headers.lookup(test.file, test.name)) for test in run.collected]
         return Baseline(with_distinct_names(self._choose(tests)), run, is_complete)
 
     def collect(self) -> Baseline:
@@ -211,6 +212,24 @@ class ConfinedSuite(SuiteRunner):
         else:
             job = self._job(solution, baseline, _ids(tests), None)
         return self._run_job(structs.replace(job, shrink=shrink), budgets, solution.name, ENDLESS)
+
+    def run_apart(
+        self,
+        stand_ins: Candidate,
+        baseline: Baseline,
+        tests: tuple[str, ...] | None,
+        budgets: SuiteBudgets,
+        terms: object,
+        shared: Path,
+    ) -> SuiteRun:
+        """Runs tests in one child that reaches a candidate in another, whose scratch folder is `shared`."""
+        job = structs.replace(
+            self._job(stand_ins, baseline, tests, None),
+            observer="mutagrade.suite.apart.proxies:Solution",
+            observer_input=msgspec.json.encode(terms),
+            shared=str(shared),
+        )
+        return self._in_one_child(job, budgets, stand_ins.name)
 
     def run_right_solution(self, solution: Candidate, tests: Sequence[Test], seed: int | None = None) -> SuiteRun:
         if not tests:

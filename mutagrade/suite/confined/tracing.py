@@ -34,7 +34,7 @@ class LineObserver:
     def imported(self, units: Sequence[ModuleType]) -> None:
         """The tracer has been on since before the import."""
 
-    def start_test(self) -> None:
+    def start_test(self, test: str) -> None:
         self._tracer.start()
 
     def end_step(self) -> object:
