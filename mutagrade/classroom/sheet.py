@@ -22,7 +22,7 @@ _NUMBER = re.compile(r"\+?(\d*[.,]?\d+(?:e[-+]?\d+)?)\s*(%?)", re.IGNORECASE)
 _THOUSANDS_MARK = re.compile(r"(?<=\d)(,(?=[\d,]+\.\d)|\.(?=[\d.]+,\d))")
 # These are what spreadsheets save in, the most usual first.
 _ENCODINGS: tuple[str, ...] = ("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874")
-_ENCODINGS += ("cp932", "cp949", "gb18030", "big5", "mac-roman")
+_ENCODINGS += ("cp932", "cp949", "gb18030", "big5", "mac-roman", "cp850")
 
 
 def plain(cell: str) -> str:

@@ -17,6 +17,7 @@ from ..text import share
 from .results import CheckReport, CheckResult, LearnerTestsGrade, MissedBug, Unconfirmed
 
 NOT_FOUND = "no tests were handed in. Put them in a file named like test_mine.py."
+SHARE_A_PROCESS = "they share a process with the code that they test"
 _IMPORT_FAILURE = "the suite does not import"
 _USUAL_ERRORS = ("ModuleNotFoundError", "ImportError", "NameError", "SyntaxError", "AttributeError", "SystemExit")
 _ADVICE = {
@@ -95,13 +96,13 @@ def with_tests_grade(report: CheckReport, tests: LearnerTestsGrade) -> CheckRepo
     """A pass needs both solution and tests. With no weight, tests that fall short count as one failed course test."""
     verdict = report.verdict
     score = share((1 - tests.weight) * verdict.score + tests.weight * tests.score, 1)
+    counted = sum(test.counted for test in report.tests)
     if not (tests.weight or tests.passed):
-        counted = sum(test.counted for test in report.tests)
         score = share(verdict.score * counted, counted + 1)
     result = CheckResult.FAIL if verdict.result is CheckResult.PASS and not tests.passed else verdict.result
     marks = [structs.replace(each, share=share((1 - tests.weight) * each.share, 1)) for each in report.unconfirmed]
-    if of_tests := share(tests.weight * tests.score, 1) if tests.weight else share(tests.passed, len(report.tests) + 1):
-        marks.append(Unconfirmed("own tests", "they share a process with the code that they test", of_tests))
+    if of_tests := share(tests.weight * tests.score, 1) if tests.weight else share(tests.passed, counted + 1):
+        marks.append(Unconfirmed("own tests", SHARE_A_PROCESS, of_tests))
     return structs.replace(
         report,
         unconfirmed=tuple(marks),

@@ -89,9 +89,9 @@ def redacted(code: Mapping[str, str], withheld: Collection[Place], kept: Collect
     removed: set[ast.AST] = {
         each for place in withheld if place[0] in trees for each in _statements_of(place, trees[place[0]], kept)
     }
-    removed |= _unneeded(trees.values(), removed, {name for place in kept for name in place[1:]})
-    tops = [each for tree in trees.values() for each in tree.body]
-    gone = bound_names(each for each in tops if each in removed).keys() - {
-        name for each in tops if each not in removed for name in _mentioned(each)
-    }
-    return {file: ast.unparse(tree) + "\n" for file, tree in trees.items() if _prune(tree, removed, gone)}
+    tests = {name for place in kept for name in place[1:]}
+    removed |= _unneeded(trees.values(), removed, tests)
+    left = [each for tree in trees.values() for each in _pieces(tree.body, tests) if each not in removed]
+    gone = bound_names(each for tree in trees.values() for each in tree.body if each in removed).keys()
+    unmentioned = gone - {name for each in left for name in _mentioned(each)}
+    return {file: ast.unparse(tree) + "\n" for file, tree in trees.items() if _prune(tree, removed, unmentioned)}

@@ -79,7 +79,10 @@ class _Files:
     def mentions_any(self, path: PurePosixPath, names: Sequence[str]) -> bool:
         text = self._texts.get(path) or self._unscreened(path)
         # Python takes some other characters in a name for ASCII letters, so only ASCII text is ruled out.
-        return not text.isascii() or any(name in text for name in names)
+        if text.isascii() and not any(name in text for name in names):
+            self._read.pop(path, None)  # Many large files may be searched.
+            return False
+        return True
 
 
 class _Locator:

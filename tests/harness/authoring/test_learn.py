@@ -4,6 +4,7 @@ import pytest
 from support import adopted, run, run_json, write
 
 import mutagrade
+from mutagrade.authoring.learn import NewMutant, add_mutants, mentions
 
 REFERENCE = "def count_above(xs, limit):\n    return len([x for x in xs if x > limit])\n"
 TESTS = "def test_a():\n    assert count_above([1, 5, 9], 4) == 2"
@@ -69,3 +70,22 @@ def test_nothing_is_overwritten_and_no_bundled_exercise_is_changed(taught, tmp_p
     with pytest.raises(mutagrade.UsageError, match="is bundled"):
         mutagrade.learn("value", tmp_path / "class")
     assert snapshot(taught) == before
+
+
+@pytest.mark.parametrize(
+    ("text", "is_named"), [("'Ana Sample: empty'", True), ("bo_sample = 1", True), ("'a sample of one'", False)]
+)
+def test_a_name_that_canvas_joins_is_recognised(text, is_named):
+    assert mentions(text, "sampleana samplebo", "raise ValueError('empty sample')") is is_named
+
+
+def test_ctrl_c_leaves_the_exercise_as_it_was(taught):
+    class Interrupting(str):
+        def encode(self, *_, **__):
+            raise KeyboardInterrupt
+
+    before = set(taught.rglob("*"))
+    mutant = NewMutant(*("mutants/learned/c01.py" if name == "file" else "c01" for name in NewMutant._fields))
+    with pytest.raises(KeyboardInterrupt):
+        add_mutants(taught, [mutant], {taught / "tests/more/test_more.py": Interrupting()})
+    assert set(taught.rglob("*")) == before

@@ -74,7 +74,7 @@ def fill_with_every_form(folder):
         write(folder / name, "")
     write_zip(folder / "zipped.zip", {"hw\\runs.py": RIGHT, "__MACOSX/hw/._runs.py": "x"})
     write_zip(folder / "climber.zip", {"runs.py": RIGHT, "../../escaped.py": "x"})
-    write_zip(folder / "bomb.zip", {"runs.py": "#" * 5_000_000})
+    write_zip(folder / "bomb.zip", {"runs.py": "#" * 9_000_000})
     link = zipfile.ZipInfo("runs.py")
     link.external_attr = (stat.S_IFLNK | 0o777) << 16
     write_zip(folder / "linker.zip", {link: "../flat.py"})
@@ -98,9 +98,8 @@ def test_every_student_gets_exactly_one_right_row(form, plain_exercise, tmp_path
     graded = grades(tmp_path / "out")
     assert graded.keys() == expected.keys() and len(report.students) == len(expected)
     for student, row in graded.items():
-        assert row["result"] == expected[student] or (row["score"] == "0.0000" and expected[student] in row["note"]), (
-            row
-        )
+        assert row["result"] == expected[student] or expected[student] in row["note"], row
+        assert row["result"] == expected[student] or row["score"] == ("" if student == "bomb" else "0.0000")
         assert (tmp_path / "out" / row["feedback"]).is_file()
     assert list(graded["flat"])[:5] == ["student", "result", "score", "pitfalls", "note"]
     assert graded["lastfirst"]["late"] == "yes" and report.skipped == ("index.html",)

@@ -4,14 +4,16 @@ import csv
 import io
 import re
 import shutil
+from contextlib import ExitStack
 
 import pytest
-from support import RIGHT, ROOT, TOPOSORT, WRONG, edit, fill, grades, notebook, run, sheet, write
+from support import RIGHT, ROOT, TOPOSORT, WRONG, edit, fill, grades, notebook, run, sheet, write, write_zip
 
 import mutagrade
 from mutagrade.classroom.gradebook import Gradebook
 from mutagrade.classroom.people import Person
 from mutagrade.classroom.register import read_overrides
+from mutagrade.classroom.roster import read_roster
 
 CANVAS = [
     ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", "HW 1 (41)", "HW 10 (42)", "Current Score"],
@@ -67,10 +69,22 @@ def test_one_column_is_filled_and_whoever_is_left_over_is_listed(grade, tmp_path
     assert (late["score"], late["earned"]) == ("0.8000", "1.0000")
     assert "before the penalty was 100%" in (tmp_path / "out" / late["feedback"]).read_text()
 
-    code, said = grade("--gradebook", "canvas.csv", "--column", "HW 10")
+    assert sheet(tmp_path / "out/unmatched.csv")[1:] == [["Sample, Cy", "no submission"], ["sampledi", "no row"]]
+
+    code, said = grade("--column", "HW 10")
     assert [row[6] for row in sheet(tmp_path / "out/gradebook.csv")[3:]] == ["5.00", "EX", ""]
     assert "replaces 1 grade" in said and "samplebo is excused" in said
-    assert "The last run had --late-penalty 0.2" in said
+    assert "canvas.csv --late-penalty 0.2. Give" in said and grades(tmp_path / "out")["samplebo"] == late
+
+
+def test_a_regrade_keeps_its_terms_until_others_are_given(grade, tmp_path):
+    absent = [[f"Sample, {number}", str(number), "", "", "S1", "", "", ""] for number in range(2000, 4500)]
+    write(tmp_path / "canvas.csv", as_csv(CANVAS + absent).encode())
+    said = grade("--gradebook", "canvas.csv", "--column", "HW 1", "--points", "20", "--late-penalty", "0.5")[1]
+    assert "2,501 students, listed in unmatched.csv" in said and len(said) < 1000
+    (tmp_path / "canvas.csv").unlink()
+    assert "--column 'HW 1' --points 20.0" in grade("--late-penalty", "0")[1]
+    assert [row[5] for row in sheet(tmp_path / "out/gradebook.csv")[3:6]] == ["20.00", "20.00", ""]
 
 
 def test_an_override_by_name_is_refused_if_a_namesake_handed_nothing_in(grade, tmp_path):
@@ -117,8 +131,8 @@ def test_overrides_show_and_survive_a_regrade(grade, tmp_path):
         ]
         assert [row[5] for row in sheet(tmp_path / "out/gradebook.csv")[3:]] == ["10.00", "9.00", "7.50"]
         assert "extension" in (tmp_path / "out/feedback/samplebo.html").read_text()
-    said = grade("--overrides", write(tmp_path / "none.csv", "student,score,reason\n"))[1]
-    assert grades(tmp_path / "out")["samplebo"]["score"] == "1.0000" and "gradebook.csv is from an earlier run" in said
+    grade("--overrides", write(tmp_path / "none.csv", "student,score,reason\n"))
+    assert [row[5] for row in sheet(tmp_path / "out/gradebook.csv")[3:]] == ["10.00", "5.00", ""]
 
 
 @pytest.mark.parametrize("name", ["grades.csv", "gradebook.csv"])
@@ -145,9 +159,12 @@ def test_an_edit_in_a_folder_of_the_first_release_is_kept(tmp_path):
     [
         ("--column HW", None, "Add --gradebook"),
         ("--gradebook canvas.csv", None, "Add --column"),
-        ("--gradebook lost.csv --column HW", None, "cannot read lost.csv"),
+        ("--gradebook lost.csv --column HW", None, "lost.csv: No such file"),
         ("--gradebook canvas.csv --column HW", None, "It has: HW 1 (41), HW 10 (42)"),
         ("--gradebook canvas.csv --column ID", None, "has no column 'ID' for grades"),
+        ("--gradebook other.csv --column HW", None, "no cell of the gradebook would be filled"),
+        ("--gradebook other.csv --column Exam", None, "1,000 points can be read in two ways"),
+        ("--encoding klingon", None, "--encoding 'klingon' is not known"),
         ("--late-penalty 20", None, "a share from 0 to 1"),
         ("", "nobody,1,", "line 2: 'nobody' is not among the submissions"),
         ("", "1001,80,", "line 2: the score is '80'"),
@@ -158,6 +175,7 @@ def test_an_edit_in_a_folder_of_the_first_release_is_kept(tmp_path):
     ],
 )
 def test_bad_input_stops_the_run_before_anything_is_written(flags, overrides, cause, grade, tmp_path):
+    write(tmp_path / "other.csv", 'Student,ID,HW (1),Exam (2)\nPoints Possible,,10,"1,000"\nSample,7,,\n')
     given = (
         ["--overrides", write(tmp_path / "set.csv", f"student,score,reason\n{overrides}\n").name] if overrides else []
     )
@@ -177,25 +195,35 @@ SAVED_AS = {
 
 @pytest.mark.parametrize("form", SAVED_AS)
 def test_sheets_are_read_as_spreadsheets_save_them(form, tmp_path):
-    gradebook = Gradebook(write(tmp_path / "a.csv", SAVED_AS[form](CANVAS)), "HW 1", None)
+    gradebook = Gradebook(write(tmp_path / "a.csv", SAVED_AS[form](CANVAS)), "HW 1", None, "cp1252")
     filled = io.StringIO(gradebook.filled({1: 0.5}).decode("utf-8-sig"), newline="")
     rows = list(csv.reader(filled, delimiter=";" if "semicolons" in form else ","))
     assert rows == with_column(CANVAS, 5, ["HW 1 (41)", "Manual Posting", "10.00", "", "5.00", ""])
 
     listed = [["Reason ", "SCORE", "Student"], ["ill, then late", "0,8", "Ána"], ["", "", ""]]
-    (override,) = read_overrides(write(tmp_path / "b.csv", SAVED_AS[form](listed)))
+    (override,) = read_overrides(write(tmp_path / "b.csv", SAVED_AS[form](listed)), "cp1252")
     assert (override.student, override.score, override.reason) == ("Ána", 0.8, "ill, then late")
 
 
 def test_decimal_commas_stay_commas_and_a_total_is_no_student(tmp_path):
     export = write(tmp_path / "a.csv", "Student;ID;Section;HW (1)\nPoints Possible;;;7,50\nSample;1.001;S;\nTotal;;;\n")
-    gradebook = Gradebook(export, "HW", None)
+    gradebook = Gradebook(export, "HW", None, None)
     assert gradebook.matcher.rows_of(Person("", ("",), "1001", "canvas")) == [0]
     assert gradebook.filled({0: 1}).endswith(b"Sample;1.001;S;7,50\nTotal;;;\n") and len(gradebook.people) == 1
 
 
 MOODLE = "Identifier,Full name,Group,Grade,Maximum Grade\nParticipant 7,Ana Sample,T,,20\nParticipant 8,Bo Sample,T,,20"
 TRANSLATED = "Kennung,Vollständiger Name,Bewertung\nTeilnehmer/in7,Ana Sample,\nTeilnehmer/in8,Bo Sample,"
+STRAY_CELLS = """Identifier,Full name,Username,Grade,Online text
+Participant 101,Ana Sample,ana.sample,,
+Participant 102,Ana Sample,ana.sample2,,
+Participant 103,Cy Sample,u103,,Di Sample
+Participant 104,Di Sample,u104,,"""
+GERMAN = """ID,Vollständiger Name,Anmeldename,Gruppe,Bewertung,Bestwertung
+Teilnehmer/in7,Ana Sample,ana.sample,Sample Team,,"20,00"
+Teilnehmer/in8,Bo Sample,bo.sample,Sample Team,,"20,00"
+"""
+GROUPS = 'Name,ID,Group,HW (1)\n"Sample, Ana",1,Team 1,\n"Sample, Bo",2,Team 1,\n"Sample, Cy2",3,Team 2,\nDi,23,,'
 BRIGHTSPACE = (
     "OrgDefinedId,Username,Last Name,First Name,HW Points Grade <Numeric MaxPoints:20>,End-of-Line Indicator\n"
     "#007,#ana,Sample,Ana,,#\n#008,#bo,Sample,Bo,,#\n#009,#bo2,Sample,Bo,,#"
@@ -224,11 +252,88 @@ BLACKBOARD = "Last Name,First Name,Username,HW [Total Pts: 20 Score] |55\nSample
         (MOODLE, "Grade", ("moodle", "8", "Another team"), []),
         (MOODLE.replace(",T,", ",T/1,"), "Grade", ("moodle", "8", "T_1"), [0, 1]),
         (TRANSLATED, "Bewertung", ("moodle", "8", "Teilnehmer_in"), [1]),
+        (STRAY_CELLS, "Grade", ("moodle", "102", "Ana Sample"), [1]),
+        (STRAY_CELLS, "Grade", ("moodle", "104", "Di Sample"), [3]),
+        (STRAY_CELLS, "Grade", ("moodle", "105", "Di Sample"), []),
+        (GERMAN, "Bewertung", ("moodle", "8", "Bo Sample"), [1]),
+        (GERMAN, "Bewertung", ("moodle", "9", "Bo Sample"), []),
+        (GERMAN, "Bewertung", ("moodle", "7", "Sample Team"), [0, 1]),
+        (GROUPS, "HW", ("canvas", "2", "team1"), [0, 1]),
+        (GROUPS, "HW", ("canvas", "2", "samplebo"), [1]),
+        (GROUPS, "HW", ("canvas", "3", "team1"), [2]),
+        (GROUPS, "HW", ("canvas", "23", "sample_cy"), [2]),
     ],
-    ids=range(18),
+    ids=range(28),
 )
 def test_a_submission_finds_its_row_or_none(export, column, student, rows, tmp_path):
     platform, number, name = student
-    gradebook = Gradebook(write(tmp_path / "a.csv", export.encode()), column, 20)
+    gradebook = Gradebook(write(tmp_path / "a.csv", export.encode()), column, 20, None)
     assert gradebook.matcher.rows_of(Person(name, (name,), number, platform)) == rows
     assert bool(gradebook.warnings) == export.startswith("Student")  # only Canvas's says that it is worth 10
+
+
+@pytest.mark.parametrize(
+    ("export", "column", "label", "cell"),
+    [
+        (GERMAN, "Bewertung", "Ana Sample", '"10,00"'),
+        ("ID,ステータス,評点,最大評点\n参加者7,提出済み,,20.00\n", "評点", "参加者7", "10.00"),
+        ("Identifier,Status,Grade,Maximum grade\nParticipant 7,Submitted,,20\n", "Grade", "Participant 7", "10.00"),
+        ("Student,ID,HW (1)\nPoints Possible,,1.000E+01\nSample,7,\n", "HW", "Sample", "5.00"),
+        ('Student,ID,HW (1)\nPoints Possible,,"1,000.00"\nSample,7,\n', "HW", "Sample", "500.00"),
+    ],
+    ids=["German", "Japanese and anonymous", "anonymous", "an exponent", "thousands"],
+)
+def test_the_students_and_the_points_are_read_in_any_form(export, column, label, cell, tmp_path):
+    gradebook = Gradebook(write(tmp_path / "a.csv", export.encode()), column, None, None)
+    assert gradebook.people[0].label == label and f",{cell}" in gradebook.filled({0: 0.5}).decode()
+
+
+NAMES = {
+    "cp949": ["김견본", "이견본", "박견본"],
+    "cp932": ["見本 太郎", "見本 花子", "見本 ソラ"],
+    "gb18030": ["王样本", "李样本", "张样本"],
+    "cp1252": ["José Sample", "Jürgen Sample"],
+    "cp1251": ["Анна Образец", "Борис Образец", "Юлия Образец"],
+}
+
+
+@pytest.mark.parametrize("encoding", NAMES)
+def test_a_sheet_in_a_code_page_is_read_rightly_or_refused(encoding, tmp_path):
+    rows = [["Student", "ID", "HW (1)"], *([name, str(at), ""] for at, name in enumerate(NAMES[encoding]))]
+    export = write(tmp_path / "a.csv", as_csv(rows).encode(encoding))
+    assert [each.name for each in Gradebook(export, "HW", 1, encoding).people] == NAMES[encoding]
+    try:
+        assert [each.name for each in Gradebook(export, "HW", 1, None).people] == NAMES[encoding]
+    except mutagrade.UsageError as error:
+        assert "--encoding" in str(error)
+
+
+@pytest.mark.parametrize("encoding", ["cp949", "cp932", "gb18030"])
+def test_names_in_a_zip_from_windows_are_read_rightly_or_refused(encoding, plain_exercise, tmp_path):
+    names = [name.encode(encoding) for name in NAMES[encoding]]
+    places = [f"{at}".ljust(len(name), "~") for at, name in enumerate(names)]
+    data = write_zip(tmp_path / "class.zip", {f"{place}/runs.py": RIGHT for place in places}).read_bytes()
+    for place, name in zip(places, names, strict=True):
+        data = data.replace(place.encode(), name)
+    exercise, download = mutagrade.load(plain_exercise), write(tmp_path / "class.zip", data)
+    for given in (encoding, None):
+        with ExitStack() as stack:
+            try:
+                roster = read_roster(exercise, download, tmp_path / "out", stack, encoding=given)
+                assert {each.student for each in roster.submissions} == set(NAMES[encoding])
+            except mutagrade.UsageError as error:
+                assert given is None and "--encoding" in str(error)
+
+
+def test_the_name_and_the_id_of_an_override_must_agree(grade, tmp_path):
+    write(tmp_path / "set.csv", 'name,id,score,reason\n"Sample, Ana",1002,0.5,regrade\n')
+    code, said = grade("--gradebook", "canvas.csv", "--column", "HW 1", "--overrides", "set.csv")
+    assert code == 5 and "1002 is the id of samplebo" in said
+
+
+def test_canvas_names_without_an_extension_and_from_a_quiz(plain_exercise, tmp_path):
+    files = ("samplea_1001_1_runs.py", "samplea_1001_2_Makefile", "sample_b1002_question_22_3_runs.py")
+    download = fill(tmp_path / "class", dict.fromkeys(files, RIGHT))
+    with ExitStack() as stack:
+        found = read_roster(mutagrade.load(plain_exercise), download, tmp_path / "out", stack).submissions
+    assert [(each.student, each.id) for each in found] == [("sample_b", "1002"), ("samplea", "1001")]

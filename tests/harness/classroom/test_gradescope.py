@@ -10,7 +10,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from support import RIGHT, ROOT, TOPOSORT, WRONG, configure, edit, fill, notebook, run, solve, write
+from support import RIGHT, ROOT, TOPOSORT, WRONG, adopted, configure, edit, fill, notebook, run, solve, write
 
 import mutagrade
 
@@ -202,3 +202,22 @@ def test_a_bundle_grades_a_courses_module_even_under_a_bundled_exercises_id(cour
     assert right["score"] == 100 and "test_mean_of_known_values" in [test["name"] for test in right["tests"]]
     assert "own tests fall short" in autograde(root, files | {"python/tests/test_stats.py": ""})["output"]
     assert b"numpy==" in zipfile.ZipFile(tmp_path / "numpy.zip").read("requirements.txt")
+
+
+def test_the_bundle_brings_what_the_tests_need_and_stops_if_one_is_skipped(tmp_path):
+    tests = f"""
+    import os, pytest
+    def test_zero():
+        assert double(0) == 0
+    @pytest.mark.skipif(os.path.exists({str(tmp_path / "elsewhere")!r}), reason="not here")
+    def test_array():
+        assert double(pytest.importorskip("numpy").ones(1)) == 2
+    """
+    mutagrade.gradescope(adopted(tmp_path, "def double(n):\n    return 2 * n\n", tests), tmp_path / "bundle.zip")
+    root = with_this_python(unpack(tmp_path / "bundle.zip", tmp_path / "autograder"))
+    assert "numpy==" in (root / "source/requirements.txt").read_text()
+    assert "pytest-mock==" in (root / "source/plugins.txt").read_text()
+    assert "timeout 570 " in (root / "run_autograder").read_text()
+    write(tmp_path / "elsewhere", "")
+    results = autograde(root, {"calc.py": "def double(n):\n    return n\n"})
+    assert results["score"] == 0 and "NOT GRADED" in results["output"] and "test_array" in results["stdout"]

@@ -2,7 +2,7 @@ import pytest
 from builders import FAILED, NOT_RUN, PASSED, finding
 
 from mutagrade.classroom.rows import for_student
-from mutagrade.solution.results import CheckReport, CheckResult, GradedTest, Verdict
+from mutagrade.solution.results import CheckReport, CheckResult, GradedTest, Unconfirmed, Verdict
 
 FAIL = Verdict(CheckResult.FAIL, 0.5)
 OPEN = (GradedTest("fails[0]", FAILED, call="f(1)"), GradedTest("passes", PASSED, call="f(2)"))
@@ -42,3 +42,18 @@ def test_beside_a_withheld_failure_only_findings_that_repeat_a_visible_one_stay(
 def test_findings_cannot_give_away_a_test_that_did_not_fail(outcome, counted):
     secret = GradedTest("secret", outcome, counted=counted, visibility="hidden")
     assert shown(secret).findings == (*REPEATING, *TELLING)
+
+
+def test_a_failure_text_replaces_the_details_and_the_findings_that_could_tell_them():
+    fields = {"call": "f(1)", "where": "a.py:1", "output": "1", "failure_text": "Try again."}
+    failed, passed = (GradedTest("quiet", outcome, "said", **fields) for outcome in (FAILED, PASSED))
+    told = GradedTest("quiet", FAILED, "Try again.", failure_text="Try again.")
+    assert (shown(failed).tests[-1], shown(failed).findings, shown(failed).withheld) == (told, REPEATING, 0)
+    assert shown(passed).tests[-1] == passed
+
+
+def test_a_student_is_not_told_which_points_rest_on_trust():
+    report = CheckReport(
+        "x", FAIL, tests=OPEN, coverage="all", unconfirmed=(Unconfirmed("passes", "it measures", 0.5),)
+    )
+    assert for_student(report, is_after_due_date=False) == CheckReport("x", FAIL, tests=OPEN, coverage="all")

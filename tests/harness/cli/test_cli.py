@@ -45,7 +45,7 @@ def test_a_learner_goes_from_nothing_to_a_pass(tmp_path):
         ("def toposort(root, parents):\n\u00a0   pass\n", 4, "NO-BREAK SPACE"),
         ("x = " + "(" * 5000, 4, "syntax error"),
         (" ", 4, "the file is empty"),
-        ("#" * 600_000, 2, "limit of 512 KB"),
+        ("#" * 9_000_000, 5, "limit of 8 MB"),
     ],
     ids=lambda value: str(value)[:20],
 )

@@ -51,3 +51,8 @@ def test_a_test_that_passes_on_another_answer_is_loose():
 )
 def test_what_is_wrong_whichever_answers_are_right(expected, got, blatant):
     assert is_blatant(expected, got) is blatant
+
+
+def test_a_call_with_a_gap_is_not_shown():
+    made = [*calls("f(1)"), TestCall(Call("f", "f(...)"), has_gap=True)]
+    assert [call_that_went_wrong(made, Evidence({text}, ())) for text in ("f(1)", "f(...)")] == ["f(1)", ""]

@@ -1,4 +1,5 @@
 import math
+from collections import Counter, OrderedDict, deque
 from decimal import Decimal
 from fractions import Fraction
 
@@ -39,6 +40,17 @@ SAME = [
     (Thing("A", {"x": 1}, [1]), Thing("A", {"x": 1})),
     (Thing("A", {"x": 1}), Thing("A", {"x": 1}, [2])),
     (OPAQUE, (1, 2)),
+    (Thing("A", {}, [1], is_equated=True), Thing("A", {}, [1, "own"])),
+    (Yielded([0, 2]), range(0, 3, 2)),
+    (Yielded([1.0]), deque([NEAR])),
+    (Yielded(list(range(100))), list(range(200))),
+    (Yielded([1], "KeyError"), Yielded([1], "KeyError")),
+    (deque([1.0]), deque([NEAR])),
+    (Decimal("NaN"), Decimal("sNaN")),
+    (Decimal("1.0"), Decimal(1)),
+    (Counter(a=0, b=1.0), Counter(b=NEAR, c=0)),
+    (OrderedDict(a=1, b=1.0), OrderedDict(a=1, b=NEAR)),
+    (OrderedDict(a=1, b=2), {"b": 2, "a": 1}),
 ]
 DIFFERENT = [
     (100, 100.5),  # no tolerance where the reference is exact
@@ -71,6 +83,17 @@ DIFFERENT = [
     (Thing("A", {}, [1]), Thing("A", {}, [2])),
     (Thing("A", {"x": 1}), 1),
     (Thing("A", {}, [1]), 1),
+    (Thing("A", {}, [1]), Thing("A", {}, [1, 2])),
+    (Thing("A", {}, [1], is_equated=True), Thing("A", {}, [2])),
+    (Yielded([1], "KeyError"), Yielded([1])),
+    (Yielded([1], "KeyError"), [1]),
+    (deque([1]), deque([2])),
+    (Decimal("NaN"), Decimal(1)),
+    (Decimal(1), Decimal("sNaN")),
+    (Counter(a=0), {}),
+    (Counter(a=1), Counter()),
+    (Counter(), Counter(a=1)),
+    (OrderedDict(a=1, b=2), OrderedDict(b=2, a=1)),
     *((OPAQUE, got) for got in (None, KEY_ERROR, Stalled("time"), Mark.UNREADABLE)),
 ]
 

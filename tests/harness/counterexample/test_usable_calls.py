@@ -23,7 +23,7 @@ def seen(answer=1, origin="strategy", text="f(1)", **fields):
 
 
 def objection(rule, *sightings):
-    return refusal(ExerciseError, require_sound, "inputs.py", rule, sightings)
+    return refusal(ExerciseError, require_sound, "inputs.py", rule, sightings, ["A"])
 
 
 def test_only_calls_of_a_name_with_inputs_count_and_never_a_guess():
@@ -80,12 +80,13 @@ def test_a_reference_that_raises_on_nearly_all_inputs_is_reported():
     first = Sighting(Call("f", "f(0)", "strategy"), ERROR, "the first")
     message = objection(PLAIN, first, *[seen(ERROR)] * 18, seen())
     assert "raises on 19 of 20 inputs for f: f(0) raises the first" in message
-    assert require_sound("", PLAIN, [*[seen(ERROR)] * 18, seen()]) is None
+    assert require_sound("", PLAIN, [*[seen(ERROR)] * 18, seen()], ()) is None
 
 
 def test_answers_with_nothing_to_compare_are_reported():
     assert "f gives nothing that can be compared" in objection(PLAIN, seen(None), seen(Thing("A", {})))
     assert "nothing" in objection(PLAIN, seen(Mark.UNREADABLE))
+    assert "f changes a A in place" in objection(Rule(in_place=True), seen([None, ({1: Thing("A", {})},)]))
 
 
 @pytest.mark.parametrize(
@@ -98,16 +99,18 @@ def test_answers_with_nothing_to_compare_are_reported():
         (PLAIN, [1, Mark.UNREADABLE]),
         (ACCEPTING, [Mark.ACCEPTED, ERROR]),
         (VIEWING, [1]),
+        (PLAIN, [[Thing("A", {})]]),
+        (Rule(in_place=True), [[None, (Thing("A", {"x": 1}), Thing("function", {}), 1)]]),
     ],
 )
 def test_sound_inputs_pass(rule, answers):
-    assert require_sound("", rule, list(map(seen, answers))) is None
+    assert require_sound("", rule, list(map(seen, answers)), ["A"]) is None
 
 
 def test_answers_that_the_tolerance_swallows_are_reported():
     assert "most answers of f are too close to 0" in objection(PLAIN, seen(1e-12), seen(-1e-12), seen(1.0))
     for rule, answers in ((PLAIN, [1e-12, 1.0]), (PLAIN, [0.0]), (PLAIN, [1e-8]), (Rule(tolerance=1e-12), [1e-12])):
-        assert require_sound("", rule, list(map(seen, answers))) is None
+        assert require_sound("", rule, list(map(seen, answers)), ["A"]) is None
 
 
 def test_a_command_is_a_method_that_never_returns_anything():

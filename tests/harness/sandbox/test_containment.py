@@ -186,13 +186,32 @@ def test_a_python_without_o_path_grades_with_every_layer(plain_exercise, tmp_pat
     assert results(report) == {"sample": "pass"} and report["sandbox"] == run_json(*arguments)["sandbox"]
 
 
-def test_a_layer_that_imports_but_cannot_start_is_reported_as_off(plain_exercise, tmp_path):
+def test_students_code_is_not_run_where_a_layer_imports_but_cannot_start(plain_exercise, tmp_path):
     write(tmp_path / "refusing/sitecustomize.py", "import landlock\nlandlock.Ruleset.apply = lambda self: 1 / 0")
-    write(tmp_path / "class/sample.py", RIGHT)
-    done = run(
-        "grade", plain_exercise, tmp_path / "class", "--out", tmp_path / "out", PYTHONPATH=str(tmp_path / "refusing")
-    )
-    assert "Off: landlock" in done.stderr and "1 pass" in done.stdout
+    write(tmp_path / "class/sample.py", f"open({str(tmp_path / 'ran')!r}, 'w')\n{RIGHT}")
+    grade = ("grade", plain_exercise, tmp_path / "class", "--out", tmp_path / "out")
+    without_landlock = {"PYTHONPATH": str(tmp_path / "refusing")}
+    for command in (grade, ("learn", plain_exercise, tmp_path / "class")):
+        done = run(*command, **without_landlock)
+        assert done.returncode == 5 and "Landlock is missing" in done.stderr and not (tmp_path / "ran").exists()
+    assert "1 pass" in run(*grade, "--no-sandbox", **without_landlock).stdout
+
+    check = ("check", plain_exercise, tmp_path / "class/sample.py")
+    assert [run(*check, **without_landlock).returncode, run(*check).returncode] == [0, 1]
+
+
+def test_under_the_first_landlock_nothing_outside_is_emptied_and_files_can_be_moved(plain_exercise, tmp_path):
+    write(tmp_path / "old/sitecustomize.py", "import landlock.plumbing as p\np.landlock_abi_version = lambda: 1")
+    data = write(tmp_path / "old/data.txt", "precious")
+    solution = f"""
+    import contextlib, os, tempfile
+    with contextlib.suppress(OSError):
+        os.open({str(data)!r}, os.O_RDONLY | os.O_TRUNC)
+    os.replace(tempfile.mkstemp(dir=tempfile.mkdtemp())[1], tempfile.mkdtemp() + "/moved")
+    """
+    append(write(tmp_path / "a.py", RIGHT), solution)
+    assert run("check", plain_exercise, tmp_path / "a.py", PYTHONPATH=str(tmp_path / "old")).returncode == 0
+    assert data.read_text() == "precious"
 
 
 def test_a_search_for_data_never_finds_the_files_of_a_class(tmp_path):

@@ -154,5 +154,4 @@ def test_require_sandbox_refuses_when_a_layer_is_missing(plain_exercise, tmp_pat
     arguments = ("grade", plain_exercise, tmp_path / "class", "--out", tmp_path / "out")
     refused = run(*arguments, "--require-sandbox", PYTHONPATH=str(tmp_path / "without"))
     assert refused.returncode == 5 and "seccomp would be off" in refused.stderr and not (tmp_path / "out").exists()
-    allowed = run(*arguments, PYTHONPATH=str(tmp_path / "without"))
-    assert allowed.returncode == 0 and "Off: seccomp" in allowed.stderr
+    assert "needs libseccomp" in " ".join(run(*arguments, PYTHONPATH=str(tmp_path / "without")).stderr.split())

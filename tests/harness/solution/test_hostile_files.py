@@ -17,7 +17,7 @@ from mutagrade.exercise.registry import expand, read_module
 from mutagrade.exercise.signatures import differences
 from mutagrade.exercise.stubs import is_untouched
 from mutagrade.project.settings import read_toml
-from mutagrade.solution.files import handed_in, screening
+from mutagrade.solution.files import handed_in, locate, screening
 from mutagrade.solution.files.limits import MAX_ENTRIES, Unusable
 from mutagrade.source.code import Unit
 from mutagrade.suite.headers import HeaderIndex
@@ -76,7 +76,7 @@ def hostile_class():
     return {
         "honest": ({"runs.py": RIGHT}, "pass"),
         **{name: ({"a.zip": zipped([("runs.py", RIGHT)], method)}, "pass") for name, method in METHODS.items()},
-        "bomb": ({"a.zip": zipped([("runs.py", b"#" * (8 << 20))], zipfile.ZIP_BZIP2)}, "limit of 512 KB"),
+        "bomb": ({"a.zip": zipped([("runs.py", b"#" * (9 << 20))], zipfile.ZIP_BZIP2)}, "limit of 8 MB"),
         "copies": ({"runs.py": RIGHT, f"notes{' copy 2' * 32} old.py": ""}, "pass"),
         "finally": ({"runs.py": nested_finally(18)}, "does not compile within the limit"),
         "keywords": (
@@ -145,7 +145,7 @@ def read(exercise, tmp_path):
 @pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
 def test_a_bomb_is_never_expanded_whatever_size_it_states(method, read):
     bomb = zipped([("runs.py", b"#" * (20 << 20))], method)
-    with pytest.raises(Unusable, match="limit of 512 KB"):
+    with pytest.raises(Unusable, match="limit of 8 MB"):
         read(bomb)
     with pytest.raises(Unusable, match="corrupt"):
         read(with_field(bomb, SIZE, 100))
@@ -175,13 +175,13 @@ def test_an_unknown_compression_method_is_named(read):
 
 
 def test_a_padded_stream_counts_at_its_packed_size(read):
-    with pytest.raises(Unusable, match="limit of 32 MB"):
-        read(with_field(zipped([("runs.py", RIGHT)]), PACKED_SIZE, 100 << 20))
+    with pytest.raises(Unusable, match="limit of 256 MB"):
+        read(with_field(zipped([("runs.py", RIGHT)]), PACKED_SIZE, 300 << 20))
 
 
 def test_overlapping_entries_share_one_limit(read):
     # Newer versions of zipfile refuse overlapping entries themselves.
-    with pytest.raises(Unusable, match=r"limit of 32 MB|the zip is corrupt"):
+    with pytest.raises(Unusable, match=r"limit of 256 MB|the zip is corrupt"):
         read(with_repeated_record(zipped([("runs.py", RIGHT + "#" * 500_000)]), 1000))
 
 
@@ -198,7 +198,8 @@ def test_zips_are_limited_in_number_and_depth(read):
         read(zipped([("a.zip", zipped([("b.zip", inner)]))]))
 
 
-def test_large_files_beside_the_solution_are_searched_up_to_a_limit(read):
+def test_large_files_beside_the_solution_are_searched_up_to_a_limit(read, monkeypatch):
+    monkeypatch.setattr(locate, "MAX_SEARCHED_BYTES", 32 << 20)
     data_files = [(f"data{number}.py", f"N = {number}" + "#" * 500_000) for number in range(70)]
     assert read(zipped([*data_files, ("runs.py", RIGHT)])) == {"codec.runs": RIGHT}
     assert read(zipped([*data_files[:20], ("mine.py", RIGHT)])) == {"codec.runs": RIGHT}

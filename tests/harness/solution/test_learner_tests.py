@@ -3,8 +3,8 @@ from builders import INVALID, KILLED, NOT_RUN, PASSED, SURVIVED, graded, matrix,
 
 from mutagrade.mutation.results import Rejection
 from mutagrade.solution import tests_grade as learner_tests
-from mutagrade.solution.results import CheckReport, CheckResult, LearnerTestsGrade, MissedBug, Verdict
-from mutagrade.solution.tests_grade import over_budget, ungraded, with_own_failures, with_tests_grade
+from mutagrade.solution.results import CheckReport, CheckResult, LearnerTestsGrade, MissedBug, Unconfirmed, Verdict
+from mutagrade.solution.tests_grade import SHARE_A_PROCESS, over_budget, ungraded, with_own_failures, with_tests_grade
 from mutagrade.suite.confined.messages import INSPECTS
 
 WRITTEN = "test_mine.py\nimport util\ndef test_a(): ...\ndef test_b(): ..."
@@ -68,12 +68,15 @@ def test_nor_any_text_from_a_failed_import(said, cause):
     [("pass", True, "pass"), ("pass", False, "fail"), ("fail", True, "fail"), ("drift", False, "drift")],
 )
 def test_the_score_blends_both_parts_and_a_pass_takes_both(solution, passed, both):
-    report = CheckReport("x", Verdict(CheckResult(solution), 0.9, assisted=True), "said")
+    report = CheckReport(
+        "x", Verdict(CheckResult(solution), 0.9, assisted=True), "said", unconfirmed=(Unconfirmed("a", "", 0.5),)
+    )
     assert with_tests_grade(report, LearnerTestsGrade(0.3, 0.5, passed)) == CheckReport(
         "x",
         Verdict(CheckResult(both), 0.78, assisted=True),
         "said",
         learner_tests=LearnerTestsGrade(0.3, 0.5, passed, solution_score=0.9),
+        unconfirmed=(Unconfirmed("a", "", 0.35), Unconfirmed("own tests", SHARE_A_PROCESS, 0.15)),
     )
     assert ungraded(0.3, "none") == LearnerTestsGrade(0.3, 0, False, "none")
 
@@ -98,6 +101,8 @@ def test_with_no_weight_tests_that_fall_short_count_as_one_failed_test():
     report = CheckReport("x", Verdict(CheckResult.PASS, 1), tests=tuple(tests))
     assert with_tests_grade(report, ungraded(0, "none")).verdict == Verdict(CheckResult.FAIL, 0.75)
     assert with_tests_grade(report, LearnerTestsGrade(0, 0.8, passed=True)).verdict == report.verdict
+    shares = [with_tests_grade(report, LearnerTestsGrade(0, 0.8, passed)).unconfirmed_share for passed in (True, False)]
+    assert shares == [0.25, 0]
 
 
 def test_the_advice_fits_the_error():

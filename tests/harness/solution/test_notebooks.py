@@ -71,7 +71,7 @@ def test_other_ways_to_save_one_give_the_same_code():
         (b"[" * 100_000, "is not laid out as a notebook"),
         (b'{"cells": [{"source": 1}]}', "is not laid out as a notebook"),
         (notebook(("markdown", RIGHT)), "no code in its cells"),
-        (notebook("x = 1\n" * 100_000), "limit of 512 KB"),
+        (notebook("#" * 9_000_000), "limit of 8 MB"),
         (b" " * (MAX_NOTEBOOK_BYTES + 1), "Clear its outputs"),
     ],
     ids=range(7),
@@ -123,3 +123,11 @@ def test_a_notebook_counts_where_no_script_holds_an_attempt(plain_exercise, tmp_
     rows = mutagrade.grade(plain_exercise, tmp_path / "class", tmp_path / "out").students
     assert {row.student: row.note[:18] for row in rows if row.result != "pass"} == {"two": "more than one file"}
     assert len(rows) == 7
+
+
+def test_a_notebook_full_of_plots_and_a_large_helper_are_graded(plain_exercise, tmp_path):
+    plotted = json.loads(notebook("import table", RIGHT))
+    plotted["cells"][0]["outputs"] = [{"output_type": "display_data", "data": {"image/png": "A" * 17_000_000}}]
+    table = "ROWS = [\n" + f"    '{'x' * 1000}',\n" * 5000 + "]\n"
+    work = write_zip(tmp_path / "work.zip", {"runs.ipynb": json.dumps(plotted), "table.py": table})
+    assert mutagrade.check(plain_exercise, work).exit == 0

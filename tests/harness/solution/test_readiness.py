@@ -7,6 +7,7 @@ from builders import (
 )
 
 from mutagrade.errors import UsageError
+from mutagrade.solution.files.limits import TooLarge, Unusable
 from mutagrade.solution.readiness import (
     UnitFile,
     blocked,
@@ -17,6 +18,7 @@ from mutagrade.solution.readiness import (
     ruled_out,
     untested_dependency,
     untested_report,
+    unusable_report,
 )
 from mutagrade.solution.results import CheckReport, CheckResult, Verdict
 from mutagrade.source.code import Predecessor, Source
@@ -144,3 +146,8 @@ def test_an_upgrade_is_started_once_the_file_has_something_that_it_adds():
 def test_an_upgrade_that_adds_no_name_is_tested_unless_its_new_files_are_missing():
     assert not_started("x", [upgraded(RIGHT, before=RIGHT)], "") is None
     assert not_started("x", [upgraded(RIGHT, before=RIGHT), *files(None)], "").exit == 2
+
+
+def test_work_that_is_only_too_large_is_an_error_and_not_a_zero():
+    assert unusable_report("x", TooLarge("big")) == untested_report("x", "error", "not graded: big")
+    assert unusable_report("x", Unusable("a PDF")) == untested_report("x", "not_started", "a PDF")

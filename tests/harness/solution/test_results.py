@@ -9,7 +9,7 @@ from mutagrade.authoring.results import Problem, VerifyReport
 from mutagrade.classroom.results import ClassReport, StudentRow
 from mutagrade.errors import Exit
 from mutagrade.mutation.results import Interrupted, MatrixReport
-from mutagrade.solution.results import CheckReport, CheckResult, DiffReport, Verdict
+from mutagrade.solution.results import CheckReport, CheckResult, DiffReport, Unconfirmed, Verdict
 
 
 @pytest.mark.parametrize(
@@ -50,3 +50,9 @@ def test_only_an_error_fails_the_grading_of_a_class(verdict):
 def test_an_interruption_carries_the_results_so_far():
     report = MatrixReport("p", (), (), 0.0, passed=False, is_unfinished=True)
     assert Interrupted(report).report is report and report.exit == 130
+
+
+@pytest.mark.parametrize(("score", "unconfirmed"), [(1, 0.3001), (0.25, 0.25)])
+def test_the_unconfirmed_share_is_a_part_of_the_score(score, unconfirmed):
+    marks = (Unconfirmed("a", "", 0.1), Unconfirmed("b", "", 0.20011))
+    assert CheckReport("x", Verdict(CheckResult.FAIL, score), unconfirmed=marks).unconfirmed_share == unconfirmed

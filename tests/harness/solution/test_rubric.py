@@ -5,7 +5,7 @@ from msgspec import structs
 from mutagrade.counterexample.findings import Examination
 from mutagrade.errors import ExerciseError
 from mutagrade.exercise.model import Group
-from mutagrade.exercise.policy import require_complete_rubric
+from mutagrade.exercise.policy import require_complete_rubric, visibility_of
 from mutagrade.solution.results import GradedTest, GroupScore
 from mutagrade.solution.verdict import check_report, group_scores, with_points
 
@@ -66,3 +66,14 @@ def test_every_test_needs_a_group_and_every_group_a_test():
         "a is in no"
     )
     assert "'rest' gets no test" in refusal(ExerciseError, require_complete_rubric, cases("a"), [only_a, REST])
+
+
+@pytest.mark.parametrize(
+    ("own", "of_group", "strictest"),
+    [("hidden", "after_due_date", "hidden"), ("visible", "after_due_date", "after_due_date")],
+)
+def test_the_stricter_visibility_of_a_test_and_its_group_holds(own, of_group, strictest):
+    test, rubric = case("a", visibility=own), [Group("all", 1, visibility=of_group)]
+    assert (visibility_of(test, rubric), visibility_of(test, ())) == (strictest, own)
+    report = check_report("x", [test], run(a=PASSED), run(a=PASSED), Examination(), rubric)
+    assert report.tests[0].visibility == report.groups[0].visibility == strictest

@@ -183,3 +183,9 @@ def test_a_test_that_the_reference_skips_counts_for_a_solution_that_runs_and_fai
     pairs = [(FAILED, SKIPPED), (PASSED, SKIPPED), (SKIPPED, SKIPPED), (FAILED, expected_to_fail)]
     counted = [grade_test(case("a"), run(a=own), run(a=reference)).counted for own, reference in pairs]
     assert counted == [True, False, False, False]
+
+
+def test_a_failed_test_keeps_its_partial_credit_and_its_failure_text():
+    tests = [case("a", weight=3, failure_text="Again."), case("b")]
+    report = check_report("x", tests, run(a=step(FAILED, credit=0.5), b=PASSED), run(a=PASSED, b=PASSED), Examination())
+    assert (report.verdict.score, report.tests[0].failure_text, report.tests[1].credit) == (0.625, "Again.", 0)

@@ -65,3 +65,16 @@ def test_a_baseline_times_and_orders_the_tests_that_it_has():
     timed = baseline([], run(a=step(PASSED, wall=QUICK_TEST_SECONDS), b=step(PASSED, wall=0.01)))
     assert timed.quick_among(["id:a", "id:b"]) == ("id:b",)
     assert known.in_order(["id:c", "other", "id:a", "id:b"]) == ("id:b", "id:a", "id:c")
+
+
+def test_a_test_earns_all_for_a_pass_its_credit_for_a_failure_and_nothing_unreported():
+    one = run(a=PASSED, b=step(FAILED, credit=0.5))
+    assert [one.earned(f"id:{name}") for name in "abc"] == [1, 0.5, 0]
+
+
+def test_a_test_runs_apart_if_the_reference_passes_it_there_with_no_obstacle():
+    compares, blocked = (step(PASSED, observed=each) for each in (b'{"operations":["__eq__"]}', b'{"obstacle":"live"}'))
+    known = results.Separation(run=run(a=compares, b=blocked, c=FAILED))
+    assert [known.runs_apart(test) for test in cases(*"abcd")] == [True, False, False, False]
+    assert known.operations == {"id:a": ("__eq__",), "id:b": (), "id:c": ()}
+    assert known.run.account("id:d") == results.Account()
