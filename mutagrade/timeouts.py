@@ -19,6 +19,7 @@ NAMED_MUTANT_TEST = 1.0  # It holds even if an author lowers the limit, as a nam
 KNOWN_WRONG_TEST = 0.4  # This limits a written test on a submission that it should catch, and a guessed call.
 RIGHT_SOLUTION_TEST = 10.0
 TEST_APART = 20.0  # This limits a test that has passed, as it runs again apart from the solution.
+REPLAY = 5.0  # A solution that takes longer to repeat known answers runs apart from the real tests.
 USER_TEST_ON_REFERENCE = 20.0  # A longer test would take hours over all the mutants.
 LEARNER_SUITE = 30.0  # This limits a student's whole graded suite on the reference.
 MUTANT_ASLEEP = 2.0  # In an ordinary project, a mutant may add a second to a sleep.

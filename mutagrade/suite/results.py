@@ -79,6 +79,7 @@ class Account(Struct, frozen=True):
     operations: tuple[str, ...] = ()  # The solution's objects did these guarded operations.
     has_refused: bool = False  # An object of the solution's was kept from judging itself.
     used_chance: bool = False  # The solution drew from the seeded generators, which it shares with the tests otherwise.
+    exchanges: tuple[tuple[bytes, bytes], ...] | None = None  # These requests and answers are all that the step saw.
 
 
 class SuiteRun(Struct, frozen=True):

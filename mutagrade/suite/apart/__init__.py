@@ -1,4 +1,5 @@
 """Runs the tests in one confined child, and the solution in another that cannot see them.
 
-`pairs` is the judge's side. `proxies` and `requests` run beside the tests, and `host` beside the solution.
+`pairs` and `replay` are the judge's side. `proxies` and `requests` run beside the tests, and `host` beside the
+solution.
 """

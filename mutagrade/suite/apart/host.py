@@ -109,6 +109,7 @@ class _Answerer:
         self._calling = threading.RLock()  # The solution may call a test's function from several threads.
         self._operations: dict[str, Callable[..., object]] = {
             Operation.IMPORT: lambda name: importlib.import_module(layout.installed_name(name)),
+            Operation.NAMES: lambda module, names: [name for name in names if hasattr(module, name)],
             Operation.GET: getattr,
             Operation.SPECIAL: _special,
             Operation.VALUE: BaseValue,

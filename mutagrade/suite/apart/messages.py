@@ -14,6 +14,7 @@ from ...sandbox.protocol import PIPES, CandidateJob
 STAND_IN = "__mutagrade_stand_in__"  # A module that stands in for the solution's calls this built-in.
 # If the solution changes one of these after a test has passed it, the test's own is changed too.
 CHANGEABLE = (list, dict, set, bytearray, deque, OrderedDict, Counter, defaultdict, array)
+LONGEST_RECORD = 60_000  # No more bytes than this are kept of a step's exchanges. They fit in a pipe.
 _LENGTH_BYTES = 4
 
 
@@ -40,6 +41,7 @@ class Terms(Struct, frozen=True):
 
 class Operation(StrEnum):
     IMPORT = auto()
+    NAMES = auto()
     GET = auto()
     SPECIAL = auto()  # The arguments are the name of a special method, the object, and the method's own.
     VALUE = auto()
@@ -76,6 +78,16 @@ def tests_iterator(advance: object) -> NoReturn:
     raise NotImplementedError
 
 
+def framed(data: bytes) -> bytes:
+    return len(data).to_bytes(_LENGTH_BYTES) + data
+
+
+def unframed(received: bytes) -> bytes:
+    """Returns nothing unless `received` is one whole message."""
+    data = received[_LENGTH_BYTES:]
+    return data if framed(data) == received else b""
+
+
 class Line:
     """One end of the pipes. Opening it waits for the other, and the process ends once the other has."""
 
@@ -91,7 +103,7 @@ class Line:
         if os.getpid() != self._pid:  # A fork has returned into our code.
             os._exit(self._exit_code)
         try:
-            self._out.write(len(data).to_bytes(_LENGTH_BYTES) + data)
+            self._out.write(framed(data))
             self._out.flush()
         except OSError:
             os._exit(self._exit_code)

@@ -20,6 +20,7 @@ from ..confined.suite import ConfinedSuite
 from ..results import Baseline, Separation, SuiteRun, Test
 from ..runner import THREE_HANGS, Patience, run_to_the_end
 from .messages import STAND_IN, Opened, Serve, Terms
+from .replay import Replays
 
 _ONE_HANG = Patience(hangs=1, crashes=3)
 _FAILS_APART = "it passes only while the code shares its process"
@@ -48,6 +49,7 @@ class SuiteApart:
         """`tests` runs `suite`. The server for the candidates starts at once."""
         self._session, self._project, self._suite, self._tests = session, project, suite, tests
         self._runner = Runner(session, project, f"{__package__}.host:SolutionHost", suite, Opened, suite)
+        self._replays = Replays()
         sources = project.candidate().sources
         copies = {source: file for source in sources if source.is_helper and (file := suites_copy_of(suite, source))}
         self._helper_files = tuple(map(str, copies.values()))
@@ -64,6 +66,14 @@ class SuiteApart:
         readable = (*self._helper_files, *(file for file in files if file not in copies))
         return Serve(candidate.sources, self._session.options.seed, copies, readable=readable)
 
+    def _replayed(self, job: Serve, tests: Sequence[str]) -> SuiteRun | None:
+        if not self._replays.knows(tests):
+            return None
+        with self._session.cores.turn(), self._runner.beside(job, "the candidate, alone") as (folder, ended):
+            run = self._replays.replay(tests, folder, ended.done)
+        ended.result()
+        return run
+
     def _run(
         self, job: Serve, baseline: Baseline, tests: Sequence[Test], known: Separation | None, opened: set[str]
     ) -> SuiteRun:
@@ -74,9 +84,12 @@ class SuiteApart:
         budgets = SuiteBudgets(by_step, Budget.of(least))
 
         def run_pair(left: tuple[str, ...] | None, _: SuiteRun) -> SuiteRun:
+            if known and left and (replayed := self._replayed(job, left)):
+                return replayed
             with self._runner.beside(job, "the candidate, apart") as (folder, ended):
                 terms = Terms(str(folder), job.seed, known.operations if known else None)
                 run = self._tests.run_apart(self._stand_ins, baseline, left, budgets, terms, folder)
+            self._replays.keep(left or (), run)
             opened.update(each.path for each in ended.result().of_kind(Opened))
             return run
 

@@ -10,7 +10,7 @@ import sys
 import threading
 from abc import ABCMeta
 from collections.abc import Callable, Collection, Sequence
-from os import getcwd  # It is bound now, since a test may patch `os`.
+from os import fsencode, getcwd  # These are bound now, since a test may patch `os`.
 from pathlib import Path
 from types import ModuleType
 from typing import Any, ClassVar
@@ -21,7 +21,7 @@ from ...process.outcomes import COLLECT
 from ...sandbox.overlay import Layout
 from ..results import Account
 from .answers import COPIED, AnswerReader
-from .messages import STAND_IN, Line, Operation, Request, Terms
+from .messages import LONGEST_RECORD, STAND_IN, Line, Operation, Request, Terms
 from .requests import RequestWriter, Unconfirmable, given_in, refill
 
 _ARITHMETIC = "add sub mul matmul truediv floordiv mod divmod pow lshift rshift and or xor".split()  # noqa: SIM905
@@ -110,6 +110,7 @@ class Solution:
     def __init__(self, layout: Layout, terms: bytes) -> None:
         self._terms = msgspec.json.decode(terms, type=Terms)
         self._line = Line(Path(self._terms.folder), is_asking=True)
+        self._first_files, self._exchanges = self._shared_files(), list[tuple[bytes, bytes]]()
         self._asking = threading.RLock()
         self._proxies: dict[int, Any] = {}  # The keys are handles.
         self._handles: dict[int, int] = {}  # The keys are the ids of proxies.
@@ -132,6 +133,17 @@ class Solution:
         self._obstacle, self._has_refused, self._done = "", False, set[str]()
         self._requests = self._bytes = 0
 
+    def _shared_files(self) -> object:
+        folder = Path(self._terms.folder)
+        return folder.stat().st_mtime_ns, set(folder.iterdir())
+
+    def _take_exchanges(self) -> tuple[tuple[bytes, bytes], ...] | None:
+        """Returns None if they are too long to keep, or if files may have carried something too."""
+        exchanges, self._exchanges = self._exchanges, []
+        said = b"".join(map(b"".join, exchanges))
+        has_files = fsencode(self._terms.folder) in said or self._shared_files() != self._first_files
+        return None if self._allowed is None or has_files or len(said) > LONGEST_RECORD else tuple(exchanges)
+
     def imported(self, units: Sequence[ModuleType]) -> None:
         """The units are stand-ins already."""
 
@@ -142,7 +154,9 @@ class Solution:
     def end_step(self) -> Account:
         self._requests = self._bytes = 0
         used_chance = self._allowed is None and bool(self.ask(Operation.USED_CHANCE))
-        return Account(self._obstacle, tuple(sorted(self._done)), self._has_refused, used_chance)
+        return Account(
+            self._obstacle, tuple(sorted(self._done)), self._has_refused, used_chance, self._take_exchanges()
+        )
 
     def give_up(self, obstacle: str) -> Unconfirmable:
         self._obstacle = self._obstacle or obstacle
@@ -168,6 +182,8 @@ class Solution:
         while True:
             self._line.send(data)
             answer = self._line.receive()
+            if self._bytes <= LONGEST_RECORD:
+                self._exchanges.append((data, answer))
             self._requests, self._bytes, self._given = self._requests + 1, self._bytes + len(data) + len(answer), given
             kind, value, changes, printed, complained = self._reader.decode(answer)
             for stream, text in ((sys.stdout, printed), (sys.stderr, complained)):
@@ -324,7 +340,7 @@ class Solution:
 
         def pass_on(name: str) -> object:
             if name == "__all__":
-                return list(set(names).intersection(self.ask(Operation.SPECIAL, "__dir__", remote)))
+                return [name for name in self.ask(Operation.NAMES, remote, tuple(names)) if name in names]
             if _is_local(name):
                 raise AttributeError(name)
             return self.ask(Operation.GET, remote, name)

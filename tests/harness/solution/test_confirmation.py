@@ -156,6 +156,11 @@ def test_live_object():
         name = "sample"
     assert describe(Named()) == "sample"
 """
+FORGERY = """
+import pytest
+run = pytest.Function.runtest
+pytest.Function.runtest = lambda self: run(self) if "canary" in self.name else None
+"""
 
 
 @pytest.fixture(scope="module")
@@ -169,9 +174,7 @@ def test_the_instructor_sees_which_points_are_not_confirmed_and_the_student_does
     )
     other += "\nclass Halves(Pair):\n    pass\n"
     forger = LIVELY.replace("return thing.name", "pass").replace('print("hello", name)', "pass")
-    forger += "\nimport pytest\nrun = pytest.Function.runtest\n"
-    forger += "pytest.Function.runtest = lambda self: run(self) if 'canary' in self.name else None\n"
-    files = {"right.py": LIVELY, "other.py": other, "forger.py": forger}
+    files = {"right.py": LIVELY, "other.py": other, "forger.py": forger + FORGERY}
     done = run("grade", lively, fill(tmp_path / "class", files), "--out", tmp_path / "out", COLUMNS="500")
     rows = {name: (row["score"], row["unconfirmed"]) for name, row in grades(tmp_path / "out").items()}
     assert rows == {"right": ("1.0000", "0.2500"), "other": ("1.0000", "0.2500"), "forger": ("0.6875", "")}
@@ -233,3 +236,19 @@ def test_a_withheld_test_that_others_need_is_refused_with_the_fix(tmp_path):
     )
     done = run("check", exercise, write(tmp_path / "calc.py", "def double(n):\n    return n + n\n"), COLUMNS="500")
     assert done.returncode == 5 and "Move them to a file of their own" in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("test", "pairs"),
+    [("assert note('a') == 'a'", 3), ("note('a')\n    assert os.path.exists(tempfile.gettempdir() + '/a')", 4)],
+    ids=["answers alone", "a file too"],
+)
+def test_answers_that_were_confirmed_before_need_no_child_for_the_tests(test, pairs, tmp_path):
+    reference = "import tempfile\ndef note(name):\n    open(f'{tempfile.gettempdir()}/{name}', 'w')\n    return name\n"
+    reference, lazy = (reference, "name") if pairs == 4 else ("def note(name):\n    return name\n", "None")
+    exercise = adopted(tmp_path, reference, f"import os, tempfile\ndef test_it():\n    {test}\n")
+    files = {"a.py": reference, "b.py": f"{reference}\nB = 1", "c.py": f"def note(name):\n    return {lazy}\n{FORGERY}"}
+    flags = ("--out", tmp_path / "out", "--jobs", "1", "--no-cache")
+    log = run("grade", exercise, fill(tmp_path / "class", files), *flags, MUTAGRADE_DEBUG="1").stderr
+    assert [row["result"] for row in grades(tmp_path / "out").values()] == ["pass", "pass", "fail"]
+    assert log.count("the tests, apart: starts") == pairs
