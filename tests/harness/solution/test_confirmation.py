@@ -238,17 +238,21 @@ def test_a_withheld_test_that_others_need_is_refused_with_the_fix(tmp_path):
     assert done.returncode == 5 and "Move them to a file of their own" in done.stdout + done.stderr
 
 
-@pytest.mark.parametrize(
-    ("test", "pairs"),
-    [("assert note('a') == 'a'", 3), ("note('a')\n    assert os.path.exists(tempfile.gettempdir() + '/a')", 4)],
-    ids=["answers alone", "a file too"],
-)
-def test_answers_that_were_confirmed_before_need_no_child_for_the_tests(test, pairs, tmp_path):
-    reference = "import tempfile\ndef note(name):\n    open(f'{tempfile.gettempdir()}/{name}', 'w')\n    return name\n"
-    reference, lazy = (reference, "name") if pairs == 4 else ("def note(name):\n    return name\n", "None")
-    exercise = adopted(tmp_path, reference, f"import os, tempfile\ndef test_it():\n    {test}\n")
-    files = {"a.py": reference, "b.py": f"{reference}\nB = 1", "c.py": f"def note(name):\n    return {lazy}\n{FORGERY}"}
+NOTES = {
+    "answers alone": ("return name", "assert note('a') == 'a'", "None"),
+    "a file too": ("open(TOP + name, 'w'); return name", "assert os.path.exists(TOP + note('a'))", "name"),
+}
+
+
+@pytest.mark.parametrize("kind", NOTES)
+def test_answers_that_were_confirmed_before_need_no_child_for_the_tests(kind, tmp_path):
+    body, test, forged = NOTES[kind]
+    head = "import os, tempfile\nTOP = tempfile.gettempdir() + '/'\n"
+    reference = f"{head}def note(name):\n    {body}\n"
+    exercise = adopted(tmp_path, reference, f"{head}def test_it():\n    {test}\n")
+    files = {f"{number}.py": f"{reference}N = {number}" for number in range(6)}
+    files["forger.py"] = f"def note(name):\n    return {forged}\n{FORGERY}"
     flags = ("--out", tmp_path / "out", "--jobs", "1", "--no-cache")
     log = run("grade", exercise, fill(tmp_path / "class", files), *flags, MUTAGRADE_DEBUG="1").stderr
-    assert [row["result"] for row in grades(tmp_path / "out").values()] == ["pass", "pass", "fail"]
-    assert log.count("the tests, apart: starts") == pairs
+    assert [row["result"] for row in grades(tmp_path / "out").values()] == ["pass"] * 6 + ["fail"]
+    assert (log.count("the tests, apart: starts") > len(files)) == (kind == "a file too")
