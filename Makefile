@@ -5,6 +5,7 @@ INSTALLED := $(VENV)/.installed
 READY := $(VENV)/.tools-installed
 INSTALL := $(BIN)/python -m uv --quiet pip install --python $(BIN)/python --compile-bytecode --constraints constraints.txt --editable
 EXERCISES := . exercises/sweep exercises/opgraph exercises/value
+PORTABLE := probe project/test_private_copies.py sandbox/test_sandbox.py solution/test_confirmation.py suite/test_like_pytest.py
 
 .PHONY: demo test test-slow test-portable test-soak test-windows lint verify mutmut wheel self-mutation bench compiled
 
@@ -25,7 +26,7 @@ test-slow: compiled
 
 # The tests of what differs between versions of Python: forks, tracing, imports and the sandbox.
 test-portable: compiled
-	$(BIN)/pytest -q tests/contract $(addprefix tests/harness/,suite sandbox probe project)
+	$(BIN)/pytest -q tests/contract $(addprefix tests/harness/,$(PORTABLE))
 
 test-soak: compiled
 	$(BIN)/pytest -q -m soak
@@ -50,7 +51,7 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 verify: $(READY)
-	$(BIN)/mutagrade verify --seeds 1
+	$(BIN)/mutagrade verify $(ONLY) --seeds 1
 
 mutmut: $(READY)
 	for exercise in $(EXERCISES); do (cd $$exercise && $(BIN)/python $(abspath .ci/mutmut_gate.py)) || exit 1; done

@@ -31,6 +31,7 @@ class Cores:
         self._count = self._free = count
         self._changed = threading.Condition()
         self._queue = threading.Lock()  # It is held while waiting, so that a child which needs all cores gets them.
+        self._thread = threading.local()
 
     def add(self, count: int) -> None:
         with self._changed:
@@ -39,13 +40,19 @@ class Cores:
 
     @contextmanager
     def turn(self, *, alone: bool = False) -> Iterator[None]:
+        """A turn within a turn of the same thread needs no more cores."""
+        if getattr(self._thread, "has_turn", False):
+            yield
+            return
         needed = self._count if alone else 1
         with self._queue, self._changed:
             self._changed.wait_for(lambda: self._free >= needed)
             self._free -= needed
+        self._thread.has_turn = True
         try:
             yield
         finally:
+            self._thread.has_turn = False
             self.add(needed)
 
 

@@ -20,7 +20,7 @@ from mutagrade.cli import cli
 from mutagrade.cli.commands import build_command
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-QUICK = {"strategies.md", "probes.md"}
+MARKS = {"strategies.md": (), "probes.md": (), "authors.md": pytest.mark.soak}  # The other pages are slow.
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 
 
@@ -49,7 +49,7 @@ def follow(page, folder):
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, id=page.name, marks=[pytest.mark.slow] * (page.name not in QUICK))
+        pytest.param(page, id=page.name, marks=MARKS.get(page.name, pytest.mark.slow))
         for page in PAGES
         if re.search(r"^```(console|python)$", page.read_text(), re.MULTILINE)
     ],

@@ -89,7 +89,7 @@ def load_inputs(path: Path, interface: Interface, storage: str | None) -> dict[s
 
 def rule_of(entry: Entry) -> Rule:
     if isinstance(entry, Sequences):
-        return Rule(entry.tolerance)
+        return Rule(entry.tolerance, steps=entry.steps)
     return Rule(entry.tolerance, entry.view is not None, entry.accept is not None, entry.in_place, entry.unchanged)
 
 
@@ -190,12 +190,13 @@ def _class_calls(name: str, entry: Sequences, interface: Interface, usage: Usage
         reads = tuple(dict.fromkeys(step.member for step in seen if step.text == f"{variable(0)}.{step.member}"))
     moves: Sequence[str | Step] = list(entry.methods) or seen
 
-    def takes_arguments(move: str | Step) -> bool:
+    def may_fill(move: str | Step) -> bool:
+        """A move that fills an object takes arguments, and makes no new object."""
         if isinstance(move, str):
-            return repr(entry.methods[move]) not in ("tuples()", "just(())")
-        return not move.text.endswith(("()", f".{move.member}", f"({variable(0)})"))
+            return move not in makers and repr(entry.methods[move]) not in ("tuples()", "just(())")
+        return move.makes is None and not move.text.endswith(("()", f".{move.member}", f"({variable(0)})"))
 
-    fillers = list(filter(takes_arguments, moves))
+    fillers = list(filter(may_fill, moves))
 
     def chosen_moves(draw: st.DrawFn) -> Iterator[str | Step]:
         """Moves at random seldom let an object grow, so some sequences fill it first and then repeat one move."""

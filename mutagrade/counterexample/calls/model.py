@@ -112,6 +112,7 @@ class Rule(Struct, frozen=True):
     has_accept: bool = False
     in_place: bool = False
     unchanged: bool = False
+    steps: int = 0  # A sequence has at most so many.
 
 
 def variable(number: int) -> str:

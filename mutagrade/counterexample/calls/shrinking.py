@@ -22,7 +22,7 @@ _SHORT_ANSWER = 200  # This is in bytes.
 _MOST_ROUNDS = 30
 _MOST_NEIGHBOURS = 200
 _MOST_PRELUDES = 4
-_MOST_STEPS_TO_REDRAW = 4  # Drawing all the neighbours of a longer sequence takes seconds.
+_SHORT_CALL, _SHORT_SEQUENCE = 4, 8  # These count steps. Drawing all the neighbours of a longer one takes seconds.
 _SIMPLE_STEPS = 8
 _MOST_SLOW_CALLS = 10
 _PATIENCE = 2  # A round is one call and its neighbours, which tend to hang alike.
@@ -101,20 +101,22 @@ class Shrinker:
         self._rounds: OncePerKey[Call, _Round] = OncePerKey()
 
     def _edited(self, call: Call) -> list[Call]:
-        """Returns a sequence with fewer or simpler steps. Its strategy could have drawn each of these."""
+        """Returns a sequence with fewer, simpler or swapped steps. Its strategy could have drawn each of these."""
         steps = statements_of(call.text)
         variants = list(_with_fewer_steps(steps))
         for old in dict.fromkeys(steps) if steps[1:] else ():
             for new in self._simplest_steps.get().get(_method_of(old), ()):
                 variants.append([new if step == old else step for step in steps])
-        edited = (Call(call.name, text, call.origin) for text in dict.fromkeys(map("; ".join, variants)))
+        variants += ([*steps[: at - 1], steps[at], steps[at - 1], *steps[at + 1 :]] for at in range(2, len(steps)))
+        edited = (structs.replace(call, text=text) for text in dict.fromkeys(map("; ".join, variants)))
         return [each for each in edited if each.size < call.size]
 
     def _smaller_calls(self, call: Call) -> Sequence[Call]:
-        if call.choices and call.text.count(";") < _MOST_STEPS_TO_REDRAW:
+        is_short = call.text.count(";") < _SHORT_CALL or self._book.rule_for(call).steps <= _SHORT_SEQUENCE
+        if call.choices and is_short:
             return (*self._runner.draw(ShrinkCall(call, self._usage)).calls, *self._edited(call))
         if call.choices or call.origin in ("strategy", "remix"):
-            return self._edited(call)
+            return self._edited(structs.replace(call, choices=b""))
         if counts(call, self._book.rules) or call.name not in self._guessers:
             return ()  # This is a test's call, whose variants nobody has vouched for.
         return self._guessers[call.name].smaller(call)

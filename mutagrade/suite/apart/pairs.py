@@ -1,12 +1,15 @@
 """Runs tests in one child and a candidate in another, and finds out on the reference which tests allow that."""
 
+import contextlib
 import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from msgspec import structs
 
 from ... import timeouts
+from ...errors import HarnessError
 from ...process.session import Session
 from ...project.model import Project, Suite
 from ...project.suites import import_folders, named_files, suites_copy_of
@@ -66,10 +69,19 @@ class SuiteApart:
         readable = (*self._helper_files, *(file for file in files if file not in copies))
         return Serve(candidate.sources, self._session.options.seed, copies, readable=readable)
 
+    def _undisturbed(self, attempt: Callable[[], SuiteRun]) -> SuiteRun:
+        """A pair that breaks down is repeated alone, since another child may have filled the disk."""
+        with contextlib.suppress(HarnessError), self._session.cores.turn():
+            started, run = time.monotonic(), attempt()
+            if self._session.disk_last_full < started:
+                return run
+        with self._session.cores.turn(alone=True):
+            return attempt()
+
     def _replayed(self, job: Serve, tests: Sequence[str]) -> SuiteRun | None:
         if not self._replays.knows(tests):
             return None
-        with self._session.cores.turn(), self._runner.beside(job, "the candidate, alone") as (folder, ended):
+        with self._runner.beside(job, "the candidate, alone") as (folder, ended):
             run = self._replays.replay(tests, folder, ended.done)
         ended.result()
         return run
@@ -83,14 +95,18 @@ class SuiteApart:
         by_step = {step: Budget.of(max(least, 2 * timeouts.MARGIN * result.wall)) for step, result in steps.items()}
         budgets = SuiteBudgets(by_step, Budget.of(least))
 
-        def run_pair(left: tuple[str, ...] | None, _: SuiteRun) -> SuiteRun:
+        def attempt(left: tuple[str, ...] | None) -> SuiteRun:
             if known and left and (replayed := self._replayed(job, left)):
                 return replayed
             with self._runner.beside(job, "the candidate, apart") as (folder, ended):
                 terms = Terms(str(folder), job.seed, known.operations if known else None)
                 run = self._tests.run_apart(self._stand_ins, baseline, left, budgets, terms, folder)
-            self._replays.keep(left or (), run)
             opened.update(each.path for each in ended.result().of_kind(Opened))
+            return run
+
+        def run_pair(left: tuple[str, ...] | None, _: SuiteRun) -> SuiteRun:
+            run = self._undisturbed(lambda: attempt(left))
+            self._replays.keep(left or (), run)
             return run
 
         return run_to_the_end(run_pair, tuple(test.id for test in tests), _ONE_HANG if known else THREE_HANGS)

@@ -78,8 +78,9 @@ class Replays:
             self._kept_bytes += 0 if state in self._next else len(request) + _BYTES_PER_ENTRY
             self._next.setdefault(state, request)
             state = _after(state, request, answer)
-        self._kept_bytes += sum(len(result.observed) + _BYTES_PER_ENTRY for result in run.steps.values())
-        self._next.setdefault(state, structs.replace(run, collected=()))
+        if state not in self._next:
+            self._kept_bytes += sum(len(result.observed) + _BYTES_PER_ENTRY for result in run.steps.values())
+            self._next[state] = structs.replace(run, collected=())
 
     def replay(self, tests: Sequence[str], folder: Path, has_ended: Callable[[], bool]) -> SuiteRun | None:
         """Returns None as soon as the candidate that listens in `folder` gives an answer that is new."""

@@ -20,7 +20,7 @@ def add_mutant(exercise, source, name="m03"):
     append(exercise / "mutants/manifest.toml", f'[[mutant]]\nid = "{name}"')
 
 
-@pytest.mark.slow
+@pytest.mark.soak
 def test_the_toposort_matrix_fits_80_columns_and_every_designated_test_kills():
     done = run("matrix", "M06.1")
     assert done.returncode == 0 and max(map(len, done.stdout.splitlines())) <= 80

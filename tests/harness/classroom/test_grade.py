@@ -121,7 +121,7 @@ def test_links_and_archives_past_the_limit_are_refused_by_name(plain_exercise, t
         "loop": "loop.py is a link, which is refused",
         "latin": r"latin/r\udce9sum\udce9.pdf is a PDF, and there is no Python file. Hand in the .py file.",
         "linked": "linked.py is a link, which is refused",
-        "crowd": "crowd.zip holds more than the limit of 50,000 entries",
+        "crowd": "not graded: crowd.zip holds more than the limit of 50,000 entries",
     }
 
 
@@ -194,8 +194,9 @@ def test_a_killed_run_carries_on_from_what_was_finished(plain_exercise, tmp_path
     assert (tmp_path / "out/grades.csv").read_bytes() == (tmp_path / "whole/grades.csv").read_bytes()
 
 
-@pytest.mark.parametrize("size", [pytest.param(16, marks=pytest.mark.slow), pytest.param(500, marks=pytest.mark.soak)])
-def test_a_large_class_gets_right_rows_in_flat_memory_also_after_a_kill(tmp_path, size):
+@pytest.mark.soak
+def test_a_large_class_gets_right_rows_in_flat_memory_also_after_a_kill(tmp_path):
+    size = 500
     samples = write_class(tmp_path / "class", whole_class(), size)
     kill_half_way("M06.1", tmp_path / "class", tmp_path / "whole", size)
     judge = subprocess.Popen(

@@ -94,7 +94,7 @@ def test_an_override_by_name_is_refused_if_a_namesake_handed_nothing_in(grade, t
     assert code == 5 and "fits several students" in said
 
 
-@pytest.mark.slow
+@pytest.mark.soak
 def test_eight_students_go_from_a_canvas_download_to_its_gradebook(tmp_path):
     files = {
         "samplea_1001_5001_graph.py": TOPOSORT,

@@ -121,7 +121,7 @@ def tally(examine, mixtures):
     return hits, sum(len(faults) for faults, _ in found), false
 
 
-@pytest.mark.slow
+@pytest.mark.soak
 def test_rewrites_in_another_style_are_named_too(examine):
     assert tally(examine, zip(FAULTS)) == (26, 26, {})
 
@@ -294,7 +294,7 @@ def toposort(root, parents):
     assert named(examine({"threaded": MUTANTS["s01"] + threaded})["threaded"]) == {"f01"}
 
 
-@pytest.mark.slow
+@pytest.mark.soak
 def test_right_code_may_be_slow_per_node_and_test_itself_on_import(tmp_path):
     slow = changed("on_path.add(id(node))", "on_path.add(id(node)); sum(range(2500))")
     self_test = "assert len(toposort([5000], lambda n: [[n[0] - 1]] if n[0] else [])) == 5001"
@@ -307,15 +307,15 @@ def test_slow_work_inside_the_limit_is_a_note_beside_a_pass():
     assert (report.exit, report.verdict.score) == (0, 1) and "slow" in report.notes[0]
 
 
-@pytest.mark.parametrize("seeds", [pytest.param(1, marks=pytest.mark.slow), pytest.param(20, marks=pytest.mark.soak)])
-def test_every_right_solution_passes_under_many_seeds_while_every_core_is_busy(tmp_path, seeds):
+@pytest.mark.soak
+def test_every_right_solution_passes_under_many_seeds_while_every_core_is_busy(tmp_path):
     for path in [*ROOT.glob("impl/solutions/*.py"), ROOT / "impl/graph.py", ROOT / "examples/front_insert.py"]:
         write(tmp_path / "class" / f"sample_{path.name}", path.read_text())
     spinners = [
         subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(mutagrade.Options().workers)
     ]
     try:
-        for seed in range(seeds):
+        for seed in range(20):
             report = mutagrade.grade(
                 "M06.1", tmp_path / "class", tmp_path / "out", options=mutagrade.Options(seed=seed)
             )

@@ -22,7 +22,7 @@ def test_the_sample_course_passes_verify_and_nothing_is_written_in_it(course):
     assert snapshot(course.parent) == before
 
 
-@pytest.mark.parametrize("own_init", [False, True])
+@pytest.mark.parametrize("own_init", [pytest.param(False, marks=pytest.mark.soak), True])
 @pytest.mark.slow
 def test_a_learner_goes_through_every_verdict(own_init, course, tmp_path):
     work = tmp_path / "work"

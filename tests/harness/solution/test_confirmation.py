@@ -238,18 +238,18 @@ def test_a_withheld_test_that_others_need_is_refused_with_the_fix(tmp_path):
     assert done.returncode == 5 and "Move them to a file of their own" in done.stdout + done.stderr
 
 
+FILE = "os.environ['TMPDIR'] + '/a'"
 NOTES = {
     "answers alone": ("return name", "assert note('a') == 'a'", "None"),
-    "a file too": ("open(TOP + name, 'w'); return name", "assert os.path.exists(TOP + note('a'))", "name"),
+    "a file too": (f"open({FILE}, 'w'); return name", f"assert note('a') and os.path.exists({FILE})", "name"),
 }
 
 
 @pytest.mark.parametrize("kind", NOTES)
 def test_answers_that_were_confirmed_before_need_no_child_for_the_tests(kind, tmp_path):
     body, test, forged = NOTES[kind]
-    head = "import os, tempfile\nTOP = tempfile.gettempdir() + '/'\n"
-    reference = f"{head}def note(name):\n    {body}\n"
-    exercise = adopted(tmp_path, reference, f"{head}def test_it():\n    {test}\n")
+    reference = f"import os\ndef note(name):\n    {body}\n"
+    exercise = adopted(tmp_path, reference, f"import os\ndef test_it():\n    {test}\n")
     files = {f"{number}.py": f"{reference}N = {number}" for number in range(6)}
     files["forger.py"] = f"def note(name):\n    return {forged}\n{FORGERY}"
     flags = ("--out", tmp_path / "out", "--jobs", "1", "--no-cache")

@@ -31,7 +31,7 @@ METHOD, PACKED_SIZE, SIZE = 10, 20, 24
 # On Linux a process inherits its parent's peak memory, so a small parent does the measuring.
 MEASURE = """
 import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, timeout=300, stdout=sys.stderr)
+assert subprocess.run(sys.argv[1:], timeout=300, stdout=sys.stderr).returncode == 5  # Some are too large to grade.
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> (20 if sys.platform == "darwin" else 10))
 """
 
@@ -72,7 +72,7 @@ def nested_finally(depth):
 
 def hostile_class():
     """Each student's files, and the result or a piece of the note."""
-    bulk = "#" * 500_000
+    bulk = "#" * 1_500_000
     return {
         "honest": ({"runs.py": RIGHT}, "pass"),
         **{name: ({"a.zip": zipped([("runs.py", RIGHT)], method)}, "pass") for name, method in METHODS.items()},
@@ -89,7 +89,7 @@ def hostile_class():
         "helpers": (
             {"runs.py": RIGHT + "".join(f"import h{number}\n" for number in range(12))}
             | {f"h{number}.py": f"{bulk}{number}" for number in range(12)},
-            "limit of 4 MB of source",
+            "limit of 16 MB of source",
         ),
         "long": ({"a.zip": zipped([(" " * 60_000 + "x.py", RIGHT)])}, "limit of 1,000 characters"),
         "deep": ({"a.zip": zipped([("a/" * 400 + "runs.py", RIGHT), ("pyvenv.cfg", "")])}, "limit of 40 folders"),

@@ -127,7 +127,7 @@ def test_a_hang_costs_its_own_test_wherever_it_stands(tmp_path):
         assert [test.outcome for test in report.tests] == ["timeout" if x in hangs else "passed" for x in range(14)]
 
 
-@pytest.mark.slow
+@pytest.mark.soak
 def test_a_toposort_that_hangs_on_cycles_scores_about_as_one_that_raises_the_wrong_error(tmp_path):
     def score(statement):
         source = (ROOT / "impl/graph.py").read_text().replace("raise CycleError(path[start:])", statement)
@@ -273,7 +273,7 @@ def test_a_test_that_needs_an_earlier_one_makes_no_false_kill_when_tests_are_reo
     assert mutagrade.mutate(plain_exercise, file, mutants="named", first_kill=True).score == 0
 
 
-@pytest.mark.slow
+@pytest.mark.soak
 def test_a_solution_may_take_as_long_to_import_as_the_reference(plain_exercise):
     append(plain_exercise / "impl/runs.py", "__import__('time').sleep(5.5)")
     assert mutagrade.check(plain_exercise, plain_exercise / "impl/runs.py").exit == 0
