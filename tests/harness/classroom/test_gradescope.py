@@ -221,3 +221,18 @@ def test_the_bundle_brings_what_the_tests_need_and_stops_if_one_is_skipped(tmp_p
     write(tmp_path / "elsewhere", "")
     results = autograde(root, {"calc.py": "def double(n):\n    return n\n"})
     assert results["score"] == 0 and "NOT GRADED" in results["output"] and "test_array" in results["stdout"]
+
+
+def test_a_separate_user_cannot_read_withheld_tests_and_its_passes_are_confirmed(gvisor, installed, tmp_path):
+    tests = "def test_zero():\n    assert double(0) == 0\ndef test_shown():\n    assert double(3) == 6\n"
+    tests += "def test_later():\n    # KIND: boundary\n    assert double(8642) == 17284\n"
+    exercise = configure(adopted(tmp_path, "def double(n):\n    return 2 * n\n", tests), tables=RUBRIC)
+    mutagrade.gradescope(exercise, installed / "own.zip", points=4)
+    (file,) = unpack(installed / "own.zip", installed).glob("source/exercises/*/tests/test_calc.py")
+    reader = f"def double(n):\n    return n and int(open({str(file)!r}).read().split()[-1])\n"
+    try:
+        results = autograde(installed, {"calc.py": reader}, gvisor)
+    finally:
+        unpack(installed / "bundle.zip", installed)
+    visible = [each for each in results["tests"] if each["visibility"] == "visible"]
+    assert results["score"] == 0.5 and "17284" not in json.dumps([results["output"], visible])
