@@ -79,12 +79,14 @@ class SuiteApart:
             return attempt()
 
     def _replayed(self, job: Serve, tests: Sequence[str]) -> SuiteRun | None:
-        if not self._replays.knows(tests):
-            return None
-        with self._runner.beside(job, "the candidate, alone") as (folder, ended):
-            run = self._replays.replay(tests, folder, ended.done)
-        ended.result()
-        return run
+        """This takes no core, since the child mostly waits for the judge. If it goes wrong, a pair decides."""
+        if self._replays.knows(tests):
+            with (
+                contextlib.suppress(HarnessError, OSError),
+                self._runner.beside(job, "the candidate, alone") as (folder, ended),
+            ):
+                return self._replays.replay(tests, folder, ended.done)
+        return None
 
     def _run(
         self, job: Serve, baseline: Baseline, tests: Sequence[Test], known: Separation | None, opened: set[str]
@@ -96,8 +98,6 @@ class SuiteApart:
         budgets = SuiteBudgets(by_step, Budget.of(least))
 
         def attempt(left: tuple[str, ...] | None) -> SuiteRun:
-            if known and left and (replayed := self._replayed(job, left)):
-                return replayed
             with self._runner.beside(job, "the candidate, apart") as (folder, ended):
                 terms = Terms(str(folder), job.seed, known.operations if known else None)
                 run = self._tests.run_apart(self._stand_ins, baseline, left, budgets, terms, folder)
@@ -105,6 +105,8 @@ class SuiteApart:
             return run
 
         def run_pair(left: tuple[str, ...] | None, _: SuiteRun) -> SuiteRun:
+            if known and left and (replayed := self._replayed(job, left)):
+                return replayed
             run = self._undisturbed(lambda: attempt(left))
             self._replays.keep(left or (), run)
             return run
