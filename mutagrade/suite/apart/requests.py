@@ -95,7 +95,7 @@ class RequestWriter(pickle.Pickler):
         is_value = kind.__module__.partition(".")[0] in _VALUE_LIBRARIES and "random" not in kind.__module__
         if _is_importable(value) if isinstance(value, type) else is_value:
             return NotImplemented
-        name = f"the class {value.__name__}" if isinstance(value, type) else f"a {kind.__name__}"
+        name = f"the class {value.__name__}" if isinstance(value, type) else f"of the class {kind.__name__}"
         raise Unconfirmable(f"it passes a live object, {name}")
 
     def written(self, request: Request) -> bytes:

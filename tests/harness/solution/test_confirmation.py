@@ -179,7 +179,7 @@ def test_the_instructor_sees_which_points_are_not_confirmed_and_the_student_does
     rows = {name: (row["score"], row["unconfirmed"]) for name, row in grades(tmp_path / "out").items()}
     assert rows == {"right": ("1.0000", "0.2500"), "other": ("1.0000", "0.2500"), "forger": ("0.6875", "")}
     assert "Up to 25% of the score could not be confirmed, for 2 students" in done.stdout
-    assert "test_live_object: it passes a live object, a Named" in done.stdout
+    assert "test_live_object: it passes a live object, of the class Named" in done.stdout
     assert "25% unconfirmed" in (tmp_path / "out/report.html").read_text()
     assert "confirmed" not in (tmp_path / "out/feedback/right.html").read_text()
 
