@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 _IMPORTS_A_CLOCK = re.compile(r"\b(import|from)\s[\w, ]*\b(time|timeit|secrets|uuid|threading|concurrent)\b")
 _ASKS_FOR_CHANCE = re.compile(
-    r"\b(urandom|getrandom|SystemRandom|secrets|uuid[14]|getpid|today|now|utcnow|time_ns|localtime|gmtime)[(.]"
+    r"\b(urandom|getrandom|SystemRandom|token_\w+|randbelow|uuid[14]|getpid|today|now|utcnow|time_ns|localtime|gmtime)\("
     r"|\b(time|Random|RandomState|default_rng|seed)\(\s*(None\s*)?\)"
 )
 

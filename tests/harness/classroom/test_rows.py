@@ -17,7 +17,7 @@ from mutagrade.classroom.rows import (
     with_override,
 )
 from mutagrade.counterexample.findings import FINISHES
-from mutagrade.solution.results import CheckReport, CheckResult, LearnerTestsGrade, MissedBug, Verdict
+from mutagrade.solution.results import CheckReport, CheckResult, LearnerTestsGrade, MissedBug, Unconfirmed, Verdict
 
 BUG = MissedBug("m", "name", "symptom", required=False)
 
@@ -117,3 +117,7 @@ def test_leniency_can_help_only_a_solution_that_was_not_tested():
     assert not any(map(could_leniency_help, [tested, report(CheckResult.FAIL, message="ruled out")]))
     blended = report(CheckResult.DRIFT, learner_tests=LearnerTestsGrade(0.5, 1, True, solution_score=0.25))
     assert (solution_standing(tested), solution_standing(blended)) == ((True, 0.5), (False, 0.25))
+
+
+def test_a_row_says_how_much_of_its_score_is_not_confirmed():
+    assert row(unconfirmed=(Unconfirmed("a", "it measures", 0.25),)).unconfirmed == 0.25

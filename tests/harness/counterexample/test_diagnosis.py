@@ -252,7 +252,7 @@ def test_a_repeated_edge_is_drawn_twice(on_mutants):
     assert len({curve.path for curve in as_drawing(diagram).curves}) == len(as_text(diagram)[1:]) == 2
 
 
-@pytest.mark.slow
+@pytest.mark.soak
 def test_an_exponential_walk_that_keeps_its_parents_fails_a_course_test(tmp_path):
     report = mutagrade.check("M06.1", write(tmp_path / "graph.py", solution(["f19"], "pairs")))
     assert [test.name for test in report.tests if test.outcome != "passed"] == ["test_shared_inputs_take_linear_time"]
@@ -279,7 +279,7 @@ def test_whether_time_or_memory_runs_out_first_breaks_no_further_clause():
     assert probe.explain(Case("kind", ((),), "tensor"), outcome, Outcome([0])) == ["complete"]
 
 
-@pytest.mark.slow
+@pytest.mark.soak
 def test_recursion_in_a_thread_with_a_huge_stack_is_named(examine):
     threaded = """
 import sys, threading
@@ -301,7 +301,7 @@ def test_right_code_may_be_slow_per_node_and_test_itself_on_import(tmp_path):
     assert mutagrade.check("M06.1", write(tmp_path / "graph.py", slow + self_test)).exit == 0
 
 
-@pytest.mark.slow
+@pytest.mark.soak
 def test_slow_work_inside_the_limit_is_a_note_beside_a_pass():
     report = mutagrade.check("M06.1", ROOT / "examples/front_insert.py")
     assert (report.exit, report.verdict.score) == (0, 1) and "slow" in report.notes[0]

@@ -81,10 +81,17 @@ def test_a_damaged_entry_is_a_miss(damage, plain_exercise, tmp_path, monkeypatch
     assert mutagrade.check(plain_exercise, solution).exit == 0 and entry.read_bytes() == whole
 
 
-@pytest.mark.parametrize("asks", ["import time\nOFF = time.time() < 0", "import os\nOFF = not os.urandom(1)"])
-def test_an_answer_that_may_depend_on_the_clock_or_on_chance_is_not_stored(asks, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("asks", "is_stored"),
+    [
+        ("import time\nOFF = time.time() < 0", False),
+        ("import os\nOFF = not os.urandom(1)", False),
+        ("OFF = 0  # Not now.", True),
+    ],
+)
+def test_an_answer_that_may_depend_on_the_clock_or_on_chance_is_not_stored(asks, is_stored, tmp_path, monkeypatch):
     monkeypatch.setenv("MUTAGRADE_CACHE_DIR", str(tmp_path / "cache"))
     tests = "from calc import same\ndef test_it():\n    assert same(1) == 1"
     exercise = small_exercise(tmp_path / "ex", "def same(x):\n    return x\n", tests)
     assert mutagrade.check(exercise, write(tmp_path / "a.py", f"{asks}\ndef same(x):\n    return x + OFF\n")).exit == 0
-    assert not any(b'"verdict"' in entry.read_bytes() for entry in (tmp_path / "cache").iterdir())
+    assert any(b'"verdict"' in entry.read_bytes() for entry in (tmp_path / "cache").iterdir()) == is_stored

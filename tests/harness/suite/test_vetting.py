@@ -79,6 +79,11 @@ def test_a_weight_applies_to_each_parameter_and_is_otherwise_one():
     assert [test.weight for test in described("/f.py::a[1]", "/f.py::a[2]", "/f.py::b", weights={"a": 3})] == [3, 3, 1]
 
 
+def test_beside_a_test_with_points_one_without_is_worth_nothing():
+    collected = [case("a", points=2), case("b"), case("c", points=2)]
+    assert [test.weight for test in counted_tests([], Assignment((), (), {"c": 3}), collected)] == [2, 0, 3]
+
+
 def test_the_most_specific_weight_applies():
     tests = described(
         "/f.py::K::a[1]",
