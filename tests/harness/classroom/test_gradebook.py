@@ -136,6 +136,7 @@ def test_overrides_show_and_survive_a_regrade(grade, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["grades.csv", "gradebook.csv"])
+@pytest.mark.slow
 def test_a_sheet_that_was_edited_by_hand_is_never_replaced(name, grade, tmp_path):
     flags = ("--gradebook", "canvas.csv", "--column", "HW 1")
     grade(*flags)

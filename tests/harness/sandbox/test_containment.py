@@ -169,6 +169,7 @@ POLLS = "threading.Thread(target=lambda: [time.sleep(0.05) for _ in itertools.co
     ("clock", "statement"),
     [("other", "queue.Queue().get()"), ("other", "while True: pass"), ("other", POLLS), ("linux", POLLS)],
 )
+@pytest.mark.slow
 def test_a_blocked_solution_ends_where_psutil_calls_every_process_running(clock, statement, plain_exercise, tmp_path):
     solution = write(
         tmp_path / "a.py", f"import itertools, queue, threading, time\ndef encode(text):\n    {statement}\n"
@@ -178,6 +179,7 @@ def test_a_blocked_solution_ends_where_psutil_calls_every_process_running(clock,
     assert done.returncode == 1 and "timeout test_worked_example" in done.stdout
 
 
+@pytest.mark.slow
 def test_a_python_without_o_path_grades_with_every_layer(plain_exercise, tmp_path):
     write(tmp_path / "old/sitecustomize.py", "import os\ndel os.O_PATH")
     write(tmp_path / "class/sample.py", RIGHT)
@@ -186,6 +188,7 @@ def test_a_python_without_o_path_grades_with_every_layer(plain_exercise, tmp_pat
     assert results(report) == {"sample": "pass"} and report["sandbox"] == run_json(*arguments)["sandbox"]
 
 
+@pytest.mark.slow
 def test_students_code_is_not_run_where_a_layer_imports_but_cannot_start(plain_exercise, tmp_path):
     write(tmp_path / "refusing/sitecustomize.py", "import landlock\nlandlock.Ruleset.apply = lambda self: 1 / 0")
     write(tmp_path / "class/sample.py", f"open({str(tmp_path / 'ran')!r}, 'w')\n{RIGHT}")

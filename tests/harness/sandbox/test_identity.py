@@ -49,6 +49,7 @@ def test_a_unit_named_like_a_package_that_pytest_has_loaded_is_the_candidate(tmp
 
 
 @pytest.mark.parametrize("name", ["graphlib", "strategies", "hypothesis"])
+@pytest.mark.slow
 def test_a_helper_whose_name_is_taken_works(name, exercise, tmp_path):
     write(tmp_path / f"work/{name}.py", RIGHT.replace("def encode", "def go"))
     solution = write(tmp_path / "work/runs.py", f"from {name} import go\ndef encode(text):\n    return go(text)\n")

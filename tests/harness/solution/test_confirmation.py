@@ -246,6 +246,7 @@ NOTES = {
 
 
 @pytest.mark.parametrize("kind", NOTES)
+@pytest.mark.slow
 def test_answers_that_were_confirmed_before_need_no_child_for_the_tests(kind, tmp_path):
     body, test, forged = NOTES[kind]
     reference = f"import os\ndef note(name):\n    {body}\n"

@@ -125,6 +125,7 @@ def test_a_notebook_counts_where_no_script_holds_an_attempt(plain_exercise, tmp_
     assert len(rows) == 7
 
 
+@pytest.mark.slow
 def test_a_notebook_full_of_plots_and_a_large_helper_are_graded(plain_exercise, tmp_path):
     plotted = json.loads(notebook("import table", RIGHT))
     plotted["cells"][0]["outputs"] = [{"output_type": "display_data", "data": {"image/png": "A" * 17_000_000}}]

@@ -78,6 +78,7 @@ def test_a_course_module_sets_its_limits_in_its_registry_file(tmp_path):
     ],
     ids=["processes", "memory", "disk", "readable"],
 )
+@pytest.mark.slow
 def test_the_message_names_the_setting_that_lifts_the_cause(body, setting, lifted, tmp_path):
     def exercise(limits):
         settings = f"[tool.mutagrade.limits]\n{limits}"
