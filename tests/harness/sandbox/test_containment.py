@@ -223,3 +223,22 @@ def test_a_search_for_data_never_finds_the_files_of_a_class(tmp_path):
     exercise = small_exercise(tmp_path / "ex", "VALUE = 1", tests, files=files)
     report = mutagrade.grade(exercise, exercise / "students", out=tmp_path / "out")
     assert [row.result for row in report.students] == ["pass"]
+
+
+AS_ON_OTHER_PYTHONS = """
+import multiprocessing, sys
+del sys.set_int_max_str_digits  # Python 3.11.0rc1 lacks it.
+default = multiprocessing.context._default_context
+default._default_context = multiprocessing.get_context("forkserver")  # Python 3.14 has this default.
+"""
+
+
+@pytest.mark.slow
+def test_a_probe_and_a_pool_work_on_the_oldest_and_the_newest_python(plain_exercise, tmp_path):
+    write(tmp_path / "other/sitecustomize.py", AS_ON_OTHER_PYTHONS)
+    other = {"PYTHONPATH": str(tmp_path / "other")}
+    wrong = write(tmp_path / "a.py", "def encode(text):\n    return []\n")
+    assert run_json("check", plain_exercise, wrong, **other)["findings"]
+    pool = "import multiprocessing\ndef sizes(numbers):\n    return multiprocessing.Pool(1).map(abs, numbers)\n"
+    exercise = small_exercise(tmp_path / "ex", pool, "import calc\ndef test_it():\n    assert calc.sizes([-1]) == [1]")
+    assert run("check", exercise, write(tmp_path / "b.py", pool), **other).returncode == 0
