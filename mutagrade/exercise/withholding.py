@@ -6,21 +6,22 @@ from pathlib import Path
 
 from msgspec import structs
 
-from ..files import files_under, is_tool_folder
+from ..files import files_under, is_tool_folder, write_new
 from ..process.session import Session
 from ..project.suites import FileNames, conftests_above, named_files
+from ..source.names import bound_names
 from ..source.redaction import Place, redacted
 from ..source.syntax import read_text, try_parse
 from ..suite.results import Test
-from .model import Exercise, with_regressions
+from .model import Exercise, Knowledge, with_regressions
 
 
 def _suite_entries(session: Session, exercise: Exercise) -> list[Path]:
-    """Returns the tests, their conftests and what they name. The strategies serve the probe too, and stay readable."""
+    """Returns the tests, their conftests, what they name, and the strategies."""
     suite = with_regressions(exercise)
     paths = [Path(path) for path in suite.paths]
-    named = named_files(session, exercise.project, suite).paths
-    return [*paths, *conftests_above(paths, Path(suite.root)), *(path for path in named if path.name != "strategies")]
+    named, strategies = named_files(session, exercise.project, suite).paths, [exercise.project.root / "strategies"]
+    return [*paths, *conftests_above(paths, Path(suite.root)), *named, *filter(Path.is_dir, strategies)]
 
 
 def _is_code(file: Path) -> bool:
@@ -75,14 +76,35 @@ def _secret_files(
     return {*files, *(file.with_name("__pycache__") for file in files), *filter(is_secret, _everything_in(entries))}
 
 
+def _names_for_the_search(exercise: Exercise) -> set[str]:
+    """Returns the names by which the search finds its inputs or its probe."""
+    texts = [unit.reference for unit in exercise.project.units] if exercise.known.inputs else []
+    texts += [read_text(exercise.known.probe)] if exercise.known.probe else []
+    return {name for tree in filter(None, map(try_parse, texts)) for name in bound_names(tree.body)}
+
+
+def _with_redacted_strategies(
+    session: Session, known: Knowledge, changed: dict[str, str], secret: set[Path]
+) -> Knowledge:
+    """The search's children are forks of the server that loads the strategies, so it gets a copy without secrets."""
+    entry = known.probe or known.inputs
+    if entry is None or not any(path.is_relative_to(entry.parent) and path.name != "__pycache__" for path in secret):
+        return known
+    copy = session.scratch.new_folder() / entry.parent.name
+    for file in files_under(entry.parent):
+        if str(file) in changed or secret.isdisjoint((file, *file.parents)):
+            write_new(copy / file.relative_to(entry.parent), changed.get(str(file)) or file.read_bytes())
+    return structs.replace(known, **{"probe" if known.probe else "inputs": copy / entry.name})
+
+
 def without_tests(
     session: Session, exercise: Exercise, withheld: Collection[Test], kept: Collection[Test], clearance: int
 ) -> Exercise:
     project, entries = exercise.project, _suite_entries(session, exercise)
     code = {file: text for file, text in _code_in(entries).items() if try_parse(text)}
-    changed = redacted(code, _places(withheld), _places(kept))
+    changed = redacted(code, _places(withheld), _places(kept), _names_for_the_search(exercise))
     secret = _secret_files(entries, code, changed, [source.text for source in project.reference_sources])
     suite = structs.replace(project.suite, redacted=changed, clearance=clearance)
-    return structs.replace(
-        exercise, project=structs.replace(project, suite=suite, private=(*project.private, *sorted(secret)))
-    )
+    project = structs.replace(project, suite=suite, private=(*project.private, *sorted(secret)))
+    known = _with_redacted_strategies(session, exercise.known, changed, secret)
+    return structs.replace(exercise, project=project, known=known)

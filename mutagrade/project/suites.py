@@ -19,6 +19,7 @@ from ..errors import UsageError
 from ..files import files_under, is_tool_folder
 from ..process.session import Session
 from ..source.code import Source
+from ..source.names import helpers_of, imported_names
 from ..source.syntax import read_text, try_parse
 from .model import Project, Suite, configured
 from .settings import find_config
@@ -54,6 +55,28 @@ def import_folders(suite: Suite) -> tuple[str, ...]:
 def suites_copy_of(suite: Suite, helper: Source) -> Path | None:
     """Returns the file from which the suite would import a helper of the reference, if a solution lacked it."""
     return next(filter(Path.is_file, (Path(folder, helper.filename) for folder in import_folders(suite))), None)
+
+
+def teachers_package_files(project: Project) -> list[Source]:
+    """Returns the suite's copies of the modules beside a unit in its package that the reference or the tests import."""
+    suite, units = project.suite, {unit.module for unit in project.units}
+    packages = {module.partition(".")[0] for module in units}
+    homes = {name: folder for folder in import_folders(suite) for name in packages if Path(folder, name).is_dir()}
+    if not homes:
+        return []
+    imported = {name for tree in suite_trees(suite) for name in imported_names(tree)}
+    imported |= {helper.module for helper in project.helpers}
+    wanted = sorted(name for name in imported if name.partition(".")[0] in homes)
+    importer = Source("tests", "".join(f"import {name}\n" for name in wanted))
+
+    def read(path: PurePosixPath) -> str | None:
+        return read_text(Path(path)) if Path(path).is_file() else None
+
+    places = {name: PurePosixPath(Path(folder).as_posix()) for name, folder in homes.items()}
+    found = helpers_of(importer, next(iter(places.values())) / "tests.py", read, units, is_reference=True, homes=places)
+    own_tests = set(test_files(suite))
+    modules = (each for each in found if each.module.partition(".")[0] in homes and not each.is_package)
+    return [each for each in modules if suites_copy_of(suite, each) not in own_tests]
 
 
 def conftests_above(paths: Iterable[Path], root: Path) -> list[Path]:

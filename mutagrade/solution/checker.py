@@ -12,7 +12,7 @@ from ..exercise.model import Exercise
 from ..once import OncePerKey
 from ..options import Options
 from ..process.session import Session
-from ..project.suites import suites_copy_of
+from ..project.suites import teachers_package_files
 from ..source.code import Candidate, Source, Unit, module_name, unit_source
 from ..store import digest
 from . import readiness
@@ -81,14 +81,16 @@ def _assemble(exercise: Exercise, work: Work, lent: Collection[str]) -> Candidat
     return Candidate("solution", ()).overlaid("solution", sources)
 
 
-def _lent_files(exercise: Exercise, candidate: Candidate) -> Iterator[str]:
-    """Yields the files of the solution's own package that it lacks, and that the suite has the teacher's copy of."""
+def _lent_files(exercise: Exercise, work: Work, candidate: Candidate) -> Iterator[str]:
+    """Yields the files of the solution's own package for which the suite would import the teacher's copy.
+
+    The teacher's copy of a file that only the tests import is always the one that runs, since it may check answers.
+    """
     project, supplied = exercise.project, {source.module for source in candidate.sources}
-    packages = {unit.module.partition(".")[0] for unit in project.units}
-    for helper in project.helpers:
-        is_missing = helper.module.partition(".")[0] in packages and helper.module not in supplied
-        if is_missing and not helper.is_package and suites_copy_of(project.suite, helper):
-            yield helper.filename
+    unit = project.units[0]
+    for file in teachers_package_files(project):
+        if file.module not in supplied and work.beside(unit, file) != file.text:
+            yield file.filename
 
 
 class Checker:
@@ -171,7 +173,7 @@ class Checker:
                     return report
         except Unusable as error:
             return unusable_report(exercise.id, error)
-        return Runnable(candidate, (*lent, *_lent_files(exercise, candidate)), kind, lenient)
+        return Runnable(candidate, (*lent, *_lent_files(exercise, work, candidate)), kind, lenient)
 
     def _result_of(self, dependency: Exercise, work: Work, known: Reports) -> CheckResult:
         if dependency.id not in known:

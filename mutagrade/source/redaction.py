@@ -12,10 +12,18 @@ Place = tuple[str, ...]  # It has a test's file, then its classes, then its func
 _FOUND_BY_NAME = ("setup", "teardown", "pytest", "__")
 
 
+def _exported(statement: ast.AST) -> list[ast.expr]:
+    """Returns the items of `__all__`, if that is what the statement sets."""
+    match statement:
+        case ast.Assign([ast.Name("__all__")], ast.List(items) | ast.Tuple(items)):
+            return items
+    return []
+
+
 def _mentioned(statement: ast.AST) -> set[str]:
     """Returns every name that a statement may use. A parameter or a string may name a fixture."""
     names = set()
-    for node in ast.walk(statement):
+    for node in () if _exported(statement) else ast.walk(statement):
         match node:
             case ast.Name(name) | ast.Attribute(attr=name) | ast.arg(name) | ast.Constant(str(name)):
                 names.add(name)
@@ -54,7 +62,9 @@ def _needed_by(pieces: Iterable[ast.AST], makers: Mapping[str, list[ast.AST]]) -
     return needed
 
 
-def _unneeded(trees: Collection[ast.Module], removed: set[ast.AST], tests: Collection[str]) -> set[ast.AST]:
+def _unneeded(
+    trees: Collection[ast.Module], removed: set[ast.AST], tests: Collection[str], wanted: Collection[str]
+) -> set[ast.AST]:
     """Returns the statements that the removed ones need and no others do. A name means the same in every file."""
     pieces, makers = set[ast.AST](), dict[str, list[ast.AST]]()
     for tree in trees:
@@ -63,7 +73,7 @@ def _unneeded(trees: Collection[ast.Module], removed: set[ast.AST], tests: Colle
         for piece in set(_pieces(tree.body, tests)) - removed:
             pieces.add(piece)
             names = affected_names(piece) - imported if isinstance(piece, ast.stmt) else set()
-            is_found = any(name in tests or name.lower().startswith(_FOUND_BY_NAME) for name in names)
+            is_found = any(name in tests or name in wanted or name.lower().startswith(_FOUND_BY_NAME) for name in names)
             for name in () if is_found or "autouse" in ast.dump(piece) else names:
                 makers.setdefault(name, []).append(piece)
     doubtful = _needed_by(removed, makers)
@@ -78,19 +88,25 @@ def _prune(tree: ast.Module, removed: Collection[ast.AST], gone: Collection[str]
         for statement in holder.body:
             if isinstance(statement, ast.ImportFrom):
                 statement.names = [alias for alias in statement.names if alias.name not in gone]
+            _exported(statement)[:] = [each for each in _exported(statement) if getattr(each, "value", "") not in gone]
         holder.body = [each for each in holder.body if each not in removed and getattr(each, "names", True)]
         holder.body = holder.body or [ast.Pass()]
     return ast.dump(tree) != before
 
 
-def redacted(code: Mapping[str, str], withheld: Collection[Place], kept: Collection[Place]) -> dict[str, str]:
-    """Returns the new text of each file that changes. It has no comments, which could tell of what was removed."""
+def redacted(
+    code: Mapping[str, str], withheld: Collection[Place], kept: Collection[Place], wanted: Collection[str] = ()
+) -> dict[str, str]:
+    """Returns the new text of each file that changes. It has no comments, which could tell of what was removed.
+
+    The definitions of the `wanted` names stay, although no code that is left may mention them.
+    """
     trees = {file: parse_afresh(text) for file, text in code.items() if text.strip()}
     removed: set[ast.AST] = {
         each for place in withheld if place[0] in trees for each in _statements_of(place, trees[place[0]], kept)
     }
     tests = {name for place in kept for name in place[1:]}
-    removed |= _unneeded(trees.values(), removed, tests)
+    removed |= _unneeded(trees.values(), removed, tests, wanted)
     left = [each for tree in trees.values() for each in _pieces(tree.body, tests) if each not in removed]
     gone = bound_names(each for tree in trees.values() for each in tree.body if each in removed).keys()
     unmentioned = gone - {name for each in left for name in _mentioned(each)}

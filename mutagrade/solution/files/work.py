@@ -47,6 +47,11 @@ class Work:
         path = self.locate(unit)
         return None if path is None else self.read(path)
 
+    def beside(self, unit: Unit, module: Source) -> str | None:
+        """Returns the learner's own text of another module of the unit's package, if there is one."""
+        path, depth = self.locate(unit), unit_source(unit.path, "").filename.count("/")
+        return self.read(path.parents[depth] / module.filename) if path and depth < len(path.parents) else None
+
     def sources(self, unit: Unit, taken: Collection[str] = ()) -> list[Source]:
         """Returns the helpers that the unit imports and then the unit itself, or nothing if it is absent."""
         path, text = self.locate(unit), self.text(unit)

@@ -3,13 +3,14 @@
 import itertools
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 from msgspec import structs
 
 from ...errors import HarnessError, MutagradeError
+from ...files import is_tool_folder
 from ...once import Once
 from ...process.session import Session
 from ...project.interpreter import Interpreter
@@ -35,10 +36,12 @@ R = TypeVar("R")
 _VOLATILE = ("_", "OLDPWD", "SHLVL", "COLUMNS", "LINES", "MUTAGRADE_DEBUG")
 
 
-def _file_states(path: Path) -> Iterator[tuple[str, int, int]]:
+def _file_states(path: Path, others: Collection[Path]) -> Iterator[tuple[str, int, int]]:
+    """Leaves out the `others` below the path, and the caches and environments there, which no import reaches."""
     names = [str(path)]
     for parent, folders, files in os.walk(path):
-        folders[:] = sorted(set(folders) - {"__pycache__", ".git"})
+        below = [Path(parent, name) for name in sorted(folders)]
+        folders[:] = [each.name for each in below if each not in others and not is_tool_folder(each)]
         names += [os.path.join(parent, name) for name in sorted(files)]  # noqa: PTH118 - There may be very many.
     for name in names:
         if os.path.isfile(name):  # noqa: PTH113
@@ -162,8 +165,7 @@ class CopiedSuite(SuiteRunner):
         variables = sorted((name, value) for name, value in os.environ.items() if name not in _VOLATILE)
         libraries = [Path(each) for each in terms.interpreter.import_path]
         uncopied = {*snapshot.linked, *(each for each in libraries if not each.is_relative_to(snapshot.tree))}
-        outermost = sorted(path for path in uncopied if uncopied.isdisjoint(path.parents))
-        files = digest(*(state for path in outermost for state in _file_states(path)))
+        files = digest(*(state for path in sorted(uncopied) for state in _file_states(path, uncopied)))
         project = structs.replace(terms.project, units=(), notes=())
         settings = (terms.interpreter, project, options.seed, options.forks, options.sandbox)
         return digest(digest_installation(), snapshot.digest(), variables, files, settings)

@@ -1,5 +1,6 @@
 """What an adopted exercise keeps of a teacher's files, and what it says of a student's."""
 
+import pytest
 from support import adopted, fill, notebook, write
 
 import mutagrade
@@ -23,21 +24,24 @@ def test_a_dot_file_that_the_tests_name_is_copied(tmp_path):
     assert mutagrade.check(exercise, given / "calc.py").exit == 0
 
 
-def test_a_verdict_says_when_the_teachers_file_of_a_package_stood_in(tmp_path):
-    package = {"geo/__init__.py": "", "geo/areas.py": f"from geo.edges import EDGES\n{DOUBLE}"}
-    tests = f"from geo.areas import double\n{TESTS}"
-    rest = {
+@pytest.mark.parametrize("importer", ["geo/areas.py", "tests/test_geo.py"])
+def test_a_verdict_says_when_the_teachers_file_of_a_package_stood_in(tmp_path, importer):
+    files = {
+        "geo/__init__.py": "",
+        "geo/areas.py": DOUBLE,
         "geo/edges.py": "EDGES = 4",
         "setup.cfg": "[tool:pytest]",
         "tests/__init__.py": "",
-        "tests/test_geo.py": tests,
+        "tests/test_geo.py": f"from geo.areas import double\n{TESTS}",
     }
-    given = fill(tmp_path / "given", package | rest)
+    given = fill(tmp_path / "given", files | {importer: f"from geo.edges import EDGES\n{files[importer]}"})
     exercise = mutagrade.new(
         tmp_path / "made", reference=given / "geo/areas.py", tests=given / "tests", module="geo.areas"
     )
-    report = mutagrade.check(exercise, fill(tmp_path / "work", package))
-    assert report.verdict.assisted and "edges.py" in report.lent[0]
+    assert mutagrade.check(exercise, given).lent == ()
+    (given / "geo/edges.py").unlink()
+    report = mutagrade.check(exercise, given)
+    assert (report.verdict.assisted, report.lent) == (True, ("geo/edges.py",))
 
 
 def test_the_later_line_that_takes_a_functions_name_is_named(tmp_path):

@@ -3,9 +3,10 @@
 import json
 import os
 import subprocess
+import sysconfig
 
 import pytest
-from projects import lay_out, mutated, verdicts
+from projects import environment, lay_out, mutated, verdicts
 from support import COMMAND, edit, processes_in, run_json, wait_for, write
 
 import mutagrade
@@ -57,6 +58,9 @@ def test_a_rerun_tries_the_last_killer_first(tmp_path):
     assert afresh.mutants[0].killed_by == ("test_calc.py::test_a",)
 
 
+IN_OWN_ENVIRONMENT = ("mutate", "--python", ".venv/bin/python")
+
+
 def interrupted(folder, scratch):
     """A project of 30 mutants, and the output of a run that was stopped among them."""
     log = folder / "log"
@@ -72,8 +76,11 @@ def interrupted(folder, scratch):
     log.touch()
     settings = f"[tool.mutagrade.limits]\nwritable = [{str(log)!r}]\n"
     project = lay_out(folder / "project", {"calc.py": code, "test_calc.py": tests, "pyproject.toml": settings})
+    # Our own environment imports from the checkout, where other checks write meanwhile.
+    (site,) = environment(project / ".venv").parents[1].glob("lib/*/site-packages")
+    write(site / "packages.pth", sysconfig.get_path("purelib"))
     # The same variables as `run` passes on, since readline adds to the process's own.
-    command = [*COMMAND, "mutate", "--json"]
+    command = [*COMMAND, *IN_OWN_ENVIRONMENT, "--json"]
     with subprocess.Popen(command, cwd=project, env=os.environ, stdout=subprocess.PIPE) as process:
         wait_for(lambda: log.stat().st_size > 25)
         process.terminate()  # it counts as Ctrl-C, which a shell turns off for jobs in the background
@@ -86,20 +93,22 @@ def interrupted(folder, scratch):
 def test_after_ctrl_c_it_prints_what_it_has_and_resumes_once(tmp_path, scratch, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(scratch))
     project, partial = interrupted(tmp_path, scratch)
-    whole = run_json("mutate", cwd=project, COLUMNS="132")
+    whole = run_json(*IN_OWN_ENVIRONMENT, cwd=project, COLUMNS="132")
     assert (whole["score"], len(whole["mutants"]), whole["reused"]) == (1, 30, len(partial["mutants"]))
-    assert run_json("mutate", "--only", "many#1", cwd=project)["reused"] == 0
+    assert run_json(*IN_OWN_ENVIRONMENT, "--only", "many#1", cwd=project)["reused"] == 0
 
 
-@pytest.mark.parametrize("change", ["file", "variable"])
+@pytest.mark.parametrize("change", ["file", "package", "variable"])
 def test_any_change_ends_the_chance_to_resume(tmp_path, scratch, monkeypatch, change):
     monkeypatch.setenv("TMPDIR", str(scratch))
     project, _ = interrupted(tmp_path, scratch)
     if change == "file":
         write(project / ".notes", "new")
+    elif change == "package":
+        write(next(project.glob(".venv/lib/*/site-packages")) / "new.py", "")
     else:
         monkeypatch.setenv("UNRELATED", "new")
-    again = run_json("mutate", "--only", "many#1", cwd=project)
+    again = run_json(*IN_OWN_ENVIRONMENT, "--only", "many#1", cwd=project)
     assert (again["reused"], again["score"]) == (0, 1)
 
 
