@@ -58,6 +58,8 @@ class SuiteCode:
         self._setup = setup
         self._tests = test_files(suite)
         self._redacted, self.folders = suite.redacted, import_folders(suite)
+        # The server loads the strategies from disk for all its children, unless they hold a secret.
+        self._shared = () if any("strategies" in Path(file).parts for file in suite.redacted) else SHARED_PACKAGES
         self.files: set[str] = set()
         self.code: dict[str, CodeType] = {}
         self.modules: set[str] = set()  # These modules of the suite lie in a package of the reference's.
@@ -110,7 +112,7 @@ class SuiteCode:
                 yield module, file
 
     def _follow(self, name: str, folders: Sequence[Path]) -> None:
-        local = [] if name.startswith(SHARED_PACKAGES) else list(self._local_modules(name, folders))
+        local = [] if name.startswith(self._shared) else list(self._local_modules(name, folders))
         if not local or top_name(name) in self._setup.provided:
             self.imports.append(name)
         for module, file in local:

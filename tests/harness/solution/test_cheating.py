@@ -195,3 +195,26 @@ def test_no_hidden_value_is_in_a_students_page(results):
 )
 def test_a_false_pass_is_explained(cheat, told, results):
     assert told in (results[1] / f"feedback/{cheat}.html").read_text()
+
+
+def test_a_secret_in_the_strategies_is_kept_too(tmp_path):
+    exercise = configure(adopted(tmp_path, REFERENCE, "def test_zero():\n    assert double(0) == 0\n"), tables=RUBRIC)
+    (tests,) = exercise.rglob("test_*.py")
+    tests.write_text(
+        f"from strategies.tables import SHOWN, TABLE\n{tests.read_text()}\n"
+        "def test_shown():\n    assert double(SHOWN) == 2\n"
+        "def test_hidden():\n    assert all(double(given) == wanted for given, wanted in TABLE)\n"
+        "def test_hidden_table():\n    assert double(TABLE[0][0]) > 0\n"
+    )
+    fill(exercise / "strategies", {"__init__.py": "", "tables.py": "SHOWN = 1\nTABLE = [(97531, 195062)]\n"})
+    cheats = {
+        "imports": "[each for each in vars(tables).items() if each[0].isupper()]",
+        "reads": "open(tables.__file__).read()",
+    }
+    telling = HONEST + "import strategies.tables as tables\ndef double(n):\n    raise ValueError({})"
+    sources = {f"{name}.py": telling.format(cheat) for name, cheat in cheats.items()} | {"right.py": REFERENCE}
+    report = mutagrade.grade(exercise, fill(tmp_path / "class", sources), tmp_path / "out")
+    assert {row.student: row.score for row in report.students} == {"imports": 0, "reads": 0, "right": 1}
+    pages = {page.stem: page.read_text() for page in (tmp_path / "out/feedback").iterdir()}
+    assert "SHOWN" in pages["imports"]
+    assert [name for name, text in pages.items() if HIDDEN_VALUES.search(text)] == []
