@@ -43,6 +43,9 @@ class Options(Struct, frozen=True, kw_only=True):
         if self.isolation == "fork" and not hasattr(os, "fork"):
             raise UsageError("this system cannot fork. Use --isolation spawn.")
 
+    def seeds(self, count: int) -> range:
+        return range(self.seed, self.seed + count)
+
     @property
     def forks(self) -> bool:
         return self.isolation != "spawn" and hasattr(os, "fork")

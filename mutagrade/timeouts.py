@@ -18,6 +18,7 @@ MUTANT_TEST = 1.5  # One token can turn off a cache or make a loop quadratic, an
 NAMED_MUTANT_TEST = 1.0  # It holds even if an author lowers the limit, as a named mutant is another algorithm.
 KNOWN_WRONG_TEST = 0.4  # This limits a written test on a submission that it should catch, and a guessed call.
 RIGHT_SOLUTION_TEST = 10.0
+WATCHED_TEST = 10.0  # A test may need this much more while its calls are compared.
 TEST_APART = 20.0  # This limits a test that has passed, as it runs again apart from the solution.
 REPLAY = 5.0  # A solution that takes longer to repeat known answers runs apart from the real tests.
 USER_TEST_ON_REFERENCE = 20.0  # A longer test would take hours over all the mutants.

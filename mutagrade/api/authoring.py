@@ -6,12 +6,11 @@ from typing import Annotated
 from ..authoring.learn import learn_from_class
 from ..authoring.new import write_exercise
 from ..authoring.results import LearnReport, VerifyReport
-from ..authoring.verify import MAX_SEEDS, verify_all, verify_exercise
-from ..errors import UsageError
+from ..authoring.verify import verify_all, verify_exercise
 from ..exercise.catalog import Catalog, StrPath
 from ..exercise.model import Exercise
 from ..options import Argument, Flag, Options, Progress
-from .parameters import Course, Encoding, Id, Lend, check_encoding, load, no_progress, optional_path
+from .parameters import Course, Encoding, Id, Lend, Seeds, check_encoding, check_seeds, load, no_progress, optional_path
 
 
 def new(
@@ -29,13 +28,12 @@ def new(
 def verify(
     exercise: Annotated[Exercise | StrPath | None, Argument("[ID]")] = None,
     *,
-    seeds: Annotated[int, Flag("N", "Measure each randomised test over N seeds.")] = 0,
+    seeds: Seeds = 0,
     course: Course = None,
     options: Options | None = None,
 ) -> VerifyReport:
     """Run every claim of an exercise. Without one, do so for every bundled exercise or the whole course."""
-    if not 0 <= seeds <= MAX_SEEDS:
-        raise UsageError(f"seeds={seeds} must be from 0 to {MAX_SEEDS}.")
+    check_seeds(seeds)
     if exercise is None:
         return verify_all(Catalog(course), seeds, options)
     return verify_exercise(load(exercise, course=course), seeds, options)

@@ -15,7 +15,7 @@ from ..exercise.mutating import MatrixRequest, run_matrix
 from ..exercise.suggesting import suggest_tests
 from ..files import PAGE, STRYKER, refuse_existing, refuse_foreign, write_report
 from ..mutation.generated import Scope
-from ..mutation.projects import mutate_project
+from ..mutation.projects import ProjectRequest, mutate_project
 from ..mutation.results import Interrupted, MatrixReport, located
 from ..options import Argument, Flag, Options, Progress
 from ..process.session import Session
@@ -25,7 +25,7 @@ from ..project.suites import user_suite
 from ..report.stryker import stryker_json
 from ..source.code import Mutant, Which
 from ..source.patches import only_changed
-from .parameters import Course, load, no_progress, optional_path
+from .parameters import Course, Seeds, check_seeds, load, no_progress, optional_path
 
 USUAL_THRESHOLD = 0.8
 
@@ -41,6 +41,7 @@ ImportTime = Annotated[bool, Flag("", "In a project, leave out code that runs on
 Python = Annotated[
     StrPath | None, Flag("PATH", "In a project, its interpreter (default: the active environment, or its own).")
 ]
+Explain = Annotated[bool, Flag("", "Do not work out why each survivor survives.", "--no-explain")]
 Html = Annotated[StrPath | None, Flag("F", "Also write the results as a web page.")]
 Stryker = Annotated[StrPath | None, Flag("F", "Also write a Stryker mutation report.")]
 
@@ -103,26 +104,24 @@ def _on_project(
     session: Session,
     project: Project,
     python: Python,
-    scope: Scope,
+    request: ProjectRequest,
     files: _ReportFiles,
     progress: Progress,
-    *,
-    first_kill: bool,
-    threshold: float | None = None,
     suggest: Path | None = None,
 ) -> MatrixReport:
-    """Without a threshold, any gap fails the suite. On Ctrl-C it raises Interrupted, with the results so far."""
+    """On Ctrl-C it raises Interrupted, with the results so far."""
     if suggest:
         require_sandbox(session.options)
     interpreter = choose_interpreter(project.root, None if python is None else str(python))
-    run = mutate_project(session, project, interpreter, scope, progress, first_kill=first_kill, threshold=threshold)
+    run = mutate_project(session, project, interpreter, progress, request)
     mutants = [plan.mutant for plan in run.plans]
     report = located(project.units, run.report, mutants, with_diffs=True)
     if report.is_unfinished:
         raise Interrupted(report)
     if suggest:
         report = with_pins(session, run._replace(report=report), suggest, progress)
-    files.write(project.root.name, project, report, mutants, USUAL_THRESHOLD if threshold is None else threshold)
+    threshold = USUAL_THRESHOLD if request.threshold is None else request.threshold
+    files.write(project.root.name, project, report, mutants, threshold)
     return report
 
 
@@ -136,6 +135,8 @@ def matrix(
     borrow_from: Lender = None,
     since: Since = None,
     only: Only = (),
+    seeds: Seeds = 0,
+    explain: Explain = True,
     import_time: ImportTime = True,
     python: Python = None,
     html: Html = None,
@@ -148,15 +149,15 @@ def matrix(
 
     SOURCE is a file or a package of any pytest project. Without one, it is the project or exercise in this folder.
     """
+    check_seeds(seeds)
     target = _load_target(exercise, tests, borrow_from, since, course)
     _refuse_misplaced(target, mutants, bound, borrow_from, import_time, python)
     files, progress = _ReportFiles(optional_path(html), optional_path(stryker)), progress or no_progress
     files.refuse_foreign()
     with Session(options) as session:
         if isinstance(target, Project):
-            return _on_project(
-                session, target, python, Scope(only, import_time), files, progress, first_kill=first_kill
-            )
+            asked = ProjectRequest(Scope(only, import_time), first_kill, None, session.options.seeds(seeds), explain)
+            return _on_project(session, target, python, asked, files, progress)
         request = MatrixRequest(
             user_suite(target.project, Path(tests)) if tests else target.project.suite,
             mutants or "named",
@@ -166,6 +167,8 @@ def matrix(
             right_solutions=borrow_from is not None,
             witnesses=html is not None,
             checks_kills=tests is not None,
+            seeds=session.options.seeds(seeds),
+            explains=explain,
         )
         report, chosen = run_matrix(session, target, target.known.mutants, request, progress)
     report = located(target.project.units, report, chosen, with_diffs=True)
@@ -197,6 +200,8 @@ def mutate(
     borrow_from: Lender = None,
     since: Since = None,
     only: Only = (),
+    seeds: Seeds = 0,
+    explain: Explain = True,
     import_time: ImportTime = True,
     python: Python = None,
     html: Html = None,
@@ -211,6 +216,7 @@ def mutate(
     """
     if threshold is not None and not 0 <= threshold <= 1:
         raise UsageError(f"threshold={threshold} must be from 0 to 1.")
+    check_seeds(seeds)
     target = _load_target(exercise, tests, borrow_from, since, course)
     _refuse_misplaced(target, mutants, bound, borrow_from, import_time, python)
     files, progress, file = (
@@ -230,9 +236,8 @@ def mutate(
     with Session(options) as session:
         if isinstance(target, Project):
             scope, threshold = Scope(only, import_time), USUAL_THRESHOLD if threshold is None else threshold
-            return _on_project(
-                session, target, python, scope, files, progress, first_kill=True, threshold=threshold, suggest=file
-            )
+            asked = ProjectRequest(scope, True, threshold, session.options.seeds(seeds), explain)
+            return _on_project(session, target, python, asked, files, progress, file)
         request = MatrixRequest(
             user_suite(target.project, _tests_to_grade(target, optional_path(tests))),
             mutants or ("all" if target.known.can_triage or not target.known.mutants else "named"),
@@ -241,6 +246,8 @@ def mutate(
             bound,
             right_solutions=True,
             threshold=target.assignment.threshold if threshold is None else threshold,
+            seeds=session.options.seeds(seeds),
+            explains=explain,
         )
         if file and not search_for(session, target).writes_tests:
             raise UsageError(

@@ -9,6 +9,8 @@ from ..exercise.model import Exercise
 from ..options import Argument, Flag
 from ..solution.readiness import RefDeps
 
+_MOST_SEEDS = 1000
+
 
 def _parse_ref_deps(value: str) -> RefDeps:
     if value in ("failing", "all"):
@@ -37,9 +39,15 @@ Lenient = Annotated[
 ]
 
 
+Seeds = Annotated[int, Flag("N", "Measure each randomised test over N seeds.")]
 Encoding = Annotated[
     str | None, Flag("NAME", "The encoding of sheets and of names in a zip, where that is not Unicode, such as cp949.")
 ]
+
+
+def check_seeds(seeds: int) -> None:
+    if not 0 <= seeds <= _MOST_SEEDS:
+        raise UsageError(f"seeds={seeds} must be from 0 to {_MOST_SEEDS}.")
 
 
 def check_encoding(name: str | None) -> None:

@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterator, Sequence
 from ..counterexample.findings import Examination
 from ..exercise.signatures import differences, drift
 from ..mutation.results import MatrixReport, MutantStatus, Rejection
-from ..mutation.scores import reference_rejections
+from ..mutation.scores import catches, reference_rejections
 from ..solution.results import LearnerTestsGrade
 from ..source.code import LEARNED, Candidate, Mutant, Unit, is_generated_id
 from ..suite.headers import Header
 from ..suite.results import Baseline, SuiteRun, Test, by_function
 from ..text import count, one_line
-from .results import CatchRate, Problem
+from .results import Problem
 
 
 def contract_problems(units: Sequence[Unit], solutions: Sequence[Candidate]) -> Iterator[Problem]:
@@ -149,25 +149,16 @@ def seeded_rejections(seed: int, rejections: Sequence[Rejection]) -> Iterator[Pr
         yield Problem("rejects_right", f"{each.test} rejects {each.solution} with --seed {seed}: {each.message}")
 
 
-def _catches(tests: Sequence[Test], runs: Sequence[SuiteRun]) -> int:
-    return sum(any(run.outcome(test.id).is_failure for test in tests) for run in runs)
-
-
-def catch_rates(mutant: Mutant, randomised: Sequence[Test], runs: Sequence[SuiteRun]) -> list[CatchRate]:
-    """`runs` has one run of the randomised tests for each seed."""
-    return [CatchRate(test.name, mutant.id, _catches([test], runs), len(runs)) for test in randomised]
-
-
 def luck_problems(
     mutant: Mutant, killed_by: Collection[str], randomised: Sequence[Test], runs: Sequence[SuiteRun]
 ) -> Iterator[Problem]:
     seeds = len(runs)
     for name, cases in by_function(randomised).items():
-        hits = _catches(cases, runs)
+        hits = catches(cases, runs)
         if hits < seeds and any(test.claims(mutant) for test in cases):
             yield Problem("lucky_kill", f"{name} catches {mutant.id} on only {hits} of {seeds} seeds")
     is_killed_by_chance_alone = killed_by and set(killed_by) <= {test.name for test in randomised}
-    if is_killed_by_chance_alone and (misses := seeds - _catches(randomised, runs)):
+    if is_killed_by_chance_alone and (misses := seeds - catches(randomised, runs)):
         yield Problem("lucky_kill", f"{mutant.id} survives the whole suite on {misses} of {seeds} seeds")
 
 

@@ -3,18 +3,12 @@
 from msgspec import Struct
 
 from ..errors import Exit
+from ..mutation.results import CatchRate
 
 
 class Problem(Struct, frozen=True):
     kind: str
     message: str
-
-
-class CatchRate(Struct, frozen=True):
-    test: str
-    mutant: str
-    caught: int
-    seeds: int
 
 
 class VerifyReport(Struct, frozen=True):

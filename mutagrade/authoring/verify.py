@@ -13,8 +13,8 @@ from ..exercise.judges import assigned_suite, search_for
 from ..exercise.model import Exercise
 from ..exercise.mutating import MatrixRequest, SuiteGrader, select_mutants
 from ..exercise.policy import require_complete_rubric
-from ..mutation.results import MatrixReport
-from ..mutation.scores import solution_rejections
+from ..mutation.results import CatchRate, MatrixReport
+from ..mutation.scores import catch_rates, solution_rejections
 from ..options import Options
 from ..process.session import Session
 from ..solution.own_tests import grade_model_suite, require_mutants
@@ -23,9 +23,7 @@ from ..suite.apart.pairs import SuiteApart
 from ..suite.results import Baseline, SuiteRun, Test
 from ..suite.worker.protocol import FRESH, Job
 from . import audit
-from .results import CatchRate, Problem, VerifyReport
-
-MAX_SEEDS = 1000
+from .results import Problem, VerifyReport
 
 
 class _Verifier:
@@ -117,7 +115,7 @@ class _Verifier:
             yield from audit.seeded_rejections(seed, solution_rejections(solution.name, tests, seen))
 
     def _seeds(self, count: int, matrix: MatrixReport) -> tuple[list[Problem], list[CatchRate]]:
-        tests = [test for test in self._baseline.passing if test.randomised]
+        tests = list(filter(self._baseline.depends_on_seed, self._baseline.passing))
         if not (tests and count):
             return [], []
 
@@ -125,14 +123,14 @@ class _Verifier:
             mutant, seed = pair
             return self._run(mutant, tests, seed=seed)
 
-        seeds = range(self._session.options.seed, self._session.options.seed + count)
-        problems, rates = list(self._right_code_under(seeds, tests)), []
+        seeds = self._session.options.seeds(count)
+        problems, rates = list(self._right_code_under(seeds, tests)), list[CatchRate]()
         killed_by = {result.id: result.killed_by for result in matrix.mutants}
         all_runs = self._session.map(run, product(self._mutants, seeds))
         for mutant in self._mutants:
             runs = [next(all_runs) for _ in seeds]
             problems += audit.luck_problems(mutant, killed_by[mutant.id], tests, runs)
-            rates += audit.catch_rates(mutant, tests, runs)
+            rates += catch_rates(mutant, tests, runs)
         return problems, rates
 
     def report(self, seeds: int) -> VerifyReport:

@@ -5,23 +5,26 @@ from contextlib import closing
 from functools import partial
 from typing import NamedTuple
 
-from ..counterexample.findings import with_probe
+from msgspec import structs
+
+from ..counterexample.findings import Examination, with_probe
 from ..errors import UsageError
 from ..mutation.campaign import Campaign
 from ..mutation.generated import GeneratedMutants, Scope
 from ..mutation.history import History
 from ..mutation.plans import Plan, unreached_lines
-from ..mutation.results import MatrixReport, MutantResult
+from ..mutation.results import MatrixReport, MutantResult, MutantStatus
 from ..mutation.scores import (
     VettedSuite,
     matrix_report,
     mutant_result,
+    of_some_mutants,
     reference_rejections,
     solution_rejections,
     why_ungradable,
     with_uncovered,
 )
-from ..once import Once
+from ..once import Once, OncePerKey
 from ..options import Progress
 from ..process.session import Session
 from ..project.model import Project, Suite
@@ -48,6 +51,8 @@ class MatrixRequest(NamedTuple):
     witnesses: bool = False  # The killed mutants are probed too.
     threshold: float | None = None  # With one, the score decides, and not the survivors and the claims.
     checks_kills: bool = True  # `verify` has done that for an exercise's own suite.
+    seeds: range = range(0)  # The randomised tests are measured over these.
+    explains: bool = False  # Each survivor gets its gap.
 
 
 def select_mutants(session: Session, project: Project, named: Sequence[Mutant], request: MatrixRequest) -> list[Mutant]:
@@ -68,6 +73,7 @@ class SuiteGrader:
             require_tests(exercise.id, request.suite.paths)
         self.suite = ConfinedSuite(session, exercise.project, request.suite)
         self.vetted = Once(self._vet)
+        self._examinations: OncePerKey[str, Examination] = OncePerKey()
 
     def close(self) -> None:
         self.suite.close()
@@ -101,14 +107,12 @@ class SuiteGrader:
             prepare = partial(search.prepare, self._request.bound, to_bound=is_likely_harmless)
             session.start_once(("search", is_likely_harmless), prepare)
 
-    def _campaign(
-        self, mutants: Sequence[Mutant], search: Search | None, progress: Progress
-    ) -> tuple[VettedSuite, list[MutantResult]]:
+    def _campaign(self, mutants: Sequence[Mutant], search: Search | None, progress: Progress) -> Campaign:
         request, vetted = self._request, self.vetted.get()
         generated = sum(mutant.origin == "generated" for mutant in mutants)
         is_worth_tracing = request.first_kill and generated >= _WORTH_TRACING
         coverage = self.suite.coverage if is_worth_tracing else Coverage(vetted.baseline)
-        campaign = Campaign(
+        return Campaign(
             self.suite,
             vetted,
             [Plan.of(mutant, coverage) for mutant in mutants],
@@ -118,11 +122,23 @@ class SuiteGrader:
             checks_kills=request.checks_kills,
             on_result=partial(self._prepare_for, search),
         )
-        campaign.run()
-        vetted, results = campaign.conclude()
+
+    def _examined(
+        self, mutants: Sequence[Mutant], results: Sequence[MutantResult], search: Search | None
+    ) -> list[MutantResult]:
+        request, project = self._request, self._exercise.project
+
+        def examine(mutant: Mutant, result: MutantResult) -> MutantResult:
+            if search is None or not (result.status.is_gap or (request.witnesses and result.killed_by)):
+                return result
+            candidate = project.candidate(mutant.id, mutant.sources)
+            examined = self._examinations.get(mutant.id, lambda: search.examine_survivor(candidate, request.bound))
+            return with_probe(result, examined, lambda: search.reaches(mutant.edits[0], request.bound))
+
         if any(map(self._needs_coverage, results)):
             results = with_uncovered(results, unreached_lines(Plan.of(each, self.suite.coverage) for each in mutants))
-        return vetted, results
+        threads = _SEARCHES_PER_CORE * self._session.options.workers
+        return self._session.share(lambda pair: examine(*pair), zip(mutants, results, strict=True), threads)
 
     def report(
         self, named: Sequence[Mutant], search: Search | None = None, progress: Progress = lambda done, total: None
@@ -134,19 +150,21 @@ class SuiteGrader:
             self.vetted.get, lambda: select_mutants(session, exercise.project, named, request)
         )
 
-        def examine(mutant: Mutant, result: MutantResult) -> MutantResult:
-            if search is None or not (result.status.is_gap or (request.witnesses and result.killed_by)):
-                return result
-            examined = search.examine_survivor(exercise.project.candidate(mutant.id, mutant.sources), request.bound)
-            return with_probe(result, examined, lambda: search.reaches(mutant.edits[0], request.bound))
-
+        scored = partial(matrix_report, exercise.id, first_kill=request.first_kill, threshold=request.threshold)
         if why_ungradable(exercise.id, vetted):
-            results = [mutant_result(mutant, SuiteRun(), vetted.baseline, ()) for mutant in mutants]
-        else:
-            vetted, results = self._campaign(mutants, search, progress)
-            threads = _SEARCHES_PER_CORE * session.options.workers
-            results = session.share(lambda pair: examine(*pair), zip(mutants, results, strict=True), threads)
-        return matrix_report(exercise.id, vetted, results, first_kill=request.first_kill, threshold=request.threshold)
+            return scored(vetted, [mutant_result(mutant, SuiteRun(), vetted.baseline, ()) for mutant in mutants])
+        campaign = self._campaign(mutants, search, progress)
+        campaign.run()
+        results = self._examined(mutants, campaign.results, search)
+        if request.threshold is not None or not self._is_own:  # `verify --seeds` looks for luck in the exercise's own.
+            campaign.rule_out_luck({each.id for each in results if each.status is MutantStatus.NO_DIFFERENCE})
+            results = self._examined(mutants, campaign.results, search)
+        rates, results = (
+            campaign.catch_rates(request.seeds),
+            campaign.explained(results) if request.explains else results,
+        )
+        report = structs.replace(scored(campaign.conclude(), results), catch_rates=rates)
+        return of_some_mutants(report) if request.only else report
 
 
 def _no_mutants(exercise: Exercise, request: MatrixRequest) -> UsageError:

@@ -1,6 +1,8 @@
 """Takes mutants through the stages: a warm process, a fresh import, and a plain run of the whole suite."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+
+from msgspec import structs
 
 from .. import debug
 from ..options import Progress
@@ -11,9 +13,11 @@ from ..text import count
 from .checks import Checks
 from .confirming import Confirmer
 from .finding import Finder, Miss
+from .gaps import Explainer
 from .history import History, Settled
+from .luck import Luck, Odds
 from .plans import Plan, batches_of
-from .results import MutantResult, MutantStatus
+from .results import CatchRate, MutantResult, MutantStatus
 from .scores import VettedSuite, mutant_result
 
 _STRIDE = 8
@@ -40,6 +44,8 @@ class Campaign:
         unusable = {test.id for test in self._baseline.passing} - {test.id for test in vetted.usable}
         self._checks = Checks(suite, unusable, is_on=checks_kills)
         self._checks.flaky = flaky
+        self._odds: dict[str, Odds] = {}
+        self._seeds: dict[str, int] = {}  # These mutants were settled under a fixed seed, and not the session's.
         self._finder = Finder(suite, self._checks, history, first_kill=first_kill)
         self._confirmer = Confirmer(suite, self._checks, self._settle, first_kill=first_kill)
         # Where a plain run starts quickly, it is the best way to a whole row.
@@ -105,11 +111,13 @@ class Campaign:
             [plan for plan in plans if plan.mutant.id in alone], [plan for plan in passed if not needs_own_run(plan)]
         )
 
-    def _unsettled(self) -> list[Plan]:
-        """A kill is taken back when its test turns out to be flaky."""
+    def _withdraw_flaky_kills(self) -> None:
         for name, settled in list(self._settled.items()):
             if not self._checks.flaky.isdisjoint(settled.killers):
                 del self._settled[name]
+
+    def _unsettled(self) -> list[Plan]:
+        self._withdraw_flaky_kills()
         return [plan for plan in self._plans if plan.mutant.id not in self._settled]
 
     def run(self) -> None:
@@ -118,6 +126,43 @@ class Campaign:
                 self._settle(plan, SuiteRun())
         while plans := self._unsettled():
             self._judge(plans)
+
+    def _luck(self) -> Luck:
+        return Luck(self._suite, [test for test in self._vetted.randomised if test.id not in self._checks.flaky])
+
+    def _settle_under_seed(self, plan: Plan) -> None:
+        while self._confirmer.confirm([plan], self._seeds[plan.mutant.id]):
+            pass
+
+    def rule_out_luck(self, harmless: Collection[str] = ()) -> None:
+        """Judges by the fixed seeds each mutant that only randomised tests kill, or that they may have missed."""
+        luck, settled = self._luck(), self._settled
+        randomised = {test.id for test in luck.tests}
+        plans = [plan for plan in self._plans if plan.mutant.id not in harmless and not plan.mutant.defect]
+        plans = [plan for plan in plans if randomised and randomised.issuperset(settled[plan.mutant.id].killers)]
+        killed = {plan.mutant.id for plan in plans if settled[plan.mutant.id].killers}
+        for name, odds in luck.odds(plans, killed).items():
+            if odds.is_kill != (name in killed):
+                self._seeds[name] = (odds.caught if odds.is_kill else odds.missed)[0]
+            if not odds.is_kill and (odds.caught or name in killed):
+                self._odds[name] = odds
+        self._suite.share(self._settle_under_seed, [plan for plan in plans if plan.mutant.id in self._seeds])
+        self.run()
+
+    def catch_rates(self, seeds: range) -> tuple[CatchRate, ...]:
+        valid = [
+            plan for plan in self._plans if self._settled[plan.mutant.id].result.status is not MutantStatus.INVALID
+        ]
+        return self._luck().rates(valid, seeds) if seeds else ()
+
+    def explained(self, results: Sequence[MutantResult]) -> list[MutantResult]:
+        usable = [test for test in self._vetted.usable if test.id not in self._checks.flaky]
+        return Explainer(self._suite, usable, self._seeds).explained(self._plans, results)
+
+    def _result(self, name: str) -> MutantResult:
+        result = self._settled[name].result
+        is_lucky = name in self._odds and result.status.is_gap
+        return structs.replace(result, reason=str(self._odds[name])) if is_lucky else result
 
     def notes(self, results: Sequence[MutantResult]) -> Iterator[str]:
         """Says where a run in copies took a shortcut, or met something that the user should know."""
@@ -132,9 +177,13 @@ class Campaign:
         if self._stages and not (self._first_kill or self._finder.runs_whole_rows):
             yield "A killed mutant's row has the tests that run its line. --isolation spawn runs all on each mutant."
 
-    def conclude(self) -> tuple[VettedSuite, list[MutantResult]]:
-        """Returns the suite with its flaky tests, and the results so far. It stores them for the next run."""
-        self._save(is_finished=not self._unsettled())
-        results = [self._settled[plan.mutant.id].result for plan in self._plans if plan.mutant.id in self._settled]
+    @property
+    def results(self) -> list[MutantResult]:
+        return [self._result(plan.mutant.id) for plan in self._plans if plan.mutant.id in self._settled]
+
+    def conclude(self, *, is_finished: bool = True) -> VettedSuite:
+        """Returns the suite with its flaky tests, and stores what the next run can use."""
+        self._withdraw_flaky_kills()
+        self._save(is_finished=is_finished)
         flaky = [test.name for test in self._baseline.tests if test.id in self._checks.flaky]
-        return self._vetted.with_flaky(flaky), results
+        return self._vetted.with_flaky(flaky)

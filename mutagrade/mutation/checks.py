@@ -1,18 +1,21 @@
 """Checks whether a failure is a kill: the same tests must pass on the original, and fail again on the mutant."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from enum import Enum, auto
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 from .. import debug, timeouts
 from ..errors import MutagradeError
 from ..process.outcomes import StepOutcome
 from ..suite.results import SuiteRun, tests_among
-from ..suite.runner import SuiteRunner
+from ..suite.runner import SuiteRunner, Unavailable
 from ..suite.worker.protocol import FRESH, PLAIN, WARM, Job
 from .plans import Plan
 
+R = TypeVar("R")
 _MOST_ROUNDS = 5
 _MOST_ISOLATED_ROUNDS = 2
 _PLAIN_ATTEMPTS = 4  # After so many further failures on the original, a failure counts as lasting.
@@ -41,6 +44,20 @@ class Trial(NamedTuple):
         return suite.run(
             self.stage, job or self.job, self.plan.mutant, self.plan.around if self.stage == WARM else None
         )
+
+
+def at_the_quickest_stage(suite: SuiteRunner, plans: Sequence[Plan], work: Callable[[Plan, str], R]) -> dict[str, R]:
+    """Returns what `work` gives for each mutant's id. If it raises Unavailable, it is called for the next stage."""
+    results: dict[str, R] = {}
+
+    def attempt(stage: str, plan: Plan) -> None:
+        with suppress(Unavailable):
+            results[plan.mutant.id] = work(plan, stage)
+
+    for stage in (*suite.fast_stages, PLAIN):
+        left = [plan for plan in plans if plan.mutant.id not in results and not (stage == WARM and plan.needs_import)]
+        suite.share(partial(attempt, stage), left)
+    return results
 
 
 class Checks:
@@ -87,7 +104,7 @@ class Checks:
         """Returns None if the original passes. That is known already only where no mutant can have spoiled it."""
         baseline = self._suite.baseline
         runs_every_test = trial.stage == PLAIN and not job.ignored and len(baseline.passing) == len(baseline.tests)
-        if runs_every_test and self._suite.is_isolated:  # The baseline is that very run.
+        if runs_every_test and self._suite.is_isolated and job.seed is None:  # The baseline is that very run.
             return None
         is_unspoiled = not self._suite.may_be_spoiled(trial.stage, job)
         if trial.stage == WARM:

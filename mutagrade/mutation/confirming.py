@@ -79,12 +79,12 @@ class Confirmer:
                 run = run.followed_by(self._run([plan], job._replace(tests=(test.id,))))
         return run
 
-    def _alone(self, plan: Plan) -> None:
+    def _alone(self, plan: Plan, seed: int | None = None) -> None:
         """A test whose failure does not repeat is left out for this mutant, so that the others get their turn."""
         unsteady: set[str] = set()
         while True:
             ignored = tuple(sorted(self._checks.ignored | unsteady))
-            job = self._job([plan])._replace(first_failure=self._first_kill, ignored=ignored)
+            job = self._job([plan])._replace(first_failure=self._first_kill, ignored=ignored, seed=seed)
             run = self._run([plan], job)
             check = self._checks.of(Trial(plan, PLAIN, job), run) if run.failures else None
             if check is Check.UNCLEAR and tests_among(run.failures) - unsteady:
@@ -109,9 +109,9 @@ class Confirmer:
     def _shows(self, plans: Sequence[Plan], job: Job) -> bool:
         return self._trouble(job, self._run(plans, job)) is not None
 
-    def _confirm(self, plans: Sequence[Plan]) -> list[Plan]:
+    def _confirm(self, plans: Sequence[Plan], seed: int | None) -> list[Plan]:
         if len(plans) == 1:
-            self._alone(plans[0])
+            self._alone(plans[0], seed)
             return []
         job = self._job(plans)
         run = self._run(plans, job)
@@ -125,11 +125,11 @@ class Confirmer:
             self._settle(plan, run)
         return []
 
-    def confirm(self, plans: Sequence[Plan]) -> list[Plan]:
-        """Settles all of one batch, or one mutant that disturbs it. Returns those that are left."""
+    def confirm(self, plans: Sequence[Plan], seed: int | None = None) -> list[Plan]:
+        """Settles all of a batch, or one mutant that disturbs it, and returns the rest. A `seed` is for one alone."""
         is_narrowed = bool(self._skipped_files(plans))
         try:
-            return self._confirm(plans)
+            return self._confirm(plans, seed)
         except RedOnOriginal as red:
             if not is_narrowed:
                 raise red.error from None

@@ -22,8 +22,16 @@ from .campaign import Campaign
 from .generated import GeneratedMutants, Scope
 from .history import History
 from .plans import Plan, unreached_lines
-from .results import MatrixReport, MutantResult
-from .scores import VettedSuite, matrix_report, with_uncovered
+from .results import CatchRate, MatrixReport, MutantResult
+from .scores import VettedSuite, matrix_report, of_some_mutants, with_uncovered
+
+
+class ProjectRequest(NamedTuple):
+    scope: Scope
+    first_kill: bool
+    threshold: float | None = None  # Without one, any gap fails the suite.
+    seeds: range = range(0)  # The randomised tests are measured over these.
+    explains: bool = True
 
 
 class ProjectRun(NamedTuple):
@@ -63,18 +71,16 @@ def mutate_project(
     session: Session,
     project: Project,
     interpreter: Interpreter,
-    scope: Scope,
     progress: Progress,
-    *,
-    first_kill: bool,
-    threshold: float | None,
+    request: ProjectRequest,
 ) -> ProjectRun:
     """After Ctrl-C among the mutants, the report is unfinished and has what was known by then."""
-    notes = list(project.notes)
+    notes, scope, first_kill = list(project.notes), request.scope, request.first_kill
     outlines = _outlines(project, interpreter, scope, notes)
 
     def report(vetted: VettedSuite, results: Sequence[MutantResult]) -> MatrixReport:
-        scored = matrix_report(project.name, vetted, results, first_kill=first_kill, threshold=threshold)
+        scored = matrix_report(project.name, vetted, results, first_kill=first_kill, threshold=request.threshold)
+        scored = of_some_mutants(scored) if scope.only else scored
         return structs.replace(scored, notes=tuple(notes), python=str(interpreter))
 
     with (
@@ -97,12 +103,16 @@ def mutate_project(
         key = digest("history", str(project.root), project.suite.paths)
         history = History(session.store, key, lambda: digest(suite.digest_conditions(), first_kill))
         campaign = Campaign(suite, vetted, plans, history, progress, first_kill=first_kill)
+        results, rates = None, tuple[CatchRate, ...]()
         with suppress(KeyboardInterrupt):
             campaign.run()
-    vetted, results = campaign.conclude()
-    results = with_uncovered(results, unreached_lines(plans))
+            campaign.rule_out_luck()
+            rates = campaign.catch_rates(request.seeds)
+            settled = with_uncovered(campaign.results, unreached_lines(plans))
+            results = campaign.explained(settled) if request.explains else settled
+    is_finished = results is not None
+    vetted = campaign.conclude(is_finished=is_finished)
+    results = results or with_uncovered(campaign.results, unreached_lines(plans))
     notes += campaign.notes(results)
-    whole = structs.replace(report(vetted, results), reused=campaign.reused)
-    if len(results) < len(plans):
-        whole = structs.replace(whole, is_unfinished=True, passed=False)
-    return ProjectRun(whole, plans, suite)
+    whole = structs.replace(report(vetted, results), reused=campaign.reused, catch_rates=rates)
+    return ProjectRun(whole if is_finished else structs.replace(whole, is_unfinished=True, passed=False), plans, suite)

@@ -29,6 +29,24 @@ class MutantStatus(StrEnum):
         return self in (MutantStatus.SURVIVED, MutantStatus.UNCOVERED)
 
 
+class Gap(StrEnum):
+    """Why the tests miss a mutant."""
+
+    NOT_RUN = "not_run"
+    SAME_ANSWERS = "same_answers"
+    UNCHECKED = "unchecked"
+
+
+class Difference(Struct, frozen=True):
+    """A call on which a test got another answer from a mutant, and passed."""
+
+    test: str
+    where: str  # This is the file and the line of the call.
+    call: str
+    expected: str
+    got: str
+
+
 class MutantResult(Struct, frozen=True):
     id: str
     origin: Literal["named", "generated"]
@@ -41,7 +59,7 @@ class MutantResult(Struct, frozen=True):
     required: bool = False
     outcomes: dict[str, StepOutcome] = {}  # It has every test that did not simply pass.
     killed_by_designated: bool = False
-    reason: str = ""  # This says why the mutant is invalid, or what a killed one was kept from doing.
+    reason: str = ""  # This says why it is invalid, what it was kept from doing, or that it is caught only by luck.
     findings: tuple[Finding, ...] = ()
     cases_tried: int = 0
     unreached: bool = False  # The probe never runs the changed line, so it cannot call the change harmless.
@@ -50,6 +68,11 @@ class MutantResult(Struct, frozen=True):
     function: str = ""  # Only a generated mutant has this.
     diff: str = ""  # It is empty where it would show an exercise's reference to a learner.
     private: str = ""  # These are a course's own words for the bug. They are left out wherever `diff` is.
+    gap: Gap | None = None
+    explanation: str = ""  # This puts the gap in words, or says why it is not known.
+    covered_by: tuple[str, ...] = ()
+    difference: Difference | None = None
+    strategies: dict[str, str] = {}  # It has the `@given` of each test that never drew an input that differs.
 
     @property
     def label(self) -> str:
@@ -67,6 +90,14 @@ class FalseClaim(Struct, frozen=True):
     test: str
     mutant: str
     message: str
+
+
+class CatchRate(Struct, frozen=True):
+    test: str
+    mutant: str
+    caught: int
+    seeds: int
+    examples: float | None = None  # This is the median number that Hypothesis drew for a catch, if it made any.
 
 
 class MatrixReport(Struct, frozen=True):
@@ -90,6 +121,7 @@ class MatrixReport(Struct, frozen=True):
     reused: int = 0  # So many results come from an interrupted run that this one has resumed.
     notes: tuple[str, ...] = ()
     python: str = ""  # In a project, this interpreter ran the tests.
+    catch_rates: tuple[CatchRate, ...] = ()
 
     @property
     def exit(self) -> Exit:

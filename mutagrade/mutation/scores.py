@@ -1,6 +1,7 @@
 """Turns runs into results: which test killed which mutant, which claims hold, and whether the suite passes."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from statistics import median
 
 from msgspec import Struct, structs
 
@@ -11,7 +12,7 @@ from ..suite.results import Baseline, SuiteRun, Test, by_function
 from ..suite.vetting import explain_load_failure, require_loaded
 from ..suite.worker.events import FINISH
 from ..text import one_line, share
-from .results import FalseClaim, MatrixReport, MutantResult, MutantStatus, Rejection
+from .results import CatchRate, FalseClaim, MatrixReport, MutantResult, MutantStatus, Rejection
 
 _NO_TESTS_COLLECTED = "exit code 5"
 _GOT_NO_TURN = "it did not run on that mutant"
@@ -116,6 +117,17 @@ def false_claims(
                 yield FalseClaim("designated", name, result.id, f"{name} is designated to kill {result.id}, but {why}")
 
 
+def catches(tests: Sequence[Test], runs: Sequence[SuiteRun]) -> int:
+    return sum(any(run.outcome(test.id).is_failure for test in tests) for run in runs)
+
+
+def catch_rates(mutant: Mutant, randomised: Sequence[Test], runs: Sequence[SuiteRun]) -> Iterator[CatchRate]:
+    """`runs` has one run of the randomised tests for each seed."""
+    for test in randomised:
+        examples = [run.steps[test.id].draws.examples for run in runs if run.outcome(test.id).is_failure]
+        yield CatchRate(test.name, mutant.id, len(examples), len(runs), median(examples) if any(examples) else None)
+
+
 def sole_killers(results: Sequence[MutantResult]) -> dict[str, tuple[str, ...]]:
     sole: dict[str, tuple[str, ...]] = {}
     for result in results:
@@ -163,6 +175,10 @@ class VettedSuite(Struct, frozen=True):
         """Returns the tests that pass on all right code, every time. No other test can kill."""
         unusable = self.flaky.union(rejection.test for rejection in self.rejections)
         return [test for test in self.baseline.passing if test.name not in unusable]
+
+    @property
+    def randomised(self) -> list[Test]:
+        return list(filter(self.baseline.depends_on_seed, self.usable))
 
     def with_flaky(self, names: Collection[str]) -> "VettedSuite":
         """A flaky test that failed on right code is named as flaky, whichever way its runs happened to fall."""
@@ -242,3 +258,8 @@ def matrix_report(
         is_project=suite.is_project,
     )
     return structs.replace(report, passed=report.passed and suite_passes(report))
+
+
+def of_some_mutants(report: MatrixReport) -> MatrixReport:
+    """A test that adds no kill among some of the mutants may be needed for the others."""
+    return structs.replace(report, redundant=())

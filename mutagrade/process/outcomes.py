@@ -31,6 +31,13 @@ class Layer(StrEnum):
     SECCOMP = "seccomp"
 
 
+class Drawn(Struct, frozen=True, array_like=True):
+    """What a test drew from its sources of chance."""
+
+    depends_on_seed: bool = False
+    examples: int = 0  # Hypothesis drew so many, up to and including the first that failed.
+
+
 class StepResult(Struct, tag=True, frozen=True, omit_defaults=True):
     step: str
     outcome: StepOutcome
@@ -44,6 +51,7 @@ class StepResult(Struct, tag=True, frozen=True, omit_defaults=True):
     setup: float = 0.0  # This part of `wall` went on fixtures.
     credit: float | None = None  # A test that gives partial credit has given this share of its points.
     skipped_subtests: int = 0
+    draws: Drawn = Drawn()
     name: str = ""  # A failed step has its name here, if the baseline may lack it.
     refused: str = ""  # This is the first file that the step was kept from changing.
     observed: bytes = b""  # An observer of the run has noted this JSON.

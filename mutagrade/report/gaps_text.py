@@ -1,17 +1,18 @@
-"""What an ordinary project's tests miss, as lines of text."""
+"""What tests miss and why, as lines of text."""
 
 import textwrap
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
-from ..mutation.results import MatrixReport, MutantResult, MutantStatus
+from ..mutation.results import CatchRate, MatrixReport, MutantResult, MutantStatus
 from ..source.code import differing_span
 from ..text import clip, count, decimal, some
 from .style import Tone, paint, width, wrapped
 
 _SHOWN_DIFF_LINES = 6
 _SHOWN_NAMES = 3
+_SHOWN_MUTANTS = 30
 _TONES: dict[str, Tone] = {"-": "bad", "+": "good"}
 
 
@@ -33,6 +34,35 @@ def diff_lines(diff: str, indent: int, most: int | None = _SHOWN_DIFF_LINES) -> 
         yield " " * indent + paint(f"  and {count(len(lines) - most, 'more line')}", "dim")
 
 
+def rate_lines(rates: Sequence[CatchRate], labels: Mapping[str, str] = {}) -> Iterator[str]:
+    """The fragile kills come first. `labels` has the name to show for a mutant's id."""
+    fragile = sorted((rate for rate in rates if 0 < rate.caught < rate.seeds), key=lambda rate: rate.caught)
+    for rate in fragile:
+        after = f", after a median of {rate.examples:g} examples" if rate.examples else ""
+        text = f"{rate.test} catches {labels.get(rate.mutant, rate.mutant)} on {rate.caught} of {rate.seeds} seeds"
+        yield from wrapped(text + after, 0, "sometimes  ", "warn")
+    by_test: dict[str, list[CatchRate]] = {}
+    for rate in rates:
+        by_test.setdefault(rate.test, []).append(rate)
+    for test, own in by_test.items():
+        yield paint(f"{test}, over {count(own[0].seeds, 'seed')}", "bold")
+        for label, caught in (("always  ", own[0].seeds), ("never   ", 0)):
+            names = [labels.get(rate.mutant, rate.mutant) for rate in own if rate.caught == caught]
+            yield from wrapped(some(names, _SHOWN_MUTANTS), 3, label)
+
+
+def why_lines(mutant: MutantResult, indent: int) -> Iterator[str]:
+    """Says why the mutant survives."""
+    yield from wrapped(mutant.reason, indent, tone="warn")
+    yield from wrapped(mutant.explanation, indent)
+    if difference := mutant.difference:
+        yield from wrapped(f"{difference.call}, at {difference.where}", indent + 2, "call      ")
+        yield from wrapped(difference.expected, indent + 2, "original  ")
+        yield from wrapped(difference.got, indent + 2, "mutant    ")
+    for test, strategy in list(mutant.strategies.items())[:_SHOWN_NAMES]:
+        yield from wrapped(f"{strategy}, in {test}", indent + 2, "drawn from ")
+
+
 def _spans(lines: Sequence[int]) -> str:
     """Returns line numbers as ranges, such as `3-5, 9`."""
     runs = [[line for _, line in run] for _, run in groupby(enumerate(sorted(set(lines))), lambda at: at[1] - at[0])]
@@ -42,6 +72,7 @@ def _spans(lines: Sequence[int]) -> str:
 def _mutant(mutant: MutantResult) -> Iterator[str]:
     yield f"  {paint(f'{mutant.file}:{mutant.line}')}  {paint(mutant.status, 'warn')}  {paint(mutant.name, 'dim')}"
     yield from diff_lines(mutant.diff, 4)
+    yield from why_lines(mutant, 4)
     for finding in mutant.findings[:1]:
         yield from wrapped(
             f"{finding.witness.text}: with the change {finding.got}, and today {finding.expected}", 4, "differs on "

@@ -7,7 +7,7 @@ from ..process.outcomes import StepOutcome
 from ..suite.headers import without_parameters
 from ..text import count, decimal
 from .check_text import notation_of
-from .gaps_text import diff_lines, gap_lines
+from .gaps_text import diff_lines, gap_lines, rate_lines, why_lines
 from .style import Tone, paint, width, wrapped
 
 MARKS: dict[str, tuple[str, Tone]] = {
@@ -143,6 +143,7 @@ def _unkilled(report: MatrixReport, verbose: bool) -> Iterator[str]:
             yield from diff_lines(mutant.diff, 3)
         if len(mutant.outcomes) == len(report.tests):
             yield from wrapped("No test ran on it. A skip, or a check outside a test function, is not a kill.", 3)
+        yield from why_lines(mutant, 3)
         if mutant.unreached:
             yield from wrapped("No input that was tried runs that line, so the change cannot be called harmless.", 3)
         for finding in mutant.findings[:1]:
@@ -209,6 +210,8 @@ def _verdict(report: MatrixReport) -> Iterator[str]:
 
 
 def mutate_lines(report: MatrixReport, verbose: bool = False) -> Iterator[str]:
+    if report.catch_rates:
+        yield from (*rate_lines(report.catch_rates, {each.id: each.label for each in report.mutants}), "")
     if report.is_project:
         yield from gap_lines(report, verbose)
         return

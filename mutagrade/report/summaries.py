@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from ..authoring.results import CatchRate, LearnReport, VerifyReport
+from ..authoring.results import LearnReport, VerifyReport
 from ..classroom.results import ClassReport, GradebookReport
 from ..exercise.catalog import Listing
 from ..exercise.model import Exercise
@@ -13,6 +13,7 @@ from ..solution.results import CheckResult, DiffReport, Standing, StartReport
 from ..suite.headers import Header
 from ..text import count, decimal, percent, some
 from .check_text import TONES, result_label
+from .gaps_text import rate_lines
 from .style import Tone, paint, table, verbatim, wrapped
 
 _DIFF_TONES: dict[str, Tone] = {"+": "good", "-": "bad", "@": "dim"}
@@ -48,23 +49,13 @@ def diff_lines(report: DiffReport) -> Iterator[str]:
         yield paint(line, _DIFF_TONES.get(line[:1], "plain"))
 
 
-def _rate_lines(rates: Sequence[CatchRate]) -> Iterator[str]:
-    for test in dict.fromkeys(rate.test for rate in rates):
-        own = [rate for rate in rates if rate.test == test]
-        yield paint(f"{test}, over {count(own[0].seeds, 'seed')}", "bold")
-        yield from wrapped(", ".join(rate.mutant for rate in own if rate.caught == rate.seeds), 3, "always     ")
-        lucky = [f"{rate.mutant} {rate.caught}/{rate.seeds}" for rate in own if 0 < rate.caught < rate.seeds]
-        yield from wrapped(", ".join(lucky), 3, "sometimes  ", "warn")
-        yield from wrapped(", ".join(rate.mutant for rate in own if not rate.caught), 3, "never      ")
-
-
 def _unconfirmed_lines(reasons: Mapping[str, str], most: int) -> Iterator[str]:
     for reason in dict.fromkeys(reasons.values()):
         yield from wrapped(f"{some([name for name in reasons if reasons[name] == reason], most)}: {reason}", 2)
 
 
 def verify_lines(report: VerifyReport) -> Iterator[str]:
-    yield from _rate_lines(report.catch_rates)
+    yield from rate_lines(report.catch_rates)
     yield from (line for summary in report.checked for line in wrapped(summary))
     if report.unconfirmed:
         yield paint("A pass of these tests rests on the word of the solution's own process:", "warn")

@@ -3,7 +3,6 @@
 import contextlib
 import importlib
 import os
-import random
 import shutil
 import sys
 from abc import ABC, abstractmethod
@@ -18,6 +17,7 @@ from .. import bundled
 from ..process.confinement import available_layers, prepare_to_confine
 from ..process.outcomes import IMPORT, StepOutcome
 from ..process.policy import Policy, installed_software
+from ..process.seeding import seed_everything
 from .journal import Journal
 from .locks import prepare_for_processes, use_own_locks
 from .overlay import Layout, Overlay, compile_if_large, top_name
@@ -104,12 +104,6 @@ def hidden_among(list_file: str, reachable: Iterable[str]) -> list[str]:
     # A fork keeps the list's size from moving the server's addresses. Outside Linux they are random anyway.
     select = _select_in_a_fork if sys.platform == "linux" else _select
     return msgspec.json.decode(select(list_file, reachable), type=list[str])
-
-
-def seed_everything(seed: int) -> None:
-    random.seed(seed)
-    if "numpy.random" in sys.modules:
-        sys.modules["numpy.random"].seed(seed % 2**32)
 
 
 class Host(ABC):

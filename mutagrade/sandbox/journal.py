@@ -15,7 +15,7 @@ import msgspec
 from msgspec import Struct
 
 from ..process.meter import advice_to_raise
-from ..process.outcomes import StepOutcome, StepResult
+from ..process.outcomes import Drawn, StepOutcome, StepResult
 from ..source.cells import is_notebook, line_name
 from ..text import clip, describe, printable
 from .protocol import Begin, Logged, Setup
@@ -157,6 +157,7 @@ class Journal:
         observed: bytes = b"",
         credit: float | None = None,
         skipped_subtests: int = 0,
+        draws: Drawn | None = None,
     ) -> None:
         cpu, wall = process_time() - self._started[0], perf_counter() - self._started[1]
         output = self.printed()
@@ -176,6 +177,7 @@ class Journal:
             observed=observed,
             credit=credit,
             skipped_subtests=skipped_subtests,
+            draws=draws or Drawn(),
         )
         self.write(result)
 

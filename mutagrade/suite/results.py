@@ -140,6 +140,9 @@ class Baseline(Struct, frozen=True, dict=True):
     def passing(self) -> list[Test]:
         return [test for test in self.tests if self.run.passed(test.id) and not self.run.excuse(test.id)]
 
+    def depends_on_seed(self, test: Test) -> bool:
+        return test.randomised or (test.id in self.run.steps and self.run.steps[test.id].draws.depends_on_seed)
+
     @cached_property
     def by_id(self) -> dict[str, Test]:
         return {test.id: test for test in self.tests}

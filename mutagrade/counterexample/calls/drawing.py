@@ -10,13 +10,13 @@ from random import Random
 from hypothesis import reject
 from hypothesis import strategies as st
 from hypothesis.configuration import set_hypothesis_home_dir
-from hypothesis.internal.conjecture import providers
 from hypothesis.strategies import SearchStrategy
 from msgspec import structs
 
 from ...errors import ExerciseError
 from ...inputs import Calls, Earlier, Keywords, Made, Own, Sequences, calls, earlier, sequences
 from ...probe.codec import Codec
+from ...suite.worker.chance import without_local_constants
 from ...text import describe
 from ..host import import_strategies
 from ..messages import Usage
@@ -66,8 +66,7 @@ def load_inputs(path: Path, interface: Interface, storage: str | None) -> dict[s
     """`storage` is a folder where Hypothesis may keep its tables."""
     if storage:
         set_hypothesis_home_dir(storage)
-    # Hypothesis would mix in constants from local files, which differ between installations.
-    providers._get_local_constants = lambda: providers._local_constants
+    without_local_constants()
     given = vars(import_strategies(path, "strategies", _NO_SOLUTION))
     owed = [*interface.functions, *interface.classes]
     try:

@@ -53,7 +53,7 @@ class CallRecorder:
         self._calls: list[TestCall] = []
         self._has_gap = False  # A step could not be written, so later ones on objects cannot be repeated.
 
-    def start_test(self, test: str) -> None:
+    def start_test(self, test: str, function: object = None) -> None:
         self._objects, self._steps, self._calls = {}, [], []
         self._is_busy = self._has_gap = False
 

@@ -16,9 +16,10 @@ from typing import Any, Self
 from msgspec import structs
 
 from ...probe.codec import Unencodable
+from ...process.seeding import seed_everything
 from ...project.model import Suite
 from ...project.suites import import_folders
-from ...sandbox.host import Host, seed_everything
+from ...sandbox.host import Host
 from ...sandbox.journal import Journal
 from ...sandbox.overlay import Layout
 from ...sandbox.protocol import CandidateJob, Setup

@@ -147,7 +147,7 @@ class Solution:
     def imported(self, units: Sequence[ModuleType]) -> None:
         """The units are stand-ins already."""
 
-    def start_test(self, test: str) -> None:
+    def start_test(self, test: str, function: object) -> None:
         self._begin(test)
         self.ask(Operation.SEED, self._terms.seed)
 

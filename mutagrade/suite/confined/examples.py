@@ -1,6 +1,5 @@
 """Makes Hypothesis draw the same examples on every machine, whatever the load, and records and replays them."""
 
-import contextlib
 import gc
 import pickle
 import sys
@@ -9,6 +8,8 @@ from functools import wraps
 from typing import Any
 
 import pytest
+
+from ..worker.chance import without_local_constants
 
 
 def in_use() -> bool:
@@ -19,13 +20,8 @@ def warm_up() -> None:
     """Runs one example, so that Hypothesis's lazy imports are paid for once and not in every child."""
     from hypothesis import given, settings
     from hypothesis import strategies as st
-    from hypothesis.internal.conjecture import providers
 
-    # Hypothesis mixes constants from local source files into its draws. That would give each
-    # candidate, and each way of installing mutagrade, different examples.
-    with contextlib.suppress(AttributeError):
-        nothing = providers._local_constants
-        providers._get_local_constants = lambda: nothing
+    without_local_constants()
     gc.freeze()  # The first run collects garbage, which would otherwise scan every imported module.
     settings(max_examples=2, database=None, deadline=None, derandomize=True)(
         given(st.lists(st.integers()))(lambda _: None)

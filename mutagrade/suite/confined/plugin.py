@@ -9,8 +9,8 @@ from typing import Any, NoReturn
 import msgspec
 import pytest
 
-from ...process.outcomes import COLLECT, StepOutcome
-from ...sandbox.host import seed_everything
+from ...process.outcomes import COLLECT, Drawn, StepOutcome
+from ...process.seeding import seed_everything
 from ...sandbox.journal import Journal
 from ...text import describe, printable
 from ..results import Test
@@ -217,9 +217,10 @@ class Reporter(Steps):
         self._journal.begin(test)
         self.start_test()
         if self._observer:
-            self._observer.start_test(test)
+            self._observer.start_test(test, getattr(items[0], "obj", None))
         for item, next_item in zip(items, [*items[1:], following], strict=True):
             seed_everything(self._job.seed)
+            self.draws.start_test(watches_generators=self._job.describes)
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=next_item)
         credit = self._take_credit(items[0])
         self._journal.end(
@@ -231,6 +232,7 @@ class Reporter(Steps):
             setup=self.setup_seconds,
             credit=credit,
             skipped_subtests=self._skipped_subtests,
+            draws=Drawn(self.draws.depends_on_seed, self.draws.examples),
             observed=self._observed(),
             examples=recording.dump() if recording else None,
         )

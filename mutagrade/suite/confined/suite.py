@@ -25,7 +25,7 @@ from ..runner import ENDLESS, THREE_HANGS, Patience, SuiteRunner, run_to_the_end
 from ..vetting import varying, with_deselected_excused, with_distinct_names
 from ..worker.protocol import FRESH, Job
 from .messages import CANARY, Collected, RunTests, TopLevel
-from .tracing import LineObserver
+from .tracing import AnswerObserver, LineObserver
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -37,6 +37,11 @@ _CHILD_SECONDS = 0.05  # A child takes about this long before its first test.
 
 def _ids(tests: Iterable[Test] | None) -> tuple[str, ...] | None:
     return None if tests is None else tuple(test.id for test in tests)
+
+
+def _observed_by(job: RunTests, observer: type, given: object) -> RunTests:
+    name = f"{observer.__module__}:{observer.__name__}"
+    return structs.replace(job, observer=name, observer_input=msgspec.json.encode(given))
 
 
 class ConfinedSuite(SuiteRunner):
@@ -127,8 +132,7 @@ class ConfinedSuite(SuiteRunner):
 
     def observe(self, observer: type, given: object, budgets: SuiteBudgets | None = None) -> SuiteRun:
         """Runs the reference under an `Observer`. A test that is too slow for that has no observation."""
-        name = f"{observer.__module__}:{observer.__name__}"
-        job = structs.replace(self._reference_job(None), observer=name, observer_input=msgspec.json.encode(given))
+        job = _observed_by(self._reference_job(None), observer, given)
         limits = budgets or guessed_budgets(timeouts.RECORDED_TEST, {})
         return self._run_job(job, lambda _: limits, f"the reference under {observer.__name__}", THREE_HANGS)
 
@@ -185,12 +189,15 @@ class ConfinedSuite(SuiteRunner):
         candidate = project.candidate(mutant.id, mutant.sources) if mutant else project.candidate()
         if mutant is None:
             budgets = self._reference_budgets
+        elif job.watches:
+            budgets = self.budgets(timeouts.WATCHED_TEST)
         elif mutant.origin == "generated":
             floors = least_seconds(baseline.tests, project.least_seconds_for(mutant), project.limits)
             budgets = mutant_budgets(baseline.run, floors)
         else:
             budgets = self.budgets(project.least_seconds_for(mutant))
         child_job = self._job(candidate, baseline, tuple(test for test in tests if test not in job.ignored), job.seed)
+        child_job = _observed_by(child_job, AnswerObserver, job.described) if job.watches else child_job
         run = self._in_one_child(structs.replace(child_job, first_failure=job.first_failure), budgets, candidate.name)
         # The collected tests are those that a further child would have to take.
         return structs.replace(

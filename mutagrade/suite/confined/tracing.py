@@ -1,7 +1,8 @@
-"""Traces a candidate's lines inside the sandbox."""
+"""Traces a candidate's lines or calls inside the sandbox."""
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from types import ModuleType
 
 import msgspec
@@ -9,6 +10,7 @@ import msgspec
 from ...sandbox.overlay import Layout
 from ..coverage import places_of
 from ..worker.tracer import Tracer
+from ..worker.watcher import Watcher
 
 
 def start_tracer(layout: Layout, modules: Sequence[str]) -> Tracer:
@@ -34,8 +36,20 @@ class LineObserver:
     def imported(self, units: Sequence[ModuleType]) -> None:
         """The tracer has been on since before the import."""
 
-    def start_test(self, test: str) -> None:
+    def start_test(self, test: str, function: object) -> None:
         self._tracer.start()
 
     def end_step(self) -> object:
         return self._tracer.take()
+
+
+class AnswerObserver(Watcher):
+    """Notes what each test gets from the candidate."""
+
+    def __init__(self, layout: Layout, described: bytes) -> None:
+        folder = os.path.realpath(layout.folder)
+        call = msgspec.json.decode(described, type=tuple[str, int] | None)
+        super().__init__(lambda file: file.startswith(folder + os.sep), (str(Path(folder).parent),), call)
+
+    def imported(self, units: Sequence[ModuleType]) -> None:
+        """It knows the candidate by its folder."""

@@ -13,7 +13,7 @@ from ...process import disk
 from ...process.forks import NAME_LENGTH
 from ...process.launch import Child, Process
 from ...process.meter import Quota, Watch
-from ...process.outcomes import StepOutcome, StepResult, Stop
+from ...process.outcomes import Drawn, StepOutcome, StepResult, Stop
 from ...project.model import LIMITS_TABLE
 from ...source.code import Edit, edited
 from ...source.outline import Definition
@@ -34,11 +34,12 @@ _STEP_NAMES = {FINISH: "the end of the session", EXIT: "the interpreter's exit"}
 class Transcript(Watch):
     """What a test process has reported. Each event calls the method of its name."""
 
-    def __init__(self, terms: Terms, station: Station) -> None:
+    def __init__(self, terms: Terms, station: Station, spare: float) -> None:
+        """Each step gets `spare` seconds more than usual."""
         copy, disk_mb = station.copy, terms.project.limits.disk_mb
         quota = Quota(terms.memory_mb, disk_mb, LIMITS_TABLE, copy.folder, copy.usual_bytes)
         super().__init__(quota, Budget.of(timeouts.PROJECT_SUITE))
-        self._terms, self.is_ready = terms, True
+        self._terms, self._spare, self.is_ready = terms, spare, True
         self._has_lent_core = False
         self._cut_short: Stop | None = None
         self.open_step = COLLECT
@@ -60,9 +61,11 @@ class Transcript(Watch):
         self._unread = b""
 
     @classmethod
-    def of(cls, child: Child, terms: Terms, station: Station, until: threading.Event | None = None) -> Self:
+    def of(
+        cls, child: Child, terms: Terms, station: Station, until: threading.Event | None = None, spare: float = 0
+    ) -> Self:
         """Follows the child to its end, or `until` that event."""
-        transcript = cls(terms, station)
+        transcript = cls(terms, station, spare)
         try:
             transcript.follow(child, station.events, until)
         finally:
@@ -73,6 +76,7 @@ class Transcript(Watch):
 
     def budget(self) -> Budget:
         usual = self._terms.budgets.for_step(self.open_step)
+        usual = usual._replace(cpu=usual.cpu + self._spare)
         return usual._replace(asleep=timeouts.EXITING if self._terms.exits else 0) if self.open_step == EXIT else usual
 
     def _lend_core(self, is_lent: bool) -> None:
@@ -102,10 +106,29 @@ class Transcript(Watch):
     def began(self, step: str) -> None:
         self.open_step = step
 
-    def ended(self, step: str, name: str, outcome: str, message: str, cpu: float, wall: float, setup: float) -> None:
+    def ended(
+        self,
+        step: str,
+        name: str,
+        outcome: str,
+        message: str,
+        cpu: float,
+        wall: float,
+        setup: float,
+        drawn: tuple[bool, int],
+        seen: bytes,
+    ) -> None:
         name = printable(name or _STEP_NAMES.get(step, "")) if StepOutcome(outcome).is_failure else ""
         self.steps[step] = StepResult(
-            step, StepOutcome(outcome), printable(message), cpu=cpu, wall=wall, setup=setup, name=name
+            step,
+            StepOutcome(outcome),
+            printable(message),
+            cpu=cpu,
+            wall=wall,
+            setup=setup,
+            name=name,
+            draws=Drawn(*drawn),
+            observed=seen,
         )
 
     def rechecked(self, outcome: str) -> None:
@@ -217,9 +240,10 @@ class CopyRunner:
                 terms.unavailable.add(stage)
         return self._server
 
-    def _followed(self, stage: str, child: Child) -> Transcript:
+    def _followed(self, stage: str, job: Job, child: Child) -> Transcript:
         """Adds a result for the step that the process left open."""
-        transcript, code = Transcript.of(child, self._terms, self.station), child.code
+        spare = timeouts.WATCHED_TEST if job.watches else 0
+        transcript, code = Transcript.of(child, self._terms, self.station, spare=spare), child.code
         stop = transcript.stop
         if disk.is_full(self.station.exchange_folder) and not stop:
             raise disk.full_disk_error(self._terms.session.scratch.folder.parent)
@@ -253,10 +277,10 @@ class CopyRunner:
         write_marshalled(self.station.job, (tuple(job), change and tuple(change)))
         if server:
             disk.write_anew(self.station.events, b"")
-            return self._followed(stage, server.fork("0" * NAME_LENGTH))
+            return self._followed(stage, job, server.fork("0" * NAME_LENGTH))
         process = self.station.start(stage, traced, serves=False)
         try:
-            return self._followed(stage, process.main)
+            return self._followed(stage, job, process.main)
         finally:
             self._terms.session.end(process)
 

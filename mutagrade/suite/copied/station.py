@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
-from ...process import forks
+from ...process import forks, seeding
 from ...process.confinement import can_limit_writes
 from ...process.disk import copy_file, write_anew
 from ...process.launch import Process
@@ -73,11 +73,12 @@ def write_marshalled(path: Path, value: object) -> None:
 
 
 def _install_worker(site_folder: Path) -> Path:
-    """Copies `suite.worker` and the one module that it shares, under a name that no project has."""
+    """Copies `suite.worker` and the modules that it shares, under a name that no project has."""
     package, top = site_folder / WORKER.replace(".", "/"), site_folder / WORKER.partition(".")[0]
     shutil.copytree(Path(worker.__file__).parent, package, copy_function=copy_file)
     (top / "process").mkdir()
-    copy_file(forks.__file__, top / "process/forks.py")
+    for module in (forks, seeding):
+        copy_file(str(module.__file__), top / "process" / Path(str(module.__file__)).name)
     for folder in (top, top / "suite", top / "process"):
         (folder / "__init__.py").touch()
     (site_folder / "_mutagrade.pth").write_text(f"import {WORKER}.startup; {WORKER}.startup.start()\n")

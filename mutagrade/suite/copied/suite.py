@@ -14,6 +14,7 @@ from ...files import is_tool_folder
 from ...once import Once
 from ...process.session import Session
 from ...project.interpreter import Interpreter
+from ...project.layout import is_test_code
 from ...project.model import Project
 from ...project.snapshot import Snapshot
 from ...source.code import Mutant, Unit
@@ -76,6 +77,7 @@ class CopiedSuite(SuiteRunner):
         budgets = reference_budgets(project.limits.reference_seconds)
         self.terms = Terms(session, project, interpreter, snapshot, shared, tuple(added_files), budgets)
         self._measured: Once[Measured] = Once(self._measure_once)
+        self._code_files = Once(self._find_code_files)
         self._workers: list[CopyRunner] = []
         self._idle: list[CopyRunner] = []
         self._busy = 0
@@ -145,7 +147,19 @@ class CopiedSuite(SuiteRunner):
         """Lists the project's files that its tests import."""
         return self._measured.get().own_modules
 
+    def _find_code_files(self) -> list[Path]:
+        """Returns the files that may be mutated, and the project's other modules that do not belong to its tests."""
+        project = self.terms.project
+        units = [project.root / unit.reference_path for unit in project.units]
+        tests = {project.suite.start / file for file in self.baseline.files}
+        others = [file for file in self.own_modules if file.is_relative_to(project.root) and file.is_file()]
+        others = [file for file in others if not (file in tests or file in units)]
+        return [*units, *(file for file in others if not is_test_code(file, project.root, project.suite.patterns))]
+
     def _run_child(self, stage: str, job: Job, mutant: Mutant | None, around: Definition | None) -> SuiteRun:
+        if job.watches:
+            place_of = self._worker.station.copy.place_of
+            job = job._replace(code_files=tuple(str(place_of(file)) for file in self._code_files.get()))
         return self._worker.run(stage, job, mutant.edits if mutant else (), around).run
 
     def recover(self, stage: str, failed: SuiteRun) -> bool:

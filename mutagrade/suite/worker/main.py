@@ -31,7 +31,7 @@ def main() -> None:
     from .finder import Finder, read_job
     from .recorder import Recorder
 
-    recorder = Recorder(launch, log)
+    recorder = Recorder(launch, log, startup.settings["private"][1])
     plugins: list[object] = [recorder]
     if launch.stage == PLAIN:
         recorder.job = read_job(launch)[0]

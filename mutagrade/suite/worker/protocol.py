@@ -61,11 +61,14 @@ class Job(NamedTuple):
     first_failure: bool = True
     until: str | None = None  # The run stops after this test.
     ignored: tuple[str, ...] = ()  # The failures of these tests do not count.
-    seed: int | None = None  # A confined run draws its examples from this seed, and not from the session's.
+    seed: int | None = None  # Each test draws its examples from this seed, and not from the session's.
     rechecks: tuple[bool, ...] = ()  # A test that fails runs again for each of these: with the mutant if it is True.
     # As many of these follow as are quickly done, to show that it is not flaky.
     further_rechecks: tuple[bool, ...] = ()
     steady: tuple[str, ...] = ()  # These tests have shown already that they are not flaky.
+    watches: bool = False  # Each result has what a `Watcher` saw of the test.
+    described: tuple[str, int] | None = None  # The watcher puts the call at this position of this test in words.
+    code_files: tuple[str, ...] = ()  # In a copy, it watches the calls of these files.
 
 
 class Change(NamedTuple):

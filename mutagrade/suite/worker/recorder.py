@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import sys
 from collections.abc import Generator
@@ -11,9 +12,11 @@ from typing import Any
 
 import pytest
 
+from ...process.seeding import seed_everything
 from .events import COLLECT, FINISH, EventLog
 from .protocol import Job, Launch
 from .steps import LONGEST_MESSAGE, Steps, message_of
+from .watcher import Watcher
 
 # These options measure or report a run, spread it over processes, choose tests by earlier runs, or wait for a person.
 _SWITCHED_OFF: dict[str, object] = {
@@ -35,18 +38,20 @@ def _briefly(excinfo: pytest.ExceptionInfo[BaseException], style: object = None)
     return " ".join(excinfo.exconly().split())
 
 
-def _pin_hypothesis(seed: int) -> None:
+def _pin_hypothesis(seed: int, *, overrides: bool) -> None:
     """Seeds Hypothesis as --hypothesis-seed does, and stops its shrinking, since any failure settles the outcome."""
     core: Any = sys.modules.get("hypothesis.core")
-    if core and core.global_force_seed is None:
+    if core and (overrides or core.global_force_seed is None):
         core.global_force_seed = seed
         core.ConjectureRunner.shrink_interesting_test_cases = lambda runner: None
 
 
 class Recorder(Steps):
-    def __init__(self, launch: Launch, log: EventLog) -> None:
+    def __init__(self, launch: Launch, log: EventLog, folder: str) -> None:
+        """`folder` holds the copy and its temporary files."""
         super().__init__()
-        self._launch, self._log = launch, log
+        self._launch, self._log, self._folder = launch, log, folder
+        self._watcher: Watcher | None = None
         self.job = Job()
         self.has_collection_errors = False
         self.is_rechecking = self.has_stopped_early = False
@@ -56,9 +61,10 @@ class Recorder(Steps):
         self._began = (process_time(), perf_counter())
         self._log.write("began", step)
 
-    def end(self, step: str, outcome: str, message: str = "", name: str = "") -> None:
+    def end(self, step: str, outcome: str, message: str = "", name: str = "", seen: bytes = b"") -> None:
         cpu, wall = process_time() - self._began[0], perf_counter() - self._began[1]
-        self._log.write("ended", step, name, outcome, message, cpu, wall, self.setup_seconds)
+        drawn = (self.draws.depends_on_seed, self.draws.examples)
+        self._log.write("ended", step, name, outcome, message, cpu, wall, self.setup_seconds, drawn, seen)
 
     # Starting
 
@@ -120,6 +126,20 @@ class Recorder(Steps):
 
     # Running
 
+    def _watcher_for(self, test: str) -> Watcher | None:
+        job = self.job
+        if not job.watches or test not in (job.tests or ()):
+            return None
+        self._watcher = self._watcher or Watcher(set(job.code_files).__contains__, (self._folder,), job.described)
+        return self._watcher
+
+    def _seed(self, options: object) -> None:
+        seed = self.job.seed
+        _pin_hypothesis(self._launch.seed if seed is None else seed, overrides=seed is not None)
+        if seed is not None:
+            seed_everything(seed)
+            vars(options).update({"randomly_seed": seed} if "randomly_seed" in vars(options) else {})
+
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
         test = self.id_of(item)
@@ -127,16 +147,21 @@ class Recorder(Steps):
             item.add_marker(pytest.mark.xfail(strict=False))
         if not self._launch.is_baseline:  # Rendering a traceback takes longer than most tests.
             vars(item).update(repr_failure=_briefly, _repr_failure_py=_briefly)
-        _pin_hypothesis(self._launch.seed)
+        self._seed(item.config.option)
+        self.draws.start_test(watches_generators=self._launch.is_baseline)
         self.start_test()
         self.begin(test)
+        watcher = self._watcher_for(test)
+        if watcher:
+            watcher.start_test(test, getattr(item, "obj", None))
         result = yield
+        seen = json.dumps(watcher.end_step()).encode() if watcher else b""
         if result.excinfo and self.outcome != "failed":
             self.outcome, self.message = "crashed", f"it ended the session with {result.excinfo[0].__name__}"
         if self.is_rechecking:
             self._log.write("rechecked", self.outcome)
         else:
-            self.end(test, self.outcome, self.message, str(item.nodeid))
+            self.end(test, self.outcome, self.message, str(item.nodeid), seen)
         self.begin(FINISH)
         if test == self.job.until or (self.job.first_failure and self.outcome == "failed"):
             self.has_stopped_early = True

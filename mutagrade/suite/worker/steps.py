@@ -7,6 +7,8 @@ from typing import Any
 
 import pytest
 
+from .chance import Draws
+
 LONGEST_MESSAGE = 2000
 
 
@@ -25,6 +27,7 @@ class Steps:
     def __init__(self) -> None:
         self._ids: dict[pytest.Item, str] = {}
         self._cases: Counter[str] = Counter()
+        self.draws = Draws()
         self.start_test()
 
     def file_of(self, item: pytest.Item) -> str:
@@ -45,6 +48,7 @@ class Steps:
         self.outcome, self.message, self.setup_seconds = "not_run", "", 0.0
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self.draws.look()
         if report.when == "setup":
             self.setup_seconds += report.duration
         is_whole_test = type(report) is pytest.TestReport  # A subtest's report has a subclass.

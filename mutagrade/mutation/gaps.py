@@ -1,0 +1,223 @@
+"""Says why a mutant survives, by comparing what its tests get from it with what they get from the original."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct, structs
+
+from ..once import OncePerKey
+from ..source.statements import outline_of
+from ..suite.coverage import Reach
+from ..suite.results import SuiteRun, Test
+from ..suite.runner import SuiteRunner, Unavailable
+from ..suite.worker.protocol import PLAIN, Job
+from ..text import clip, contrasted, printable, some
+from .checks import Trial, at_the_quickest_stage
+from .plans import Plan
+from .results import Difference, Gap, MutantResult
+
+_MOST_SECONDS = 5.0  # One mutant is watched in tests that take at most this long together.
+_MOST_ATTEMPTS = 3
+_LONGEST_TEXT, _LONGEST_STRATEGY = 300, 200
+_VARYING = "gets other answers from run to run"
+
+
+class Call(Struct, frozen=True, array_like=True):
+    name: str
+    given: str  # This and the answer are checksums.
+    answer: str
+    size: int
+
+
+class Described(Struct, frozen=True):
+    """One call in words. The keys are verbs, such as "returns", and each has a text for every time that it applies."""
+
+    place: str
+    texts: dict[str, list[str]]
+    states: dict[str, list[str]]
+
+
+class Seen(Struct, frozen=True):
+    """What `suite.worker.watcher` saw of one test."""
+
+    calls: tuple[Call, ...] = ()
+    obstacle: str = ""  # This says why the calls may not be all that the test got.
+    described: Described | None = None
+    strategies: str = ""
+
+
+def _seen(run: SuiteRun, test: str) -> Seen:
+    if not (run.passed(test) and run.steps[test].observed):
+        return Seen(obstacle="does not pass while its calls are watched")
+    return msgspec.json.decode(run.steps[test].observed, type=Seen)
+
+
+class _Lead(NamedTuple):
+    """A call whose answer differs. The best one to show sorts first."""
+
+    has_other_arguments: bool
+    size: int
+    test: str
+    position: int
+
+
+def _leads(test: str, original: Seen, mutant: Seen) -> Iterator[_Lead]:
+    for position, (usual, changed) in enumerate(zip(original.calls, mutant.calls, strict=False)):
+        if usual.name != changed.name:
+            return
+        if usual.answer != changed.answer:
+            yield _Lead(usual.given != changed.given, usual.size, test, position)
+
+
+def _is_alike(original: Seen, mutant: Seen) -> bool:
+    return [(each.name, each.answer) for each in original.calls] == [(each.name, each.answer) for each in mutant.calls]
+
+
+def _answers(original: Described, mutant: Described) -> tuple[str, str]:
+    """Returns the first part in which the two answers differ, as its repr shows it if that tells them apart."""
+    pair = (original, mutant)
+    verbs = [verb for each in pair for verb in each.states if original.states.get(verb) != mutant.states.get(verb)]
+    outcomes = ("returns", "raises", "yields")
+    verbs = [verb for verb in outcomes if verb in verbs] or verbs[:1]
+
+    def sentence(parts: Mapping[str, list[str]]) -> str:
+        said = [f"{verb} {', '.join(parts[verb])}" for verb in verbs if verb in parts]
+        return printable(" and then ".join(said) or f"{verbs[0]} nothing")
+
+    texts = [sentence(each.texts | {"prints": list(map(repr, each.states.get("prints", [""])))}) for each in pair]
+    if texts[0] == texts[1]:
+        texts = [sentence(each.states) for each in pair]
+    return contrasted(texts[0], texts[1], _LONGEST_TEXT)
+
+
+class _Comparison:
+    """The runs of one mutant's tests, on it and on the original."""
+
+    def __init__(self, explainer: "Explainer", plan: Plan, stage: str, job: Job) -> None:
+        self._suite, self._plan, self._stage, self._job = explainer.suite, plan, stage, job
+        self._explainer, self._tests = explainer, job.tests or ()
+        original = explainer.run_original(stage, job, 0)
+        if stage != PLAIN and (original.load_failure or not any(map(original.passed, self._tests))):
+            raise Unavailable
+        mutant = Trial(plan, stage, job).run(self._suite)
+        self.pairs = {test: (_seen(original, test), _seen(mutant, test)) for test in self._tests}
+
+    def _steady_leads(self) -> list[_Lead]:
+        """Leaves out the calls on which the original does not even agree with itself."""
+        leads = [lead for test, pair in self.pairs.items() for lead in _leads(test, *pair)]
+        again = self._explainer.run_original(self._stage, self._job, 1) if leads else SuiteRun()
+        repeats = {test: _seen(again, test).calls for test in {lead.test for lead in leads}}
+
+        def is_steady(lead: _Lead) -> bool:
+            place = slice(lead.position, lead.position + 1)
+            return repeats[lead.test][place] == self.pairs[lead.test][0].calls[place]
+
+        return sorted(filter(is_steady, leads))
+
+    def _described(self, lead: _Lead, tests: tuple[str, ...]) -> tuple[Described, Described] | None:
+        """Returns None unless both versions give the same answers as before."""
+        job = self._job._replace(tests=tests, until=lead.test, described=(lead.test, lead.position))
+        runs = (self._explainer.run_original(self._stage, job, 0), Trial(self._plan, self._stage, job).run(self._suite))
+        found = []
+        for before, run in zip(self.pairs[lead.test], runs, strict=True):
+            seen = _seen(run, lead.test)
+            if not seen.described or seen.calls[lead.position].answer != before.calls[lead.position].answer:
+                return None
+            found.append(seen.described)
+        return found[0], found[1]
+
+    def difference(self) -> Difference | None:
+        for lead in self._steady_leads()[:_MOST_ATTEMPTS]:
+            for tests in dict.fromkeys([(lead.test,), self._tests]):  # A test may need those before it.
+                if pair := self._described(lead, tests):
+                    name, call = self._suite.baseline.by_id[lead.test].name, pair[0].texts["call"][0]
+                    return Difference(
+                        name, printable(pair[0].place), printable(clip(call, _LONGEST_TEXT)), *_answers(*pair)
+                    )
+        return None
+
+    def obstacle(self) -> str:
+        """Returns why it is not known that the tests get the same answers, or "" if it is known."""
+        for test, (original, mutant) in self.pairs.items():
+            if why := original.obstacle or mutant.obstacle or ("" if _is_alike(original, mutant) else _VARYING):
+                return f"{self._suite.baseline.by_id[test].name} {why}"
+        return "" if any(original.calls for original, _ in self.pairs.values()) else "no test was seen to call the code"
+
+
+class Explainer:
+    def __init__(self, suite: SuiteRunner, usable: Sequence[Test], seeds: Mapping[str, int]) -> None:
+        """A mutant in `seeds` survives under that seed, and perhaps not under the session's."""
+        self.suite, self._seeds = suite, seeds
+        self._usable = {test.id for test in usable}
+        self._originals: OncePerKey[tuple[str, Job, int], SuiteRun] = OncePerKey()
+
+    def run_original(self, stage: str, job: Job, repetition: int) -> SuiteRun:
+        return self._originals.get((stage, job, repetition), lambda: self.suite.run(stage, job))
+
+    def _reach(self, plan: Plan) -> Reach:
+        """A named mutant may change any lines. If they are outside the functions, any test may meet them."""
+        if plan.mutant.origin == "generated":
+            return self.suite.coverage.reach(plan.edit.unit, plan.lines)
+        tests: list[str] = []
+        for edit in plan.mutant.edits:
+            text, first = edit.unit.reference, edit.reference_line
+            lines = range(first, first + text.count("\n", edit.start, edit.end) + 1)
+            outline = outline_of(text)
+            around = [each for each in map(outline.definition_at, lines) if each]
+            whole = range(around[0].first, around[-1].last + 1) if around else range(text.count("\n") + 1)
+            tests += self.suite.coverage.reach(edit.unit, whole).tests
+        return Reach(self.suite.baseline.in_order(tests)) if plan.mutant.edits else self.suite.coverage.unknown
+
+    def _within_time(self, tests: Sequence[str]) -> tuple[str, ...]:
+        baseline = self.suite.baseline
+        ordered = sorted(tests, key=lambda test: baseline.seconds_of([test]))
+        spent = accumulate(baseline.seconds_of([test]) / baseline.slowdown for test in ordered)
+        return baseline.in_order(
+            [*ordered[:1], *(test for test, sum_ in zip(ordered, spent, strict=True) if sum_ < _MOST_SECONDS)]
+        )
+
+    def _explain(self, plan: Plan, stage: str, result: MutantResult) -> MutantResult:
+        reach, baseline = self._reach(plan), self.suite.baseline
+        is_traced = reach is not self.suite.coverage.unknown
+        tests = [test for test in reach.tests if test in self._usable]
+        is_only_imported = reach.on_import and not tests
+        watched = self._within_time(baseline.in_order(self._usable) if is_only_imported else tests)
+        if not watched:
+            return structs.replace(result, gap=Gap.NOT_RUN, explanation="No test runs this line.")
+        job = Job(watched, first_failure=False, seed=self._seeds.get(plan.mutant.id), watches=True)
+        compared = _Comparison(self, plan, stage, job)
+        if not is_traced:
+            tests = [test for test in tests if test not in watched or compared.pairs[test][0].calls]
+        result = structs.replace(result, covered_by=tuple(baseline.by_id[test].name for test in tests))
+        if difference := compared.difference():
+            explanation = f"The assertions are weak: {difference.test} got another answer, and passed."
+            return structs.replace(result, gap=Gap.UNCHECKED, explanation=explanation, difference=difference)
+        if reach.on_import and is_traced:
+            obstacle = "the line runs on import, and tests can read what it made without a call"
+        else:
+            obstacle = compared.obstacle() or ("" if set(watched) >= set(tests) else "its tests take too long to watch")
+        if obstacle:
+            return structs.replace(result, explanation=f"The answers cannot be compared: {obstacle}.")
+        seen = {baseline.by_id[test].name: compared.pairs[test][0] for test in tests}
+        names = some(list(seen), 2)
+        return structs.replace(
+            result,
+            gap=Gap.SAME_ANSWERS,
+            explanation=f"The inputs never tell it apart: it answers as the original does in {names}.",
+            strategies={
+                name: printable(clip(each.strategies, _LONGEST_STRATEGY))
+                for name, each in seen.items()
+                if each.strategies
+            },
+        )
+
+    def explained(self, plans: Sequence[Plan], results: Sequence[MutantResult]) -> list[MutantResult]:
+        gaps = {result.id: result for result in results if result.status.is_gap}
+        found = at_the_quickest_stage(
+            self.suite,
+            [plan for plan in plans if plan.mutant.id in gaps],
+            lambda plan, stage: self._explain(plan, stage, gaps[plan.mutant.id]),
+        )
+        return [found.get(result.id, result) for result in results]

@@ -1,0 +1,78 @@
+"""Runs randomised tests under several seeds, so that no verdict rests on one."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..once import OncePerKey
+from ..suite.results import SuiteRun, Test
+from ..suite.runner import SuiteRunner, Unavailable
+from ..suite.worker.protocol import PLAIN, Job
+from .checks import Trial, at_the_quickest_stage
+from .plans import Plan
+from .results import CatchRate
+from .scores import catch_rates
+
+FIXED_SEEDS = range(5)
+FEWEST_CATCHES = 4  # A kill by randomised tests alone counts if it holds on so many of those seeds.
+
+
+class Odds(NamedTuple):
+    """The fixed seeds on which randomised tests catch a mutant, and those on which they miss it."""
+
+    caught: list[int]
+    missed: list[int]
+
+    @property
+    def is_kill(self) -> bool:
+        return len(self.caught) >= FEWEST_CATCHES
+
+    def __str__(self) -> str:
+        rate = f"{len(self.caught)} of the {len(FIXED_SEEDS)} fixed seeds"
+        return f"Randomised tests can catch it, but do so on {rate}, and a kill needs {FEWEST_CATCHES}."
+
+
+class Luck:
+    def __init__(self, suite: SuiteRunner, randomised: Sequence[Test]) -> None:
+        self._suite, self.tests = suite, randomised
+        self._controls: OncePerKey[tuple[str, Job], list[str]] = OncePerKey()
+
+    def _near(self, plan: Plan) -> tuple[str, ...]:
+        """Returns the tests that run the mutant's function. Another seed may take them to another line of it."""
+        if plan.around is None or plan.reach.on_import:
+            return tuple(test.id for test in self.tests)
+        lines = range(plan.around.first, plan.around.last + 1)
+        reaching = set(self._suite.coverage.reach(plan.edit.unit, lines).tests)
+        return tuple(test.id for test in self.tests if test.id in reaching)
+
+    def _run(self, plan: Plan, stage: str, seed: int, *, first_failure: bool) -> SuiteRun:
+        """A test that the original fails under this seed is left out."""
+        job = Job(self._near(plan), first_failure=False, seed=seed)
+        failing = self._controls.get((stage, job), lambda: self._suite.run(stage, job).failures)
+        if failing and stage != PLAIN:
+            raise Unavailable
+        return Trial(plan, stage, job._replace(first_failure=first_failure, ignored=tuple(failing))).run(self._suite)
+
+    def odds(self, plans: Sequence[Plan], killed: set[str]) -> dict[str, Odds]:
+        """Returns the odds by each mutant's id. For those in `killed`, which were caught once, every seed is tried."""
+
+        def odds_of(plan: Plan, stage: str) -> Odds:
+            odds = Odds([], [])
+            for seed in FIXED_SEEDS:
+                is_hopeless = len(odds.missed) > len(FIXED_SEEDS) - FEWEST_CATCHES
+                if odds.is_kill or (is_hopeless and not odds.caught and plan.mutant.id not in killed):
+                    break
+                is_caught = self._run(plan, stage, seed, first_failure=True).failures
+                (odds.caught if is_caught else odds.missed).append(seed)
+            return odds
+
+        return at_the_quickest_stage(self._suite, list(filter(self._near, plans)), odds_of)
+
+    def rates(self, plans: Sequence[Plan], seeds: range) -> tuple[CatchRate, ...]:
+        def runs_of(plan: Plan, stage: str) -> list[SuiteRun]:
+            return [self._run(plan, stage, seed, first_failure=False) for seed in seeds]
+
+        runs = at_the_quickest_stage(self._suite, list(filter(self._near, plans)), runs_of)
+        unreached = [SuiteRun()] * len(seeds)
+        return tuple(
+            rate for plan in plans for rate in catch_rates(plan.mutant, self.tests, runs.get(plan.mutant.id, unreached))
+        )
