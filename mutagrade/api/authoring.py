@@ -21,7 +21,10 @@ def new(
     module: Annotated[str | None, Flag("NAME", "The module that the tests import, if that is unclear.")] = None,
     stub: Annotated[StrPath | None, Flag("FILE", "The file that learners start from.")] = None,
 ) -> Exercise:
-    """Make an exercise of your solution and tests in a new or empty folder. Without them, write a small example."""
+    """Make an exercise of your solution and tests in a new or empty folder.
+
+    Without tests, guess inputs and write a first suite. Without a solution, write a small example.
+    """
     return write_exercise(Path(folder), optional_path(reference), optional_path(tests), module, optional_path(stub))
 
 

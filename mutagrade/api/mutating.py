@@ -7,12 +7,13 @@ from typing import Annotated, NamedTuple, get_args
 from msgspec import structs
 
 from ..counterexample.pins import require_sandbox, with_pins
+from ..counterexample.survivors import with_a_few_witnesses
 from ..errors import UsageError
 from ..exercise.catalog import Catalog, StrPath, borrow
 from ..exercise.judges import search_for
 from ..exercise.model import Exercise
 from ..exercise.mutating import MatrixRequest, run_matrix
-from ..exercise.suggesting import suggest_tests
+from ..exercise.suggesting import with_suggestions
 from ..files import PAGE, STRYKER, refuse_existing, refuse_foreign, write_report
 from ..mutation.generated import Scope
 from ..mutation.projects import ProjectRequest, mutate_project
@@ -120,6 +121,8 @@ def _on_project(
         raise Interrupted(report)
     if suggest:
         report = with_pins(session, run._replace(report=report), suggest, progress)
+    else:
+        report = with_a_few_witnesses(session, run._replace(report=report), progress)
     threshold = USUAL_THRESHOLD if request.threshold is None else request.threshold
     files.write(project.root.name, project, report, mutants, threshold)
     return report
@@ -255,7 +258,5 @@ def mutate(
             )
         report, chosen = run_matrix(session, target, target.mutants_for_tests, request, progress)
         if file:
-            report = structs.replace(
-                report, suggested=suggest_tests(session, target, request.suite, report, chosen, file)
-            )
+            report = with_suggestions(session, target, request.suite, report, chosen, file)
     return located(target.project.units, report, chosen, with_diffs=False)

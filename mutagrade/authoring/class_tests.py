@@ -6,8 +6,8 @@ from typing import NamedTuple
 from .. import timeouts
 from ..counterexample.calls.search import CallSearch
 from ..counterexample.findings import Behaviour
+from ..counterexample.proposals import Proposal, proposals_for, with_distinct_names
 from ..counterexample.proving import Kills, Witnessed
-from ..counterexample.rendering import Proposal, proposals_for
 from ..exercise.judges import Search
 from ..exercise.model import Exercise
 from ..exercise.suggesting import ExerciseTests
@@ -58,7 +58,9 @@ def _proposals(search: Search, examples: Sequence[Program]) -> list[Proposal]:
     findings: list[Finding] = [finding for program in examples for finding in program.report.findings]
     if isinstance(search, CallSearch):  # A smallest witness seldom catches many programs.
         findings += search.best_catches({each.candidate.name: each.behaviour for each in examples})
-    return list(proposals_for((finding, "") for finding in sorted(findings, key=lambda each: each.witness.size)))
+    return with_distinct_names(
+        proposals_for((finding, "") for finding in sorted(findings, key=lambda each: each.witness.size))
+    )
 
 
 def class_tests(session: Session, exercise: Exercise, search: Search, programs: Sequence[Program]) -> Suggestions:
@@ -88,13 +90,11 @@ def class_tests(session: Session, exercise: Exercise, search: Search, programs: 
     scripts = {
         each.reproduce for program in wrong if program.candidate.name not in caught for each in program.report.findings
     }
-    if lacking := [
-        each.name for each in proposals if each.finding.reproduce in scripts and each.name in killed.keys() - chosen
-    ]:
+    if lacking := [each.name for each in proposals if each.body in scripts and each.name in killed.keys() - chosen]:
         chosen += lacking
         proven = prove()
     final = [each for each in proposals if proven.get(each.name)]
     existing = "".join("".join(map(read_text, test_files(exercise.project.suite))).split())
-    if all("".join(each.finding.reproduce.rpartition("\n")[2].split()) in existing for each in final):
+    if all("".join(each.body.rpartition("\n")[2].split()) in existing for each in final):
         return Suggestions("", {})
     return Suggestions(writer.text(final, {}), {each.name: tuple(proven[each.name]) for each in final})

@@ -2,7 +2,8 @@
 
 import re
 import shutil
-from collections.abc import Iterator, Mapping
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 import jinja2
@@ -10,15 +11,17 @@ import tomli_w
 
 from ..bundled import TEMPLATE
 from ..errors import UsageError
-from ..exercise.catalog import Catalog
+from ..exercise.catalog import Catalog, bundled_units
 from ..exercise.folder import FORMAT
 from ..exercise.model import Exercise
 from ..exercise.signatures import public_names
 from ..files import files_under, write_new
 from ..sandbox.protocol import REFERENCE_PLUGIN
-from ..source.code import Unit
-from ..source.syntax import read_text
+from ..source.code import Unit, module_name
+from ..source.names import imported_names
+from ..source.syntax import parse, read_text
 from .adoption import Adopted, adopt
+from .first_suite import write_first_suite
 
 _IGNORED = "__pycache__/\n.mutmut/\n.hypothesis/\n.pytest_cache/\n"
 _TEMPLATES = Path(__file__).with_name("adopted")
@@ -44,7 +47,10 @@ def _adopted_files(name: str, adopted: Adopted) -> Iterator[tuple[str, str | byt
         [*options, f"-p{REFERENCE_PLUGIN}"] if isinstance(options, list) else f"{options} -p{REFERENCE_PLUGIN}".strip()
     )
     unit = adopted.reference.removeprefix("impl/")
-    names = public_names(Unit(unit, read_text(adopted.files[adopted.reference]), "", (), None))
+    reference = Unit(unit, read_text(adopted.files[adopted.reference]), "", (), None)
+    names, imported = public_names(reference), set(imported_names(parse(reference.reference)))
+    supplied = {module_name(place.removeprefix("impl/")) for place in adopted.files}
+    deps = [name for module, name in bundled_units().items() if module in imported - supplied]
     entries = {place.partition("/")[0] for place in adopted.files} - {"impl", "tests"}
     tools = {
         "pytest": {"ini_options": adopted.pytest_settings | {"addopts": options}},
@@ -62,6 +68,7 @@ def _adopted_files(name: str, adopted: Adopted) -> Iterator[tuple[str, str | byt
             "unit": unit,
             "tests": adopted.tests,
         }
+        | ({"deps": deps} if deps else {})
         | ({"stub": adopted.stub} if adopted.stub else {}),
     }
     yield "pyproject.toml", tomli_w.dumps({"tool": tools})
@@ -73,12 +80,23 @@ def _adopted_files(name: str, adopted: Adopted) -> Iterator[tuple[str, str | byt
         yield place, environment.get_template(template).render(values)
 
 
-def _write_all(folder: Path, files: Mapping[str, str | bytes]) -> Exercise:
-    """Writes the files and loads the exercise. If either fails, it removes what it wrote."""
-    was_there = folder.exists()
+def _files_of_a_reference(name: str, reference: Path, module: str | None, stub: Path | None) -> dict[str, str | bytes]:
+    module = (module or re.sub(r"\W|^(?=\d)", "_", reference.stem)).removesuffix(".py")
+    with tempfile.TemporaryDirectory(prefix="mutagrade-") as folder:
+        tests = Path(folder, f"test_{module.rpartition('.')[2]}.py")
+        tests.write_text(
+            '"""The tests go here. `mutagrade mutate --suggest` writes some from strategies/inputs.py."""\n'
+        )
+        return dict(_adopted_files(name, adopt(reference, tests, module, stub)))
+
+
+def _write_all(folder: Path, files: Mapping[str, str | bytes], complete: Callable[[Path], object]) -> Exercise:
+    """Writes the files, completes the exercise and loads it. If any of that fails, it removes what it wrote."""
+    was_there, files = folder.exists(), {**files, ".gitignore": _IGNORED}
     try:
         for place, content in files.items():
             write_new(folder / place, content)
+        complete(folder.resolve())
         return Catalog().load(folder.resolve())
     except BaseException:
         for entry in {folder / place.partition("/")[0] for place in files} if was_there else [folder]:
@@ -95,10 +113,10 @@ def write_exercise(
     if folder.exists() and (not folder.is_dir() or any(path.name != ".git" for path in folder.iterdir())):
         raise UsageError(f"{folder} exists and is not an empty folder. Nothing is overwritten; choose another.")
     name = re.sub(r"[^\w.-]+", "-", folder.resolve().name).lstrip(".-") or "exercise"
+    if reference and not tests:
+        return _write_all(folder, _files_of_a_reference(name, reference, module, stub), write_first_suite)
     if reference and tests:
-        files = dict(_adopted_files(name, adopt(reference, tests, module, stub)))
-    elif reference or tests or module or stub:
-        raise UsageError("to adopt your own files, give both --reference FILE and --tests PATH.")
-    else:
-        files = dict(_template_files(name))
-    return _write_all(folder, files | {".gitignore": _IGNORED})
+        return _write_all(folder, dict(_adopted_files(name, adopt(reference, tests, module, stub))), lambda root: None)
+    if tests or module or stub:
+        raise UsageError("to adopt your own files, give --reference FILE too.")
+    return _write_all(folder, dict(_template_files(name)), lambda root: None)

@@ -69,7 +69,11 @@ _OUTPUTS = {
     "verify": _Output(lambda report, _: summaries.verify_lines(report), progress="verifying"),
     "new": _Output(
         lambda exercise, given: summaries.new_lines(exercise, given["folder"]),
-        lambda exercise, given: {"id": exercise.id, "path": given["folder"]},
+        lambda exercise, given: {
+            "id": exercise.id,
+            "path": given["folder"],
+            "guessed": summaries.guessed_inputs(exercise),
+        },
     ),
     "grade": _Output(lambda report, _: summaries.class_lines(report), progress="submissions", before=_announce_sandbox),
     "learn": _Output(lambda report, given: summaries.learn_lines(report, given["suggest"]), progress="submissions"),

@@ -44,7 +44,7 @@ class MakeCalls(Observe, frozen=True):
     pace: Pace
     allowances: dict[int, float] = field(default_factory=dict)  # The calls at these positions need longer.
     describes: bool = False
-    traces: bool = False  # Each answer says whether its call ran a new set of lines.
+    traces: bool = False  # Each answer has the lines that its call ran.
     equated: tuple[str, ...] = ()  # The tests compare objects of these classes with `==`.
 
 
@@ -96,7 +96,7 @@ class Observed(Struct, tag=True, omit_defaults=True, gc=False):
     unsent: str = ""  # The candidate did answer, but with this, which cannot be encoded.
     seconds: float = 0.0  # It is set only if the case took long.
     detail: Detail | None = None
-    has_new_lines: bool = False
+    lines: tuple[int, ...] = ()  # A traced call ran these places.
 
 
 class DrawnCalls(Struct, tag=True):

@@ -1,64 +1,21 @@
-"""Writes findings as a file of tests."""
+"""Writes proposed tests as a file."""
 
 import ast
-import itertools
 import re
+import sys
 import textwrap
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from ..probe.protocol import Finding
 from ..source.code import Edit, Unit
-from ..source.names import bound_names
-from ..source.syntax import parse, try_parse
+from ..source.names import bound_in_scope, bound_names
+from ..source.syntax import parse
 from ..text import count, printable
+from .proposals import Proposal
 
 SIGNATURE = '"""Tests that close gaps in a suite for'
 _PINS = """They pin today's behaviour, right or wrong: each expected value is what the code gave when they were written.
 Keep those that say what you mean."""
 _COMMENT_WIDTH = 96
-_WORDS_IN_A_NAME = 9
-
-
-class Proposal(NamedTuple):
-    """A test that has not been run yet."""
-
-    name: str
-    finding: Finding
-
-
-def _title(finding: Finding, mistake: str) -> str:
-    if finding.summary:  # The call itself makes the best title.
-        call = re.sub(r"^(import [\w.]+; )*", "", finding.witness.text)
-        return re.sub(r"\[\]|(?<!\w)\(\)|''|\{\}", " empty ", re.sub(r"-(?=\d)", " minus ", call))
-    mistake = finding.name or mistake
-    return f"{finding.clause} against {mistake}" if mistake else finding.clause
-
-
-def proposals_for(findings: Iterable[tuple[Finding, str]]) -> Iterator[Proposal]:
-    """Yields a test for each distinct script. Each finding comes with the name of its mistake, if that is known."""
-    scripts: dict[str, tuple[Finding, str]] = {}
-    for finding, mistake in findings:
-        if finding.reproduce and try_parse(finding.reproduce):
-            scripts.setdefault(finding.reproduce, (finding, mistake))
-    taken: set[str] = set()
-    for finding, mistake in scripts.values():
-        words = re.findall(r"[a-z0-9]+", _title(finding, mistake).lower().replace("'", ""))
-        name = stem = "_".join(["test", *words[:_WORDS_IN_A_NAME]])
-        numbers = itertools.count(2)
-        while name in taken:
-            name = f"{stem}_{next(numbers)}"
-        taken.add(name)
-        yield Proposal(name, finding)
-
-
-def _why(finding: Finding) -> str:
-    if not finding.summary:
-        return (
-            f'The clause "{finding.clause}": on {finding.witness.text}, expect {finding.expected}, not {finding.got}.'
-        )
-    why = f"A known wrong answer: {finding.got}." if finding.got else "Many wrong solutions fail on this input."
-    return f"{why} The input is a guess, so check that the task allows it." if finding.is_guess else why
 
 
 def _comments(why: str, catches: Sequence[str], with_headers: bool) -> list[str]:
@@ -71,22 +28,47 @@ def _comments(why: str, catches: Sequence[str], with_headers: bool) -> list[str]
     return [f"# {line}" for entry in entries for line in wrapper.wrap(entry)]
 
 
+def _import_blocks(statements: Iterable[ast.stmt], own_modules: Collection[str]) -> list[str]:
+    """Groups and sorts the imports as isort does: the standard library, then other libraries, then the code."""
+    plain, names = set[tuple[str, str]](), dict[str, set[str]]()
+    for each in statements:
+        if isinstance(each, ast.Import):
+            plain.update((alias.name, f"import {ast.unparse(alias)}") for alias in each.names)
+        elif isinstance(each, ast.ImportFrom):
+            names.setdefault("." * each.level + (each.module or ""), set()).update(map(ast.unparse, each.names))
+    lines = sorted(plain)
+    for module, taken in sorted(names.items()):
+        apart = sorted(name for name in taken if " as " in name or name == "*")
+        together = [", ".join(sorted(taken.difference(apart)))] if taken.difference(apart) else []
+        lines += [(module, f"from {module} import {each}") for each in (*together, *apart)]
+    tops = {module.partition(".")[0] for module in own_modules} | {"", "strategies"}
+    blocks: list[list[str]] = [[], [], []]
+    for module, line in lines:
+        top = module.partition(".")[0]
+        blocks[2 if top in tops else 0 if top in sys.stdlib_module_names else 1].append(line)
+    return ["\n".join(block) for block in blocks]
+
+
+def _function(proposal: Proposal, comments: Sequence[str]) -> str:
+    body = [*comments, *(line for line in proposal.body.split("\n") if not line.startswith("import "))]
+    head = [*(f"@{each}" for each in proposal.decorators), f"def {proposal.name}({proposal.parameters}):"]
+    return "\n".join([*head, textwrap.indent("\n".join(body), "    ").rstrip()])
+
+
 def _file(docstring: str, comments: Mapping[Proposal, Sequence[str]], homes: Mapping[str, str]) -> str:
-    library_imports: set[str] = set()
-    functions = []
+    """Whatever else a test needs stands right before the first test that needs it."""
+    statements: dict[str, ast.stmt] = {}
     for proposal, heading in comments.items():
-        lines = proposal.finding.reproduce.split("\n")
-        library_imports.update(line for line in lines if line.startswith("import "))
-        body = [*heading, *(line for line in lines if not line.startswith("import "))]
-        functions.append(f"def {proposal.name}():\n" + textwrap.indent("\n".join(body), "    ").rstrip())
-    used = {node.id for text in functions for node in ast.walk(parse(text)) if isinstance(node, ast.Name)}
-    by_module: dict[str, list[str]] = {}
-    for name in sorted(used.intersection(homes)):
-        by_module.setdefault(homes[name], []).append(name)
-    own_imports = [f"from {module} import {', '.join(names)}" for module, names in sorted(by_module.items())]
-    blocks = [docstring, "\n".join(sorted(library_imports)), "\n".join(own_imports)]
-    head = "\n\n".join(block for block in blocks if block)
-    return "\n\n\n".join([head, *functions]) + "\n"
+        imports = [line for line in proposal.body.split("\n") if line.startswith("import ")]
+        statements |= {
+            text: parse(text).body[0] for text in (*imports, *proposal.preamble, _function(proposal, heading))
+        }
+    used = {node.id for each in statements.values() for node in ast.walk(each) if isinstance(node, ast.Name)}
+    used -= bound_in_scope(list(statements.values()))
+    own = [ast.ImportFrom(homes[name], [ast.alias(name)], 0) for name in used.intersection(homes)]
+    head = "\n\n".join(filter(None, [docstring, *_import_blocks([*statements.values(), *own], set(homes.values()))]))
+    rest = [text for text, each in statements.items() if not isinstance(each, ast.Import | ast.ImportFrom)]
+    return "\n\n\n".join([head, *rest]) + "\n"
 
 
 def _importable(unit: Unit) -> set[str]:
@@ -107,10 +89,7 @@ def render_tests(
     with_headers: bool,
 ) -> str:
     """A unit is imported by its name among `imported`, so that the tests run wherever the user's suite does."""
-    bodies = {
-        proposal: _comments(_why(proposal.finding), catches.get(proposal.name, ()), with_headers)
-        for proposal in proposals
-    }
+    bodies = {proposal: _comments(proposal.why, catches.get(proposal.name, ()), with_headers) for proposal in proposals}
     homes = {name: _import_name(unit, imported) for unit in units for name in _importable(unit)}
     return _file(f'{SIGNATURE} {title}. Each passes on every known right solution."""', bodies, homes)
 
@@ -126,5 +105,8 @@ def _catches(edits: Sequence[Edit]) -> str:
 def render_pins(name: str, tests: Mapping[Proposal, Sequence[Edit]], homes: Mapping[str, str]) -> str:
     """Returns a project's file of tests. Each comes with the edits that it catches. `homes` has each name's module."""
     title = name if re.fullmatch(r"[\w./, -]{1,50}", name) else "this project"
-    comments = {proposal: _comments(_catches(edits), (), False) for proposal, edits in tests.items()}
+    comments = {
+        proposal: _comments(f"{proposal.why} " * proposal.is_favoured + _catches(edits), (), False)
+        for proposal, edits in tests.items()
+    }
     return _file(f'{SIGNATURE} {title}.\n\n{_PINS}\n"""', comments, homes)

@@ -14,7 +14,7 @@ from .. import bundled
 from ..errors import ExerciseError, UsageError
 from ..project.model import Project
 from ..project.reading import is_exercise_folder, read_project
-from ..source.code import edits_from
+from ..source.code import edits_from, module_name
 from .folder import read_folder, read_settings
 from .model import Exercise, Knowledge
 from .signatures import differences
@@ -40,6 +40,11 @@ def _bundled() -> Iterator[tuple[str, Path]]:
 @cache
 def bundled_folders() -> dict[str, Path]:
     return dict(_bundled())
+
+
+def bundled_units() -> dict[str, str]:
+    """Returns the id of each bundled exercise by the module that its learners write."""
+    return {module_name(read_settings(root)[0].unit): name for name, root in bundled_folders().items()}
 
 
 def _unknown(name: str, known: list[str], advice: str) -> UsageError:

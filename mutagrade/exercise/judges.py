@@ -45,7 +45,7 @@ class Search(Protocol):
     def reaches(self, edit: Edit, bound: int | None) -> bool: ...
 
 
-def _recorded_afresh(session: Session, project: Project, interface: Interface) -> dict[str, tuple[TestCall, ...]]:
+def calls_of_suite(session: Session, project: Project, interface: Interface) -> dict[str, tuple[TestCall, ...]]:
     if not project.suite.paths:
         return {}
     with ConfinedSuite(session, project, project.suite) as suite:
@@ -55,7 +55,7 @@ def _recorded_afresh(session: Session, project: Project, interface: Interface) -
 def call_search(session: Session, exercise: Exercise, suite: ConfinedSuite | None = None) -> CallSearch:
     """If the exercise's `suite` has a server already, the calls of its tests are recorded there."""
     project = exercise.project
-    record = partial(recorded_calls, suite, project) if suite else partial(_recorded_afresh, session, project)
+    record = partial(recorded_calls, suite, project) if suite else partial(calls_of_suite, session, project)
     remember = partial(cached, session, exercise, "calls", CallBook)
     return CallSearch(session, project, exercise.known.inputs, record, remember=remember)
 

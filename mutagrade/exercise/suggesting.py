@@ -1,4 +1,4 @@
-"""Writes tests for an exercise from the inputs on which wrong code differs."""
+"""Writes tests for an exercise from its inputs, and from those on which wrong code differs."""
 
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,10 +7,15 @@ from pathlib import Path
 
 from msgspec import structs
 
-from ..counterexample.proving import Kills, WrittenTests
-from ..counterexample.rendering import Proposal, proposals_for, render_tests
+from ..counterexample.calls.search import CallSearch
+from ..counterexample.covering import covering_tests
+from ..counterexample.properties import joined, with_examples
+from ..counterexample.proposals import Proposal, proposals_for, with_distinct_names
+from ..counterexample.proving import Kills, Witnessed, WrittenTests, unsuggested
+from ..counterexample.rendering import render_tests
 from ..files import write_atomically, write_new
 from ..mutation.results import MatrixReport
+from ..probe.protocol import Finding
 from ..process.session import Session
 from ..project.model import Suite
 from ..project.suites import test_files, user_suite
@@ -18,6 +23,7 @@ from ..source.code import Mutant, is_generated_id
 from ..source.names import imported_names
 from ..source.syntax import read_text, try_parse
 from ..suite.headers import Header, catalogue
+from .judges import calls_of_suite, search_for
 from .model import Exercise
 from .mutating import MatrixRequest, SuiteGrader
 
@@ -53,43 +59,80 @@ class ExerciseTests:
                 yield written
 
 
-def suggest_tests(
-    session: Session, exercise: Exercise, suite: Suite, report: MatrixReport, mutants: Sequence[Mutant], file: Path
-) -> dict[str, tuple[str, ...]]:
-    """Writes `file` if any test holds, and returns the survivors that each kills, alone and within `suite`."""
-    witnessed = {
-        mutant: each.findings for mutant, each in zip(mutants, report.mutants, strict=True) if each.status.is_gap
-    }
-    described = (
-        (finding, mutant.name if mutant.origin == "named" else "")
-        for mutant in witnessed
-        for finding in witnessed[mutant]
-    )
-    proposals, tests = list(proposals_for(described)), ExerciseTests(session, exercise, suite)
-    if not proposals:
+def _covering(session: Session, exercise: Exercise, suite: Suite, found: Sequence[Finding]) -> list[Proposal]:
+    search = search_for(session, exercise)
+    if not (exercise.known.inputs and isinstance(search, CallSearch)):
+        return []
+    tried = calls_of_suite(session, structs.replace(exercise.project, suite=suite), search.interface)
+    return covering_tests(search.samples(), [call for calls in tried.values() for call in calls], found)
+
+
+def _witnessed(session: Session, exercise: Exercise, report: MatrixReport, mutants: Sequence[Mutant]) -> Witnessed:
+    """The mutants of a suite that cannot be graded, such as an empty one, have not met the search yet."""
+    gaps = {mutant: each.findings for mutant, each in zip(mutants, report.mutants, strict=True) if each.status.is_gap}
+    if not report.message:
+        return gaps
+    search, project = search_for(session, exercise), exercise.project
+    found = session.map(lambda each: search.examine_survivor(project.candidate(each.id, each.sources), None), gaps)
+    return {mutant: examined.findings for mutant, examined in zip(gaps, found, strict=True)}
+
+
+def _chosen(tests: ExerciseTests, witnessed: Witnessed, proposals: Sequence[Proposal]) -> Kills:
+    """A copy of a property may not load away from its own folder, and then the others go without it."""
+    for tried in (proposals, [each for each in proposals if not each.is_favoured]):
+        with tests.alone(tried) as written:
+            if written.has_loaded or not any(each.is_favoured for each in tried):
+                return written.choose_alone(witnessed, tried)
+    return {}
+
+
+def _written(
+    tests: ExerciseTests, suite: Suite, witnessed: Witnessed, proposals: Sequence[Proposal], file: Path
+) -> Kills:
+    proposals, claimed = joined(proposals, _chosen(tests, witnessed, proposals) if proposals else {})
+    if not claimed:
         return {}
     # A header names no borrowed mutant, which `verify` would not find. Generated ids shift whenever the reference is
-    # edited, so they are a last resort.
+    # edited, so they are a last resort, for a test that has no other purpose.
     named = {mutant.id for mutant in witnessed if mutant.origin == "named" and not mutant.is_borrowed}
+    wanted = {each.name for each in proposals if each.is_wanted}
 
     def text(kills: Kills) -> str:
         catches = {
-            test: [each for each in names if each in named] or list(filter(is_generated_id, names))
+            test: [each for each in names if each in named]
+            or [each for each in names if is_generated_id(each) and test not in wanted]
             for test, names in kills.items()
         }
         return tests.text([each for each in proposals if each.name in kills], catches)
 
-    with tests.alone(proposals) as written:
-        claimed = written.choose_alone(witnessed, proposals)
-    if not claimed:
-        return {}
     write_new(file, text(claimed))  # Only there do the suite's conftests apply to it.
     held: Kills = {}
     try:
         with tests.within(suite, file.resolve()) as written:
-            held = written.holding(claimed, witnessed)
+            held = written.holding(claimed, witnessed, wanted)
         write_atomically(file, text(held))
     finally:
         if not held:
             file.unlink()
-    return {test: tuple(names) for test, names in held.items()}
+    return held
+
+
+def with_suggestions(
+    session: Session, exercise: Exercise, suite: Suite, report: MatrixReport, mutants: Sequence[Mutant], file: Path
+) -> MatrixReport:
+    """Writes `file` if any test holds, and adds the survivors that each kills, alone and within `suite`."""
+    witnessed = _witnessed(session, exercise, report, mutants)
+    found = [
+        (finding, each.name if each.origin == "named" else "") for each in witnessed for finding in witnessed[each]
+    ]
+    proposals = [
+        *_covering(session, exercise, suite, [finding for finding, _ in found]),
+        *with_examples(report.mutants, test_files(suite)),
+        *proposals_for(found),
+    ]
+    held = _written(ExerciseTests(session, exercise, suite), suite, witnessed, with_distinct_names(proposals), file)
+    return structs.replace(
+        report,
+        suggested={test: tuple(names) for test, names in held.items()},
+        unsuggested=unsuggested(witnessed, held, lambda _: "no input that was tried shows a difference"),
+    )

@@ -122,6 +122,7 @@ class MatrixReport(Struct, frozen=True):
     notes: tuple[str, ...] = ()
     python: str = ""  # In a project, this interpreter ran the tests.
     catch_rates: tuple[CatchRate, ...] = ()
+    unsuggested: dict[str, tuple[str, ...]] = {}  # Each reason has the survivors for which no test was written.
 
     @property
     def exit(self) -> Exit:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ..mutation.results import MatrixReport, MutantResult, MutantStatus
 from ..process.outcomes import StepOutcome
 from ..suite.headers import without_parameters
-from ..text import count, decimal
+from ..text import count, decimal, some
 from .check_text import notation_of
 from .gaps_text import diff_lines, gap_lines, rate_lines, why_lines
 from .style import Tone, paint, width, wrapped
@@ -248,8 +248,10 @@ def suggestion_lines(report: MatrixReport, path: str) -> Iterator[str]:
         yield paint(f"Wrote {count(len(report.suggested), 'test')} to {path}, {effect}.")
     else:
         yield paint(f"Nothing to suggest, so {path} was not written.")
-    left = [mutant.label for mutant in survivors if mutant.id not in killed]
-    if left and report.is_project:
-        yield from wrapped(f"No test was found for {count(len(left), 'survivor')}, which does not make them harmless.")
-    elif left and not report.message:
-        yield from wrapped(f"No test was found for {', '.join(left)}.")
+    if not (survivors or report.suggested):
+        yield from wrapped("The tests kill every mutant that is known to differ.")
+    labels = {mutant.id: mutant.label for mutant in survivors}
+    for reason, names in report.unsuggested.items():
+        yield from wrapped(
+            f"No test was found for {some([labels[name] for name in names], _SHOWN_SURVIVORS)}: {reason}."
+        )

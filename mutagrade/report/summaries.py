@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+from ..authoring.guessed_inputs import guessed_inputs
 from ..authoring.results import LearnReport, VerifyReport
 from ..classroom.results import ClassReport, GradebookReport
 from ..exercise.catalog import Listing
@@ -137,6 +138,16 @@ def new_lines(exercise: Exercise, folder: str) -> Iterator[str]:
     unit = exercise.project.units[0]
     if unit.has_derived_contract:
         yield from wrapped(f"Learners write {unit.path}, with {', '.join(public_names(unit))}.")
+    if needed := [each.id for each in exercise.assignment.dependencies]:
+        yield from wrapped(f"It builds on {', '.join(needed)}, as `deps` in its pyproject.toml says.")
+    if guessed := guessed_inputs(exercise):
+        yield from wrapped(
+            "These inputs are guessed, and decide grades. Check them in strategies/inputs.py:", tone="warn"
+        )
+        yield from verbatim("\n".join(guessed), 2)
+        if any(line.startswith("#") for line in guessed):
+            command = f"mutagrade mutate {folder} {folder}/tests --suggest {folder}/tests/test_more.py"
+            yield from wrapped(f"Where nothing could be guessed, write the strategy. Then `{command}` writes tests.")
 
 
 def learn_lines(report: LearnReport, suggest: str | None) -> Iterator[str]:

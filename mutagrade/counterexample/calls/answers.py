@@ -4,6 +4,7 @@ import ast
 import dataclasses
 import inspect
 import marshal
+import re
 import reprlib
 import threading
 import warnings
@@ -15,15 +16,19 @@ from itertools import islice
 from types import CodeType
 from typing import Any, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ...probe.codec import Codec, Unencodable
-from .model import Call
+from .literals import Unwritable, is_network, network_state
+from .model import Call, Step, script
+from .objects import ObjectWriter
 
 MOST_YIELDED = 100
+SUBJECT = "\0"
 LONGEST_EXPECTED = 20_000  # A case is left out if the reference's answer has more bytes than this.
 LONGEST_ANSWER = 4 * LONGEST_EXPECTED
 _SHOWN_DIGITS, _MOST_SHOWN_BITS = 20, 400_000  # Finding the digits takes quadratic time.
+_IMPORTS = re.compile(r"^(import [\w.]+; )*")
 _COMPILING = threading.Lock()  # The warning filters are global.
 
 
@@ -49,11 +54,15 @@ class Thing(Struct, frozen=True):
     attributes: dict[str, Any]
     fields: list[Any] | None = None  # A dataclass has these if it has no methods, or if it is equated.
     is_equated: bool = False  # The tests use the `==` that was generated for it.
+    text: str = ""  # An object of the author's or a library's has this Python, which rebuilds it.
+    check: str = ""  # A test may assert this of it, with the object in place of SUBJECT.
 
     def __hash__(self) -> int:
         return 0
 
     def __repr__(self) -> str:
+        if self.text:
+            return self.text
         inner_last = sorted(self.attributes.items(), key=lambda pair: isinstance(pair[1], Thing))
         parts = [f"{name}={value!r}" for name, value in inner_last]
         shown = parts if self.fields is None else map(repr, self.fields)
@@ -100,10 +109,17 @@ def text_of(value: object) -> str:
 class AnswerCodec(Codec):
     """A codec for any value. If the answer itself is an iterator, what it raises is passed on unchanged."""
 
-    def __init__(self, attributes: Collection[str] = (), equated: Collection[str] = ()) -> None:
-        """`attributes` are those that the tests read, and `equated` the classes that they compare with `==`."""
+    def __init__(
+        self, attributes: Collection[str] = (), equated: Collection[str] = (), helpers: Collection[str] = ()
+    ) -> None:
+        """`attributes` are those that the tests read, and `equated` the classes that they compare with `==`.
+
+        The classes of the modules in `helpers` are the same for every solution, so all of their state counts.
+        """
         super().__init__((Yielded, Array, Thing, Mark))
         self._attributes, self._equated = attributes, equated
+        self._helpers = helpers
+        self.variables: dict[int, str] = {}  # It has the name of each object that the call has made first, by its id.
         self._answer: object = None
         self._open: list[int] = []  # These objects are being read, and may refer to each other.
         self.has_stood_in = False
@@ -135,6 +151,26 @@ class AnswerCodec(Codec):
             return Yielded(items, type(error).__name__)
         return Yielded(items)
 
+    def _rebuilt(self, value: object) -> Thing | None:
+        """Returns a graph, or an object of a helper's class, as Python that rebuilds it."""
+        kind = type(value)
+        if not (is_network(value) or kind.__module__ in self._helpers):
+            return None
+        if not is_network(value) and (name := self.variables.get(id(value))):
+            return Thing(kind.__name__, {}, [name], text=name, check=f"{SUBJECT} is {name}")
+        writer = ObjectWriter(lambda each: None if each is value else self.variables.get(id(each)))
+        try:
+            text = script(writer.steps_for(Step(writer.write(value))), self.variables.values())
+            text = _IMPORTS.sub("", text)
+        except Unwritable:
+            text = ""
+        if is_network(value):
+            check = text and f"networkx.utils.graphs_equal({SUBJECT}, {text})"
+            return Thing(kind.__name__, {}, network_state(value), text=text, check=check)
+        if not text and " at 0x" not in (shown := repr(value)):
+            return Thing(kind.__name__, {}, [shown], text=shown, check=f"repr({SUBJECT}) == {shown!r}")
+        return Thing(kind.__name__, {}, [text], text=text) if text else None
+
     def _object(self, value: Any) -> object:
         if not dataclasses.is_dataclass(value) and (plain := super()._object(value)) is not None:
             return plain
@@ -142,6 +178,9 @@ class AnswerCodec(Codec):
         kind = type(value)
         if isinstance(value, Iterator):
             return self._plain(self._yielded(value))
+        rebuilt = self._rebuilt(value)
+        if rebuilt and (rebuilt.check or is_network(value)):
+            return self._plain(rebuilt)
         if id(value) in self._open:
             return self._plain(Thing(kind.__name__, {}))
         self._open.append(id(value))
@@ -150,7 +189,8 @@ class AnswerCodec(Codec):
         fields, is_equated = None, kind.__name__ in self._equated and _has_generated_equality(kind)
         if is_equated or _is_record(kind):
             fields = [getattr(value, field.name) for field in dataclasses.fields(kind) if field.compare]
-        plain = self._plain(Thing(kind.__name__, attributes, fields, is_equated))
+        thing = Thing(kind.__name__, attributes, fields, is_equated)
+        plain = self._plain(structs.replace(rebuilt, attributes=attributes) if rebuilt and fields is None else thing)
         self._open.pop()
         return plain
 

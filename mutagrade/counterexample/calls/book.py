@@ -157,8 +157,10 @@ class BookMaker:
         spare = [call for call in calls if call.origin == "spare"]
         pace = Pace(timeouts.HURRIED_CALL, hurries=False)
         traced = self._observe([*usual, *spare], pace, traces=True) if spare else []
-        kept = [call for call, seen in zip(spare, traced[len(usual) :], strict=True) if seen.has_new_lines]
-        return [*usual, *kept]
+        first: dict[tuple[int, ...], Call] = {}
+        for call, seen in zip((*usual, *spare), traced, strict=False):
+            first.setdefault(seen.lines, call)
+        return [*usual, *(call for call in first.values() if call.origin == "spare")]
 
     def _sightings(
         self, calls: Sequence[Call], rules: Mapping[str, Rule], pace: Pace

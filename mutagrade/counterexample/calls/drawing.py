@@ -21,7 +21,7 @@ from ...text import describe
 from ..host import import_strategies
 from ..messages import Usage
 from . import choices
-from .literals import TooLong, Unwritable, Writer
+from .literals import TooLong, Unwritable
 from .model import (
     ASSIGNMENTS,
     LONGEST_CALL,
@@ -35,6 +35,7 @@ from .model import (
     variable,
     with_variables,
 )
+from .objects import ObjectWriter, fresh_numbers
 
 _NO_SOLUTION = "It cannot import the reference. For one of its classes, use own('Name') from mutagrade.inputs."
 
@@ -95,9 +96,14 @@ def rule_of(entry: Entry) -> Rule:
 class _ArgumentWriter:
     """Writes drawn arguments as Python text. `objects` gives the text for an earlier object of a sequence."""
 
-    def __init__(self, interface: Interface, objects: Callable[[Earlier], str] | None = None) -> None:
+    def __init__(
+        self,
+        interface: Interface,
+        objects: Callable[[Earlier], str] | None = None,
+        numbers: Iterator[int] | None = None,
+    ) -> None:
         self._interface, self._objects = interface, objects
-        self._writer = Writer(self._known)
+        self._writer = ObjectWriter(self._known, numbers=numbers)
 
     def _name(self, name: str) -> str:
         if name.partition(".")[0] not in self._interface.names:
@@ -124,20 +130,20 @@ class _ArgumentWriter:
         if type(drawn) is not tuple:
             raise ExerciseError(f"{name} gives {drawn!r:.60}, not a tuple of arguments. Wrap it, as in {EXAMPLE}.")
         try:
+            self._writer.prepare(drawn)
             return self._texts(drawn)
         except TooLong:
             reject()
 
-    def call(self, drawn: object, name: str) -> Step:
-        return Step(f"{name}({', '.join(self.texts(drawn, name))})", imports=self.imports)
+    def steps_for(self, last: Step) -> list[Step]:
+        return self._writer.steps_for(last)
 
-    @property
-    def imports(self) -> tuple[str, ...]:
-        return tuple(self._writer.imports)
+    def call(self, drawn: object, name: str) -> list[Step]:
+        return self.steps_for(Step(f"{name}({', '.join(self.texts(drawn, name))})"))
 
 
 def _function_calls(name: str, entry: Calls, interface: Interface) -> st.SearchStrategy[Drawn]:
-    return entry.arguments.map(lambda drawn: [script([_ArgumentWriter(interface).call(drawn, name)])])
+    return entry.arguments.map(lambda drawn: [script(_ArgumentWriter(interface).call(drawn, name), interface.names)])
 
 
 class _Sequence:
@@ -146,15 +152,20 @@ class _Sequence:
     def __init__(self, name: str, entry: Sequences, interface: Interface, draw: st.DrawFn) -> None:
         self._name, self._entry, self._interface, self._draw = name, entry, interface, draw
         self.steps: list[Step] = []
-        self.objects = 0
+        self.objects, self._numbers = 0, fresh_numbers()
+        self.moves: list[int] = []  # The steps at the other positions only rebuild arguments.
 
-    def _add(self, step: Step, *, makes_one: bool) -> None:
-        self.steps.append(structs.replace(step, makes=self.objects if makes_one else None))
+    def _add(self, steps: Sequence[Step], *, makes_one: bool) -> None:
+        self.steps += [*steps[:-1], structs.replace(steps[-1], makes=self.objects if makes_one else None)]
+        self.moves.append(len(self.steps) - 1)
         self.objects += makes_one
 
     def construct(self) -> None:
         self._add(
-            _ArgumentWriter(self._interface).call(self._draw(self._entry.constructor), self._name), makes_one=True
+            _ArgumentWriter(self._interface, numbers=self._numbers).call(
+                self._draw(self._entry.constructor), self._name
+            ),
+            makes_one=True,
         )
 
     def _object(self, value: Earlier) -> str:
@@ -169,16 +180,16 @@ class _Sequence:
         return variable(self.objects - 1 - max(back - 4, 0) % self.objects)
 
     def call(self, method: str, *, makes_one: bool) -> None:
-        target, writer = self._target(), _ArgumentWriter(self._interface, self._object)
+        target, writer = self._target(), _ArgumentWriter(self._interface, self._object, self._numbers)
         arguments = writer.texts(self._draw(self._entry.methods[method]), f"{self._name}.{method}")
         text = method_text(target, method, arguments)
-        self._add(Step(text, imports=writer.imports, has_value=method not in ASSIGNMENTS), makes_one=makes_one)
+        self._add(writer.steps_for(Step(text, has_value=method not in ASSIGNMENTS)), makes_one=makes_one)
 
     def repeat(self, seen: Step) -> None:
         """Repeats a test's step on objects of this sequence."""
         target = self._target()
         text = with_variables(seen.text, lambda number: self._object(self._draw(earlier)) if number else target)
-        self._add(structs.replace(seen, text=text), makes_one=seen.makes is not None)
+        self._add([structs.replace(seen, text=text)], makes_one=seen.makes is not None)
 
 
 def _class_calls(name: str, entry: Sequences, interface: Interface, usage: Usage) -> st.SearchStrategy[Drawn]:
@@ -220,7 +231,7 @@ def _class_calls(name: str, entry: Sequences, interface: Interface, usage: Usage
             else:
                 drawn.repeat(move)
         steps = drawn.steps
-        endings = [steps[: last + 1] for last, step in enumerate(steps) if step.has_value]
+        endings = [steps[: last + 1] for last in drawn.moves if steps[last].has_value]
         endings += [[*steps, Step(f"{variable(each)}.{read}")] for each in range(drawn.objects) for read in reads]
         return [script(ending, interface.names) for ending in endings]
 
@@ -251,9 +262,7 @@ class Drawer:
         except ExerciseError as error:
             raise ExerciseError(f"{self._path}: {error}") from error
         except Unwritable as error:
-            fix = (
-                "Use built-in types, or own('Name') for a class of the reference, so that a learner can paste the call."
-            )
+            fix = "Give it a repr that rebuilds it, or use own('Name') for a class of the reference."
             raise ExerciseError(f"{self._path}: {self._name} gives {error}. {fix}") from error
         except Exception as error:
             raise ExerciseError(f"{self._path}: drawing {self._name} raised {describe(error)}") from error

@@ -10,7 +10,7 @@ from ...probe.codec import Member
 from ...probe.protocol import Finding, Witness
 from ...text import contrasted, one_line, printable
 from ..findings import FINISHES
-from .answers import MOST_YIELDED, Array, Mark, Thing, Yielded, text_of
+from .answers import MOST_YIELDED, SUBJECT, Array, Mark, Thing, Yielded, text_of
 from .judging import NEAR_ZERO
 from .literals import Unwritable, Writer
 from .model import Call, Rule, statements_of
@@ -64,6 +64,9 @@ def _checks(target: str, expected: Any, tolerance: float, writer: Writer) -> Ite
         yield from _checks("items", expected.items, tolerance, writer)
     elif isinstance(expected, Member):
         yield from within(".name", expected.name)
+    elif isinstance(expected, Thing) and expected.check:
+        writer.imports.update(["networkx"] if expected.check.startswith("networkx.") else [])
+        yield f"assert {expected.check.replace(SUBJECT, target, 1)}"
     elif isinstance(expected, Thing) and expected.is_equated and _is_exact(expected.fields):
         yield f"assert {target} == {expected.kind}({', '.join(map(writer.write, expected.fields or ()))})"
     elif isinstance(expected, Thing):

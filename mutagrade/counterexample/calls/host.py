@@ -151,6 +151,8 @@ class Caller:
                 if call.setup:
                     exec(call.setup, scope := dict(scope))
                 is_early = False
+                made = scope.keys() - self._names.keys() if call.setup else ()
+                self._codec.variables = {id(scope[name]): name for name in made}
                 value = eval(call.expression, scope)
                 if not describes and (data := self._constants.get(id(value))):
                     return data, None
@@ -200,7 +202,7 @@ class CallsHost(AuthorsHost):
         super().__init__(setup, readable=[str(self._path.parent)] if subject.inputs else [])
         reads = [read for entry in self._entries.values() for read in entry.reads or ()]
         self._attributes = dict.fromkeys((*subject.interface.attributes, *reads))
-        self._codec = AnswerCodec(self._attributes)
+        self._codec = AnswerCodec(self._attributes, (), subject.interface.helpers)
         CpuBudget(1)  # This measures the machine, once for all children.
 
     def do(self, job: MakeCalls | DrawCalls | ShrinkCall, journal: Journal) -> None:
@@ -230,6 +232,9 @@ class CallsHost(AuthorsHost):
         for unit in self.setup.units:
             module = sys.modules[self.layout.installed_name(unit)]
             names |= {name: getattr(module, name) for name in self._interface.names_in(unit) if hasattr(module, name)}
+        for name, home in self._interface.homes.items():
+            if home not in self.setup.units:
+                names[name] = getattr(importlib.import_module(self.layout.installed_name(home)), name)
         for name, entry in self._entries.items():
             if name in names and name in self._interface.functions:
                 given: Any = entry
@@ -247,8 +252,8 @@ class CallsHost(AuthorsHost):
         modules = {self.layout.installed_name(source.module) for source in job.sources}
         tracer = start_tracer(self.layout, [source.module for source in job.sources]) if job.traces else None
         if job.equated:
-            self._codec = AnswerCodec(self._attributes, job.equated)
-        first, traces = 0, set[tuple[int, ...]]()
+            self._codec = AnswerCodec(self._attributes, job.equated, self._interface.helpers)
+        first = 0
         for calls in map(unpack, job.calls):
             if first > job.start:
                 self._reimport(modules)
@@ -258,9 +263,7 @@ class CallsHost(AuthorsHost):
             for position in range(max(first, job.start), first + len(calls)):
                 observed = caller.observe(position, calls[position - first])
                 if tracer:
-                    lines = tuple(tracer.take())
-                    observed.has_new_lines = lines not in traces
-                    traces.add(lines)
+                    observed.lines = tuple(tracer.take())
                     tracer.start()
                 yield observed
             first += len(calls)

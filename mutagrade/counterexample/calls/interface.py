@@ -1,15 +1,16 @@
 """Reads from the reference the names that a solution owes, and the type hints and constants that calls can use."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from ... import bundled
 from ...project.model import Project
 from ...project.settings import read_python
-from ...project.suites import suite_trees
-from ...source.code import Unit
-from ...source.names import Function, bound_names, usage_of
-from ...source.syntax import parse, try_parse
+from ...project.suites import suite_trees, suites_copy_of, test_files
+from ...source.code import Source, Unit
+from ...source.names import Function, bound_names, imported_names, usage_of
+from ...source.syntax import parse, read_text, try_parse
 from .model import Interface
 
 _MOST_CONSTANTS = 200
@@ -34,6 +35,28 @@ def names_used_by(inputs: Path | None) -> list[str]:
     return [str(each.value).partition(".")[0] for each in given if isinstance(each, ast.Constant)]
 
 
+def class_helpers(project: Project) -> list[Source]:
+    """Returns the modules beside the tests that define classes for them, such as the nodes of a graph."""
+    suite, tests = project.suite, set(test_files(project.suite))
+    modules = {name for tree in suite_trees(suite) for name in imported_names(tree) if "." not in name}
+    helpers = []
+    for module in sorted(modules - {name for unit in project.units for name in (unit.module, *unit.aliases)}):
+        file = suites_copy_of(suite, Source(module, ""))
+        text = suite.redacted.get(str(file)) or read_text(file) if file and file not in tests else ""
+        if (tree := try_parse(text)) and any(isinstance(node, ast.ClassDef) for node in tree.body):
+            helpers.append(Source(module, text, is_helper=True))
+    return helpers
+
+
+def _helper_names(project: Project, inputs: Path | None) -> Iterator[str]:
+    yield from (helper.module for helper in class_helpers(project))
+    folders = {"mutagrade.bundled.strategies": bundled.ROOT / "strategies"} | (
+        {"strategies": inputs.parent} if inputs else {}
+    )
+    for package, folder in folders.items():
+        yield from (package, *(f"{package}.{file.stem}" for file in sorted(folder.glob("*.py"))))
+
+
 def interface_for(project: Project, inputs: Path | None) -> Interface:
     further = names_in(inputs)
     attributes = usage_of(suite_trees(project.suite), ()).attributes
@@ -56,7 +79,10 @@ def interface_for(project: Project, inputs: Path | None) -> Interface:
                 functions.append(name)
             elif not isinstance(node, ast.AsyncFunctionDef):
                 constants.append(name)
-    return Interface(tuple(functions), tuple(classes), tuple(constants), tuple(sorted(attributes)), makers)
+    helpers = tuple(_helper_names(project, inputs))
+    return Interface(
+        tuple(functions), tuple(classes), tuple(constants), tuple(sorted(attributes)), makers, helpers=helpers
+    )
 
 
 def hinted_functions(units: Iterable[Unit]) -> dict[str, ast.FunctionDef]:

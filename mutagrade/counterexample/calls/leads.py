@@ -21,8 +21,8 @@ _SCALARS: dict[str, list[Any]] = {
     "bytes": [b"", b"a", b"ab", b"aa"],
     "none": [None],
 }
-_LISTS = ("list", "sequence", "iterable", "collection", "mutablesequence")
-_DICTS = ("dict", "mapping", "mutablemapping")
+LISTS = ("list", "sequence", "iterable", "collection", "mutablesequence")
+DICTS = ("dict", "mapping", "mutablemapping")
 _LETTERS = "aabbcA 1"
 _LONGEST = 5
 _VALUES = 4
@@ -33,41 +33,41 @@ _LONGEST_STRING = 40
 _tree_of = lru_cache(maxsize=32)(parse_afresh)  # It caches even a long file, which has many survivors.
 
 
-class _UnknownHint(Exception):
+class UnknownHint(Exception):
     pass
 
 
-_UNUSABLE = (_UnknownHint, TypeError, ValueError)  # The last two come from a set of lists, or a Literal of names.
+_UNUSABLE = (UnknownHint, TypeError, ValueError)  # The last two come from a set of lists, or a Literal of names.
 
 
-def _parts(hint: ast.expr) -> tuple[str, list[ast.expr]]:
+def parts_of(hint: ast.expr) -> tuple[str, list[ast.expr]]:
     """Splits a hint such as `dict[str, int]` into "dict" and the inner hints."""
     match hint:
         case ast.Constant(value=str(text)):
             try:
-                return _parts(ast.parse(text, mode="eval").body)
+                return parts_of(ast.parse(text, mode="eval").body)
             except SyntaxError:
-                raise _UnknownHint from None
+                raise UnknownHint from None
         case ast.BinOp():
             return "union", [hint.left, hint.right]
         case ast.Subscript():
-            return _parts(hint.value)[0], hint.slice.elts if isinstance(hint.slice, ast.Tuple) else [hint.slice]
+            return parts_of(hint.value)[0], hint.slice.elts if isinstance(hint.slice, ast.Tuple) else [hint.slice]
     return ast.unparse(hint).rpartition(".")[2].lower(), []
 
 
 def _example(hint: ast.expr, random: Random) -> Any:
-    kind, inner = _parts(hint)
+    kind, inner = parts_of(hint)
     first, last = (inner[0], inner[-1]) if inner else (_ANY, _ANY)
     length = range(random.randint(0, _LONGEST))
     if kind in _SCALARS:
         return random.choice(_SCALARS[kind])
     if kind == "str":
         return "".join(random.choice(_LETTERS) for _ in length)
-    if kind in _LISTS:
+    if kind in LISTS:
         return [_example(first, random) for _ in length]
     if kind == "set":
         return {_example(first, random) for _ in length}
-    if kind in _DICTS:
+    if kind in DICTS:
         return {_example(first, random): _example(last, random) for _ in length}
     if kind == "tuple":
         has_any_length = not inner or ast.unparse(last) == "..."
@@ -76,7 +76,7 @@ def _example(hint: ast.expr, random: Random) -> Any:
         return _example(random.choice(inner if kind == "union" else [first, ast.Constant(None)]), random)
     if kind == "literal" and inner:
         return ast.literal_eval(random.choice(inner))
-    raise _UnknownHint
+    raise UnknownHint
 
 
 def values_for(hint: ast.expr, random: Random) -> list[str]:

@@ -1,23 +1,21 @@
 """Writes values as the Python text that makes them."""
 
-import ast
 import dataclasses
 import datetime
 import inspect
-import linecache
 import math
 import sys
 from collections import Counter, OrderedDict, deque
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
-from functools import cache
 from pathlib import PurePath
-from types import FunctionType
 from typing import Any
 from uuid import UUID
 
+from ...source.names import with_packages
 from .model import LONGEST_CALL
 
 _PLAIN = (type(None), bool, str, bytes, bytearray, range, slice)
@@ -33,26 +31,23 @@ class TooLong(Unwritable):
     pass
 
 
-@cache
-def _lambdas_in(filename: str) -> list[ast.Lambda]:
-    try:
-        tree = ast.parse("".join(linecache.getlines(filename)))
-    except SyntaxError:
-        return []
-    return [node for node in ast.walk(tree) if isinstance(node, ast.Lambda)]
+def is_network(value: object) -> bool:
+    return any(each.__name__ == "Graph" and each.__module__.startswith("networkx.") for each in type(value).__mro__)
 
 
-def _lambda_source(function: FunctionType) -> str:
-    """Returns the text of a lambda. Raises Unwritable if it needs anything from around it."""
-    code = function.__code__
-    needs = inspect.getclosurevars(function)
-    if not (needs.nonlocals or needs.globals or function.__defaults__):
-        for node in _lambdas_in(code.co_filename):
-            if node.lineno == code.co_firstlineno:
-                twin = compile(ast.Expression(node), "", "eval").co_consts[0]
-                if (twin.co_code, twin.co_names, twin.co_consts) == (code.co_code, code.co_names, code.co_consts):
-                    return ast.unparse(node)
-    raise Unwritable("a function that is not a self-contained lambda")
+def network_state(graph: Any) -> list[object]:
+    """Returns all that `networkx.utils.graphs_equal` compares."""
+    return [graph.is_directed(), dict(graph.graph), dict(graph.nodes(data=True)), _plain_dicts(graph.adj)]
+
+
+def _plain_dicts(value: object) -> object:
+    return {key: _plain_dicts(each) for key, each in value.items()} if isinstance(value, Mapping) else value
+
+
+def _public_home(value: object, module: str, name: str) -> str:
+    """Returns the highest package that offers the value under this name."""
+    homes = (each for each in with_packages(module) if each in sys.modules)
+    return next((each for each in homes if vars(sys.modules[each]).get(name) is value), module)
 
 
 class Writer:
@@ -159,11 +154,23 @@ class Writer:
             given = [field.name for field in dataclasses.fields(kind) if field.init]
             parts = [f"{name}={self._write(getattr(value, name))}" for name in given]
             return f"{self._write(kind)}({', '.join(parts)})"
-        if isinstance(value, FunctionType) and value.__name__ == "<lambda>":
-            return _lambda_source(value)
+        if is_network(value):
+            return self._network(value)
         if inspect.isclass(value) or inspect.isroutine(value):
             return self._by_name(value)
         return self._by_repr(value)
+
+    def _network(self, graph: Any) -> str:
+        """Writes a networkx graph in the shortest form that rebuilds it, with its nodes in the same order."""
+        edges = [(*ends, data) if data else tuple(ends) for *ends, data in graph.edges(data=True)]
+        neighbours = {node: list(graph.adj[node]) for node in graph}
+        for form in (edges, neighbours, _plain_dicts(graph.adj)):
+            with suppress(Exception):
+                twin = type(graph)(form, **graph.graph)
+                if list(twin) == list(graph) and network_state(twin) == network_state(graph):
+                    named = [f"{name}={self._write(each)}" for name, each in graph.graph.items()]
+                    return f"{self._write(type(graph))}({', '.join([self._write(form)] * bool(form) + named)})"
+        raise Unwritable("a networkx graph with data on its nodes, or with nodes that cannot be written")
 
     def _by_name(self, value: Any) -> str:
         owner = getattr(value, "__objclass__", value)  # This finds the class of a method such as str.upper.
@@ -174,14 +181,17 @@ class Writer:
             found = getattr(found, part, None)
         if found is not value:
             raise Unwritable(f"{name}, which cannot be imported")
-        return self._from(module, name)
+        return self._from(_public_home(value, module, name), name)
 
     def _by_repr(self, value: object) -> str:
-        """Writes an object by its repr, which must be a call of its class that gives the same repr again."""
+        """Writes an object by its repr, which must call its class or a method of that, and give the same repr again."""
         kind = type(value)
         try:
             text = repr(value)
-            is_faithful = text.startswith(f"{kind.__name__}(") and repr(eval(text, {kind.__name__: kind})) == text
+            is_faithful = (
+                text.startswith((f"{kind.__name__}(", f"{kind.__name__}."))
+                and repr(eval(text, {kind.__name__: kind})) == text
+            )
         except Exception:
             is_faithful = False
         if not is_faithful or text.count(f"{kind.__name__}(") > 1:

@@ -70,6 +70,7 @@ class Step(Struct, frozen=True):
     imports: tuple[str, ...] = ()
     has_value: bool = True  # An assignment has none.
     member: str = ""  # The step uses this method or attribute.
+    keeps_name: bool = False  # Its object gets a variable, even if only the next step uses it.
 
 
 class TestCall(Struct, frozen=True):
@@ -94,6 +95,7 @@ class Interface(Struct, frozen=True):
     makers: dict[str, tuple[str, ...]] = field(default_factory=dict)  # Each class has the methods hinted to return one.
     # Each name has its module, where others may have that name too.
     homes: dict[str, str] = field(default_factory=dict)
+    helpers: tuple[str, ...] = ()  # A call may import these modules, whose classes are the same for every solution.
     owes_messages: bool = False  # A solution also owes the messages of exceptions that are raised on purpose.
 
     @property
@@ -165,13 +167,13 @@ def script(steps: Sequence[Step], taken: Collection[str] = ()) -> str:
         text = with_variables(step.text, texts.__getitem__)
         if step.makes is None or following is None or step.makes not in uses:
             statements.append(text)
-        elif uses.count(step.makes) == 1 and step.makes in variables_in(following.text):
+        elif uses.count(step.makes) == 1 and step.makes in variables_in(following.text) and not step.keeps_name:
             texts[step.makes] = f"({text})"
         else:
             texts[step.makes] = next(names)
             statements.append(f"{texts[step.makes]} = {text}")
     line = "; ".join(statements)
-    return "; ".join(statements_of(line)) if texts else line
+    return "; ".join(statements_of(line)) if texts or ")." in line or "lambda" in line else line
 
 
 def statements_of(line: str) -> list[str]:

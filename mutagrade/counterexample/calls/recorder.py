@@ -5,6 +5,7 @@ import inspect
 import sys
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from enum import Enum
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -14,7 +15,6 @@ from msgspec import structs
 
 from ...sandbox.overlay import Layout
 from ...text import clip, printable
-from .literals import Writer
 from .model import (
     ASSIGNMENTS,
     LONGEST_CALL,
@@ -30,6 +30,7 @@ from .model import (
     variables_in,
     with_variables,
 )
+from .objects import ObjectWriter, fresh_numbers
 
 _BUILT_IN = (Enum, BaseException, tuple, list, dict, set, frozenset, str, int, float)
 
@@ -51,6 +52,7 @@ class CallRecorder:
         self._objects: dict[int, tuple[int, object]] = {}
         self._steps: list[Step] = []
         self._calls: list[TestCall] = []
+        self._numbers = fresh_numbers()
         self._has_gap = False  # A step could not be written, so later ones on objects cannot be repeated.
 
     def start_test(self, test: str, function: object = None) -> None:
@@ -91,6 +93,7 @@ class CallRecorder:
                 caller,
                 lambda write: Step(f"{name}({', '.join(_argument_texts(write, arguments, keywords))})"),
                 lambda: function(*arguments, **keywords),
+                (*arguments, *keywords.values()),
             )
 
         return watched
@@ -123,7 +126,7 @@ class CallRecorder:
                 result = method(target, *arguments, **keywords)
                 return target if name == "__init__" else result
 
-            result = self._record(owner, caller, lambda write: step(write, target, arguments, keywords), run)
+            result = self._record(owner, caller, lambda write: step(write, target, arguments, keywords), run, arguments)
             return None if name == "__init__" else result
 
         return watched
@@ -153,12 +156,18 @@ class CallRecorder:
     def _is_library(self, name: str) -> bool:
         file = str(getattr(sys.modules.get(name), "__file__", ""))
         is_installed = name.partition(".")[0] in sys.stdlib_module_names or "-packages" in file
+        if name in self._interface.helpers:
+            return True
         return is_installed and not file.startswith(self._folder) and not name.startswith(("unittest", "_pytest"))
 
-    def _written(self, caller: CodeType, describe: Callable[[Write], Step]) -> tuple[Step, bool]:
-        """Returns the step, and whether its text is complete."""
-        writer = Writer(lambda value: self._name_of(value, caller), self._is_library)
+    def _written(
+        self, caller: CodeType, describe: Callable[[Write], Step], given: Sequence[object]
+    ) -> tuple[list[Step], bool]:
+        """Returns the step after those that rebuild its arguments, and whether its text is complete."""
+        writer = ObjectWriter(lambda value: self._name_of(value, caller), self._is_library, self._numbers)
         gaps = []
+        with suppress(Exception):  # Writing the same argument then leaves a gap.
+            writer.prepare(given)
 
         def write(value: object) -> str:
             try:
@@ -167,7 +176,11 @@ class CallRecorder:
                 gaps.append(value)
                 return "..."
 
-        return structs.replace(describe(write), imports=tuple(sorted(writer.imports))), not gaps
+        step = describe(write)
+        try:
+            return writer.steps_for(step), not gaps
+        except Exception:
+            return [structs.replace(step, text=with_variables(step.text, lambda _: "..."))], False
 
     def _is_own_object(self, value: object) -> bool:
         module = sys.modules.get(type(value).__module__)
@@ -183,11 +196,16 @@ class CallRecorder:
         return structs.replace(step, text=text, makes=0 if step.makes is not None and type(result) in kinds else None)
 
     def _record(
-        self, name: str, caller: CodeType, describe: Callable[[Write], Step], run: Callable[[], object]
+        self,
+        name: str,
+        caller: CodeType,
+        describe: Callable[[Write], Step],
+        run: Callable[[], object],
+        given: Sequence[object],
     ) -> object:
         self._is_busy = True
         raised, result = "", None
-        step, is_complete = self._written(caller, describe)
+        (*setup, step), is_complete = self._written(caller, describe, given)
         try:
             result = run()
             return result
@@ -196,26 +214,27 @@ class CallRecorder:
             raise
         finally:
             if result is not NotImplemented:
-                self._add(name, step, result, raised, is_complete)
+                self._add(name, setup, step, result, raised, is_complete)
             self._is_busy = False
 
-    def _add(self, name: str, step: Step, result: object, raised: str, is_complete: bool) -> None:
+    def _add(self, name: str, setup: list[Step], step: Step, result: object, raised: str, is_complete: bool) -> None:
         if self._is_own_object(result) and id(result) not in self._objects:
             step = structs.replace(step, makes=len(self._objects))
             self._objects[id(result)] = (len(self._objects), result)
-        uses_objects = bool(variables_in(step.text))
+        own = {each.makes for each in setup}
+        uses_objects = any(number not in own for each in (*setup, step) for number in variables_in(each.text))
         can_repeat = is_complete and not (uses_objects and self._has_gap)
         self._has_gap |= not is_complete and (uses_objects or step.makes is not None)
         if step.has_value:
-            text = script([*self._steps, step], self._interface.names)
+            text = script([*self._steps, *setup, step], self._interface.names)
             has_gap = not can_repeat
             can_repeat &= len(text) <= LONGEST_CALL
             call = Call(name, text if can_repeat else clip(printable(text), LONGEST_CALL))
-            reusable = self._reusable(step, result) if can_repeat else None
+            reusable = self._reusable(step, result) if can_repeat and not setup else None
             self._calls.append(TestCall(call, raised, can_repeat, reusable, has_gap))
         is_mere_read = step.makes is None and step.text.endswith(f"\0.{step.member}")
         if not (raised or is_mere_read) and len(self._steps) < MOST_STEPS:
-            self._steps.append(step)
+            self._steps += [*setup, step]
 
 
 class CallObserver(CallRecorder):

@@ -1,5 +1,6 @@
 """Has a candidate make calls, and reads its answers."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -12,14 +13,16 @@ from ...process.outcomes import StepResult
 from ...process.session import Session
 from ...project.model import Project
 from ...sandbox.runner import Runner
-from ...source.code import Candidate, Edit
+from ...source.code import Candidate, Edit, Source
 from ...store import cache_folder
 from .. import observing
 from ..messages import CallsSubject, Detail, DrawCalls, DrawnCalls, MakeCalls, Observed, Pace, ShrinkCall
 from ..observing import ProbeBudgets
 from .answers import LONGEST_ANSWER, AnswerCodec, Mark, pack
+from .interface import class_helpers
 from .model import Call, Interface
 
+_IMPORT = re.compile(r"(?:^|; )import ([\w.]+)")
 _CODEC = AnswerCodec()
 SKIPPED = _CODEC.encode(Mark.SKIPPED)
 STALLED = _CODEC.encode(Stalled("time"))
@@ -51,18 +54,25 @@ class Batch(NamedTuple):
     size: int
     packed: tuple[bytes, ...]  # The candidate is imported afresh for each part.
     allowances: dict[int, float]
+    imports: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, calls: Sequence[Call], usual_seconds: Sequence[float] = ()) -> "Batch":
         allowances = {position: timeouts.MARGIN * seconds for position, seconds in enumerate(usual_seconds) if seconds}
-        return cls(len(calls), (pack(calls),), allowances)
+        imports = frozenset(module for call in calls for module in _IMPORT.findall(call.text))
+        return cls(len(calls), (pack(calls),), allowances, imports)
 
     @classmethod
     def joined(cls, batches: Sequence["Batch"]) -> "Batch":
         whole = cls(0, (), {})
         for batch in batches:
             allowances = {whole.size + position: seconds for position, seconds in batch.allowances.items()}
-            whole = cls(whole.size + batch.size, whole.packed + batch.packed, whole.allowances | allowances)
+            whole = cls(
+                whole.size + batch.size,
+                whole.packed + batch.packed,
+                whole.allowances | allowances,
+                whole.imports | batch.imports,
+            )
         return whole
 
 
@@ -74,10 +84,16 @@ class Answers(NamedTuple):
 class CallRunner:
     def __init__(self, session: Session, project: Project, interface: Interface, inputs: Path | None) -> None:
         self._seed, self._project = session.options.seed, project
+        self._helpers = [] if interface.homes else class_helpers(project)
         self.equated: tuple[str, ...] = ()  # It is known once the tests' calls are, which is after the server starts.
         storage = str(cache_folder() / "hypothesis") if session.options.cache else None
         subject = CallsSubject(interface, str(inputs) if inputs else None, storage)
         self._runner = Runner(session, project, f"{__package__}.host:CallsHost", subject, Observed | DrawnCalls)
+
+    def _sources(self, candidate: Candidate, batch: Batch) -> tuple[Source, ...]:
+        """Adds the tests' helpers whose objects the calls rebuild."""
+        lacking = batch.imports - {source.module for source in candidate.sources}
+        return (*candidate.sources, *(helper for helper in self._helpers if helper.module in lacking))
 
     def close(self) -> None:
         self._runner.close()
@@ -96,7 +112,7 @@ class CallRunner:
         reseeds: bool = False,
     ) -> Answers:
         job = MakeCalls(
-            candidate.sources,
+            self._sources(candidate, batch),
             self._seed + 1 if reseeds else self._seed,
             batch.packed,
             pace,
@@ -115,5 +131,5 @@ class CallRunner:
 
     def reaches(self, edit: Edit, batch: Batch) -> bool:
         seconds = self._project.limits.reference_seconds
-        job = MakeCalls(self._project.candidate().sources, self._seed, batch.packed, Pace(seconds))
+        job = MakeCalls(self._sources(self._project.candidate(), batch), self._seed, batch.packed, Pace(seconds))
         return observing.reaches(self._runner, job, edit, seconds)

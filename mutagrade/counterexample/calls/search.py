@@ -10,6 +10,7 @@ from ... import timeouts
 from ...errors import UsageError
 from ...mutation.scores import cover
 from ...once import Once, OncePerKey
+from ...probe import Raised
 from ...probe.protocol import Finding
 from ...process.outcomes import StepResult
 from ...process.session import Session
@@ -42,6 +43,15 @@ def _rounded(number: re.Match[bytes]) -> bytes:
 def _checksum(data: bytes) -> int:
     """Returns a checksum that is the same for answers that differ only in the last digits of a float."""
     return zlib.crc32(_FLOAT.sub(_rounded, data) if b"." in data else data)
+
+
+class Sample(NamedTuple):
+    """A call that the author vouches for, with the reference's answer in a finding."""
+
+    name: str
+    call: str
+    lines: tuple[int, ...]  # The reference runs these places for it.
+    finding: Finding
 
 
 class OpenBook(NamedTuple):
@@ -126,6 +136,10 @@ class CallSearch:
     @property
     def _book(self) -> CallBook:
         return self._opened.get().book
+
+    @property
+    def interface(self) -> Interface:
+        return self._interface.get()
 
     @property
     def why_unconfirmed(self) -> str:
@@ -270,6 +284,27 @@ class CallSearch:
     def reaches(self, edit: Edit, bound: int | None) -> bool:
         """Returns whether any call that can change a grade makes the reference run the code that `edit` changes."""
         return self._reached.get(edit, lambda: self._runner.get().reaches(edit, self._counted_calls.get()))
+
+    def samples(self) -> list[Sample]:
+        """Returns the readable calls that can change a grade, smallest first, except where the reference trips up."""
+        cases = [
+            case for case in self._book.cases[: self._opened.get().counted] if len(case.call.text) <= _READABLE_CALL
+        ]
+        pace = Pace(self._project.limits.cpu_seconds, hurries=False)
+        traced = self._runner.get().make(self._project.candidate(), batch_of(cases), pace, describes=True, traces=True)
+        return [
+            Sample(case.call.name, case.call.text, seen.lines, self._finding(case, Shown(None, "")))
+            for case, seen in zip(cases, traced.observed, strict=False)
+            if not detail_of(seen).is_accident
+        ]
+
+    def accidents(self) -> set[str]:
+        """Returns the names on whose inputs the reference raises an exception that it does not mean to."""
+        cases = self._book.cases[: self._opened.get().counted]
+        raising = [case for case in cases if isinstance(decode(case.expected), Raised)]
+        answers = self._runner.get().make(self._project.candidate(), batch_of(raising), HURRIED, describes=True)
+        pairs = zip(raising, answers.observed, strict=False)
+        return {case.call.name for case, seen in pairs if detail_of(seen).is_accident}
 
     def best_catches(self, behaviours: Mapping[str, Behaviour]) -> list[Finding]:
         """Returns a few readable calls that between them catch as many of these candidates as any could."""

@@ -68,18 +68,29 @@ def _tuples(rows: Sequence[dict[int | str, Any]]) -> str:
     return f"st.tuples({', '.join(parts)})"
 
 
-def starting_inputs(examples: Mapping[str, Sequence[str]]) -> str:
-    """Returns the text of the file. `examples` has calls by the name of their function or class."""
-    lines = []
-    for name, texts in examples.items():
-        forms: dict[object, list[dict[int | str, Any]]] = {}
-        for row in (row for text in texts if (row := _arguments(name, text)) is not None):
-            forms.setdefault(tuple(row), []).append(row)
-        strategy = " | ".join(map(_tuples, forms.values()))
-        lines.append(
-            f"{name} = {strategy}" if forms else f"# {name} = st.tuples(...)  Its arguments are not plain values."
-        )
+def strategy_like(name: str, calls: Iterable[str], *, exactly: bool = False) -> str:
+    """Returns a strategy for arguments like those that `name` gets in the calls, or "" if none are plain values."""
+    forms: dict[object, list[dict[int | str, Any]]] = {}
+    for row in (row for text in calls if (row := _arguments(name, text)) is not None):
+        forms.setdefault(tuple(row), []).append(row)
+    if not exactly:
+        return " | ".join(map(_tuples, forms.values()))
+    rows = [tuple(row.values()) for rows in forms.values() for row in rows if not any(type(key) is str for key in row)]
+    return _sampled(rows) if rows else ""
+
+
+def inputs_file(strategies: Mapping[str, str], advice: str) -> str:
+    """Returns the text of the file. A name with an empty strategy gets a comment with the `advice`."""
+    lines = [
+        f"{name} = {text}" if text else f"# {name} = st.tuples(...)  {advice}" for name, text in strategies.items()
+    ]
     imports = ["from hypothesis import strategies as st"]
     if any("keywords(" in line for line in lines):
         imports += ["", "from mutagrade.inputs import keywords"]
     return "\n".join([*imports, "", *lines, ""])
+
+
+def starting_inputs(examples: Mapping[str, Sequence[str]]) -> str:
+    """`examples` has calls by the name of their function or class."""
+    strategies = {name: strategy_like(name, texts) for name, texts in examples.items()}
+    return inputs_file(strategies, "Its arguments are not plain values.")

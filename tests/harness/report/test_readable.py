@@ -4,8 +4,8 @@ import pytest
 from support import ROOT, adopted, append, edit, run, write
 
 import mutagrade
+from mutagrade.counterexample.proposals import Proposal
 from mutagrade.counterexample.proving import without_timing_accidents
-from mutagrade.counterexample.rendering import Proposal
 from mutagrade.exercise.catalog import bundled_folders
 from mutagrade.probe.protocol import Finding, Witness
 from mutagrade.probe.writing import abridged, must_finish
@@ -99,7 +99,10 @@ def test_a_suggested_test_kills_what_it_claims_with_no_other_tests_help(tmp_path
 def test_a_timed_test_claims_only_the_code_that_it_is_a_witness_of():
     timed = Finding("linear", None, Witness("a chain", 9), "", "", reproduce="\n".join(must_finish("f()", 1)))
     plain = Finding("valid", None, Witness("r:[a]", 1), "", "", reproduce="assert f()")
-    proposals = [Proposal("test_timed", timed), Proposal("test_plain", plain)]
+    proposals = [
+        Proposal(name, "", each.reproduce, frozenset([each.reproduce]))
+        for name, each in (("test_timed", timed), ("test_plain", plain))
+    ]
     targets = {Mutant("quadratic", ()): [timed], Mutant("unsorted", ()): [plain]}
     claims = {"test_timed": ["quadratic", "unsorted"], "test_plain": ["quadratic", "unsorted"]}
     assert without_timing_accidents(claims, proposals, targets) == claims | {"test_timed": ["quadratic"]}
