@@ -1,6 +1,8 @@
 """Hypothesis strategies for graphs. Failures shrink to few plain nodes with list parents."""
 
 from collections.abc import Sequence
+from random import Random
+from typing import Any
 
 from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument
@@ -34,8 +36,15 @@ def _grow(uses: list[list[int]]) -> Shape:
     return tuple(map(tuple, rows))
 
 
-def dag_shapes(min_nodes: int = 1, max_nodes: int = 16) -> st.SearchStrategy[Shape]:
-    """Acyclic shapes with repeated parents, shared inputs and uneven depth.
+def _renumbered(shape: Shape, shuffle: int) -> Shape:
+    """The root stays node 0. A `shuffle` of 0, to which failures shrink, changes nothing."""
+    numbers = [0, *Random(shuffle).sample(range(1, len(shape)), len(shape) - 1)] if shuffle else range(len(shape))
+    rows = {numbers[node]: tuple(numbers[parent] for parent in row) for node, row in enumerate(shape)}
+    return tuple(rows[node] for node in range(len(shape)))
+
+
+def _sorted_shapes(min_nodes: int, max_nodes: int) -> st.SearchStrategy[Shape]:
+    """Acyclic shapes in which each node has a lower number than its parents.
 
     Every new node is given a consumer, so all are reachable. Drawing parents for each node,
     the obvious way, leaves most of a graph cut off from its root.
@@ -44,6 +53,11 @@ def dag_shapes(min_nodes: int = 1, max_nodes: int = 16) -> st.SearchStrategy[Sha
         raise InvalidArgument(f"need 1 <= min_nodes={min_nodes} <= max_nodes={max_nodes}")
     consumers = st.lists(_CHOICE, min_size=1, max_size=3)
     return st.lists(consumers, min_size=min_nodes - 1, max_size=max_nodes - 1).map(_grow)
+
+
+def dag_shapes(min_nodes: int = 1, max_nodes: int = 16) -> st.SearchStrategy[Shape]:
+    """Acyclic shapes with repeated parents, shared inputs and uneven depth, whose numbers follow no order."""
+    return st.builds(_renumbered, _sorted_shapes(min_nodes, max_nodes), st.integers(0, 255))
 
 
 def dags(
@@ -57,17 +71,24 @@ def dags(
     return _graphs(dag_shapes(min_nodes, max_nodes), kinds, containers)
 
 
+class _Pair(tuple[Graph, Graph]):
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """Hypothesis prints this, in place of the calls that drew the graphs."""
+        printer.text(repr(self))
+
+
 def dags_with_back_edge(
     max_nodes: int = 16, *, kinds: Sequence[str] = KINDS, containers: Sequence[str] = PARENT_CONTAINERS
 ) -> st.SearchStrategy[tuple[Graph, Graph]]:
     """A DAG, and the same with one edge to an earlier node, which may or may not close a cycle."""
 
-    def pair(dag: Graph, source: int, target: int, position: int) -> tuple[Graph, Graph]:
+    def pair(drawn: tuple[Graph, int, int, int]) -> tuple[Graph, Graph]:
+        dag, source, target, position = drawn
         node = source % len(dag.shape)
         shape = with_edge(dag.shape, node, target % (node + 1), position % (len(dag.shape[node]) + 1))
-        return dag, Graph(shape, dag.kind, dag.container)
+        return _Pair((dag, Graph(shape, dag.kind, dag.container)))
 
-    return st.builds(pair, dags(1, max_nodes, kinds=kinds, containers=containers), _CHOICE, _CHOICE, _CHOICE)
+    return st.tuples(_graphs(_sorted_shapes(1, max_nodes), kinds, containers), _CHOICE, _CHOICE, _CHOICE).map(pair)
 
 
 def _close_cycle(shape: Shape, start: int, steps: list[int], position: int) -> Shape:

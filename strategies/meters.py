@@ -23,6 +23,7 @@ Toposort = Callable[[Any, Callable[[Any], Any]], Any]
 LARGE, LARGE_SECONDS = 30_001, 1.0
 DEEP, DEEP_SECONDS = 100_001, 11.0
 SHARED_SECONDS = 0.25  # for about a hundred nodes with very many paths; the reference needs a thousandth of it
+CYCLE_SECONDS = 1.0  # for a few hundred nodes with a cycle, around which a wrong walk may fill the memory
 MOST_ALLOWANCE = 3  # times the budget; see linear_allowance
 # Frames that a walk may gain between a graph of 100 nodes and one of 200.
 DEPTH_SLACK = 4

@@ -14,6 +14,7 @@ from .probing.observe import Observer
 class ToposortProbe(Probe[Case, Observation]):
     record_types = RECORD_TYPES
     survivor_bound = cases.SURVIVOR_BOUND
+    diagnosed = pitfalls.DIAGNOSED
     clauses = clauses.CLAUSES
 
     def __init__(self) -> None:

@@ -7,10 +7,23 @@ from ..authoring.learn import learn_from_class
 from ..authoring.new import write_exercise
 from ..authoring.results import LearnReport, VerifyReport
 from ..authoring.verify import verify_all, verify_exercise
+from ..errors import UsageError
 from ..exercise.catalog import Catalog, StrPath
 from ..exercise.model import Exercise
 from ..options import Argument, Flag, Options, Progress
-from .parameters import Course, Encoding, Id, Lend, Seeds, check_encoding, check_seeds, load, no_progress, optional_path
+from .parameters import (
+    Course,
+    Encoding,
+    Id,
+    Lend,
+    Only,
+    Seeds,
+    check_encoding,
+    check_seeds,
+    load,
+    no_progress,
+    optional_path,
+)
 
 
 def new(
@@ -32,14 +45,17 @@ def verify(
     exercise: Annotated[Exercise | StrPath | None, Argument("[ID]")] = None,
     *,
     seeds: Seeds = 0,
+    only: Only = (),
     course: Course = None,
     options: Options | None = None,
 ) -> VerifyReport:
     """Run every claim of an exercise. Without one, do so for every bundled exercise or the whole course."""
     check_seeds(seeds)
+    if exercise is None and only:
+        raise UsageError("--only needs one exercise. Give its id or its folder.")
     if exercise is None:
         return verify_all(Catalog(course), seeds, options)
-    return verify_exercise(load(exercise, course=course), seeds, options)
+    return verify_exercise(load(exercise, course=course), seeds, options, only)
 
 
 def learn(

@@ -1,6 +1,6 @@
 """`matrix` and `mutate`, on an exercise or an ordinary project."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, NamedTuple, get_args
 
@@ -26,7 +26,7 @@ from ..project.suites import user_suite
 from ..report.stryker import stryker_json
 from ..source.code import Mutant, Which
 from ..source.patches import only_changed
-from .parameters import Course, Seeds, check_seeds, load, no_progress, optional_path
+from .parameters import Course, Only, Seeds, check_seeds, load, no_progress, optional_path
 
 USUAL_THRESHOLD = 0.8
 
@@ -37,7 +37,6 @@ Lender = Annotated[
     Exercise | StrPath | None, Flag("ID", "Borrow that exercise's probe, solutions and mutants.", "--with")
 ]
 Since = Annotated[str | None, Flag("REF", "Mutate only the lines that differ from this git revision.")]
-Only = Annotated[Collection[str], Flag("NAME", "Run only these mutants; * stands for any text.")]
 ImportTime = Annotated[bool, Flag("", "In a project, leave out code that runs only on import.", "--skip-import-time")]
 Python = Annotated[
     StrPath | None, Flag("PATH", "In a project, its interpreter (default: the active environment, or its own).")

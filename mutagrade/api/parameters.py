@@ -1,5 +1,6 @@
 """The parameters that several commands share."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated
 
@@ -39,6 +40,7 @@ Lenient = Annotated[
 ]
 
 
+Only = Annotated[Collection[str], Flag("NAME", "Run only these mutants; * stands for any text.")]
 Seeds = Annotated[int, Flag("N", "Measure each randomised test over N seeds.")]
 Encoding = Annotated[
     str | None, Flag("NAME", "The encoding of sheets and of names in a zip, where that is not Unicode, such as cp949.")

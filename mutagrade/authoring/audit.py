@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from ..counterexample.findings import Examination
 from ..exercise.signatures import differences, drift
-from ..mutation.results import MatrixReport, MutantStatus, Rejection
+from ..mutation.results import MatrixReport, MutantResult, MutantStatus, Rejection
 from ..mutation.scores import catches, reference_rejections
 from ..solution.results import LearnerTestsGrade
 from ..source.code import LEARNED, Candidate, Mutant, Unit, is_generated_id
@@ -162,12 +162,12 @@ def luck_problems(
         yield Problem("lucky_kill", f"{mutant.id} survives the whole suite on {misses} of {seeds} seeds")
 
 
-def summary(matrix: MatrixReport, right_solutions: int, excused: Collection[str] = ()) -> str:
-    killed = sum(result.status is MutantStatus.KILLED for result in matrix.mutants)
-    tried = f"{count(len(matrix.tests), 'test')}, {count(right_solutions, 'right solution')}"
-    text = f"{matrix.id}: {tried}, {killed} of {count(len(matrix.mutants), 'mutant')} killed"
-    if harmless := [result.label for result in matrix.mutants if result.status is MutantStatus.NO_DIFFERENCE]:
+def summary(name: str, tests: int, results: Sequence[MutantResult], right_solutions: int, excused: int = 0) -> str:
+    killed = sum(result.status is MutantStatus.KILLED for result in results)
+    tried = f"{count(tests, 'test')}, {count(right_solutions, 'right solution')}"
+    text = f"{name}: {tried}, {killed} of {count(len(results), 'mutant')} killed"
+    if harmless := [result.label for result in results if result.status is MutantStatus.NO_DIFFERENCE]:
         text += f"; no difference found for {', '.join(harmless)}"
     if excused:
-        text += f"; {len(excused)} more pass the tests, and fail on the probe's inputs"
+        text += f"; {excused} more pass the tests, and fail on the probe's inputs"
     return text

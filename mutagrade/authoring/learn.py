@@ -250,7 +250,7 @@ def learn_from_class(
         programs = learner.programs(roster.submissions, progress)
         wrong = [program for program in programs if program.is_wrong]
         groups = by_behaviour([each for each in wrong if each.report.findings and each.behaviour.wrong])
-        known = learner.runner.namer.behaviours.get().values()
+        known = learner.runner.namer.behaviours().values()
         fresh = [group for group in groups if group[0].behaviour not in known]
         common = [group for group in fresh if _students(group) > 1]
         lessons = list(filter(None, session.map(learner.lesson, common)))

@@ -24,6 +24,7 @@ from .adoption import Adopted, adopt
 from .first_suite import write_first_suite
 
 _IGNORED = "__pycache__/\n.mutmut/\n.hypothesis/\n.pytest_cache/\n"
+_NO_TESTS = '"""The tests go here. `mutagrade mutate --suggest` writes some from strategies/inputs.py."""'
 _TEMPLATES = Path(__file__).with_name("adopted")
 _PLACES = {"readme.txt": "README.md", "plugin.txt": f"{REFERENCE_PLUGIN}.py"}
 
@@ -84,9 +85,7 @@ def _files_of_a_reference(name: str, reference: Path, module: str | None, stub: 
     module = (module or re.sub(r"\W|^(?=\d)", "_", reference.stem)).removesuffix(".py")
     with tempfile.TemporaryDirectory(prefix="mutagrade-") as folder:
         tests = Path(folder, f"test_{module.rpartition('.')[2]}.py")
-        tests.write_text(
-            '"""The tests go here. `mutagrade mutate --suggest` writes some from strategies/inputs.py."""\n'
-        )
+        tests.write_text(f"{_NO_TESTS}\n\nimport {module}\n", encoding="utf-8")
         return dict(_adopted_files(name, adopt(reference, tests, module, stub)))
 
 

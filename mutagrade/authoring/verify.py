@@ -1,19 +1,20 @@
 """Runs `verify`, which tests everything that an exercise claims about itself."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
 from itertools import product
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from ..counterexample.calls.interface import names_in
-from ..errors import ExerciseError
+from ..errors import ExerciseError, UsageError
+from ..exercise.cache import cached, cached_each
 from ..exercise.catalog import Catalog
 from ..exercise.judges import assigned_suite, search_for
 from ..exercise.model import Exercise
 from ..exercise.mutating import MatrixRequest, SuiteGrader, select_mutants
 from ..exercise.policy import require_complete_rubric
-from ..mutation.results import CatchRate, MatrixReport
+from ..mutation.results import CatchRate, MatrixReport, MutantResult
 from ..mutation.scores import catch_rates, solution_rejections
 from ..options import Options
 from ..process.session import Session
@@ -26,11 +27,22 @@ from . import audit
 from .results import Problem, VerifyReport
 
 
+class _Part(Struct, frozen=True):
+    """What `verify` finds out about one mutant, or about the rest of an exercise."""
+
+    problems: tuple[Problem, ...]
+    tests: tuple[Test, ...] = ()
+    results: tuple[MutantResult, ...] = ()
+    rates: tuple[CatchRate, ...] = ()
+    unconfirmed: dict[str, str] = {}
+    is_excused: bool = False  # The mutant passes the tests, and the probe still rejects it.
+
+
 class _Verifier:
     """Makes the runs that the functions in `audit` judge."""
 
-    def __init__(self, session: Session, exercise: Exercise) -> None:
-        self._session, self._exercise = session, exercise
+    def __init__(self, session: Session, exercise: Exercise, seeds: int) -> None:
+        self._session, self._exercise, self._seeds = session, exercise, session.options.seeds(seeds)
         self._probe = search_for(session, exercise)
         # Without a probe, a harmless generated mutant could not be told from a gap.
         self._request = MatrixRequest(
@@ -38,7 +50,6 @@ class _Verifier:
         )
         self._matrix = SuiteGrader(session, exercise, self._request)
         self._suite = self._matrix.suite
-        self._mutants = [mutant for mutant in exercise.known.mutants if not mutant.defect]
         self._right = [Candidate("reference", ()), *exercise.known.solutions]
 
     @property
@@ -67,25 +78,16 @@ class _Verifier:
             with assigned_suite(self._session, exercise) as suite:
                 yield from audit.regression_problems(suite.baseline)
 
-    def _designations(self, matrix: MatrixReport) -> Iterator[Problem]:
-        def run_alone(mutant: Mutant) -> SuiteRun:
-            tests = [test for test in self._baseline.passing if test.answers_to(mutant.designated)]
-            return self._run(mutant, tests, first_failure=True)
+    def _designation(self, mutant: Mutant) -> Iterator[Problem]:
+        tests = [test for test in self._baseline.passing if test.answers_to(mutant.designated)]
+        return audit.designation_problems(mutant, self._run(mutant, tests, first_failure=True))
 
-        proven = {result.id for result in matrix.mutants if result.killed_by_designated}
-        mutants = [mutant for mutant in self._mutants if mutant.id in proven]
-        for mutant, run in zip(mutants, self._session.map(run_alone, mutants), strict=True):
-            yield from audit.designation_problems(mutant, run)
-
-    def _probe_problems(self) -> Iterator[Problem]:
-        probe, project = self._probe, self._exercise.project
+    def _probe_problems(self, code: Candidate | Mutant) -> list[Problem]:
         if not self._exercise.known.can_triage:
-            return
-        right = [project.candidate(each.name, each.sources) for each in self._right]
-        candidates = [*right, *(project.candidate(mutant.id, mutant.sources) for mutant in self._mutants)]
-        examinations = self._session.map(probe.examine, candidates)
-        for candidate, examined in zip(candidates, examinations, strict=True):
-            yield from audit.probe_problems(candidate.name, examined, is_right=candidate in right)
+            return []
+        name, is_right = (code.name, True) if isinstance(code, Candidate) else (code.id, False)
+        examined = self._probe.examine(self._exercise.project.candidate(name, code.sources))
+        return list(audit.probe_problems(name, examined, is_right=is_right))
 
     def _confirmations(self) -> tuple[dict[str, str], list[Problem]]:
         """Returns why some tests cannot be confirmed, by their names, and where confirming fails a right solution."""
@@ -105,72 +107,99 @@ class _Verifier:
             test.function: known.obstacles[test.id] for test in baseline.passing if test.id in known.obstacles
         }, problems
 
-    def _right_code_under(self, seeds: range, tests: Sequence[Test]) -> Iterator[Problem]:
-        def run(pair: tuple[Candidate, int]) -> SuiteRun:
-            solution, seed = pair
-            return self._suite.run_right_solution(solution, tests, seed)
+    @property
+    def _randomised(self) -> list[Test]:
+        return list(filter(self._baseline.depends_on_seed, self._baseline.passing)) if self._seeds else []
 
-        pairs = list(product(self._right, seeds))
-        for (solution, seed), seen in zip(pairs, self._session.map(run, pairs), strict=True):
+    def _right_code_under_seeds(self) -> Iterator[Problem]:
+        tests, pairs = self._randomised, list(product(self._right, self._seeds))
+        runs = self._session.map(lambda pair: self._suite.run_right_solution(pair[0], tests, pair[1]), pairs)
+        for (solution, seed), seen in zip(pairs, runs, strict=True):
             yield from audit.seeded_rejections(seed, solution_rejections(solution.name, tests, seen))
 
-    def _seeds(self, count: int, matrix: MatrixReport) -> tuple[list[Problem], list[CatchRate]]:
-        tests = list(filter(self._baseline.depends_on_seed, self._baseline.passing))
-        if not (tests and count):
-            return [], []
-
-        def run(pair: tuple[Mutant, int]) -> SuiteRun:
-            mutant, seed = pair
-            return self._run(mutant, tests, seed=seed)
-
-        seeds = self._session.options.seeds(count)
-        problems, rates = list(self._right_code_under(seeds, tests)), list[CatchRate]()
-        killed_by = {result.id: result.killed_by for result in matrix.mutants}
-        all_runs = self._session.map(run, product(self._mutants, seeds))
-        for mutant in self._mutants:
-            runs = [next(all_runs) for _ in seeds]
-            problems += audit.luck_problems(mutant, killed_by[mutant.id], tests, runs)
-            rates += catch_rates(mutant, tests, runs)
-        return problems, rates
-
-    def report(self, seeds: int) -> VerifyReport:
+    def _about_the_rest(self) -> _Part:
         exercise, project, known = self._exercise, self._exercise.project, self._exercise.known
-        matrix = self._matrix.report(known.mutants, self._probe)
-        mutants = select_mutants(self._session, project, known.mutants, self._request)
+        matrix = self._matrix.report_on((), self._probe)
         tests = self._baseline.tests
         require_complete_rubric(tests, exercise.assignment.rubric)
-        require_mutants(exercise)
-        excused = audit.survivors_caught_by_probe(matrix, is_derived=known.probe is None)
-        untried = audit.without_inputs(mutants, names_in(known.inputs)) if known.inputs else []
         problems = [
             *audit.contract_problems(project.units, known.solutions),
-            *audit.matrix_problems(matrix, known.mutants, [*excused, *untried]),
-            *audit.header_problems(tests, {mutant.id for mutant in known.mutants}),
+            *audit.matrix_problems(matrix, ()),
             *audit.setting_problems("weights", exercise.assignment.weights, tests),
             *audit.setting_problems("limits.slow_tests", project.limits.slow_tests, tests),
             *self._stub(),
             *self._order(),
             *self._regressions(),
-            *self._designations(matrix),
-            *self._probe_problems(),
+            *(problem for found in self._session.map(self._probe_problems, self._right) for problem in found),
         ]
         unconfirmed, refused = self._confirmations()
-        problems += [] if matrix.rejects_right else refused
-        lucky, rates = self._seeds(seeds, matrix)
-        summary = audit.summary(matrix, len(self._right), excused)
-        if exercise.assignment.owed_tests:
-            model = grade_model_suite(self._session, exercise)
+        problems += [*([] if matrix.rejects_right else refused), *self._right_code_under_seeds()]
+        return _Part(tuple(problems), tests, unconfirmed=unconfirmed)
+
+    def _about_one(self, mutant: Mutant, result: MutantResult, whole: MatrixReport) -> _Part:
+        known, claims = self._exercise.known, tuple(each for each in whole.false_claims if each.mutant == mutant.id)
+        matrix = structs.replace(whole, mutants=(result,), false_claims=claims)
+        excused = audit.survivors_caught_by_probe(matrix, is_derived=known.probe is None)
+        untried = audit.without_inputs([mutant], names_in(known.inputs)) if known.inputs else []
+        problems, rates = list(audit.matrix_problems(matrix, [mutant], [*excused, *untried])), list[CatchRate]()
+        if mutant.origin == "named" and not mutant.defect:
+            problems += [
+                *(self._designation(mutant) if result.killed_by_designated else ()),
+                *self._probe_problems(mutant),
+            ]
+            if tests := self._randomised:
+                runs = [self._run(mutant, tests, seed=seed) for seed in self._seeds]
+                problems += audit.luck_problems(mutant, result.killed_by, tests, runs)
+                rates += catch_rates(mutant, tests, runs)
+        return _Part(tuple(problems), self._baseline.tests, (result,), tuple(rates), is_excused=bool(excused))
+
+    def _about_mutants(self, mutants: Sequence[Mutant]) -> list[_Part]:
+        matrix = self._matrix.report_on(mutants, self._probe)
+        return self._session.share(
+            lambda pair: self._about_one(*pair, matrix), zip(mutants, matrix.mutants, strict=True)
+        )
+
+    def report(self, only: Collection[str]) -> VerifyReport:
+        """Each mutant's part is reused until it, or the rest of the exercise, changes."""
+        session, exercise, known = self._session, self._exercise, self._exercise.known
+        mutants = select_mutants(session, exercise.project, known.mutants, self._request._replace(only=tuple(only)))
+        if only and not mutants:
+            raise UsageError(f"--only matches no mutant of {exercise.id}. Give ids as `mutagrade matrix` prints them.")
+        require_mutants(exercise)
+        stable, request = exercise.without_mutants, ("verify", self._seeds)
+        parts = [] if only else [cached(session, stable, request, _Part, self._about_the_rest)]
+        parts += cached_each(
+            session,
+            stable,
+            [(request, mutant) for mutant in mutants],
+            _Part,
+            lambda lacking: self._about_mutants([mutant for _, mutant in lacking]),
+            [source for mutant in known.mutants for source in mutant.sources],
+        )
+        tests, results = parts[0].tests, [result for part in parts for result in part.results]
+        problems = [problem for part in parts for problem in part.problems]
+        problems += audit.header_problems(tests, {mutant.id for mutant in known.mutants})
+        summary = audit.summary(
+            exercise.id, len(tests), results, len(self._right), sum(part.is_excused for part in parts)
+        )
+        if only:
+            summary += "; --only left out every other claim"
+        elif exercise.assignment.owed_tests:
+            model = grade_model_suite(session, exercise)
             problems += audit.model_suite_problems(model)
             summary += f"; {audit.model_suite_summary(model)}"
-        return VerifyReport(exercise.id, (*problems, *lucky), (summary,), tuple(rates), unconfirmed)
+        rates = tuple(rate for part in parts for rate in part.rates)
+        return VerifyReport(exercise.id, tuple(dict.fromkeys(problems)), (summary,), rates, parts[0].unconfirmed)
 
 
-def verify_exercise(exercise: Exercise, seeds: int, options: Options | None) -> VerifyReport:
+def verify_exercise(
+    exercise: Exercise, seeds: int, options: Options | None, only: Collection[str] = ()
+) -> VerifyReport:
     if not exercise.project.suite.paths and not exercise.known.mutants:
         return VerifyReport(exercise.id, (), (f"{exercise.id}: no tests and no mutants, so nothing to verify",))
     with Session(options) as session:
         try:
-            return _Verifier(session, exercise).report(seeds)
+            return _Verifier(session, exercise, seeds).report(only)
         except ExerciseError as error:
             return VerifyReport(exercise.id, (Problem("broken", str(error)),))
 

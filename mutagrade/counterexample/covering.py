@@ -47,10 +47,11 @@ def _distinct_ways(samples: Iterable[Sample], known: Collection[tuple[int, ...]]
 
 def _examples_of(situation: str, samples: Sequence[Sample]) -> list[Sample]:
     """Prefers calls that are in no other class. An ordinary one should be large enough to mean something."""
-    fitting = [sample for sample in samples if situation in situations_of(sample.call) and not _raised(sample)]
+    returning = [sample for sample in samples if not _raised(sample)]
+    fitting = [sample for sample in returning if situation in situations_of(sample.call)]
     if situation == ORDINARY:
         fitting = sorted(
-            fitting or samples, key=lambda each: (-len(each.lines), abs(len(each.call) - _COMFORTABLE_CALL))
+            fitting or returning, key=lambda each: (-len(each.lines), abs(len(each.call) - _COMFORTABLE_CALL))
         )
     else:
         fitting.sort(key=lambda each: len(situations_of(each.call)))
@@ -115,10 +116,13 @@ def _tests_of(
     else:
         merged = []
     yield from (_test(*kind) for kind in kinds)
-    ways = {sample.lines for sample in (*merged, *(sample for _, _, chosen in kinds for sample in chosen))}
-    if rest := list(dict.fromkeys([*merged, *_distinct_ways(samples, ways)[:_MOST_BRANCHES]])):
+    used = [sample for _, _, chosen in kinds for sample in chosen]
+    others = _distinct_ways(samples, {sample.lines for sample in (*used, *merged)})[:_MOST_BRANCHES]
+    if rest := [sample for sample in dict.fromkeys([*merged, *others]) if sample not in used]:
         title = f"{name} on edge cases" if merged else f"{name} on its other branches"
-        yield _test(title, "Each of these takes its own way through the reference.", rest)
+        yield _test(
+            title, "These take ways through the reference, or are kinds of input, that the others leave out.", rest
+        )
     yield from [comparison] if comparison else []
 
 

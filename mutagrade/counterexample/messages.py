@@ -112,7 +112,7 @@ class CaseList(Struct, tag=True):
     coverage: str
     survivor_bound: int | None
     writes_tests: bool
-    diagnoses: bool
+    diagnosed: tuple[str, ...] | None  # With None, the probe has rules for every mutant.
 
 
 class Explained(Struct, tag=True):

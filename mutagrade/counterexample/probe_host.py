@@ -246,7 +246,7 @@ class ProbeHost(AuthorsHost):
                 coverage=probe.coverage(self._cases[: self._usual]),
                 survivor_bound=probe.survivor_bound,
                 writes_tests=probe.writes_tests,
-                diagnoses=probe.diagnoses,
+                diagnosed=None if probe.diagnoses and probe.diagnosed is None else tuple(probe.diagnosed or ()),
             )
         except Exception as error:
             raise ExerciseError(f"{self._path}: cpu_seconds() or coverage() raised {describe(error)}") from error

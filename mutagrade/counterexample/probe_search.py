@@ -88,6 +88,7 @@ class ProbeSearch:
         self._session, self._project, self._path = session, project, path
         self._pitfalls = {each.id: Pitfall(each.name, each.hint, each.designated) for each in mutants}
         self._case_lists: OncePerKey[int | None, _Cases] = OncePerKey()
+        self._varying = Once(lambda: self.behaviour(project.candidate()).wrong.keys())
         self._reached: OncePerKey[object, bool] = OncePerKey()
 
     def _cases_for(self, bound: int | None) -> _Cases:
@@ -106,8 +107,9 @@ class ProbeSearch:
         return self.cases().writes_tests
 
     @property
-    def diagnoses(self) -> bool:
-        return self.cases().diagnoses
+    def diagnosed(self) -> tuple[str, ...]:
+        declared = self.cases().diagnosed
+        return tuple(self._pitfalls) if declared is None else declared
 
     def check_bound(self, bound: int) -> None:
         self._cases_for(bound).listed.get()
@@ -132,6 +134,10 @@ class ProbeSearch:
         cases = self._cases_for(None)
         answers = cases.observe(candidate).answers
         return self._behaviour(_differing(answers, cases.reference.get().answers), len(answers))
+
+    def steady(self, behaviour: Behaviour) -> Behaviour:
+        varying = self._varying.get()
+        return Behaviour({at: each for at, each in behaviour.wrong.items() if at not in varying}, behaviour.is_whole)
 
     def _behaviour(self, differing: Mapping[int, Observed], answered: int) -> Behaviour:
         wrong = {position: zlib.crc32(answer.stopped.encode() or answer.data) for position, answer in differing.items()}

@@ -15,6 +15,7 @@ from ..source.code import Source
 from ..store import TooManyFiles, digest, digest_files, digest_installation, loose_import_folders
 from .model import Exercise, with_regressions
 
+K = TypeVar("K")
 T = TypeVar("T")
 
 _IMPORTS_A_CLOCK = re.compile(r"\b(import|from)\s[\w, ]*\b(time|timeit|secrets|uuid|threading|concurrent)\b")
@@ -30,9 +31,9 @@ def _is_contained() -> bool:
     return is_contained()
 
 
-def _digest_readable(session: Session, paths: Sequence[Path], *, reads_code: bool) -> str:
+def _digest_readable(session: Session, paths: Sequence[Path], *, reads_code: bool, skipped: Sequence[Path] = ()) -> str:
     try:
-        return digest_files(paths, session.hidden, reads_code=reads_code)
+        return digest_files(paths, [*session.hidden, *skipped], reads_code=reads_code)
     except TooManyFiles:
         return os.urandom(16).hex()  # This matches no entry.
 
@@ -54,7 +55,8 @@ def result_key(session: Session, exercise: Exercise, *request: object) -> str:
         files = digest_suite(session, exercise.project, with_regressions(exercise), strategies)
         return digest(digest_installation(), files, exercise, options.seed, options.forks, options.sandbox)
 
-    return digest(session.once(("exercise", exercise.id, exercise.project.suite.clearance), digest_exercise), *request)
+    key = ("exercise", exercise.id, exercise.project.suite.clearance, len(exercise.known.mutants))
+    return digest(session.once(key, digest_exercise), *request)
 
 
 def _may_vary(session: Session, exercise: Exercise, solution: Sequence[Source]) -> bool:
@@ -66,6 +68,46 @@ def _may_vary(session: Session, exercise: Exercise, solution: Sequence[Source]) 
     return any(map(_IMPORTS_A_CLOCK.search, sources)) or any(map(_ASKS_FOR_CHANCE.search, chain(sources, tests)))
 
 
+def cached_each(
+    session: Session,
+    exercise: Exercise,
+    requests: Sequence[K],
+    kind: type[T],
+    compute: Callable[[Sequence[K]], Sequence[T]],
+    solution: Sequence[Source] = (),
+) -> list[T]:
+    """Returns a value for each request, and computes in one call those that the cache lacks.
+
+    Nothing is cached without the sandbox, as the tests may then depend on any file, or on the network.
+    """
+    store = session.store
+    if store is None or not session.options.sandbox:
+        return list(compute(requests))
+    folders = (exercise.project.root, *(folder for folder in loose_import_folders() if folder not in session.hidden))
+    unread = [exercise.project.root / "mutants"]  # No child can read it, and the exercise has what it holds.
+    surroundings = session.once(
+        ("folders", folders), lambda: _digest_readable(session, folders, reads_code=False, skipped=unread)
+    )
+
+    def key_of(request: K, *, is_contained: bool) -> str:
+        return result_key(session, exercise, request, surroundings, is_contained)
+
+    def stored(request: K) -> T | None:
+        """A contained run's result serves every run. Finding out whether this one is contained takes a while."""
+        value = store.get(key := key_of(request, is_contained=True), kind)
+        if value is None and (uncontained := store.get(key_of(request, is_contained=False), kind)) is not None:
+            value = None if _is_contained() else uncontained
+        debug.log(f"cache {'miss' if value is None else 'hit'}: {key}")
+        return value
+
+    values = {at: value for at, request in enumerate(requests) if (value := stored(request)) is not None}
+    if lacking := [at for at in range(len(requests)) if at not in values]:
+        values |= zip(lacking, compute([requests[at] for at in lacking]), strict=True)
+        for at in () if session.was_disturbed or _may_vary(session, exercise, solution) else lacking:
+            store.try_put(key_of(requests[at], is_contained=_is_contained()), values[at])
+    return [values[at] for at in range(len(requests))]
+
+
 def cached(
     session: Session,
     exercise: Exercise,
@@ -74,20 +116,4 @@ def cached(
     compute: Callable[[], T],
     solution: Sequence[Source] = (),
 ) -> T:
-    """Nothing is cached without the sandbox, as the tests may then depend on any file, or on the network."""
-    store = session.store
-    if store is None or not session.options.sandbox:
-        return compute()
-    folders = (exercise.project.root, *(folder for folder in loose_import_folders() if folder not in session.hidden))
-    surroundings = session.once(("folders", folders), lambda: _digest_readable(session, folders, reads_code=False))
-    # A contained run's result serves every run. Finding out whether this one is contained takes a while.
-    key, uncontained_key = (result_key(session, exercise, request, surroundings, each) for each in (True, False))
-    value = store.get(key, kind)
-    if value is None and (uncontained := store.get(uncontained_key, kind)) is not None and not _is_contained():
-        value = uncontained
-    debug.log(f"cache {'miss' if value is None else 'hit'}: {key}")
-    if value is None:
-        value = compute()
-        if not (session.was_disturbed or _may_vary(session, exercise, solution)):
-            store.try_put(key if _is_contained() else uncontained_key, value)
-    return value
+    return cached_each(session, exercise, [request], kind, lambda _: [compute()], solution)[0]

@@ -22,8 +22,8 @@ class Search(Protocol):
     def writes_tests(self) -> bool: ...
 
     @property
-    def diagnoses(self) -> bool:
-        """Whether it names mistakes by rules of its own."""
+    def diagnosed(self) -> tuple[str, ...]:
+        """Lists the mutants that it names by rules of its own."""
 
     def close(self) -> None: ...
 
@@ -41,6 +41,9 @@ class Search(Protocol):
     def examine(self, candidate: Candidate) -> Examination: ...
 
     def behaviour(self, candidate: Candidate) -> Behaviour: ...
+
+    def steady(self, behaviour: Behaviour) -> Behaviour:
+        """Leaves out the cases on which the reference differs from itself, such as those that are timed."""
 
     def reaches(self, edit: Edit, bound: int | None) -> bool: ...
 

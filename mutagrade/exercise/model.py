@@ -77,6 +77,11 @@ class Exercise(Struct, frozen=True):
     known: Knowledge = Knowledge()
 
     @property
+    def without_mutants(self) -> "Exercise":
+        """What is cached for this outlasts a change to any one mutant."""
+        return structs.replace(self, known=structs.replace(self.known, mutants=()))
+
+    @property
     def mutants_for_tests(self) -> list[Mutant]:
         owed = self.assignment.owed_tests
         return [mutant for mutant in self.known.mutants if not (owed and mutant.group in owed.foreign_groups)]

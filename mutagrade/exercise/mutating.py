@@ -143,13 +143,18 @@ class SuiteGrader:
     def report(
         self, named: Sequence[Mutant], search: Search | None = None, progress: Progress = lambda done, total: None
     ) -> MatrixReport:
-        session, exercise, request = self._session, self._exercise, self._request
+        session, request = self._session, self._request
         if search and request.bound is not None:
             search.check_bound(request.bound)
-        vetted, mutants = session.both(
-            self.vetted.get, lambda: select_mutants(session, exercise.project, named, request)
+        _, mutants = session.both(
+            self.vetted.get, lambda: select_mutants(session, self._exercise.project, named, request)
         )
+        return self.report_on(mutants, search, progress)
 
+    def report_on(
+        self, mutants: Sequence[Mutant], search: Search | None, progress: Progress = lambda done, total: None
+    ) -> MatrixReport:
+        exercise, request, vetted = self._exercise, self._request, self.vetted.get()
         scored = partial(matrix_report, exercise.id, first_kill=request.first_kill, threshold=request.threshold)
         if why_ungradable(exercise.id, vetted):
             return scored(vetted, [mutant_result(mutant, SuiteRun(), vetted.baseline, ()) for mutant in mutants])

@@ -1,7 +1,7 @@
 """The interface that a probe implements, and the trials, diagrams and findings that it deals in."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Sized
 from types import MappingProxyType, ModuleType
 from typing import Generic, NamedTuple, Self, TypeVar
 
@@ -98,6 +98,8 @@ class Probe(ABC, Generic[Case, Observation]):
     record_types: tuple[type, ...] = ()
     # This bounds the search on a mutant that no test kills, unless --bound is given.
     survivor_bound: int | None = None
+    # If `diagnose` has rules for only some mutants, these are their ids. The others are known by their answers.
+    diagnosed: Collection[str] | None = None
     # The keys are the names that `explain` returns.
     clauses: Mapping[str, Clause] = MappingProxyType({})
 

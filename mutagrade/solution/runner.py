@@ -9,14 +9,14 @@ from msgspec import structs
 from ..counterexample.findings import Behaviour, Examination
 from ..counterexample.probe_search import ProbeSearch
 from ..errors import ExerciseError
-from ..exercise.cache import cached
+from ..exercise.cache import cached, cached_each
 from ..exercise.judges import Search, assigned_suite, new_search
 from ..exercise.model import Exercise
 from ..exercise.policy import own_work_tests, require_complete_rubric
 from ..once import Once, OncePerKey
 from ..process.outcomes import IMPORT
 from ..process.session import Session
-from ..source.code import Candidate
+from ..source.code import Candidate, Mutant
 from ..suite.results import Baseline, SuiteRun, Test
 from ..suite.vetting import is_conclusive, require_loaded, require_proven, require_tests
 from ..suite.worker.protocol import PLAIN, Job
@@ -32,18 +32,30 @@ class MistakeNamer:
     def __init__(self, session: Session, exercise: Exercise, search: Search) -> None:
         self._session, self._exercise, self._search = session, exercise, search
         self._mutants = [mutant for mutant in exercise.known.mutants if not mutant.defect]
-        kind = dict[str, Behaviour]
-        self.behaviours = Once(lambda: cached(session, exercise, "behaviour of mutants", kind, self._run))
+        self._behaviours: OncePerKey[tuple[Mutant, ...], dict[str, Behaviour]] = OncePerKey()
 
-    def _run(self) -> dict[str, Behaviour]:
-        candidates = [self._exercise.project.candidate(mutant.id, mutant.sources) for mutant in self._mutants]
-        behaviours = self._session.map(self._search.behaviour, candidates)
-        return {candidate.name: behaviour for candidate, behaviour in zip(candidates, behaviours, strict=True)}
+    def _run(self, mutants: Sequence[Mutant]) -> list[Behaviour]:
+        candidates = [self._exercise.project.candidate(mutant.id, mutant.sources) for mutant in mutants]
+        return list(map(self._search.steady, self._session.map(self._search.behaviour, candidates)))
+
+    def behaviours(self, mutants: Sequence[Mutant] | None = None) -> dict[str, Behaviour]:
+        """Returns how these mutants behave, or else all of them, by their ids."""
+        wanted = tuple(self._mutants if mutants is None else mutants)
+
+        def find() -> dict[str, Behaviour]:
+            found = cached_each(self._session, self._exercise.without_mutants, wanted, Behaviour, self._run)
+            return {mutant.id: behaviour for mutant, behaviour in zip(wanted, found, strict=True)}
+
+        return self._behaviours.get(wanted, find)
 
     def name(self, examined: Examination) -> Examination:
-        if not (examined.findings and examined.behaviour.wrong and self._mutants) or self._search.diagnoses:
+        """A mutant with the very same answers has the better claim than a rule, and a mere resemblance has not."""
+        mutants = [each for each in self._mutants if examined.findings and each.id not in self._search.diagnosed]
+        if not (mutants and (own := self._search.steady(examined.behaviour)).wrong):
             return examined
-        return named(examined, self._mutants, self.behaviours.get())
+        alike = named(examined._replace(behaviour=own), mutants, self.behaviours(mutants))
+        ruled = {finding.pitfall for finding in examined.findings} - {None}
+        return examined if ruled and ruled >= {finding.pitfall for finding in alike.findings} - {None} else alike
 
 
 class _Tested(NamedTuple):

@@ -72,6 +72,7 @@ SHORT_CHAIN = "a chain of 3,000 nodes"
 LONG_CHAIN = f"a chain of {LARGE:,} nodes"
 DEEP_CHAIN = f"a chain of {DEEP:,} nodes"
 WIDE_STAR = f"one node with {LARGE - 1:,} parents"
+WIDEST_STAR = f"one node with {DEEP - 1:,} parents"
 LARGE_GRAPHS = {
     DIAMOND_TOWER: Large(
         160,
@@ -98,6 +99,7 @@ LARGE_GRAPHS = {
         2 * (LARGE - 1), long_comb, f"[[{LARGE - 1:_}, i + 1] for i in range({LARGE - 1:_})] + [[]]"
     ),
     DEEP_CHAIN: Large(DEEP - 1, lambda: long_chain(DEEP), f"{_links(DEEP - 1)} + [[]]", DEEP_SECONDS),
+    WIDEST_STAR: Large(DEEP - 1, lambda: wide_star(DEEP), f"[range(1, {DEEP:_})] + [[]] * {DEEP - 1:_}", DEEP_SECONDS),
 }
 DEPTH_GRAPHS: dict[str, Callable[[int], Shape]] = {"chain": chain, "star": lambda nodes: star(nodes - 1)}
 DEPTH_NODES = 200

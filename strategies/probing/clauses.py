@@ -1,12 +1,12 @@
 """Which clauses of the contract an observation breaks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from mutagrade.probe import Clause
 
 from ..meters import DEEP, DEPTH_SLACK, LARGE
 from ..shapes import Shape
-from .cases import DEEP_CHAIN, LONG_CHAIN, Case
+from .cases import DEEP_CHAIN, LONG_CHAIN, WIDE_STAR, WIDEST_STAR, Case
 from .observations import (
     REFUSED,
     RUNAWAY,
@@ -176,17 +176,20 @@ def explain(case: Case, observed: Observation, reference: Observation) -> list[s
     raise TypeError(f"{observed!r} is not an observation")
 
 
+def _slowness(smaller: GraphTrial, larger: GraphTrial, cause: str) -> Iterator[str]:
+    short, long, reference = smaller.observed, larger.observed, larger.reference
+    if isinstance(short, Timed) and isinstance(long, Timed) and isinstance(reference, Timed):
+        times_slower = long.seconds / max(reference.seconds, 0.02)
+        time_per_node_grows = long.seconds / DEEP >= 1.5 * short.seconds / LARGE
+        if times_slower >= 4 and time_per_node_grows:
+            yield (
+                f"Inside the limit, but slow: {larger.case.variant} took {times_slower:.0f} times as long as the "
+                f"reference, and the time per node grows with the graph. {cause} does that."
+            )
+
+
 def notes(trials: Sequence[GraphTrial]) -> list[str]:
     """Remarks beside a pass. They rest on timing, so they are never part of a grade."""
     large = {trial.case.variant: trial for trial in trials if trial.case.family == "large"}
-    long, deep, reference = large[LONG_CHAIN].observed, large[DEEP_CHAIN].observed, large[DEEP_CHAIN].reference
-    if not (isinstance(long, Timed) and isinstance(deep, Timed) and isinstance(reference, Timed)):
-        return []
-    times_slower = deep.seconds / max(reference.seconds, 0.02)
-    time_per_node_grows = deep.seconds / DEEP >= 1.5 * long.seconds / LARGE
-    if times_slower < 4 or not time_per_node_grows:
-        return []
-    return [
-        f"Inside the limit, but slow: {DEEP_CHAIN} took {times_slower:.0f} times as long as the reference, "
-        "and the time per node grows with the graph. Inserting at the front of a list does that."
-    ]
+    on_a_chain = list(_slowness(large[LONG_CHAIN], large[DEEP_CHAIN], "Inserting at the front of a list"))
+    return on_a_chain or list(_slowness(large[WIDE_STAR], large[WIDEST_STAR], "Taking from a list with pop(0)"))

@@ -23,6 +23,7 @@ from .observations import (
 )
 from .orders import KAHN_QUEUE, order_faults, path_counts, post_order_with, takes_parents_in_reverse
 
+DIAGNOSED = (*(f"s{number:02}" for number in range(1, 8)), *(f"f{number:02}" for number in range(1, 20)))
 _DEFAULT_RECURSION_LIMIT = 1000
 _FALSY = {"falsy", "None", "0", "False"}  # not '' or (), which code that unpacks iterables loses too
 _ONE_SHOT = {"iterator", "generator", "iterable"}

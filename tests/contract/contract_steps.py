@@ -6,7 +6,7 @@ import pytest
 
 from strategies import backward_edges
 from strategies.graph import Walkable
-from strategies.meters import LARGE, CpuBudget, OverBudget, collector_paused, linear_allowance
+from strategies.meters import CYCLE_SECONDS, LARGE, CpuBudget, OverBudget, collector_paused, linear_allowance
 
 Walkable.archive = []
 
@@ -14,6 +14,12 @@ Walkable.archive = []
 def walk(toposort, graph):
     """The solution's order as node numbers, whatever iterable it came in."""
     return graph.indices(toposort(graph.root, graph.parents))
+
+
+def walk_with_cycle(toposort, graph):
+    """A walk that goes round and round is stopped, even if it no longer calls `parents`."""
+    with collector_paused(), CpuBudget(CYCLE_SECONDS):
+        return walk(toposort, graph)
 
 
 def spell(graph, order, start=0):

@@ -1,7 +1,7 @@
 """The ten course tests."""
 
 import pytest
-from contract_steps import assert_each_once, assert_handles_in_time, assert_valid, spell, walk
+from contract_steps import assert_each_once, assert_handles_in_time, assert_valid, spell, walk, walk_with_cycle
 from hypothesis import given, settings
 
 from impl.graph import toposort
@@ -85,7 +85,7 @@ def test_cycle_raises():
     # CATCHES: s06, f11
     graph = Graph.parse("r:[a] a:[b] b:[c] c:[a]")
     with pytest.raises(ValueError):
-        walk(toposort, graph)
+        walk_with_cycle(toposort, graph)
 
 
 @settings(max_examples=200)
@@ -99,6 +99,6 @@ def test_random_dags_valid_and_match_graphlib_on_cycles(graphs):
     assert_valid(dag, walk(toposort, dag))
     if has_cycle(changed):
         with pytest.raises(ValueError):
-            walk(toposort, changed)
+            walk_with_cycle(toposort, changed)
     else:
         assert_valid(changed, walk(toposort, changed))

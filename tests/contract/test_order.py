@@ -1,7 +1,7 @@
 """The clauses complete, valid, fixed order and cycles, at their edges."""
 
 import pytest
-from contract_steps import assert_each_once, assert_order, assert_valid, walk
+from contract_steps import assert_each_once, assert_order, assert_valid, walk, walk_with_cycle
 
 from impl.graph import toposort
 from strategies import Graph, chain, expected_order
@@ -65,7 +65,7 @@ def test_cycle_error_is_a_value_error():
     # CATCHES: f11, s06, f18
     for text in ("r:[a] a:[r]", "r:[a,b] b:[a,c] c:[b]", "r:[a,b] a:[b] b:[a]"):
         with pytest.raises(ValueError):
-            walk(toposort, Graph.parse(text))
+            walk_with_cycle(toposort, Graph.parse(text))
 
 
 def test_self_edge_is_a_cycle():
@@ -74,7 +74,7 @@ def test_self_edge_is_a_cycle():
     # CATCHES: f12, s06
     for text in ("r:[r]", "r:[a] a:[b,a]"):
         with pytest.raises(ValueError):
-            walk(toposort, Graph.parse(text))
+            walk_with_cycle(toposort, Graph.parse(text))
 
 
 def test_unreachable_cycle_is_ignored():
@@ -96,4 +96,4 @@ def test_sharing_and_cycles_deep_in_a_chain():
         assert_order(graph, order, expected_order(graph))
     for target in (297, 1):
         with pytest.raises(ValueError):
-            walk(toposort, Graph(with_edge(chain(300), 299, target)))
+            walk_with_cycle(toposort, Graph(with_edge(chain(300), 299, target)))

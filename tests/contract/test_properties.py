@@ -1,7 +1,7 @@
 """Generated graphs of every node kind and container, judged by networkx and graphlib."""
 
 import pytest
-from contract_steps import assert_order, walk
+from contract_steps import assert_order, walk, walk_with_cycle
 from hypothesis import given
 
 from impl.graph import toposort
@@ -32,4 +32,4 @@ def test_any_cycle_that_graphlib_finds_is_refused(graph):
     # CATCHES: s03, s06, f11, f12
     assert has_cycle(graph)
     with pytest.raises(ValueError):
-        walk(toposort, graph)
+        walk_with_cycle(toposort, graph)

@@ -3,7 +3,7 @@
 import contextlib
 
 import pytest
-from contract_steps import assert_order, walk
+from contract_steps import assert_order, walk, walk_with_cycle
 
 from impl.graph import toposort
 from strategies import Graph
@@ -35,7 +35,7 @@ def test_nothing_carries_over_between_calls():
 
     graph.reshape(with_edge(tree, 3, 0))
     with contextlib.suppress(Exception):  # how a cycle is reported is another test's point
-        walk(toposort, graph)
+        walk_with_cycle(toposort, graph)
     graph.reshape(tree)
     graph.reset_calls()
     assert_order(graph, walk(toposort, graph), first)

@@ -18,6 +18,7 @@ from strategies import (
     backward_edges,
     chain,
     cyclic_graphs,
+    dag_shapes,
     dags,
     dags_with_back_edge,
     diamonds,
@@ -158,3 +159,19 @@ def test_strategies_import_no_solution_and_only_the_probe_imports_mutagrade():
         if file in probe_files:
             names = {name for name in names if not name.startswith("mutagrade.probe")}
         assert {name.split(".")[0] for name in names}.isdisjoint({"impl", "mutants", "mutagrade"}), file
+
+
+def test_the_numbers_of_a_shape_are_no_valid_order():
+    assert (
+        share(sample(dag_shapes(4)), lambda shape: any(min(row, default=99) < n for n, row in enumerate(shape))) > 0.3
+    )
+
+
+def test_a_failing_pair_of_graphs_prints_as_python():
+    @given(dags_with_back_edge())
+    def refuses(graphs):
+        assert len(graphs[0].shape) < 2
+
+    with pytest.raises(AssertionError) as failure:
+        refuses()
+    assert "graphs=(Graph.parse('r:[a]', 'plain', 'list'), Graph.parse(" in failure.value.__notes__[0]

@@ -57,7 +57,7 @@ def verdicts(report):
 def mutated(folder, code, tests, files=None, **options):
     """For a project of one module, calc.py."""
     lay_out(folder, {"calc.py": code, "test_calc.py": tests, **(files or {})})
-    return mutagrade.mutate(folder / "calc.py", options=mutagrade.Options(**options))
+    return mutagrade.mutate(folder / "calc.py", explain=False, options=mutagrade.Options(**options))
 
 
 def contents(folder):

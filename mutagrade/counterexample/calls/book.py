@@ -49,6 +49,9 @@ class CallBook(Struct, frozen=True):
     tests: dict[str, tuple[TestCall, ...]] = field(default_factory=dict)  # The keys are the ids of tests.
     examples: dict[str, list[str]] = field(default_factory=dict)  # Each name has the calls that guesses start from.
     commands: tuple[str, ...] = ()  # These methods never return anything.
+    unanswered: tuple[
+        str, ...
+    ] = ()  # The reference has no answer to some calls that the strategies of these names draw.
 
     def rule_for(self, call: Call) -> Rule:
         return _rule_for(call, self.rules)
@@ -213,9 +216,9 @@ class BookMaker:
             pair for pair in (*sure, *unsure) if self._family(pair[0].call) not in random and is_usable(pair[0], errors)
         ]
         commands = commands_among([seen for seen, _ in kept])
-        return CallBook(
-            tuple(case_of(seen.call, each, commands) for seen, each in kept), rules, tests, examples, commands
-        )
+        cases = tuple(case_of(seen.call, each, commands) for seen, each in kept)
+        unanswered = sorted({seen.call.name for seen, _ in sure if not has_answer(seen.answer)})
+        return CallBook(cases, rules, tests, examples, commands, tuple(unanswered))
 
 
 def recorded_calls(suite: ConfinedSuite, project: Project, interface: Interface) -> dict[str, tuple[TestCall, ...]]:

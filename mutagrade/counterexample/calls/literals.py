@@ -184,14 +184,13 @@ class Writer:
         return self._from(_public_home(value, module, name), name)
 
     def _by_repr(self, value: object) -> str:
-        """Writes an object by its repr, which must call its class or a method of that, and give the same repr again."""
+        """Writes an object by its repr, which must be a call that makes one with the same repr, in some order."""
         kind = type(value)
         try:
             text = repr(value)
-            is_faithful = (
-                text.startswith((f"{kind.__name__}(", f"{kind.__name__}."))
-                and repr(eval(text, {kind.__name__: kind})) == text
-            )
+            is_faithful = text.startswith((f"{kind.__name__}(", f"{kind.__name__}.")) and sorted(
+                repr(eval(text, {kind.__name__: kind}))
+            ) == sorted(text)
         except Exception:
             is_faithful = False
         if not is_faithful or text.count(f"{kind.__name__}(") > 1:

@@ -110,7 +110,7 @@ class CallSearch:
     """Searches for calls on which a candidate differs from the reference. Nothing starts until it is needed."""
 
     writes_tests = True
-    diagnoses = False
+    diagnosed: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -188,6 +188,9 @@ class CallSearch:
     def behaviour(self, candidate: Candidate) -> Behaviour:
         """Returns where a candidate departs from the reference. It is known to be wrong, so its calls are hurried."""
         return self._compare(candidate, timeouts.HURRIED_CALL).behaviour
+
+    def steady(self, behaviour: Behaviour) -> Behaviour:
+        return behaviour  # The book has no call whose answer varies.
 
     def _finding(self, case: Case, got: Shown, sure: Collection[str] = (), *, needs_others: bool = False) -> Finding:
         """`sure` are the calls of the tests that the candidate fails, which are no guesses."""
@@ -299,12 +302,12 @@ class CallSearch:
         ]
 
     def accidents(self) -> set[str]:
-        """Returns the names on whose inputs the reference raises an exception that it does not mean to."""
+        """Returns the names on whose inputs the reference gives no answer, or raises what it does not mean to."""
         cases = self._book.cases[: self._opened.get().counted]
         raising = [case for case in cases if isinstance(decode(case.expected), Raised)]
         answers = self._runner.get().make(self._project.candidate(), batch_of(raising), HURRIED, describes=True)
         pairs = zip(raising, answers.observed, strict=False)
-        return {case.call.name for case, seen in pairs if detail_of(seen).is_accident}
+        return {*self._book.unanswered, *(case.call.name for case, seen in pairs if detail_of(seen).is_accident)}
 
     def best_catches(self, behaviours: Mapping[str, Behaviour]) -> list[Finding]:
         """Returns a few readable calls that between them catch as many of these candidates as any could."""

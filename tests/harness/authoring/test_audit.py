@@ -18,7 +18,6 @@ from builders import (
 )
 
 from mutagrade.authoring import audit
-from mutagrade.authoring.results import CatchRate
 from mutagrade.counterexample.findings import Examination
 from mutagrade.mutation.results import FalseClaim, Rejection
 from mutagrade.solution.results import LearnerTestsGrade, MissedBug
@@ -170,13 +169,6 @@ def luck(tests, runs=SEEDS, killed_by=(), designated=None):
     return listed(audit.luck_problems(Mutant("m", (), designated=designated), killed_by, tests, runs))
 
 
-def test_a_catch_rate_counts_the_seeds_on_which_a_test_fails():
-    assert audit.catch_rates(Mutant("m", ()), cases("a", "b"), SEEDS) == [
-        CatchRate("a", "m", 2, 3),
-        CatchRate("b", "m", 1, 3),
-    ]
-
-
 def test_a_randomised_test_must_catch_what_it_claims_on_every_seed():
     lucky = [("lucky_kill", "a catches m on only 2 of 3 seeds")]
     assert luck([case("a", ("m",))]) == luck(cases("a"), designated="a") == lucky
@@ -198,10 +190,10 @@ def test_a_mutant_that_only_randomised_tests_kill_must_die_on_every_seed():
 
 def test_a_summary_counts_kills_and_names_harmless_mutants():
     report = matrix(tests=("a",), mutants=(result(), result(), result(SURVIVED)))
-    assert audit.summary(report, 2) == "x: 1 test, 2 right solutions, 2 of 3 mutants killed"
+    assert audit.summary("x", 1, report.mutants, 2) == "x: 1 test, 2 right solutions, 2 of 3 mutants killed"
     harmless = matrix(mutants=tuple(result(NO_DIFFERENCE, origin="generated", name=name) for name in "pq"))
     assert (
-        audit.summary(harmless, 1)
+        audit.summary("x", 0, harmless.mutants, 1)
         == "x: 0 tests, 1 right solution, 0 of 2 mutants killed; no difference found for p, q"
     )
 

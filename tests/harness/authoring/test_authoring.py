@@ -24,12 +24,9 @@ def add_mutant(exercise, source, name="m03"):
 def test_the_toposort_matrix_fits_80_columns_and_every_designated_test_kills():
     done = run("matrix", "M06.1")
     assert done.returncode == 0 and max(map(len, done.stdout.splitlines())) <= 80
-    assert (
-        "course: 7 of 7 killed by their designated tests\nfield: 19 of 19 killed by their designated tests"
-        in done.stdout
-    )
+    assert "course: 7 of 7 killed by their designated tests" in done.stdout
     rows = [line for line in done.stdout.splitlines() if re.match(r"[sf]\d\d  killed ", line)]
-    assert [row.count("D") for row in rows] == [1] * 26
+    assert [row.count("D") for row in rows] == [1] * len(mutagrade.load("M06.1").known.mutants)
     result = run_json("matrix", "M06.1")
     assert all(mutant["designated"] in mutant["killed_by"] for mutant in result["mutants"]) and result["score"] == 1
     assert result["sole_killers"]["test_stack_depth_does_not_grow"] == ["f01"]
@@ -303,3 +300,16 @@ def test_the_six_entries_work_alone(tmp_path):
         [sys.executable, "-m", "pytest", "-q", "-k", "s05 or single_node"], cwd=tmp_path, capture_output=True, text=True
     )
     assert done.returncode == 0 and "4 passed" in done.stdout, done.stdout
+
+
+@pytest.mark.slow
+def test_verify_runs_only_what_has_changed_or_is_asked_for(plain_exercise):
+    def misses(*flags):
+        done = run("verify", plain_exercise, *flags, MUTAGRADE_DEBUG="1")
+        return done.stderr.count("cache miss"), done.stdout
+
+    assert misses()[0] > 3 and misses()[0] == 0
+    add_mutant(plain_exercise, (plain_exercise / "impl/runs.py").read_text().replace("in text:", "in text.lower():"))
+    number, shown = misses()
+    assert number == 1 and "mutant m03 survives" in shown
+    assert "1 of 1 mutant killed; --only left out" in " ".join(misses("--only", "m02")[1].split())

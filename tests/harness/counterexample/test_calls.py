@@ -22,6 +22,7 @@ from mutagrade.counterexample.calls.guesses import Guesser
 from mutagrade.counterexample.calls.leads import hinted_calls
 from mutagrade.counterexample.calls.literals import Unwritable, Writer
 from mutagrade.counterexample.calls.model import Call, Rule, Step, method_text, script, variable
+from mutagrade.counterexample.calls.objects import ObjectWriter
 from mutagrade.counterexample.calls.starter import starting_inputs
 from mutagrade.probe import Raised
 
@@ -66,15 +67,20 @@ def test_library_values_bring_their_imports(value):
     assert repr(made_again(value)) == repr(value)
 
 
-def test_a_lambda_is_written_unless_it_needs_its_surroundings():
+def rebuilding(value):
+    writer = ObjectWriter()
+    return script(writer.steps_for(Step(writer.write(value))))
+
+
+def test_a_lambda_is_written_with_what_it_needs():
     step = 2
     plain, other, closure = lambda x: x + 1, lambda x: x + 3, lambda x: x + step
-    assert (Writer().write(plain), Writer().write(other)) == ("lambda x: x + 1", "lambda x: x + 3")
+    assert [rebuilding(each) for each in (plain, other, closure)] == [f"lambda x: x + {n}" for n in (1, 3, 2)]
     looped = []
     looped.append(looped)
-    for value in (closure, object(), looped, list(range(5000)), 10**5000):
+    for value in (object(), looped, list(range(5000)), 10**5000):
         with pytest.raises(Unwritable):
-            Writer().write(value)
+            rebuilding(value)
 
 
 def test_a_script_has_only_the_steps_that_bear_on_its_last():

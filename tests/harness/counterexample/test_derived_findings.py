@@ -73,7 +73,7 @@ def test_verify_leaves_learned_and_generated_survivors_to_the_inputs():
     excused = audit.survivors_caught_by_probe(report, is_derived=True)
     problems = audit.matrix_problems(report, (), excused)
     assert [problem.message.split()[1] for problem in problems] == ["authored", "guessed", "unseen"]
-    assert audit.summary(report, 1, excused).endswith(
+    assert audit.summary("x", 0, report.mutants, 1, len(excused)).endswith(
         "1 of 6 mutants killed; 2 more pass the tests, and fail on the probe's inputs"
     )
 

@@ -2,11 +2,12 @@
 
 import functools
 import itertools
+import shutil
 import subprocess
 import sys
 
 import pytest
-from support import ROOT, TOPOSORT, write
+from support import ROOT, TOPOSORT, append, write
 
 import mutagrade
 from examples.sample_solutions import FAULTS, STYLES, mixes, solution
@@ -49,7 +50,7 @@ def named(findings):
     return {finding.pitfall for finding in findings} - {None}
 
 
-@pytest.mark.parametrize("name", MUTANTS)
+@pytest.mark.parametrize("name", probe.diagnosed)
 @pytest.mark.slow
 def test_each_mutant_is_named_as_itself_and_nothing_else(name, on_mutants):
     assert {finding.pitfall for finding in on_mutants[name]} == {name}
@@ -324,3 +325,39 @@ def test_every_right_solution_passes_under_many_seeds_while_every_core_is_busy(t
         for spinner in spinners:
             spinner.kill()
             spinner.wait()
+
+
+@pytest.mark.slow
+def test_a_new_mutant_is_named_without_a_rule(tmp_path):
+    for entry in ("impl", "mutants", "strategies", "tests/contract"):
+        shutil.copytree(ROOT / entry, tmp_path / "own" / entry)
+    shutil.copy(ROOT / "pyproject.toml", tmp_path / "own")
+    fault = "    finished.reverse()\n    return finished[:4]\n"
+    mutant = (ROOT / "impl/graph.py").read_text().replace("    finished.reverse()\n    return finished\n", fault)
+    write(tmp_path / "own/mutants/x01_cut.py", mutant)
+    append(tmp_path / "own/mutants/manifest.toml", '\n[[mutant]]\nid = "x01"\nname = "cut short"\n')
+    report = mutagrade.check(tmp_path / "own", write(tmp_path / "graph.py", mutant.replace("finished", "done")))
+    assert {finding.name for finding in report.findings} == {"cut short"}
+
+
+POPS_THE_FIRST = """
+def toposort(root, parents):
+    state, order, stack = {id(root): 1}, [], [(root, list(parents(root)))]
+    while stack:
+        node, left = stack[-1]
+        if not left:
+            state[id(node)] = 2
+            order.append(stack.pop()[0])
+        elif state.get(id(parent := left.pop(0))) == 1:
+            raise ValueError("cycle")
+        elif id(parent) not in state:
+            state[id(parent)] = 1
+            stack.append((parent, list(parents(parent))))
+    return order[::-1]
+"""
+
+
+@pytest.mark.soak
+def test_popping_the_first_parent_is_noticed_on_a_wide_graph(tmp_path):
+    report = mutagrade.check("M06.1", write(tmp_path / "graph.py", POPS_THE_FIRST))
+    assert report.verdict.result == "pass" and any("pop(0)" in note for note in report.notes)

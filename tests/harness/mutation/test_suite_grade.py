@@ -20,15 +20,20 @@ from builders import (
 )
 
 from mutagrade.errors import ExerciseError
-from mutagrade.mutation.results import FalseClaim, MatrixReport, Rejection
+from mutagrade.mutation.results import CatchRate, FalseClaim, MatrixReport, Rejection
 from mutagrade.mutation.scores import (
     VettedSuite,
+    catch_rates,
     matrix_report,
+    of_some_mutants,
     reference_rejections,
     solution_rejections,
     suite_passes,
     why_ungradable,
 )
+from mutagrade.process.outcomes import Drawn, StepResult
+from mutagrade.source.code import Mutant
+from mutagrade.suite.results import Baseline, SuiteRun
 
 CLAIM = FalseClaim("catches", "t", "m", "")
 
@@ -171,3 +176,26 @@ def test_a_project_whose_only_test_is_flaky_is_still_scored():
     vetted = VettedSuite(baseline(cases("a"), run(a=PASSED)), flaky=frozenset("a"), is_project=True)
     report = matrix_report("x", vetted, [result(SURVIVED)], first_kill=True, threshold=0)
     assert (report.message, report.passed) == ("", True)
+
+
+def test_a_catch_rate_counts_the_seeds_on_which_a_test_fails_and_the_examples_that_it_took():
+    def caught(examples):
+        return SuiteRun({case("a").id: StepResult(case("a").id, FAILED, draws=Drawn(True, examples))})
+
+    runs = [caught(1), caught(9), caught(4), run(a=PASSED, b=FAILED)]
+    assert list(catch_rates(Mutant("m", ()), cases("a", "b", "c"), runs)) == [
+        CatchRate("a", "m", 3, 4, 4),
+        CatchRate("b", "m", 1, 4, None),
+        CatchRate("c", "m", 0, 4, None),
+    ]
+
+
+def test_no_test_is_redundant_among_some_of_the_mutants():
+    assert of_some_mutants(matrix(redundant=("a",))) == matrix()
+
+
+def test_a_test_is_randomised_if_its_code_or_its_draws_show_it():
+    tests = (case("a", randomised=True), case("b"), case("c"), case("d", randomised=True))
+    steps = {each.id: StepResult(each.id, PASSED, draws=Drawn(each.name == "b")) for each in tests[:3]}
+    assert VettedSuite(Baseline(tests, SuiteRun(steps))).randomised == list(tests[:2])
+    assert not Baseline(tests, SuiteRun()).depends_on_seed(tests[1])
