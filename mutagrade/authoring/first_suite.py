@@ -12,7 +12,7 @@ from ..exercise.suggesting import with_suggestions
 from ..files import write_atomically
 from ..options import Options
 from ..process.session import Session
-from ..project.suites import test_files, user_suite
+from ..project.suites import test_files
 from ..suite.vetting import explain_load_failure
 from .guessed_inputs import INPUTS, guesses_for, text_of
 
@@ -43,7 +43,7 @@ def write_first_suite(root: Path) -> None:
     exercise, (file,) = Catalog().load(root), test_files(project.suite)
     draft = file.with_name(f"{file.stem}_draft.py")
     with Session(Options(cache=False)) as session:
-        request = MatrixRequest(user_suite(exercise.project, file), "generated", threshold=1)
+        request = MatrixRequest(exercise.project.suite, "generated", threshold=1)
         report, mutants = run_matrix(session, exercise, (), request, lambda done, total: None)
         if with_suggestions(session, exercise, request.suite, report, mutants, draft).suggested:
             draft.replace(file)

@@ -86,7 +86,9 @@ class SuiteGrader:
         for solution, run in zip(solutions, runs, strict=True):
             rejections += solution_rejections(solution.name, passing, run)
         flaky = self.suite.flaky_among(baseline.tests, baseline.run)
-        return VettedSuite(baseline, tuple(rejections), self._is_own).with_flaky(flaky)
+        # `mutate` may be about to suggest the first tests, so their lack is no fault of the exercise.
+        is_to_be_written = self._request.threshold is not None and not (baseline.tests or baseline.run.load_failure)
+        return VettedSuite(baseline, tuple(rejections), self._is_own and not is_to_be_written).with_flaky(flaky)
 
     def failures_on(self, solution: Candidate) -> list[str]:
         """Returns the names of the tests that pass on right code, and not on `solution`."""

@@ -135,7 +135,7 @@ def test_the_learners_file_is_the_module_that_the_tests_import(tmp_path, imports
         ("from a import f", {"module": "my module"}, "is not a module's name"),
         ("from a import f", {"stub": "nowhere.py"}, "--stub nowhere.py is not a file"),
         ("from a import f", {"reference": "nowhere.py"}, "--reference nowhere.py is not a Python file"),
-        ("from a import f", {"tests": None}, "give both --reference FILE and --tests PATH"),
+        ("from a import f", {"reference": None}, "give --reference FILE too"),
         ("def test(:", {}, "test_a.py, line 1: syntax error"),
     ],
 )

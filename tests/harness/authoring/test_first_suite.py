@@ -94,3 +94,14 @@ def test_a_reference_that_does_not_import_leaves_nothing_behind(tmp_path):
             tmp_path / "made", reference=write(tmp_path / "calc.py", "import absent\ndef f(n: int):\n    return n")
         )
     assert not (tmp_path / "made").exists()
+
+
+@pytest.mark.slow
+def test_inputs_alone_give_a_first_suite(tmp_path):
+    root = mutagrade.new(
+        tmp_path / "made", reference=write(tmp_path / "calc.py", "def f(n):\n    return n + 1")
+    ).project.root
+    write(root / "strategies/inputs.py", "from hypothesis import strategies as st\nf = st.tuples(st.integers())")
+    assert (
+        "test_f_on_ordinary_input" in mutagrade.mutate(root, root / "tests", suggest=root / "tests/test_f.py").suggested
+    )
