@@ -20,6 +20,7 @@ class CallsSubject(Struct, frozen=True):
     interface: Interface
     inputs: str | None  # This is the path of inputs.py.
     storage: str | None  # Hypothesis may keep its tables in this folder.
+    shared_code: tuple[str, ...] = ()  # Every candidate has these modules, which the server compiles once.
 
 
 class Observe(CandidateJob, frozen=True, kw_only=True):
@@ -88,6 +89,7 @@ class Detail(Struct, frozen=True, array_like=True):
     where: str = ""  # This line of the candidate raised.
     is_early: bool = False  # A statement before the last one ended the call.
     is_accident: bool = False  # The call raised, but not by a `raise` statement.
+    is_lazy: bool = False  # It raised only as its answer was iterated.
 
 
 class Observed(Struct, tag=True, omit_defaults=True, gc=False):

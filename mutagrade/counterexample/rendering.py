@@ -15,7 +15,7 @@ from .proposals import Proposal
 SIGNATURE = '"""Tests that close gaps in a suite for'
 _PINS = """They pin today's behaviour, right or wrong: each expected value is what the code gave when they were written.
 Keep those that say what you mean."""
-_COMMENT_WIDTH = 96
+_COMMENT_WIDTH, _LONGEST_IMPORT = 96, 88
 
 
 def _comments(why: str, catches: Sequence[str], with_headers: bool) -> list[str]:
@@ -26,6 +26,13 @@ def _comments(why: str, catches: Sequence[str], with_headers: bool) -> list[str]
     if with_headers:
         entries = [f"WHY: {why}", "KIND: regression", *([f"CATCHES: {', '.join(catches)}"] if catches else [])]
     return [f"# {line}" for entry in entries for line in wrapper.wrap(entry)]
+
+
+def _from_import(module: str, names: str) -> str:
+    line = f"from {module} import {names}"
+    if len(line) <= _LONGEST_IMPORT:
+        return line
+    return "\n".join([f"from {module} import (", *(f"    {name}," for name in names.split(", ")), ")"])
 
 
 def _import_blocks(statements: Iterable[ast.stmt], own_modules: Collection[str]) -> list[str]:
@@ -40,7 +47,7 @@ def _import_blocks(statements: Iterable[ast.stmt], own_modules: Collection[str])
     for module, taken in sorted(names.items()):
         apart = sorted(name for name in taken if " as " in name or name == "*")
         together = [", ".join(sorted(taken.difference(apart)))] if taken.difference(apart) else []
-        lines += [(module, f"from {module} import {each}") for each in (*together, *apart)]
+        lines += [(module, _from_import(module, each)) for each in (*together, *apart)]
     tops = {module.partition(".")[0] for module in own_modules} | {"", "strategies"}
     blocks: list[list[str]] = [[], [], []]
     for module, line in lines:

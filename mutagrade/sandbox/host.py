@@ -18,9 +18,10 @@ from ..process.confinement import available_layers, prepare_to_confine
 from ..process.outcomes import IMPORT, StepOutcome
 from ..process.policy import Policy, installed_software
 from ..process.seeding import seed_everything
+from ..source.code import LARGE_SOURCE
 from .journal import Journal
 from .locks import prepare_for_processes, use_own_locks
-from .overlay import Layout, Overlay, compile_if_large, top_name
+from .overlay import Layout, Overlay, compile_ahead, top_name
 from .protocol import CandidateJob, Setup
 from .redirects import install, with_clashes_settled
 
@@ -165,7 +166,8 @@ class Host(ABC):
         os.chdir(scratch / "work")
         self.layout, self._aliased_units = self._bare_layout(job, scratch)
         for source in job.sources:
-            compile_if_large(source.text, str(self.layout.path_of(source)))
+            if len(source.text) > LARGE_SOURCE:  # Megabytes of data would pass the limits, which do not apply yet.
+                compile_ahead(source.text)
             if source.module in self.setup.units:
                 folder = self.layout.write(source).parent
                 for file in map(Path, self.setup.beside_units.get(source.module, ())):

@@ -15,7 +15,7 @@ from types import CodeType, ModuleType
 from msgspec import Struct, field
 
 from ..errors import ExerciseError
-from ..source.code import LARGE_SOURCE, Source
+from ..source.code import Source
 from ..source.names import PRIVATE_PACKAGES, with_packages
 from ..source.syntax import read_text
 
@@ -59,11 +59,15 @@ class Layout(Struct, frozen=True):
         return path
 
 
-def compile_if_large(text: str, path: str) -> None:
-    """Compiling megabytes of data takes more time and memory than the limits allow, so it is done before they apply."""
-    if len(text) > LARGE_SOURCE:
-        with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):  # The import then says so.
-            _COMPILED[path] = compile(text, path, "exec", dont_inherit=True)
+def compile_ahead(text: str) -> None:
+    """Compiles a module for whichever path it will have, so that its import need not."""
+    with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):  # The import then says so.
+        _COMPILED[text] = compile(text, "", "exec", dont_inherit=True)
+
+
+def _at_path(code: CodeType, path: str) -> CodeType:
+    constants = (_at_path(each, path) if isinstance(each, CodeType) else each for each in code.co_consts)
+    return code.replace(co_filename=path, co_consts=tuple(constants))
 
 
 class _CodeLoader(Loader):
@@ -76,7 +80,9 @@ class _CodeLoader(Loader):
     def _code(self) -> CodeType:
         if isinstance(self._source, CodeType):
             return self._source
-        return _COMPILED.get(self._path) or compile(self._source, self._path, "exec", dont_inherit=True)
+        if self._source in _COMPILED:
+            return _at_path(_COMPILED[self._source], self._path)
+        return compile(self._source, self._path, "exec", dont_inherit=True)
 
     def get_code(self, name: str) -> CodeType:
         """This serves runpy and `python -m`."""

@@ -41,6 +41,7 @@ class Case(Struct, frozen=True):
     shown: str
     seconds: float = 0.0  # The reference takes this long. It is 0 for a quick call.
     is_command: bool = False  # If this is set, a solution may return what it likes, such as `self`.
+    is_lazy: bool = False  # The reference raises only as its answer is iterated.
 
 
 class CallBook(Struct, frozen=True):
@@ -104,7 +105,8 @@ def sighting(call: Call, observed: Observed, *, repeats: bool = True) -> Sightin
 
 def case_of(call: Call, observed: Observed, commands: Collection[str]) -> Case:
     is_command = bool(commands) and decode(data_of(observed)) is None and last_method(call.text) in commands
-    return Case(call, data_of(observed), detail_of(observed).shown, observed.seconds, is_command)
+    detail = detail_of(observed)
+    return Case(call, data_of(observed), detail.shown, observed.seconds, is_command, detail.is_lazy)
 
 
 class BookMaker:

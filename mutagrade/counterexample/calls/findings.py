@@ -24,6 +24,7 @@ class Shown(NamedTuple):
     answer: object
     text: str | None  # With None, the answer's repr is shown.
     where: str = ""
+    is_lazy: bool = False  # The call raises only as its answer is iterated.
 
 
 def _is_exact(value: Any) -> bool:
@@ -89,10 +90,11 @@ def _differs_in_message(expected: object, got: object) -> bool:
     return isinstance(expected, Raised) and isinstance(got, Raised) and got.is_a(expected.name)
 
 
-def _test_lines(call: Call, expected: object, got: object, rule: Rule, writer: Writer) -> list[str]:
-    *lines, expression = statements_of(call.text)
+def _test_lines(call: Call, wanted: Shown, got: object, rule: Rule, writer: Writer) -> list[str]:
+    (*lines, expression), expected = statements_of(call.text), wanted.answer
     if isinstance(expected, Raised):
-        writer.imports.add("pytest")
+        writer.imports.update(filter(None, ("pytest", expected.name.rpartition(".")[0])))
+        expression = f"list({expression})" if wanted.is_lazy else expression
         if _differs_in_message(expected, got):
             check = f"assert str(caught.value) == {writer.write(expected.message)}"
             return [*lines, f"with pytest.raises({expected.name}) as caught:", f"    {expression}", check]
@@ -114,6 +116,8 @@ def _test_lines(call: Call, expected: object, got: object, rule: Rule, writer: W
         expression = f"strategies.inputs.{call.name}.view({expression})"
     if rule.in_place:
         expression = f"[{expression}, tuple(arguments)]"
+    if isinstance(expected, Yielded) and len(expected.items) < MOST_YIELDED:
+        expression, expected = f"list({expression})", expected.items
     checks = list(_checks("answer", expected, rule.tolerance, writer))
     if not 0 < len(checks) <= _MOST_CHECKS:
         raise Unwritable("too much to check, or nothing")
@@ -123,7 +127,7 @@ def _test_lines(call: Call, expected: object, got: object, rule: Rule, writer: W
     return [*lines, f"answer = {expression}", *checks]
 
 
-def _as_test(call: Call, expected: object, got: object, rule: Rule) -> str:
+def _as_test(call: Call, expected: Shown, got: object, rule: Rule) -> str:
     writer = Writer()
     try:
         lines = _test_lines(call, expected, got, rule, writer)
@@ -178,7 +182,7 @@ def call_finding(
         expected=wanted,
         got=seen,
         consequence=_CARRIED_OVER if needs_others else "",
-        reproduce=_as_test(call, expected.answer, got.answer, rule),
+        reproduce=_as_test(call, expected, got.answer, rule),
         summary=f"{call.name} {fault}",
         where=one_line(got.where, _MAX_TEXT),
         is_guess=is_guess,

@@ -5,6 +5,7 @@ import importlib
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from time import perf_counter, process_time
@@ -16,6 +17,7 @@ from ... import timeouts
 from ...errors import MutagradeError
 from ...probe import CpuBudget, OverBudget, Raised, Stalled
 from ...sandbox.journal import Journal
+from ...sandbox.overlay import compile_ahead
 from ...sandbox.protocol import Setup
 from ...suite.confined.tracing import start_tracer
 from ...text import clip, describe, printable
@@ -23,6 +25,7 @@ from ..host import AuthorsHost
 from ..messages import CallsSubject, Detail, DrawCalls, DrawnCalls, MakeCalls, Observed, ShrinkCall
 from .answers import MOST_YIELDED, AnswerCodec, Compiled, Mark, text_of, unpack
 from .judging import is_same
+from .literals import Unwritable, Writer
 
 if TYPE_CHECKING:
     from ...inputs import Calls
@@ -107,9 +110,18 @@ class Caller:
         kinds = [kind for kind in type(error).__mro__ if issubclass(kind, BaseException)]
         return tuple(kind.__name__ for kind in kinds if kind in self._owed or kind.__module__ not in self._modules)
 
+    def _importable_classes(self, error: BaseException) -> tuple[str, ...]:
+        """Names the exception's public classes as a project's test can, such as `json.JSONDecodeError`."""
+        names = []
+        for kind in type(error).__mro__:
+            if issubclass(kind, BaseException) and not kind.__name__.startswith("_"):
+                with suppress(Unwritable):
+                    names.append(kind.__name__ if kind in self._owed else Writer().write(kind))
+        return tuple(names)
+
     def _encoded_error(self, error: BaseException) -> bytes:
         if self._owes_messages:
-            return self._codec.encode(Raised(self._error_classes(error), _lasting_message(error)))
+            return self._codec.encode(Raised(self._importable_classes(error), _lasting_message(error)))
         if type(error) not in self._errors:
             self._errors[type(error)] = self._codec.encode(Raised(self._error_classes(error)))
         return self._errors[type(error)]
@@ -144,7 +156,7 @@ class Caller:
         return self._codec.encode(Stalled("time"))
 
     def _answer(self, call: Compiled, allowance: float) -> tuple[bytes, Detail | None]:
-        describes, is_early = self._job.describes, True
+        describes, is_early, value = self._job.describes, True, None
         try:
             with CpuBudget(allowance) if allowance > self._seconds else self._budget:
                 scope = self._names
@@ -165,7 +177,13 @@ class Caller:
             if not describes:
                 return self._encoded_error(error), None
             raised = Raised.of(error)
-            detail = Detail(printable(str(raised)), self._journal.own_line(error), is_early, not raised.on_purpose)
+            detail = Detail(
+                printable(str(raised)),
+                self._journal.own_line(error),
+                is_early,
+                not raised.on_purpose,
+                isinstance(value, Iterator),
+            )
             return self._encoded_error(error), detail
 
     def observe(self, position: int, call: Compiled) -> Observed:
@@ -203,6 +221,8 @@ class CallsHost(AuthorsHost):
         reads = [read for entry in self._entries.values() for read in entry.reads or ()]
         self._attributes = dict.fromkeys((*subject.interface.attributes, *reads))
         self._codec = AnswerCodec(self._attributes, (), subject.interface.helpers)
+        for text in subject.shared_code:
+            compile_ahead(text)
         CpuBudget(1)  # This measures the machine, once for all children.
 
     def do(self, job: MakeCalls | DrawCalls | ShrinkCall, journal: Journal) -> None:

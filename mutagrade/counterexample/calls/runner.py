@@ -87,7 +87,9 @@ class CallRunner:
         self._helpers = [] if interface.homes else class_helpers(project)
         self.equated: tuple[str, ...] = ()  # It is known once the tests' calls are, which is after the server starts.
         storage = str(cache_folder() / "hypothesis") if session.options.cache else None
-        subject = CallsSubject(interface, str(inputs) if inputs else None, storage)
+        # An exercise's reference must never be in a server, whose children would inherit it.
+        shared = tuple(source.text for source in project.candidate().sources) if interface.homes else ()
+        subject = CallsSubject(interface, str(inputs) if inputs else None, storage, shared)
         self._runner = Runner(session, project, f"{__package__}.host:CallsHost", subject, Observed | DrawnCalls)
 
     def _sources(self, candidate: Candidate, batch: Batch) -> tuple[Source, ...]:

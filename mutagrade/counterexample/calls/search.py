@@ -195,7 +195,7 @@ class CallSearch:
     def _finding(self, case: Case, got: Shown, sure: Collection[str] = (), *, needs_others: bool = False) -> Finding:
         """`sure` are the calls of the tests that the candidate fails, which are no guesses."""
         call, rules = case.call, self._book.rules
-        expected, rule = Shown(decode(case.expected), case.shown), self._book.rule_for(call)
+        expected, rule = Shown(decode(case.expected), case.shown, is_lazy=case.is_lazy), self._book.rule_for(call)
         is_guess = not (counts(call, rules) or call.text in sure)
         return call_finding(call, expected, got, rule, is_guess=is_guess, needs_others=needs_others)
 

@@ -12,8 +12,10 @@ from .guesses import Template, is_sorted
 ORDINARY = "ordinary_input"
 # Students' mistakes gather in these. The most telling comes first.
 SITUATIONS = (ORDINARY, "empty_input", "duplicates", "ties", "negative_numbers", "reversed_input", "one_item", "zero")
+_OF_ANY_VALUE = ("empty_input", "negative_numbers")
 _CONTAINERS = (list, tuple, set, dict)
 _SHORT = re.compile(r"-?\d{1,6}|True|False")
+_WORDS_OF_A_MESSAGE, _SHORT_ANSWER = 7, 12
 _EMPTY = ("[]", "()", "{}", "''", "b''", "set()")
 
 
@@ -58,15 +60,17 @@ def words(text: str) -> str:
 
 
 def _outcome(expected: str) -> str:
+    expected = expected.removeprefix("an iterator over ")
     if expected.startswith("raises "):
-        return expected.partition(":")[0]
+        kind, _, message = expected.removeprefix("raises ").partition(":")
+        return f"raises {' '.join(message.split()[:_WORDS_OF_A_MESSAGE]) or kind.rpartition('.')[2]}"
     if _SHORT.fullmatch(expected):
         return f"is {expected}"
-    return "is empty" if expected in _EMPTY else ""
+    return "is empty" if expected in _EMPTY else f"gives {expected}" if len(expected) <= _SHORT_ANSWER else ""
 
 
 def behaviour_of(finding: Finding) -> str:
-    """Returns what a test of the finding shows, such as "merge raises ValueError on ties"."""
+    """Returns what a test of the finding shows, such as "median is 0 on duplicates"."""
     call, subject = finding.witness.text, finding.summary.partition(" ")[0]
     options: list[str] = []
     match ast.parse(call).body[-1]:
@@ -82,5 +86,6 @@ def behaviour_of(finding: Finding) -> str:
     elif options:
         occasion = f"with {' and '.join(options[:2])}"
     else:
-        occasion = f"on {situations_of(call)[0]}" if values else ""
+        is_plain = bool(values) and call.count("(") == repr(values).count("(")  # It builds no object of its values.
+        occasion = "".join([f"on {each}" for each in situations_of(call) if is_plain or each in _OF_ANY_VALUE][:1])
     return f"{subject} {_outcome(finding.expected)} {occasion}"

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from opcode import opname
-from types import CodeType, FrameType, ModuleType
+from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 from .chance import without_local_constants
@@ -44,16 +45,22 @@ def _wrapped_name(frame: FrameType) -> str | None:
     code = frame.f_code
     if not code.co_flags & _VARARGS:
         return None
-    held = [frame.f_locals.get(name) for name in (*code.co_varnames[: code.co_argcount], *code.co_freevars)]
+    held = [frame.f_locals.get(name) for name in (*_parameters(code), *code.co_freevars)]
     names = (getattr(each, "__name__", None) for each in held if callable(each) and not isinstance(each, type))
     return next(filter(None, names), None)
+
+
+def _name_of(code: CodeType) -> str:
+    """A decorator may have given the function another name than its code has."""
+    names = {each.__name__ for each in gc.get_referrers(code) if type(each) is FunctionType}
+    return names.pop() if len(names) == 1 else code.co_name
 
 
 def _call_text(frame: FrameType, writer: Writer) -> str:
     code, values = frame.f_code, frame.f_locals
     names = [name for name in _parameters(code) if name in values]
     texts = [_shown(values[name], writer) for name in names[: code.co_argcount]]
-    name = code.co_name
+    name = _name_of(code)
     if wrapped := _wrapped_name(frame):
         name, texts = wrapped, []
     elif names[:1] in (["self"], ["cls"]):
@@ -61,6 +68,7 @@ def _call_text(frame: FrameType, writer: Writer) -> str:
         owner = target.__name__ if isinstance(target, type) else texts[0]
         name, texts = type(target).__name__ if name == "__init__" else f"{owner}.{name}", texts[1:]
     named = {each: values[each] for each in names[code.co_argcount : code.co_argcount + code.co_kwonlyargcount]}
+    named = {key: each for key, each in named.items() if each is not None and not key.startswith("_")}
     rest = [values[each] for each in names[code.co_argcount + code.co_kwonlyargcount :]]
     texts += [_shown(each, writer) for each in (rest[0] if code.co_flags & _VARARGS else ())]
     named.update(rest[-1] if code.co_flags & _VARKEYWORDS else {})
