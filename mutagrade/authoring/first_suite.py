@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..errors import ExerciseError
 from ..exercise.catalog import Catalog
+from ..exercise.folder import INPUTS
 from ..exercise.judges import call_search
 from ..exercise.mutating import MatrixRequest, run_matrix
 from ..exercise.suggesting import with_suggestions
@@ -14,7 +15,7 @@ from ..options import Options
 from ..process.session import Session
 from ..project.suites import test_files
 from ..suite.vetting import explain_load_failure
-from .guessed_inputs import INPUTS, guesses_for, text_of
+from .guessed_inputs import guesses_for, text_of
 
 
 def _is_fit(session: Session, root: Path, name: str, strategy: str) -> bool:

@@ -8,13 +8,8 @@ from typing import NamedTuple
 
 from ..counterexample.calls.leads import DICTS, LISTS, UnknownHint, parts_of
 from ..counterexample.calls.starter import inputs_file, strategy_like
-from ..exercise.model import Exercise
-from ..source.syntax import parse, read_text, try_parse
-
-INPUTS = "strategies/inputs.py"
-_HEADING = (
-    "# These inputs are guessed. They decide grades, so make each say what the task allows, and delete this line."
-)
+from ..exercise.folder import GUESSED
+from ..source.syntax import parse, try_parse
 
 
 class Width(NamedTuple):
@@ -85,11 +80,4 @@ def guesses_for(reference: str) -> dict[str, list[str]]:
 def text_of(guesses: Mapping[str, list[str]]) -> str:
     """Returns the file, with the first strategy of each function."""
     entries = {name: next(iter(strategies), "") for name, strategies in guesses.items()}
-    return f"{_HEADING}\n{inputs_file(entries, 'Give a strategy for each parameter.')}"
-
-
-def guessed_inputs(exercise: Exercise) -> list[str]:
-    """Returns the entries of an inputs.py that its author has not vouched for yet."""
-    file = exercise.project.root / INPUTS
-    lines = read_text(file).splitlines() if file.is_file() else []
-    return [line for line in lines if " = " in line] if lines[:1] == [_HEADING] else []
+    return f"{GUESSED}\n{inputs_file(entries, 'Give a strategy for each parameter.')}"

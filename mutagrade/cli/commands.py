@@ -11,6 +11,7 @@ import click
 
 import mutagrade
 
+from ..exercise.folder import guessed_inputs
 from ..options import Argument, Flag, Options
 from ..report import summaries
 from ..report.check_text import check_lines, learner_tests_lines
@@ -72,7 +73,7 @@ _OUTPUTS = {
         lambda exercise, given: {
             "id": exercise.id,
             "path": given["folder"],
-            "guessed": summaries.guessed_inputs(exercise),
+            "guessed": guessed_inputs(exercise),
         },
     ),
     "grade": _Output(lambda report, _: summaries.class_lines(report), progress="submissions", before=_announce_sandbox),

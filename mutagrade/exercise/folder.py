@@ -24,6 +24,8 @@ from .signatures import public_names
 from .stubs import derived_contract, read_markers, stub_from_contract
 
 FORMAT = 1
+INPUTS = "strategies/inputs.py"
+GUESSED = "# These inputs are guessed. They decide grades, so make each say what the task allows, and delete this line."
 
 Name = Annotated[str, Meta(pattern=r"^\w[\w.-]*$")]
 
@@ -96,13 +98,20 @@ def _existing(root: Path, key: str, relative: str | PurePosixPath) -> Path:
 
 def _inputs(root: Path, reference: str, suite: Suite) -> Path | None:
     """Returns strategies/inputs.py, or None if it is missing or is only a helper of the tests or of a probe."""
-    path = root / "strategies" / "inputs.py"
+    path = root / INPUTS
     if not path.is_file() or path.with_name("probe.py").is_file():
         return None
     if bound_names(parse(reference).body).keys() & names_in(path):
         return path
     is_helper = any("strategies.inputs" in imported_names(tree) for tree in suite_trees(suite))
     return None if is_helper or not names_in(path) else path
+
+
+def guessed_inputs(exercise: Exercise) -> list[str]:
+    """Returns the entries of an inputs.py that its author has not vouched for yet."""
+    file = exercise.project.root / INPUTS
+    lines = read_text(file).splitlines() if file.is_file() else []
+    return [line for line in lines if " = " in line] if lines[:1] == [GUESSED] else []
 
 
 def _contract_from_tests(root: Path, unit: Unit, suite: Suite) -> tuple[str, str]:

@@ -84,7 +84,10 @@ def _answers(original: Described, mutant: Described) -> tuple[str, str]:
 
     def sentence(parts: Mapping[str, list[str]]) -> str:
         said = [f"{verb} {', '.join(parts[verb])}" for verb in verbs if verb in parts]
-        return printable(" and then ".join(said) or f"{verbs[0]} nothing")
+        return printable(
+            " and then ".join(said)
+            or verbs[0].removesuffix(" as") + (" as it was" if verbs[0].endswith(" as") else " nothing")
+        )
 
     texts = [sentence(each.texts | {"prints": list(map(repr, each.states.get("prints", [""])))}) for each in pair]
     if texts[0] == texts[1]:

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from ..authoring.guessed_inputs import guessed_inputs
 from ..authoring.results import LearnReport, VerifyReport
 from ..classroom.results import ClassReport, GradebookReport
 from ..exercise.catalog import Listing
+from ..exercise.folder import guessed_inputs
 from ..exercise.model import Exercise
 from ..exercise.signatures import public_names
 from ..process.outcomes import Layer

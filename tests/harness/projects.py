@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from functools import partial
 
 from support import ROOT, write
 
@@ -39,6 +40,9 @@ CALC_VERDICTS = {
 }
 
 
+mutate = partial(mutagrade.mutate, explain=False)  # Most tests are about statuses alone.
+
+
 def lay_out(folder, files):
     for name, text in {"pyproject.toml": "", **files}.items():
         write(folder / name, text)
@@ -57,7 +61,7 @@ def verdicts(report):
 def mutated(folder, code, tests, files=None, **options):
     """For a project of one module, calc.py."""
     lay_out(folder, {"calc.py": code, "test_calc.py": tests, **(files or {})})
-    return mutagrade.mutate(folder / "calc.py", explain=False, options=mutagrade.Options(**options))
+    return mutate(folder / "calc.py", options=mutagrade.Options(**options))
 
 
 def contents(folder):

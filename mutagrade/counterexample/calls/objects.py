@@ -69,7 +69,7 @@ def _is_equal(one: object, other: object) -> bool:
     if one is other:
         return True
     if isinstance(one, list | tuple) and type(one) is type(other):
-        return len(one) == len(other) and all(map(_is_equal, one, other))  # type: ignore[call-overload]
+        return len(one) == len(other) and all(map(_is_equal, one, other))
     return type(one) is type(other) and isinstance(one, (*_SIMPLE, dict, set)) and one == other
 
 
@@ -83,7 +83,7 @@ def _parameters_of(value: object) -> list[inspect.Parameter]:
     except Exception:
         is_faithful = False
     if not (is_faithful and state and all(each.kind in _BY_NAME_OR_PLACE for each in parameters)):
-        raise Unwritable(f"a {kind.__name__}, which neither its repr nor its constructor rebuilds")
+        raise Unwritable(f"an instance of {kind.__name__}, which neither its repr nor its constructor rebuilds")
     return parameters
 
 
@@ -142,7 +142,7 @@ class ObjectWriter(Writer):
         return self._from(module.__name__, "").removesuffix(".")
 
     def _construction(self, value: object) -> str:
-        state, texts, is_by_name = attributes_of(value), [], False
+        state, texts, is_by_name = attributes_of(value), list[str](), False
         for each in _parameters_of(value):
             text = None
             try:

@@ -47,7 +47,8 @@ def _file_states(path: Path, others: Collection[Path]) -> Iterator[tuple[str, in
     for name in names:
         if os.path.isfile(name):  # noqa: PTH113
             status = os.stat(name)  # noqa: PTH116
-            yield name, status.st_size, status.st_ctime_ns
+            # uv links one file into many environments, and each new link counts as a change to it.
+            yield name, status.st_size, status.st_ctime_ns if status.st_nlink == 1 else status.st_mtime_ns
 
 
 class CopiedSuite(SuiteRunner):

@@ -202,8 +202,8 @@ class Writer:
         self._hides_private = self._opens_functions = False
         return self._write(value)
 
-    def afterwards(self, value: object) -> str:
-        """Writes what a caller can see of the arguments after the call."""
+    def visible(self, value: object) -> str:
+        """Writes what a caller can see of an argument."""
         self.forget()
         self._hides_private = self._opens_functions = True
         return self._write(value)

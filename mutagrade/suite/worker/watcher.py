@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from opcode import opname
-from types import CodeType, FrameType, FunctionType, ModuleType
+from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 from .chance import without_local_constants
@@ -37,7 +37,7 @@ def _parameters(code: CodeType) -> tuple[str, ...]:
 
 
 def _shown(value: object, writer: Writer) -> str:
-    return writer.steady(readable(value, Writer(_ROOM).afterwards(value)))[:_LONGEST_TEXT]
+    return writer.steady(readable(value, Writer(_ROOM).visible(value)))[:_LONGEST_TEXT]
 
 
 def _wrapped_name(frame: FrameType) -> str | None:
@@ -84,6 +84,8 @@ class _Call:
         self._is_resumable = bool(code.co_flags & _RESUMABLE)
         self._given = {name: values[name] for name in _parameters(code) if name in values}
         self._error: BaseException | None = None
+        self._before = {name: writer.visible(each) for name, each in self._changeable(frame).items()}
+        writer.forget()
         given = writer.given(list(self._given.values()))
         self.name, self.given, self.size = code.co_name, checksum(given), len(given)
         self.states: dict[str, list[str]] = {}  # The keys are verbs, such as "returns" or "prints".
@@ -93,15 +95,16 @@ class _Call:
             self.texts = {"call": [_call_text(frame, writer)]}
             self.place = f"{path.basename(caller.f_code.co_filename)}:{caller.f_lineno}"
 
-    def note(self, verb: str, value: object, write: Callable[[object], str] | None = None) -> None:
-        state = (write or self.writer.answer)(value)
-        self.states.setdefault(verb, []).append(state)
+    def note(self, verb: str, value: object, state: str | None = None) -> None:
+        self.states.setdefault(verb, []).append(state or self.writer.answer(value))
         if self.is_described:
             self.texts.setdefault(verb, []).append(_shown(value, self.writer))
 
-    def _visible_globals(self, frame: FrameType) -> dict[str, object]:
+    def _changeable(self, frame: FrameType) -> dict[str, object]:
+        """Returns the arguments, and the public globals that the function names."""
         named = {name: frame.f_globals[name] for name in frame.f_code.co_names if name in frame.f_globals}
-        return {name: each for name, each in named.items() if name[0] != "_" and not callable(each)}
+        public = {name: each for name, each in named.items() if name[0] != "_" and not callable(each)}
+        return {} if self._is_resumable else {**public, **self._given}
 
     def _end(self, frame: FrameType, value: object) -> None:
         ending = opname[frame.f_code.co_code[frame.f_lasti]].removeprefix("INSTRUMENTED_")
@@ -113,9 +116,9 @@ class _Call:
             self.note("yields", value)
         elif value is not None or not self._is_resumable:
             self.note("returns", value)
-        for name, each in () if self._is_resumable else {**self._given, **self._visible_globals(frame)}.items():
-            if type(each) not in (int, float, str, bool, type(None), ModuleType) or name not in self._given:
-                self.note(f"leaves {name} as", each, self.writer.afterwards)
+        for name, each in self._changeable(frame).items():
+            if (state := self.writer.visible(each)) != self._before.get(name):
+                self.note(f"leaves {name} as", each, state)
 
     def __call__(self, frame: FrameType, event: str, argument: Any) -> _Call:
         if event == "exception":
@@ -176,7 +179,9 @@ class Watcher:
         sys.settrace(None)
         self.leave()
         self._test = ""
-        calls = [(each.name, each.given, checksum(repr(each.states)), each.size) for each in self._calls]
+        calls = [
+            (each.name, each.given, checksum(repr(sorted(each.states.items()))), each.size) for each in self._calls
+        ]
         described = [
             {"place": each.place, "texts": each.texts, "states": each.states}
             for each in self._calls

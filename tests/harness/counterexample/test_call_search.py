@@ -227,7 +227,7 @@ def test_a_class_gets_sequences_of_method_calls(tmp_path, inputs, witness):
         ("n", "f = st.integers()", "f gives 0, not a tuple of arguments. Wrap it"),
         ("n", "f = 3", "f must be a strategy"),
         ("n", "g = st.tuples(st.integers())", "has no strategy named after a function"),
-        ("n", "f = st.tuples(st.builds(object))", "Use built-in types"),
+        ("n", "f = st.tuples(st.builds(object))", "Give it a repr"),
         ("n", "f = st.tuples(st.integers(5, 1))", "a strategy is not valid"),
         ("n", "f = st.tuples(st.integers().filter(lambda n: False))", "gives no arguments"),
         ("n * 1.6e-19", "f = st.tuples(st.integers(0, 99))", "too close to 0"),

@@ -90,8 +90,8 @@ def test_a_false_claim_a_stale_patch_and_a_broken_import_give_three_messages(cou
     edit(course / "mutants/S01/m02.patch", "-        raise ValueError", "-        raise KeyError")
     edit(course / "mutants/S01/m03.patch", "+    return min(value, high)", "+    return min(value, high")
     problems = mutagrade.verify("S01", course=course).problems
-    assert [problem.kind for problem in problems] == ["bad_patch", "invalid_mutant", "false_claim"]
-    assert "m02.patch does not apply: hunk 1" in problems[0].message and "does not import" in problems[1].message
+    assert [problem.kind for problem in problems] == ["false_claim", "bad_patch", "invalid_mutant"]
+    assert "m02.patch does not apply: hunk 1" in problems[1].message and "does not import" in problems[2].message
 
 
 @pytest.mark.slow

@@ -1,7 +1,7 @@
 """`mutate` and `matrix` on an ordinary project, as a user meets them."""
 
 import pytest
-from projects import CALC, CALC_TESTS, CALC_VERDICTS, commit_all, contents, lay_out, mutated, shop, verdicts
+from projects import CALC, CALC_TESTS, CALC_VERDICTS, commit_all, contents, lay_out, mutate, mutated, shop, verdicts
 from support import append, edit, run, run_json, write
 
 import mutagrade
@@ -62,9 +62,7 @@ def test_mutmuts_settings_and_pragmas_hold(tmp_path, settings):
     code = "def one():\n    return 1\n\n\ndef two():\n    return 2  # pragma: no mutate\n"
     files = {"code/a.py": code, "code/vendored.py": code, "src/b.py": code}
     lay_out(tmp_path, files | settings | {"test_a.py": "from a import one\ndef test_one():\n    assert one() == 1\n"})
-    assert [(each.id, each.status) for each in mutagrade.mutate(tmp_path).mutants] == [
-        ("code.a.x_one__mutmut_1", "killed")
-    ]
+    assert [(each.id, each.status) for each in mutate(tmp_path).mutants] == [("code.a.x_one__mutmut_1", "killed")]
 
 
 @slow
@@ -72,7 +70,7 @@ def test_in_a_folder_with_tests_of_its_own_the_rest_of_the_repository_is_left_al
     tool = {"tools/one/calc.py": CALC, "tools/one/test_calc.py": CALC_TESTS.replace("shop.", "")}
     shop(tmp_path, {"tests/test_red.py": "def test_red():\n    assert False\n"} | tool)
     monkeypatch.chdir(tmp_path / "tools/one")
-    assert verdicts(mutagrade.mutate()) == CALC_VERDICTS
+    assert verdicts(mutate()) == CALC_VERDICTS
 
 
 @slow
@@ -93,10 +91,10 @@ def test_the_projects_conftest_data_settings_and_environment_are_its_own(tmp_pat
                 assert False
             """,
     }
-    report = mutagrade.mutate(shop(tmp_path, files))
+    report = mutate(shop(tmp_path, files))
     assert verdicts(report) == CALC_VERDICTS | {"is_adult#1": "killed", "is_adult#2": "killed"}
     monkeypatch.setenv("SHOP_AGE", "30")
-    assert verdicts(mutagrade.mutate(tmp_path)) == CALC_VERDICTS
+    assert verdicts(mutate(tmp_path)) == CALC_VERDICTS
 
 
 @slow
@@ -105,7 +103,7 @@ def test_since_mutates_only_changed_lines(tmp_path):
     assert run("mutate", "--since", "HEAD", cwd=tmp_path).stdout.endswith("PASS src: nothing to mutate\n")
     edit(tmp_path / "src/shop/calc.py", "n * 2", "n + n")
     write(tmp_path / "src/shop/new.py", "def one():\n    return 1\n")
-    assert verdicts(mutagrade.mutate(tmp_path, since="HEAD")) == {"double#1": "killed", "one#1": "uncovered"}
+    assert verdicts(mutate(tmp_path, since="HEAD")) == {"double#1": "killed", "one#1": "uncovered"}
 
 
 @slow
@@ -121,7 +119,7 @@ def test_matrix_names_every_killer_and_only_picks_mutants(tmp_path):
 )
 def test_only_finds_its_mutant_among_several_files(tmp_path, only):
     shop(tmp_path, {"src/shop/other.py": CALC.replace("double", "twice")})
-    assert verdicts(mutagrade.mutate(tmp_path, only=[only])) == {"double#1": "killed"}
+    assert verdicts(mutate(tmp_path, only=[only])) == {"double#1": "killed"}
 
 
 @slow
@@ -160,7 +158,7 @@ def test_a_mutant_has_one_status_in_a_project_and_in_an_exercise(tmp_path):
     assert verdicts(mutated(project, code, tests)) == expected
     exercise = mutagrade.new(tmp_path / "exercise", reference=project / "calc.py", tests=project / "test_calc.py")
     assert verdicts(mutagrade.matrix(exercise, mutants="generated")) == expected
-    assert verdicts(mutagrade.mutate(exercise, project / "test_calc.py", first_kill=True)) == expected
+    assert verdicts(mutate(exercise, project / "test_calc.py", first_kill=True)) == expected
 
 
 def test_a_project_has_no_named_mutants(tmp_path):
@@ -178,8 +176,8 @@ def test_a_file_that_mutagrade_did_not_write_is_refused(tmp_path, flag):
 @slow
 def test_a_report_replaces_an_earlier_one_of_its_kind_only(tmp_path):
     page, stryker = shop(tmp_path) / "page.html", tmp_path / "stryker.json"
-    mutagrade.mutate(tmp_path, html=page, stryker=stryker, only=["double#1"])
-    mutagrade.mutate(tmp_path, html=page, stryker=stryker, only=["is_adult#1"])
+    mutate(tmp_path, html=page, stryker=stryker, only=["double#1"])
+    mutate(tmp_path, html=page, stryker=stryker, only=["is_adult#1"])
     assert "is_adult" in page.read_text() and '"Survived"' in stryker.read_text()
     with pytest.raises(mutagrade.UsageError, match="not overwritten"):
-        mutagrade.mutate(tmp_path, html=stryker)
+        mutate(tmp_path, html=stryker)

@@ -6,7 +6,7 @@ import subprocess
 import sysconfig
 
 import pytest
-from projects import environment, lay_out, mutated, verdicts
+from projects import environment, lay_out, mutate, mutated, verdicts
 from support import COMMAND, edit, processes_in, run_json, wait_for, write
 
 import mutagrade
@@ -32,9 +32,9 @@ def test_a_rerun_sees_any_change(tmp_path, monkeypatch, name):
     number, change = HIDDEN_INPUTS[name]
     tests = f"import calc, os, subprocess, sys\ndef test_it():\n    n = {number}\n    assert calc.triple(n) == 3 * n\n"
     lay_out(tmp_path, {"calc.py": f"{TRIPLE}def two():\n    return 1 + 1\n", "test_calc.py": tests, ".number": "2"})
-    assert mutagrade.mutate(tmp_path, only=["triple#*"]).score == 1
+    assert mutate(tmp_path, only=["triple#*"]).score == 1
     change(tmp_path, monkeypatch)
-    assert mutagrade.mutate(tmp_path, only=["triple#*"]).score == 0
+    assert mutate(tmp_path, only=["triple#*"]).score == 0
 
 
 def test_an_edit_during_a_run_counts_in_the_next_one_only(tmp_path):
@@ -45,7 +45,7 @@ def test_an_edit_during_a_run_counts_in_the_next_one_only(tmp_path):
         wait_for(started.exists)
         edit(project / "test_calc.py", "== 6", "!= 99")
         assert json.load(process.stdout)["score"] == 1
-    assert mutagrade.mutate(project).score == 0
+    assert mutate(project).score == 0
 
 
 def test_a_rerun_tries_the_last_killer_first(tmp_path):
@@ -53,8 +53,8 @@ def test_a_rerun_tries_the_last_killer_first(tmp_path):
     tests += "def test_c(): assert calc.triple(2) == 6\n"
     assert mutated(tmp_path, TRIPLE, tests).mutants[0].killed_by == ("test_calc.py::test_c",)
     write(tmp_path / "test_calc.py", tests.replace("(0) == 0", "(1) == 3"))
-    assert mutagrade.mutate(tmp_path / "calc.py").mutants[0].killed_by == ("test_calc.py::test_c",)
-    afresh = mutagrade.mutate(tmp_path / "calc.py", options=mutagrade.Options(cache=False))
+    assert mutate(tmp_path / "calc.py").mutants[0].killed_by == ("test_calc.py::test_c",)
+    afresh = mutate(tmp_path / "calc.py", options=mutagrade.Options(cache=False))
     assert afresh.mutants[0].killed_by == ("test_calc.py::test_a",)
 
 
@@ -93,6 +93,7 @@ def interrupted(folder, scratch):
 def test_after_ctrl_c_it_prints_what_it_has_and_resumes_once(tmp_path, scratch, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(scratch))
     project, partial = interrupted(tmp_path, scratch)
+    environment(tmp_path / "another", "pytest")  # uv may link the very files that the run has hashed.
     whole = run_json(*IN_OWN_ENVIRONMENT, cwd=project, COLUMNS="132")
     assert (whole["score"], len(whole["mutants"]), whole["reused"]) == (1, 30, len(partial["mutants"]))
     assert run_json(*IN_OWN_ENVIRONMENT, "--only", "many#1", cwd=project)["reused"] == 0
@@ -120,5 +121,5 @@ def test_two_runs_at_once_do_not_meet(tmp_path):
         """
     lay_out(tmp_path, {"calc.py": TRIPLE, "test_calc.py": tests})
     with subprocess.Popen([*COMMAND, "mutate", "--json"], cwd=tmp_path, stdout=subprocess.PIPE) as other:
-        assert set(verdicts(mutagrade.mutate(tmp_path)).values()) == {"survived"}
+        assert set(verdicts(mutate(tmp_path)).values()) == {"survived"}
         assert json.load(other.stdout)["score"] == 0

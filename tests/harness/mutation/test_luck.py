@@ -14,7 +14,7 @@ HALF = """
 import random
 
 def test_drawn():
-    n = random.choice([10, 11])
+    n = random.choice([11, 10])
     assert is_bulk(n) and not is_bulk(0)
 """
 PROPERTY = """

@@ -3,10 +3,8 @@
 import subprocess
 
 import pytest
-from projects import CALC_VERDICTS, contents, environment, lay_out, mutated, shop, status_of, verdicts
+from projects import CALC_VERDICTS, contents, environment, lay_out, mutate, mutated, shop, status_of, verdicts
 from support import run, write
-
-import mutagrade
 
 slow = pytest.mark.slow
 
@@ -38,7 +36,7 @@ def test_the_projects_own_environment_needs_only_pytest_7_and_is_named(tmp_path)
     tests = "import importlib.util\ndef test_alone():\n    assert not importlib.util.find_spec('msgspec')\n"
     python = environment(shop(tmp_path, {"tests/test_alone.py": tests}) / ".venv", "pytest==7.4.4", pinned=False)
     before = contents(tmp_path)
-    report = mutagrade.mutate(tmp_path)
+    report = mutate(tmp_path)
     assert verdicts(report) == CALC_VERDICTS and contents(tmp_path) == before
     assert report.python.endswith(f"with pytest 7.4.4, from the project's virtual environment: {python}")
 
@@ -76,7 +74,7 @@ def test_a_process_that_a_test_starts_elsewhere_gets_the_mutant(tmp_path, packag
         """
     files = {f"{package}/__init__.py": "", f"{package}/calc.py": DOUBLE, "tests/test_program.py": tests}
     environment(lay_out(tmp_path, files | {"pyproject.toml": settings}) / ".venv", "pytest", *flags, tmp_path)
-    assert verdicts(mutagrade.mutate(tmp_path)) == {"double#1": "killed", "double#2": "killed"}
+    assert verdicts(mutate(tmp_path)) == {"double#1": "killed", "double#2": "killed"}
 
 
 @slow
@@ -85,7 +83,7 @@ def test_a_part_that_only_the_installed_package_has_is_found(tmp_path):
     site = subprocess.check_output([python, "-c", "import site; print(site.getsitepackages()[0])"], text=True)
     for name in ("__init__.py", "_built.py"):
         write(tmp_path / site.strip() / "shop" / name, "")
-    assert verdicts(mutagrade.mutate(tmp_path)) == CALC_VERDICTS
+    assert verdicts(mutate(tmp_path)) == CALC_VERDICTS
 
 
 @pytest.fixture(scope="module")
@@ -131,7 +129,7 @@ def test_a_flask_app_and_a_django_model_are_mutated(tmp_path, with_plugins):
                 assert web.app.test_client().get("/").text == "ok"
             """,
     }
-    report = mutagrade.mutate(lay_out(tmp_path, files) / "shop", python=str(with_plugins))
+    report = mutate(lay_out(tmp_path, files) / "shop", python=str(with_plugins))
     assert (report.score, len(report.mutants)) == (1, 4)
 
 
@@ -145,4 +143,4 @@ def test_tests_may_count_on_the_plugins_that_are_switched_off(tmp_path, with_plu
         """
     settings = f"[pytest]\naddopts = --cov=calc -n 1 --junitxml={tmp_path}/report.xml\n"
     lay_out(tmp_path, {"calc.py": "def one():\n    return 1\n", "test_calc.py": tests, "pytest.ini": settings})
-    assert mutagrade.mutate(tmp_path, python=with_plugins).score == 1 and not (tmp_path / "report.xml").exists()
+    assert mutate(tmp_path, python=with_plugins).score == 1 and not (tmp_path / "report.xml").exists()

@@ -7,10 +7,9 @@ import subprocess
 import sys
 
 import pytest
-from projects import commit_all, contents, lay_out, mutated, status_of, verdicts
+from projects import commit_all, contents, lay_out, mutate, mutated, status_of, verdicts
 from support import COMMAND, processes_in, run, wait_for, write
 
-import mutagrade
 from mutagrade.process.confinement import can_limit_writes
 from mutagrade.suite.copied.outside import Outside
 
@@ -113,7 +112,7 @@ def test_the_copy_has_dot_files_links_modes_and_gits_view(tmp_path):
     (project / "far").symlink_to(project / ".env")
     commit_all(project)
     before = contents(tmp_path)
-    assert mutagrade.mutate(project).score == 1 and contents(tmp_path) == before
+    assert mutate(project).score == 1 and contents(tmp_path) == before
 
 
 @slow
@@ -202,14 +201,14 @@ def test_a_large_folder_is_copied_once_it_is_listed_as_writable(tmp_path):
     lay_out(tmp_path, {"calc.py": ONE, "test_calc.py": tests} | {f"data/{number}": "" for number in range(5001)})
     assert "The copy only links to data" in run("mutate", cwd=tmp_path).stderr
     write(tmp_path / "pyproject.toml", "[tool.mutagrade.limits]\nwritable = ['data']\n")
-    assert mutagrade.mutate(tmp_path).score == 1 and not (tmp_path / "data/out").exists()
+    assert mutate(tmp_path).score == 1 and not (tmp_path / "data/out").exists()
 
 
 @slow
 def test_a_read_only_checkout_gets_a_copy_that_can_take_mutants(tmp_path):
     tests = "import calc, os\ndef test_one():\n    assert calc.one() == 1 and os.stat('.').st_mode & 0o200\n"
     lay_out(tmp_path, {"calc.py": ONE, "test_calc.py": tests}).chmod(0o555)
-    assert mutagrade.mutate(tmp_path).score == 1
+    assert mutate(tmp_path).score == 1
 
 
 def test_a_users_file_is_kept_where_the_suite_makes_and_removes_one_of_that_name(tmp_path):

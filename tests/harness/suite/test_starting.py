@@ -1,10 +1,8 @@
 """A suite that is green under plain pytest is green here, and the user hears of the tests that do not run."""
 
 import pytest
-from projects import lay_out, mutated, verdicts
+from projects import lay_out, mutate, mutated, verdicts
 from support import run, run_json, write
-
-import mutagrade
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_plugins")]
 
@@ -93,7 +91,7 @@ def test_a_folder_without_init_hides_no_standard_module(tmp_path):
     tests = "import statistics\nfrom app.views.statistics import one\n"
     tests += "def test_it():\n    assert statistics.mean([one()]) == 1\n"
     lay_out(tmp_path, {"app/__init__.py": "", "app/views/statistics.py": ONE, "test_app.py": tests})
-    assert verdicts(mutagrade.mutate(tmp_path)) == KILLED
+    assert verdicts(mutate(tmp_path)) == KILLED
 
 
 def test_tests_and_other_peoples_code_are_not_mutated_and_their_size_does_not_matter(tmp_path):
@@ -102,14 +100,14 @@ def test_tests_and_other_peoples_code_are_not_mutated_and_their_size_does_not_ma
     lay_out(tmp_path, files | {"tests/test_app.py": TEST_ONE.replace("calc", "app")})
     for number in range(6000):
         (tmp_path / f"src/app/static/node_modules/{number}").touch()
-    assert [each.file for each in mutagrade.mutate(tmp_path).mutants] == ["src/app/__init__.py"]
+    assert [each.file for each in mutate(tmp_path).mutants] == ["src/app/__init__.py"]
 
 
 def test_mutmuts_setup_cfg_is_read_as_mutmut_does_and_its_copy_is_ignored(tmp_path):
     files = {"src/calc.py": f"{ONE}def odd(n):\n    return n % 2\n", "tests/test_calc.py": TEST_ONE}
     settings = "[mutmut]\nsource_paths=src\ndo_not_mutate_patterns=n %% 2\nmutants_dir=mut\n"
     copy = {f"mut/{name}": text for name, text in (files | {"mutmut-stats.json": "{}"}).items()}
-    assert verdicts(mutagrade.mutate(lay_out(tmp_path, files | copy | {"setup.cfg": settings}))) == KILLED
+    assert verdicts(mutate(lay_out(tmp_path, files | copy | {"setup.cfg": settings}))) == KILLED
 
 
 def test_it_names_what_did_not_run(tmp_path):
