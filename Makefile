@@ -4,7 +4,7 @@ BIN := $(abspath $(VENV))/bin
 INSTALLED := $(VENV)/.installed
 READY := $(VENV)/.tools-installed
 INSTALL := $(BIN)/python -m uv --quiet pip install --python $(BIN)/python --compile-bytecode --constraints constraints.txt --editable
-EXERCISES := . exercises/sweep exercises/opgraph exercises/value
+EXERCISES ?= . exercises/sweep exercises/opgraph exercises/value
 PORTABLE := probe project/test_private_copies.py sandbox/test_sandbox.py solution/test_confirmation.py suite/test_like_pytest.py
 
 .PHONY: demo test test-slow test-portable test-soak test-windows lint verify mutmut wheel self-mutation bench compiled
@@ -30,6 +30,7 @@ test-portable: compiled
 
 test-soak: compiled
 	$(BIN)/pytest -q -m soak
+	$(MAKE) mutmut
 	$(BIN)/mutagrade verify --seeds 20
 
 # Needs wine and micromamba. MUTAGRADE_WINDOWS keeps Windows Python between runs; ONLY picks tests by name.

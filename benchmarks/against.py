@@ -2,6 +2,7 @@
 
 import statistics
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import click
@@ -25,10 +26,11 @@ def main(revision: str, rounds: int) -> None:
         # REVISION may be one that works only in the project's own environment.
         installer.add(theirs, "--constraints", ROOT / "constraints.txt", f"git+{ROOT.as_uri()}@{revision}")
         programs = {
-            "this checkout": (ours, installer.mutagrade()),
-            revision: (theirs, theirs.folder / ".venv/bin/mutagrade"),
+            "this checkout": partial(ours.mutate, program := installer.mutagrade()),
+            "this checkout, --no-explain": partial(ours.mutate, program, "--no-explain"),
+            revision: partial(theirs.mutate, theirs.folder / ".venv/bin/mutagrade"),
         }
-        runs = [{name: copy.mutate(each) for name, (copy, each) in programs.items()} for _ in range(rounds)]
+        runs = [{name: mutate() for name, mutate in programs.items()} for _ in range(rounds)]
     seconds = {name: statistics.median(run[name][0] for run in runs) for name in programs}
     statuses = {name: {each["id"]: each["status"] for each in runs[-1][name][1]} for name in programs}
     print(heading("Revision", "Mutants", "Time", f"Over {revision}'s", "Other statuses"))

@@ -13,6 +13,7 @@ from ..process.outcomes import StepOutcome
 from ..suite.results import SuiteRun, tests_among
 from ..suite.runner import SuiteRunner, Unavailable
 from ..suite.worker.protocol import FRESH, PLAIN, WARM, Job
+from ..text import count
 from .plans import Plan
 
 R = TypeVar("R")
@@ -56,6 +57,7 @@ def at_the_quickest_stage(suite: SuiteRunner, plans: Sequence[Plan], work: Calla
 
     for stage in (*suite.fast_stages, PLAIN):
         left = [plan for plan in plans if plan.mutant.id not in results and not (stage == WARM and plan.needs_import)]
+        debug.log(f"the {stage} stage takes {count(len(left), 'mutant')} for {work.__name__}")
         suite.share(partial(attempt, stage), left)
     return results
 

@@ -1,7 +1,7 @@
 """Says why a mutant survives, by comparing what its tests get from it with what they get from the original."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import accumulate
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 import msgspec
@@ -12,7 +12,7 @@ from ..source.statements import outline_of
 from ..suite.coverage import Reach
 from ..suite.results import SuiteRun, Test
 from ..suite.runner import SuiteRunner, Unavailable
-from ..suite.worker.protocol import PLAIN, Job
+from ..suite.worker.protocol import PLAIN, TOO_MUCH, Job
 from ..text import clip, contrasted, printable, some
 from .checks import Trial, at_the_quickest_stage
 from .plans import Plan
@@ -20,14 +20,16 @@ from .results import Difference, Gap, MutantResult
 
 _MOST_SECONDS = 5.0  # One mutant is watched in tests that take at most this long together.
 _MOST_ATTEMPTS = 3
+_FIRST_FEW = 3  # Weak assertions mostly show in any test, so a mutant first meets so many quick ones.
 _LONGEST_TEXT, _LONGEST_STRATEGY = 300, 200
 _VARYING = "gets other answers from run to run"
 
 
 class Call(Struct, frozen=True, array_like=True):
     name: str
-    given: str  # This and the answer are checksums.
+    given: str  # This and the next two are checksums.
     answer: str
+    private: str  # This covers the private state of the answer.
     size: int
 
 
@@ -37,6 +39,7 @@ class Described(Struct, frozen=True):
     place: str
     texts: dict[str, list[str]]
     states: dict[str, list[str]]
+    exposed: dict[str, list[str]]  # This is what the objects show of their private state.
 
 
 class Seen(Struct, frozen=True):
@@ -57,6 +60,7 @@ def _seen(run: SuiteRun, test: str) -> Seen:
 class _Lead(NamedTuple):
     """A call whose answer differs. The best one to show sorts first."""
 
+    is_private: bool  # Only private attributes differ, which is no difference unless the object shows it.
     has_other_arguments: bool
     size: int
     test: str
@@ -67,16 +71,20 @@ def _leads(test: str, original: Seen, mutant: Seen) -> Iterator[_Lead]:
     for position, (usual, changed) in enumerate(zip(original.calls, mutant.calls, strict=False)):
         if usual.name != changed.name:
             return
-        if usual.answer != changed.answer:
-            yield _Lead(usual.given != changed.given, usual.size, test, position)
+        if (usual.answer, usual.private) != (changed.answer, changed.private):
+            yield _Lead(usual.answer == changed.answer, usual.given != changed.given, usual.size, test, position)
 
 
 def _is_alike(original: Seen, mutant: Seen) -> bool:
     return [(each.name, each.answer) for each in original.calls] == [(each.name, each.answer) for each in mutant.calls]
 
 
-def _answers(original: Described, mutant: Described) -> tuple[str, str]:
+def _answers(original: Described, mutant: Described) -> tuple[str, str] | None:
     """Returns the first part in which the two answers differ, as its repr shows it if that tells them apart."""
+    if original.states == mutant.states:
+        original, mutant = (structs.replace(each, states=each.exposed) for each in (original, mutant))
+        if original.states == mutant.states or original.states.keys() != mutant.states.keys():
+            return None
     pair = (original, mutant)
     verbs = [verb for each in pair for verb in each.states if original.states.get(verb) != mutant.states.get(verb)]
     outcomes = ("returns", "raises", "yields")
@@ -101,23 +109,23 @@ class _Comparison:
     def __init__(self, explainer: "Explainer", plan: Plan, stage: str, job: Job) -> None:
         self._suite, self._plan, self._stage, self._job = explainer.suite, plan, stage, job
         self._explainer, self._tests = explainer, job.tests or ()
-        original = explainer.run_original(stage, job, 0)
-        if stage != PLAIN and (original.load_failure or not any(map(original.passed, self._tests))):
-            raise Unavailable
-        mutant = Trial(plan, stage, job).run(self._suite)
-        self.pairs = {test: (_seen(original, test), _seen(mutant, test)) for test in self._tests}
+        usual = explainer.usual(stage, job)
+        run = Trial(plan, stage, job).run(self._suite)
+        self.pairs = {test: (usual[test], _seen(run, test)) for test in self._tests}
+        if any(original != mutant for original, mutant in self.pairs.values()):  # The tests before it may be the cause.
+            run = explainer.run_original(stage, job, 0)
+            self.pairs = {test: (_seen(run, test), mutant) for test, (_, mutant) in self.pairs.items()}
 
-    def _steady_leads(self) -> list[_Lead]:
-        """Leaves out the calls on which the original does not even agree with itself."""
-        leads = [lead for test, pair in self.pairs.items() for lead in _leads(test, *pair)]
-        again = self._explainer.run_original(self._stage, self._job, 1) if leads else SuiteRun()
+    def _leads(self) -> Iterator[_Lead]:
+        """After the best, it leaves out the calls on which the original does not even agree with itself."""
+        leads = sorted(lead for test, pair in self.pairs.items() for lead in _leads(test, *pair))
+        yield from leads[:1]
+        again = self._explainer.run_original(self._stage, self._job, 1) if leads[1:] else SuiteRun()
         repeats = {test: _seen(again, test).calls for test in {lead.test for lead in leads}}
-
-        def is_steady(lead: _Lead) -> bool:
+        for lead in leads[1:]:
             place = slice(lead.position, lead.position + 1)
-            return repeats[lead.test][place] == self.pairs[lead.test][0].calls[place]
-
-        return sorted(filter(is_steady, leads))
+            if repeats[lead.test][place] == self.pairs[lead.test][0].calls[place]:
+                yield lead
 
     def _described(self, lead: _Lead, tests: tuple[str, ...]) -> tuple[Described, Described] | None:
         """Returns None unless both versions give the same answers as before."""
@@ -132,13 +140,14 @@ class _Comparison:
         return found[0], found[1]
 
     def difference(self) -> Difference | None:
-        for lead in self._steady_leads()[:_MOST_ATTEMPTS]:
-            for tests in dict.fromkeys([(lead.test,), self._tests]):  # A test may need those before it.
-                if pair := self._described(lead, tests):
-                    name, call = self._suite.baseline.by_id[lead.test].name, pair[0].texts["call"][0]
-                    return Difference(
-                        name, printable(pair[0].place), printable(clip(call, _LONGEST_TEXT)), *_answers(*pair)
-                    )
+        for lead in islice(self._leads(), _MOST_ATTEMPTS):
+            selections = dict.fromkeys([(lead.test,), self._tests])  # A test may need those before it.
+            pair = next(filter(None, (self._described(lead, tests) for tests in selections)), None)
+            if pair and (answers := _answers(*pair)):
+                name, call = self._suite.baseline.by_id[lead.test].name, clip(pair[0].texts["call"][0], _LONGEST_TEXT)
+                return Difference(name, printable(pair[0].place), printable(call), *answers)
+            if pair and lead.is_private:
+                break
         return None
 
     def obstacle(self) -> str:
@@ -154,10 +163,21 @@ class Explainer:
         """A mutant in `seeds` survives under that seed, and perhaps not under the session's."""
         self.suite, self._seeds = suite, seeds
         self._usable = {test.id for test in usable}
+        self._usual: dict[tuple[str, int | None], Seen] = {}  # The keys are a test and a seed.
         self._originals: OncePerKey[tuple[str, Job, int], SuiteRun] = OncePerKey()
 
     def run_original(self, stage: str, job: Job, repetition: int) -> SuiteRun:
         return self._originals.get((stage, job, repetition), lambda: self.suite.run(stage, job))
+
+    def usual(self, stage: str, job: Job) -> dict[str, Seen]:
+        """Returns what the job's tests get from the original, where possible as seen beside other tests before."""
+        tests = job.tests or ()
+        if unseen := tuple(test for test in tests if (test, job.seed) not in self._usual):
+            run = self.run_original(stage, job._replace(tests=unseen), 0)
+            if stage != PLAIN and len(unseen) == len(tests) and not any(map(run.passed, tests)):
+                raise Unavailable
+            self._usual.update({(test, job.seed): _seen(run, test) for test in unseen})
+        return {test: self._usual[test, job.seed] for test in tests}
 
     def _reach(self, plan: Plan) -> Reach:
         """A named mutant may change any lines. If they are outside the functions, any test may meet them."""
@@ -173,13 +193,22 @@ class Explainer:
             tests += self.suite.coverage.reach(edit.unit, whole).tests
         return Reach(self.suite.baseline.in_order(tests)) if plan.mutant.edits else self.suite.coverage.unknown
 
-    def _within_time(self, tests: Sequence[str]) -> tuple[str, ...]:
+    def _within_time(self, tests: Sequence[str]) -> list[str]:
+        """Returns as many tests as there is time for, the quickest first."""
         baseline = self.suite.baseline
         ordered = sorted(tests, key=lambda test: baseline.seconds_of([test]))
         spent = accumulate(baseline.seconds_of([test]) / baseline.slowdown for test in ordered)
-        return baseline.in_order(
-            [*ordered[:1], *(test for test, sum_ in zip(ordered, spent, strict=True) if sum_ < _MOST_SECONDS)]
+        return [test for test, total in zip(ordered, spent, strict=True) if total < _MOST_SECONDS] or ordered[:1]
+
+    def _job(self, plan: Plan, tests: Iterable[str]) -> Job:
+        return Job(
+            self.suite.baseline.in_order(tests), first_failure=False, seed=self._seeds.get(plan.mutant.id), watches=True
         )
+
+    def _light_among(self, plan: Plan, stage: str, tests: Sequence[str]) -> list[str]:
+        """Leaves out the tests that are too much, which would cost the most and prove the least."""
+        usual = self.usual(stage, self._job(plan, tests))
+        return [test for test in tests if usual[test].obstacle != TOO_MUCH]
 
     def _explain(self, plan: Plan, stage: str, result: MutantResult) -> MutantResult:
         reach, baseline = self._reach(plan), self.suite.baseline
@@ -189,18 +218,23 @@ class Explainer:
         watched = self._within_time(baseline.in_order(self._usable) if is_only_imported else tests)
         if not watched:
             return structs.replace(result, gap=Gap.NOT_RUN, explanation="No test runs this line.")
-        job = Job(watched, first_failure=False, seed=self._seeds.get(plan.mutant.id), watches=True)
-        compared = _Comparison(self, plan, stage, job)
+        compared = _Comparison(self, plan, stage, self._job(plan, watched[:_FIRST_FEW] if is_traced else watched))
+        difference = compared.difference()
+        if not difference and len(compared.pairs) < len(watched) and (light := self._light_among(plan, stage, watched)):
+            compared = _Comparison(self, plan, stage, self._job(plan, light))
+            difference = compared.difference()
         if not is_traced:
-            tests = [test for test in tests if test not in watched or compared.pairs[test][0].calls]
+            tests = [test for test in tests if test not in compared.pairs or compared.pairs[test][0].calls]
         result = structs.replace(result, covered_by=tuple(baseline.by_id[test].name for test in tests))
-        if difference := compared.difference():
+        if difference:
             explanation = f"The assertions are weak: {difference.test} got another answer, and passed."
             return structs.replace(result, gap=Gap.UNCHECKED, explanation=explanation, difference=difference)
         if reach.on_import and is_traced:
             obstacle = "the line runs on import, and tests can read what it made without a call"
         else:
-            obstacle = compared.obstacle() or ("" if set(watched) >= set(tests) else "its tests take too long to watch")
+            obstacle = compared.obstacle() or next(
+                (f"{baseline.by_id[test].name} {TOO_MUCH}" for test in tests if test not in compared.pairs), ""
+            )
         if obstacle:
             return structs.replace(result, explanation=f"The answers cannot be compared: {obstacle}.")
         seen = {baseline.by_id[test].name: compared.pairs[test][0] for test in tests}
@@ -218,9 +252,9 @@ class Explainer:
 
     def explained(self, plans: Sequence[Plan], results: Sequence[MutantResult]) -> list[MutantResult]:
         gaps = {result.id: result for result in results if result.status.is_gap}
-        found = at_the_quickest_stage(
-            self.suite,
-            [plan for plan in plans if plan.mutant.id in gaps],
-            lambda plan, stage: self._explain(plan, stage, gaps[plan.mutant.id]),
-        )
+
+        def explanation(plan: Plan, stage: str) -> MutantResult:
+            return self._explain(plan, stage, gaps[plan.mutant.id])
+
+        found = at_the_quickest_stage(self.suite, [plan for plan in plans if plan.mutant.id in gaps], explanation)
         return [found.get(result.id, result) for result in results]

@@ -9,6 +9,8 @@ PLAIN = "plain"  # This is a new process, in which pytest runs the tests by itse
 FRESH = "fresh"  # It has imported nothing of the project.
 WARM = "warm"  # It has collected the tests.
 
+TOO_MUCH = "makes too many calls, or handles too much data, to compare"  # A watcher says this of a test.
+
 
 class Allowed(TypedDict):
     """What a mutant may change outside the copy."""

@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator
 from enum import Enum
 from functools import cache, cached_property
 from hashlib import blake2b
+from itertools import islice
+from math import inf
 from types import (
     BuiltinMethodType,
     CodeType,
@@ -21,7 +23,7 @@ from types import (
     TracebackType,
     WrapperDescriptorType,
 )
-from typing import Any
+from typing import Any, NamedTuple
 
 _ATOMS = {type(None), bool, float, complex, str, bytes, range, slice}
 _VARYING = re.compile(r"0x[0-9a-fA-F]{6,}|pytest-\d+")
@@ -30,6 +32,7 @@ _MACHINERY = (ModuleType, CodeType, FrameType, TracebackType)
 _LIBRARIES = ("_pytest", "pytest", "hypothesis", "logging", "threading", "_thread", "asyncio", "_io", "weakref")
 _MOST_DECIMAL_BITS = 10_000
 _CHARACTERS_PER_VALUE = 100
+_MOST_PRIVATE_VALUES = 500
 _WRITTEN_IN_PYTHON = 1 << 9  # This flag of a class is also set on some that are compiled.
 
 
@@ -53,9 +56,25 @@ def _class_attribute(kind: type, name: str) -> object:
 
 
 @cache
+def _dict_reader(kind: type) -> Any:
+    reader = _class_attribute(kind, "__dict__")
+    return reader if isinstance(reader, GetSetDescriptorType | MemberDescriptorType) else None
+
+
+@cache
+def _cached_properties(kind: type) -> set[str]:
+    return {name for base in kind.__mro__ for name, each in vars(base).items() if type(each) is cached_property}
+
+
+@cache
 def _slots_of(kind: type) -> dict[str, Any]:
     own = (vars(each) for each in kind.__mro__ if "__slots__" in vars(each))
     return {name: each for members in own for name, each in members.items() if type(each) is MemberDescriptorType}
+
+
+@cache
+def _compiled_base(kind: type) -> Any:
+    return next(each for each in kind.__mro__ if not _is_python(each))
 
 
 def _is_python(kind: type) -> bool:
@@ -66,25 +85,24 @@ def _is_python(kind: type) -> bool:
 def attributes_of(value: object) -> dict[str, object]:
     """Returns what is stored on an object, except the values of cached properties, which come and go."""
     kind: type = type(value)
-    stored = {}
-    reader = _class_attribute(kind, "__dict__")
-    if isinstance(reader, GetSetDescriptorType | MemberDescriptorType):
-        stored.update(reader.__get__(value))
+    reader, passing = _dict_reader(kind), _cached_properties(kind)
+    stored = dict(reader.__get__(value)) if reader else {}
     for name, slot in _slots_of(kind).items():
         try:
             stored[name] = slot.__get__(value)
         except AttributeError:
             continue
-    return {
-        str(name): each
-        for name, each in stored.items()
-        if not str(name).startswith("__") and type(_class_attribute(kind, name)) is not cached_property
-    }
+    return {str(name): each for name, each in stored.items() if not str(name).startswith("__") and name not in passing}
 
 
 def closure_of(function: FunctionType) -> Iterator[object]:
     for cell in function.__closure__ or ():
         yield from gc.get_referents(cell)  # An empty cell has none.
+
+
+class State(NamedTuple):
+    public: str
+    private: str  # This is only the start of what private attributes hold.
 
 
 class Writer:
@@ -94,7 +112,8 @@ class Writer:
         """It raises TooLarge after `room` values. The `folders` differ between processes, and are left out of paths."""
         self.room, self._folders = room, tuple(folders)
         self._met: dict[int, tuple[int, object]] = {}  # Each object is kept, so that its id stays its own.
-        self._hides_private = self._opens_functions = False
+        self._private: list[object] = []
+        self._opens_functions = False
 
     def steady(self, text: str) -> str:
         for folder in self._folders:
@@ -105,7 +124,7 @@ class Writer:
         if type(value) is str:
             return self.steady(value)
         writer = Writer(self.room, self._folders)
-        text = writer.given(value)
+        text = "".join(writer.state(value))
         self.room = writer.room
         return text
 
@@ -125,7 +144,7 @@ class Writer:
 
     def _compiled_state(self, value: Any, kind: type) -> list[object]:
         """Returns the state that is kept by the nearest class that is not written in Python."""
-        base: Any = next(each for each in kind.__mro__ if not _is_python(each))
+        base = _compiled_base(kind)
         if base is object:
             return []
         if issubclass(base, BaseException):
@@ -140,12 +159,12 @@ class Writer:
         if contents is not None and kind.__module__ == "builtins":
             yield from contents
             return
-        # The private state of a container is what it holds.
-        is_open = not self._hides_private or any(_class_attribute(kind, name) for name in ("__iter__", "__getitem__"))
-        attributes = [each for each in attributes_of(value).items() if is_open or not each[0].startswith("_")]
+        stored = sorted(attributes_of(value).items())
+        attributes = [each for each in stored if not each[0].startswith("_")]
+        self._private += [each for name, each in stored if name.startswith("_")]
         entries = [tuple(contents)] if contents is not None else list(zip(self._compiled_state(value, kind)))
         yield from _joined(
-            f"{kind.__name__}(", [*entries, *((_Text(f"{name}="), each) for name, each in sorted(attributes))], ")"
+            f"{kind.__name__}(", [*entries, *((_Text(f"{name}="), each) for name, each in attributes)], ")"
         )
 
     def _pieces(self, value: Any) -> Iterable[object]:
@@ -169,9 +188,9 @@ class Writer:
             return _joined(f"<function {value.__name__}" + " " * bool(held), zip(held), ">")
         return self._object(value, kind)
 
-    def _write(self, value: object) -> str:
+    def _write(self, value: object, least_room: float = -inf) -> str:
         pieces, waiting = [], [value]
-        while waiting:
+        while waiting and self.room > least_room:
             each: Any = waiting.pop()
             kind = type(each)
             if kind is _Text:
@@ -193,20 +212,14 @@ class Writer:
     def forget(self) -> None:
         self._met.clear()
 
-    def given(self, value: object) -> str:
-        """Writes the arguments of a call, with all that their functions hold."""
-        self._hides_private, self._opens_functions = False, True
-        return self._write(value)
-
-    def answer(self, value: object) -> str:
-        self._hides_private = self._opens_functions = False
-        return self._write(value)
-
-    def visible(self, value: object) -> str:
-        """Writes what a caller can see of an argument."""
-        self.forget()
-        self._hides_private = self._opens_functions = True
-        return self._write(value)
+    def state(self, value: object, *, is_given: bool = False, has_private: bool = True) -> State:
+        """What a function holds counts only if it `is_given` by the test, which may then look at that."""
+        self._private, self._opens_functions = [], is_given
+        public, private, least_room = self._write(value), "", self.room - _MOST_PRIVATE_VALUES
+        while has_private and self._private and self.room > least_room:
+            waiting, self._private = self._private, []
+            private += self._write(tuple(waiting), least_room)
+        return State(public, private)
 
 
 def checksum(text: str) -> str:
@@ -227,3 +240,18 @@ def readable(value: Any, state: str) -> str:
     except Exception:
         return state
     return state if " at 0x" in text else text
+
+
+def exposure(value: Any, depth: int = 2) -> str:
+    """Returns what an object shows of its private state: its repr, its items and its properties. This runs its code."""
+    try:
+        kind = type(value)
+        if kind in _ATOMS or kind is int or not depth:
+            return readable(value, "")
+        names = [*attributes_of(value), *(name for name in dir(kind) if type(_class_attribute(kind, name)) is property)]
+        parts = [getattr(value, name) for name in sorted(names) if not name.startswith("_")]
+        if isinstance(value, Iterable) and not isinstance(value, Iterator):
+            parts += islice(value.values() if type(value) is dict else value, _MOST_PRIVATE_VALUES)
+        return readable(value, "") + repr([exposure(each, depth - 1) for each in parts])
+    except Exception:
+        return readable(value, "")

@@ -12,18 +12,19 @@ from typing import Any
 
 from .chance import without_local_constants
 from .paths import path
-from .states import TooLarge, Writer, checksum, readable
+from .protocol import TOO_MUCH
+from .states import State, TooLarge, Writer, checksum, exposure, readable
 
 # These say why a test's calls may not be all that it got from the code.
-TOO_MUCH = "handles too much data to compare"
 OUTSIDE = "uses code that works on files or sockets"
 ELSEWHERE = "starts a thread or a process"
 UNTRACED = "takes off the tracer"
 
-_ROOM = 400_000  # No more values than this are read in one test.
-_COST_OF_A_CALL = 20
+_ROOM = 200_000  # No more values than this are read in one test.
+_COST_OF_A_CALL = 40  # This is charged as it begins, and again as it ends.
 _LONGEST_TEXT = 100_000
 _FUNCTION, _VARARGS, _VARKEYWORDS, _RESUMABLE = 0x1, 0x4, 0x8, 0x20 | 0x80 | 0x200  # These are flags of code.
+_PICKLING = ("__getstate__", "__setstate__", "__reduce__", "__reduce_ex__")
 _ENDINGS = ("RETURN_", "YIELD_", "RESUME")
 _REPORTERS = {"warnings": "_showwarnmsg", "_py_warnings": "_showwarnmsg", "logging": "_log"}
 _STARTING = ("_thread.start", "subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.fork", "os.spawn")
@@ -37,7 +38,7 @@ def _parameters(code: CodeType) -> tuple[str, ...]:
 
 
 def _shown(value: object, writer: Writer) -> str:
-    return writer.steady(readable(value, Writer(_ROOM).visible(value)))[:_LONGEST_TEXT]
+    return writer.steady(readable(value, Writer(_ROOM).state(value).public))[:_LONGEST_TEXT]
 
 
 def _wrapped_name(frame: FrameType) -> str | None:
@@ -50,17 +51,20 @@ def _wrapped_name(frame: FrameType) -> str | None:
     return next(filter(None, names), None)
 
 
-def _name_of(code: CodeType) -> str:
-    """A decorator may have given the function another name than its code has."""
-    names = {each.__name__ for each in gc.get_referrers(code) if type(each) is FunctionType}
-    return names.pop() if len(names) == 1 else code.co_name
-
-
 def _call_text(frame: FrameType, writer: Writer) -> str:
     code, values = frame.f_code, frame.f_locals
     names = [name for name in _parameters(code) if name in values]
-    texts = [_shown(values[name], writer) for name in names[: code.co_argcount]]
-    name = _name_of(code)
+    positional, functions = (
+        names[: code.co_argcount],
+        [each for each in gc.get_referrers(code) if type(each) is FunctionType],
+    )
+    for default in reversed(functions[0].__defaults__ or () if functions else ()):
+        if not positional or values[positional[-1]] is not default:
+            break
+        positional.pop()
+    texts = [_shown(values[name], writer) for name in positional]
+    names_given = {each.__name__ for each in functions}  # A decorator may have renamed the function.
+    name = names_given.pop() if len(names_given) == 1 else code.co_name
     if wrapped := _wrapped_name(frame):
         name, texts = wrapped, []
     elif names[:1] in (["self"], ["cls"]):
@@ -75,6 +79,13 @@ def _call_text(frame: FrameType, writer: Writer) -> str:
     return f"{name}({', '.join([*texts, *(f'{key}={_shown(each, writer)}' for key, each in named.items())])})"
 
 
+def _is_plumbing(frame: FrameType) -> bool:
+    """Returns whether this call only hands private state to `copy` or `pickle`, so that no test gets its answer."""
+    name = frame.f_code.co_name
+    owner = type(frame.f_locals.get("self")).__name__ if name == "__init__" else ""
+    return name in _PICKLING or (owner.startswith("_") and owner not in (frame.f_back or frame).f_code.co_names)
+
+
 class _Call:
     """One call from a test, and the local trace function of its frame. All of a generator is one call."""
 
@@ -83,11 +94,13 @@ class _Call:
         self._watcher, self.writer, self.is_described = watcher, writer, is_described
         self._is_resumable = bool(code.co_flags & _RESUMABLE)
         self._given = {name: values[name] for name in _parameters(code) if name in values}
+        self._is_answer = not _is_plumbing(frame)
         self._error: BaseException | None = None
-        self._before = {name: writer.visible(each) for name, each in self._changeable(frame).items()}
-        writer.forget()
-        given = writer.given(list(self._given.values()))
+        self._before = self._states_of(self._changeable(frame) if not self._is_resumable else self._given)
+        given = "".join(text for name in self._given for text in self._before[name])
         self.name, self.given, self.size = code.co_name, checksum(given), len(given)
+        self.private = ""  # This is the private state of what the call returns or changes.
+        self.exposed: dict[str, list[str]] = {}
         self.states: dict[str, list[str]] = {}  # The keys are verbs, such as "returns" or "prints".
         self.texts: dict[str, list[str]] = {}
         if is_described:
@@ -95,16 +108,27 @@ class _Call:
             self.texts = {"call": [_call_text(frame, writer)]}
             self.place = f"{path.basename(caller.f_code.co_filename)}:{caller.f_lineno}"
 
-    def note(self, verb: str, value: object, state: str | None = None) -> None:
-        self.states.setdefault(verb, []).append(state or self.writer.answer(value))
+    def _states_of(self, values: dict[str, object]) -> dict[str, State]:
+        """A method's effect on its own private state is no answer, until a later call shows it."""
+        self.writer.forget()
+        return {
+            name: self.writer.state(each, is_given=True, has_private=name != "self") for name, each in values.items()
+        }
+
+    def note(self, verb: str, value: object, state: State | None = None, *, is_public: bool = True) -> None:
+        state = state or self.writer.state(value)
+        self.private += state.private
+        if is_public:
+            self.states.setdefault(verb, []).append(state.public)
         if self.is_described:
             self.texts.setdefault(verb, []).append(_shown(value, self.writer))
+            self.exposed.setdefault(verb, []).append(self.writer.steady(exposure(value)) if state.private else "")
 
     def _changeable(self, frame: FrameType) -> dict[str, object]:
         """Returns the arguments, and the public globals that the function names."""
         named = {name: frame.f_globals[name] for name in frame.f_code.co_names if name in frame.f_globals}
         public = {name: each for name, each in named.items() if name[0] != "_" and not callable(each)}
-        return {} if self._is_resumable else {**public, **self._given}
+        return {} if self._is_resumable else {**self._given, **public}
 
     def _end(self, frame: FrameType, value: object) -> None:
         ending = opname[frame.f_code.co_code[frame.f_lasti]].removeprefix("INSTRUMENTED_")
@@ -116,16 +140,18 @@ class _Call:
             self.note("yields", value)
         elif value is not None or not self._is_resumable:
             self.note("returns", value)
-        for name, each in self._changeable(frame).items():
-            if (state := self.writer.visible(each)) != self._before.get(name):
-                self.note(f"leaves {name} as", each, state)
+        values = self._changeable(frame)
+        for name, state in self._states_of(values).items():
+            if state != (before := self._before.get(name, State("", ""))):
+                self.note(f"leaves {name} as", values[name], state, is_public=state.public != before.public)
 
     def __call__(self, frame: FrameType, event: str, argument: Any) -> _Call:
         if event == "exception":
             self._error = argument[1] if isinstance(argument[1], BaseException) else argument[0]()
         elif event == "return":
             with self._watcher.reading(self.writer):
-                self._end(frame, argument)
+                if self._is_answer:
+                    self._end(frame, argument)
             self._watcher.leave()
             self._error = None
             self._given = {}  # A test may check that its objects are freed.
@@ -144,8 +170,9 @@ class _Reading:
 
     def __exit__(self, kind: object, error: object, traceback: object) -> bool:
         self._watcher.room = self._writer.room
-        if isinstance(error, Exception):
-            self._watcher.give_up(TOO_MUCH if isinstance(error, TooLarge) else "handles values that cannot be read")
+        if isinstance(error, Exception) or self._writer.room < 0:
+            is_unreadable = error is not None and not isinstance(error, TooLarge)
+            self._watcher.give_up("handles values that cannot be read" if is_unreadable else TOO_MUCH)
         return isinstance(error, Exception)
 
 
@@ -180,10 +207,11 @@ class Watcher:
         self.leave()
         self._test = ""
         calls = [
-            (each.name, each.given, checksum(repr(sorted(each.states.items()))), each.size) for each in self._calls
+            (each.name, each.given, checksum(repr(sorted(each.states.items()))), checksum(each.private), each.size)
+            for each in self._calls
         ]
         described = [
-            {"place": each.place, "texts": each.texts, "states": each.states}
+            {"place": each.place, "texts": each.texts, "states": each.states, "exposed": each.exposed}
             for each in self._calls
             if each.is_described
         ]
@@ -267,7 +295,7 @@ class Watcher:
             with self.reading(writer):
                 self._open = _Call(self, frame, writer, is_described=self._described == (self._test, len(self._calls)))
                 self._calls.append(self._open)
-        if self._open:
+        if self._open and self.room >= 0:
             frame.f_trace_lines = False
             self._listen_to(sys.stdout, self._open)
             self._listen_to(sys.stderr, self._open)

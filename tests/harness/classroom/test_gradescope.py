@@ -134,6 +134,7 @@ def gvisor():
     return GVISOR
 
 
+@pytest.mark.soak
 def test_without_landlock_a_separate_user_guards_the_references_and_the_results(gvisor, installed, plain_exercise):
     right = autograde(installed, {"graph.py": TOPOSORT}, gvisor)
     assert right["score"] == 100 and "separate user. Off: landlock." in right["stdout"]
