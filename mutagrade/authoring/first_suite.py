@@ -4,6 +4,7 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
+from ..counterexample.calls.book import may_guess
 from ..errors import ExerciseError
 from ..exercise.catalog import Catalog
 from ..exercise.folder import INPUTS
@@ -37,6 +38,7 @@ def write_first_suite(root: Path) -> None:
             if failure := search.load_failure():
                 raise ExerciseError(f"{explain_load_failure(failure, 'the reference')}.")
         for name, strategies in guesses.items():
+            strategies = strategies if may_guess(project, session.options) else []
             guesses[name] = list(islice((each for each in strategies if _is_fit(session, root, name, each)), 1))
     write_atomically(root / INPUTS, text_of(guesses))
     if not any(guesses.values()):

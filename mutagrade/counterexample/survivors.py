@@ -6,12 +6,13 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import msgspec
 from msgspec import structs
 
+from ..errors import ExerciseError
 from ..mutation.plans import Plan
 from ..mutation.projects import ProjectRun
 from ..mutation.results import Gap, MatrixReport
@@ -256,6 +257,8 @@ def with_a_few_witnesses(session: Session, run: ProjectRun, progress: Progress) 
             "With --suggest or fewer survivors, such as under --only, the inputs on which they differ are sought too."
         )
         return structs.replace(run.report, notes=(*run.report.notes, note))
-    search = SurvivorSearch(session, run.suite)
-    plans = [] if search.obstacle() else [plan for plan in run.plans if plan.mutant.id in weak]
-    return with_findings(run.report, search.witnesses(plans, progress) if plans else {})
+    search, found = SurvivorSearch(session, run.suite), dict[str, Finding]()
+    with suppress(ExerciseError):  # The verdicts stand even if the code does not run under our own Python.
+        if not search.obstacle():
+            found = search.witnesses([plan for plan in run.plans if plan.mutant.id in weak], progress)
+    return with_findings(run.report, found)

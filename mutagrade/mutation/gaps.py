@@ -130,9 +130,9 @@ class _Comparison:
     def _described(self, lead: _Lead, tests: tuple[str, ...]) -> tuple[Described, Described] | None:
         """Returns None unless both versions give the same answers as before."""
         job = self._job._replace(tests=tests, until=lead.test, described=(lead.test, lead.position))
-        runs = (self._explainer.run_original(self._stage, job, 0), Trial(self._plan, self._stage, job).run(self._suite))
-        found = []
-        for before, run in zip(self.pairs[lead.test], runs, strict=True):
+        changed, found = Trial(self._plan, self._stage, job).run(self._suite), []
+        # The original runs anew and last, in case the answer depends on the time.
+        for before, run in zip(self.pairs[lead.test], (self._suite.run(self._stage, job), changed), strict=True):
             seen = _seen(run, lead.test)
             if not seen.described or seen.calls[lead.position].answer != before.calls[lead.position].answer:
                 return None

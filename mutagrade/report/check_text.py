@@ -211,7 +211,7 @@ def learner_tests_lines(grade: LearnerTestsGrade) -> Iterator[str]:
         yield from wrapped(remark)
     for bug in missed_bugs(grade):
         yield f"{paint('missed', 'bad')} {paint(bug.name + (' (required)' if bug.required else ''), 'bold')}"
-        yield from wrapped(bug.symptom, 3)
+        yield from (*wrapped(bug.symptom, 3), *wrapped(bug.reason, 3, tone="warn"))
 
 
 def check_lines(report: CheckReport, verbose: bool = False) -> Iterator[str]:

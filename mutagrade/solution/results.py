@@ -67,6 +67,7 @@ class MissedBug(Struct, frozen=True):
     name: str
     symptom: str
     required: bool
+    reason: str = ""  # This says so if randomised tests catch it only by luck.
 
 
 class LearnerTestsGrade(Struct, frozen=True):

@@ -78,7 +78,7 @@ def tests_grade(report: MatrixReport, weight: float, decoys: Collection[str], wr
         passed=is_enough and not (report.message or report.rejects_right or any(each.required for each in missed)),
         message=_safe_message(report.message, written),
         caught=caught,
-        missed=tuple(MissedBug(each.id, each.name, each.symptom, each.required) for each in missed),
+        missed=tuple(MissedBug(each.id, each.name, each.symptom, each.required, each.reason) for each in missed),
         rejecting=rejecting,
         inspecting=inspecting,
         flaky=_test_names(report.flaky, written),

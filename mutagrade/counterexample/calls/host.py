@@ -254,7 +254,7 @@ class CallsHost(AuthorsHost):
             names |= {name: getattr(module, name) for name in self._interface.names_in(unit) if hasattr(module, name)}
         for name, home in self._interface.homes.items():
             if home not in self.setup.units:
-                names[name] = getattr(importlib.import_module(self.layout.installed_name(home)), name)
+                names[name] = getattr(importlib.import_module(self.layout.installed_name(home)), name, None)
         for name, entry in self._entries.items():
             if name in names and name in self._interface.functions:
                 given: Any = entry

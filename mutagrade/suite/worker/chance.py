@@ -39,8 +39,9 @@ class Draws:
         self.depends_on_seed = self._has_failed = False
         self.examples = 0  # Hypothesis has drawn so many, up to and including the first that fails.
         self._before = _positions() if watches_generators else None
-        if not self._is_counting and "hypothesis.core" in sys.modules:
-            self._count_examples(sys.modules["hypothesis.core"], sys.modules["hypothesis.errors"])
+        core = None if self._is_counting else sys.modules.get("hypothesis.core")
+        if hasattr(getattr(core, "StateForActualGivenExecution", None), "execute_once"):
+            self._count_examples(core, sys.modules["hypothesis.errors"])
 
     def look(self) -> None:
         """This must follow each phase of a test, since a plugin may seed the generators again for the next."""

@@ -17,10 +17,10 @@ def grade(*others, **fields):
 
 
 def test_the_score_is_the_share_of_bugs_caught():
-    missed = result(SURVIVED, id="m9", name="name", symptom="symptom")
+    missed = result(SURVIVED, id="m9", name="name", symptom="symptom", reason="luck")
     assert grade() == LearnerTestsGrade(0.3, 1, passed=True, caught=3, threshold=0.75)
     assert grade(missed) == LearnerTestsGrade(
-        0.3, 0.75, True, caught=3, missed=(MissedBug("m9", "name", "symptom", False),), threshold=0.75
+        0.3, 0.75, True, caught=3, missed=(MissedBug("m9", "name", "symptom", False, "luck"),), threshold=0.75
     )
     assert not grade(missed, threshold=0.76).passed and not grade(result(SURVIVED, required=True)).passed
 
