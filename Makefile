@@ -20,9 +20,9 @@ test: compiled
 	cd exercises/opgraph && $(BIN)/pytest -q
 	cd exercises/value && $(BIN)/pytest -q
 
-# Each file goes to one worker, so that its shared fixtures are built once.
+# Each file goes to one worker, so that its shared fixtures are built once. A third worker fills the time that tests wait.
 test-slow: compiled
-	$(BIN)/pytest -q -n 2 --dist loadfile -m 'slow and not soak'
+	$(BIN)/pytest -q -n 3 --dist loadfile -m 'slow and not soak'
 
 # The tests of what differs between versions of Python: forks, tracing, imports and the sandbox.
 test-portable: compiled
