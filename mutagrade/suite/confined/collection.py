@@ -1,10 +1,12 @@
 """Describes a collected test for grading, from its code and its marks."""
 
 import dis
+import inspect
 import re
 from collections.abc import Collection, Iterator
 from itertools import pairwise
 from types import CodeType, FunctionType, ModuleType
+from typing import Any
 
 import pytest
 
@@ -77,6 +79,21 @@ def _names_used(item: pytest.Item, suite_files: Collection[str]) -> set[str]:
     return names
 
 
+def _fixtures_asked_for(item: pytest.Item, suite_files: Collection[str]) -> set[str]:
+    """Leaves out the fixtures that a plugin gives every test unasked, and those that only they need."""
+    info = getattr(item, "_fixtureinfo", None)
+    definitions = getattr(info, "name2fixturedefs", {})
+
+    def is_own(fixture: Any) -> bool:
+        return getattr(getattr(inspect.unwrap(fixture.func), "__code__", None), "co_filename", "") in suite_files
+
+    asked = {*getattr(info, "argnames", ()), *(name for mark in item.iter_markers("usefixtures") for name in mark.args)}
+    asked |= {name for name, found in definitions.items() if any(map(is_own, found))}
+    while needed := {each for name in asked for found in definitions.get(name, ()) for each in found.argnames} - asked:
+        asked |= needed
+    return asked
+
+
 def _is_randomised(item: pytest.Item) -> bool:
     code = getattr(getattr(item, "obj", None), "__code__", None)
     mentions = [*code.co_names, *map(str, code.co_consts)] if isinstance(code, CodeType) else []
@@ -114,7 +131,8 @@ def describe_test(
         is_costly=(is_slow or examples.is_hypothesis_test(item)) and not (is_marked or is_deselected),
         uses_entropy=any(map(_ENTROPY.fullmatch, names)),
         measures=any(map(_MEASURES.fullmatch, names)),
-        patches=hasattr(test, "patchings") or not _PATCHES.isdisjoint((*names, *getattr(item, "fixturenames", ()))),
+        patches=hasattr(test, "patchings")
+        or not _PATCHES.isdisjoint((*names, *_fixtures_asked_for(item, suite_files))),
         points=points_of(item),
         visibility=_visibility_of(test),
         failure_text=printable(str(getattr(test, "__hide_errors__", "") or "")),

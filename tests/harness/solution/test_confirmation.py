@@ -1,7 +1,7 @@
 """Right code keeps its passes apart from the tests, and what cannot run that way is marked."""
 
 import pytest
-from support import adopted, configure, fill, grades, run, write
+from support import adopted, configure, fill, grades, run, run_json, write
 
 import mutagrade
 
@@ -257,3 +257,15 @@ def test_answers_that_were_confirmed_before_need_no_child_for_the_tests(kind, tm
     log = run("grade", exercise, fill(tmp_path / "class", files), *flags, MUTAGRADE_DEBUG="1").stderr
     assert [row["result"] for row in grades(tmp_path / "out").values()] == ["pass"] * 6 + ["fail"]
     assert (log.count("the tests, apart: starts") > len(files)) == (kind == "a file too")
+
+
+def test_a_plugin_that_patches_for_every_test_leaves_passes_confirmed(tmp_path):
+    plugin = "import pytest\n@pytest.fixture(autouse=True)\ndef for_all(monkeypatch):\n    pass\n"
+    write(tmp_path / "library/for_all.py", plugin)
+    write(tmp_path / "library/for_all-1.dist-info/METADATA", "Name: for_all\nVersion: 1\n")
+    write(tmp_path / "library/for_all-1.dist-info/entry_points.txt", "[pytest11]\nfor_all = for_all\n")
+    tests = "def test_plain(request):\n    assert f() == 1 and 'for_all' in request.fixturenames\n"
+    root = adopted(tmp_path, "def f():\n    return 1\n", f"{tests}def test_own(monkeypatch):\n    assert f() == 1")
+    solution = write(tmp_path / "calc.py", "def f():\n    return 2 - 1\n")
+    report = run_json("check", root, solution, PYTHONPATH=str(tmp_path / "library"))
+    assert (report["exit"], [each["name"] for each in report["unconfirmed"]]) == (0, ["test_own"])
