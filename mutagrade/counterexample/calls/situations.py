@@ -81,7 +81,9 @@ def behaviour_of(finding: Finding) -> str:
         case ast.Expr(ast.Call(keywords=named)):
             options = [str(each.arg) for each in named]
     values = Template.of(call).values
-    if len(values) == 1 and _SHORT.fullmatch(repr(values[0])):
+    if finding.expected.startswith("raises ") and ": " in finding.expected:
+        occasion = ""  # The message tells it.
+    elif len(values) == 1 and _SHORT.fullmatch(repr(values[0])):
         occasion = f"{'with ' + options[0] if options else 'for'} {values[0]}"
     elif options:
         occasion = f"with {' and '.join(options[:2])}"

@@ -63,7 +63,7 @@ def _call_text(frame: FrameType, writer: Writer) -> str:
             break
         positional.pop()
     texts = [_shown(values[name], writer) for name in positional]
-    names_given = {each.__name__ for each in functions}  # A decorator may have renamed the function.
+    names_given = {each.__name__ for each in functions} - {code.co_name}  # A decorator may have renamed the function.
     name = names_given.pop() if len(names_given) == 1 else code.co_name
     if wrapped := _wrapped_name(frame):
         name, texts = wrapped, []
