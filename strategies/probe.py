@@ -29,6 +29,9 @@ class ToposortProbe(Probe[Case, Observation]):
     def cpu_seconds(self, case: Case) -> float:
         return cases.backstop_seconds(case)
 
+    def is_measured(self, case: Case) -> bool:
+        return case.family == "large"
+
     def coverage(self, tried: Sequence[Case]) -> str:
         return cases.coverage(tried)
 

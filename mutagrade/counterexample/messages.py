@@ -111,6 +111,7 @@ class CaseList(Struct, tag=True):
     usual_fingerprint: str
     count: int
     allowances: dict[int, float]  # These are the probe's own time limits, by position.
+    measured: frozenset[int]  # The answers at these positions differ from run to run.
     coverage: str
     survivor_bound: int | None
     writes_tests: bool

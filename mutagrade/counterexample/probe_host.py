@@ -243,13 +243,14 @@ class ProbeHost(AuthorsHost):
                 usual_fingerprint=fingerprint(self._cases[: self._usual]),
                 count=len(self._cases),
                 allowances={position: seconds for position, seconds in allowances if seconds},
+                measured=frozenset(at for at, case in enumerate(self._cases) if probe.is_measured(case)),
                 coverage=probe.coverage(self._cases[: self._usual]),
                 survivor_bound=probe.survivor_bound,
                 writes_tests=probe.writes_tests,
                 diagnosed=None if probe.diagnoses and probe.diagnosed is None else tuple(probe.diagnosed or ()),
             )
         except Exception as error:
-            raise ExerciseError(f"{self._path}: cpu_seconds() or coverage() raised {describe(error)}") from error
+            raise ExerciseError(f"{self._path}: cpu_seconds(), is_measured() or coverage() raised {describe(error)}") from error
 
     def _check_reference(self, job: CheckReference) -> None:
         for case, answer in zip(self._cases[job.start :], job.answers, strict=False):

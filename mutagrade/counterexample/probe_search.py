@@ -88,7 +88,6 @@ class ProbeSearch:
         self._session, self._project, self._path = session, project, path
         self._pitfalls = {each.id: Pitfall(each.name, each.hint, each.designated) for each in mutants}
         self._case_lists: OncePerKey[int | None, _Cases] = OncePerKey()
-        self._varying = Once(lambda: self.behaviour(project.candidate()).wrong.keys())
         self._reached: OncePerKey[object, bool] = OncePerKey()
 
     def _cases_for(self, bound: int | None) -> _Cases:
@@ -135,12 +134,9 @@ class ProbeSearch:
         answers = cases.observe(candidate).answers
         return self._behaviour(_differing(answers, cases.reference.get().answers), len(answers))
 
-    def steady(self, behaviour: Behaviour) -> Behaviour:
-        varying = self._varying.get()
-        return Behaviour({at: each for at, each in behaviour.wrong.items() if at not in varying}, behaviour.is_whole)
-
     def _behaviour(self, differing: Mapping[int, Observed], answered: int) -> Behaviour:
-        wrong = {position: zlib.crc32(answer.stopped.encode() or answer.data) for position, answer in differing.items()}
+        steady = {at: answer for at, answer in differing.items() if at not in self.cases().measured}
+        wrong = {at: zlib.crc32(answer.stopped.encode() or answer.data) for at, answer in steady.items()}
         return Behaviour(wrong, is_whole=answered >= self.cases().count)
 
     def _examine(self, candidate: Candidate, bound: int | None, *, wants_notes: bool) -> Examination:

@@ -42,9 +42,6 @@ class Search(Protocol):
 
     def behaviour(self, candidate: Candidate) -> Behaviour: ...
 
-    def steady(self, behaviour: Behaviour) -> Behaviour:
-        """Leaves out the cases on which the reference differs from itself, such as those that are timed."""
-
     def reaches(self, edit: Edit, bound: int | None) -> bool: ...
 
 

@@ -122,6 +122,10 @@ class Probe(ABC, Generic[Case, Observation]):
         """Returns a time limit for this case, if it needs more than the exercise's."""
         return 0
 
+    def is_measured(self, case: Case) -> bool:
+        """Returns whether the observation holds a measurement, such as a time, which cannot tell mistakes apart."""
+        return False
+
     def coverage(self, cases: Sequence[Case]) -> str:
         """Returns the words that follow "It is also right on" in a report."""
         return "1 case" if len(cases) == 1 else f"{len(cases):,} cases"

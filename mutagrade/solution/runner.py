@@ -36,7 +36,7 @@ class MistakeNamer:
 
     def _run(self, mutants: Sequence[Mutant]) -> list[Behaviour]:
         candidates = [self._exercise.project.candidate(mutant.id, mutant.sources) for mutant in mutants]
-        return list(map(self._search.steady, self._session.map(self._search.behaviour, candidates)))
+        return list(self._session.map(self._search.behaviour, candidates))
 
     def behaviours(self, mutants: Sequence[Mutant] | None = None) -> dict[str, Behaviour]:
         """Returns how these mutants behave, or else all of them, by their ids."""
@@ -51,9 +51,9 @@ class MistakeNamer:
     def name(self, examined: Examination) -> Examination:
         """A mutant with the very same answers has the better claim than a rule, and a mere resemblance has not."""
         mutants = [each for each in self._mutants if examined.findings and each.id not in self._search.diagnosed]
-        if not (mutants and (own := self._search.steady(examined.behaviour)).wrong):
+        if not (mutants and examined.behaviour.wrong):
             return examined
-        alike = named(examined._replace(behaviour=own), mutants, self.behaviours(mutants))
+        alike = named(examined, mutants, self.behaviours(mutants))
         ruled = {finding.pitfall for finding in examined.findings} - {None}
         return examined if ruled and ruled >= {finding.pitfall for finding in alike.findings} - {None} else alike
 

@@ -189,9 +189,6 @@ class CallSearch:
         """Returns where a candidate departs from the reference. It is known to be wrong, so its calls are hurried."""
         return self._compare(candidate, timeouts.HURRIED_CALL).behaviour
 
-    def steady(self, behaviour: Behaviour) -> Behaviour:
-        return behaviour  # The book has no call whose answer varies.
-
     def _finding(self, case: Case, got: Shown, sure: Collection[str] = (), *, needs_others: bool = False) -> Finding:
         """`sure` are the calls of the tests that the candidate fails, which are no guesses."""
         call, rules = case.call, self._book.rules
