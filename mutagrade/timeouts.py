@@ -57,6 +57,8 @@ GRADESCOPE_SPARE = 30  # This much of the time that the instructor allows is lef
 
 # A step may take this many times what it takes on the reference.
 MARGIN = 10
+# A try that will be repeated if it hangs gets this share of the usual limit. It still leaves a margin of two.
+SHARE_OF_A_FIRST_TRY = 0.2
 # The reference's timings raise a limit only if they exceed it by this factor, so that noise changes nothing.
 _NOISE = 1.5
 

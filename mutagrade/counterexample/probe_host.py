@@ -250,7 +250,8 @@ class ProbeHost(AuthorsHost):
                 diagnosed=None if probe.diagnoses and probe.diagnosed is None else tuple(probe.diagnosed or ()),
             )
         except Exception as error:
-            raise ExerciseError(f"{self._path}: cpu_seconds(), is_measured() or coverage() raised {describe(error)}") from error
+            culprit = "cpu_seconds(), is_measured() or coverage()"
+            raise ExerciseError(f"{self._path}: {culprit} raised {describe(error)}") from error
 
     def _check_reference(self, job: CheckReference) -> None:
         for case, answer in zip(self._cases[job.start :], job.answers, strict=False):

@@ -83,7 +83,7 @@ class Campaign:
 
         debug.log(f"the {stage} stage takes {count(len(plans), 'mutant')}")
         # The mutants that hang lie close together, and would otherwise stop all the workers at once.
-        self._suite.share(find, [plan for start in range(_STRIDE) for plan in plans[start::_STRIDE]])
+        self._suite.share(find, [plan for start in range(_STRIDE) for plan in plans[start::_STRIDE]], stage)
         return unclear
 
     def _confirm(self, alone: Sequence[Plan], together: Sequence[Plan]) -> None:

@@ -58,7 +58,7 @@ def at_the_quickest_stage(suite: SuiteRunner, plans: Sequence[Plan], work: Calla
     for stage in (*suite.fast_stages, PLAIN):
         left = [plan for plan in plans if plan.mutant.id not in results and not (stage == WARM and plan.needs_import)]
         debug.log(f"the {stage} stage takes {count(len(left), 'mutant')} for {work.__name__}")
-        suite.share(partial(attempt, stage), left)
+        suite.share(partial(attempt, stage), left, stage)
     return results
 
 
@@ -148,7 +148,7 @@ class Checks:
             return Check.UNCLEAR
         if not self._is_on:
             return Check.KILL
-        job = trial.job._replace(rechecks=(), further_rechecks=(), steady=())
+        job = trial.job._replace(rechecks=(), further_rechecks=(), steady=(), shares_process=False)
         if run.load_failure:
             job = job._replace(tests=(), until=self._suite.baseline.tests[0].id if trial.stage == PLAIN else None)
         elif tests_among(killers) and (job.first_failure or (run.stop and len(killers) == 1)):

@@ -103,6 +103,7 @@ class Finder:
             tuple(test for test in tests if test not in left_out) if left_out else tuple(tests),
             skipped_files=self._needless_files(plan, tests) if stage == FRESH else (),
             first_failure=self._first_kill,
+            shares_process=self._first_kill and stage == WARM,
         )
         if self._first_kill and repeats_history:
             job = job._replace(rechecks=(False,) * (stage == WARM))

@@ -1,6 +1,6 @@
 """The forks inside a process that we start: its keeper, and a server's child for each job.
 
-Both report to the judge in lines: `started NAME PID`, `ended NAME CODE`, and from a server `ready`.
+Both report to the judge in lines: `started NAME PID`, `ended NAME CODE`, and from a server `ready` and `rests NAME`.
 A project's own interpreter runs this file too, so it needs only the standard library of Python 3.10.
 """
 
@@ -30,7 +30,7 @@ def _answer(answers: int, line: str) -> None:
         os.write(answers, f"{line}\n".encode())
 
 
-def _adopt_orphans() -> None:
+def adopt_orphans() -> None:
     """Keeps every process below this one there, even if it detaches. Only Linux offers that."""
     if sys.platform == "linux":
         with contextlib.suppress(ImportError):
@@ -39,7 +39,7 @@ def _adopt_orphans() -> None:
             ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
 
 
-def _children() -> set[int]:
+def children() -> set[int]:
     if sys.platform != "linux":
         return set()
     try:
@@ -57,8 +57,8 @@ def _children() -> set[int]:
 def _end_descendants(group: int, spared: Collection[int] = ()) -> None:
     with contextlib.suppress(OSError):
         os.killpg(group, signal.SIGKILL)
-    while children := _children().difference(spared):  # Each round adopts the children of the last.
-        for pid in children:
+    while left := children().difference(spared):  # Each round adopts the children of the last.
+        for pid in left:
             with contextlib.suppress(ProcessLookupError, ChildProcessError):
                 os.kill(pid, signal.SIGKILL)
                 os.waitpid(pid, 0)
@@ -81,7 +81,7 @@ def keep() -> Channel | None:
         return None
     lifeline, requests, answers = map(int, sys.argv[-3:])
     del sys.argv[-3:]
-    _adopt_orphans()
+    adopt_orphans()
     woken, wake = os.pipe()
     os.set_blocking(wake, False)
     signal.signal(signal.SIGCHLD, lambda *_: None)
@@ -111,7 +111,12 @@ def keep() -> Channel | None:
     os._exit(0)
 
 
-def _supervise(name: str, channel: Channel, spared: set[int]) -> bool:
+def rest() -> None:
+    """Stops the child of a server whose jobs do not overlap, until the judge wakes it for another job or ends it."""
+    os.kill(os.getpid(), signal.SIGSTOP)
+
+
+def _supervise(name: str, channel: Channel, spared: set[int], *, may_rest: bool) -> bool:
     """Returns True in the job's child, and False in the parent once nothing of the job is left."""
     pid = _fork_group()
     if pid == 0:
@@ -119,8 +124,11 @@ def _supervise(name: str, channel: Channel, spared: set[int]) -> bool:
         os.close(channel.answers)
         return True
     _answer(channel.answers, f"started {name} {pid}")
-    while (ended := os.waitpid(-1, 0))[0] != pid:
-        spared.discard(ended[0])
+    while (ended := os.waitpid(-1, os.WUNTRACED if may_rest else 0))[0] != pid or os.WIFSTOPPED(ended[1]):
+        if ended[0] == pid:
+            _answer(channel.answers, f"rests {name}")
+        elif not os.WIFSTOPPED(ended[1]):
+            spared.discard(ended[0])
     _end_descendants(pid, spared)
     _answer(channel.answers, f"ended {name} {os.waitstatus_to_exitcode(ended[1])}")
     return False
@@ -132,8 +140,8 @@ def serve(channel: Channel, *, jobs_overlap: bool) -> str | None:
     Where jobs overlap, each has a fork of its own to supervise it. The server then keeps no record of its jobs, so
     every child starts from the same memory.
     """
-    _adopt_orphans()
-    spared = set() if jobs_overlap else _children()
+    adopt_orphans()
+    spared = set() if jobs_overlap else children()
     if jobs_overlap:
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The supervisors then need no reaping.
     gc.freeze()  # Otherwise each child would scan, and thereby copy, the server's memory.
@@ -144,8 +152,8 @@ def serve(channel: Channel, *, jobs_overlap: bool) -> str | None:
             if os.fork():
                 continue
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-            _adopt_orphans()
-        if _supervise(request[0].decode(), channel, spared):
+            adopt_orphans()
+        if _supervise(request[0].decode(), channel, spared, may_rest=not jobs_overlap):
             return request[0].decode()
         if jobs_overlap:
             os._exit(0)

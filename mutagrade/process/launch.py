@@ -69,6 +69,7 @@ class Process:
         self.main, self.is_serving = Child(), False
         self.started = threading.Event()  # It is set once the process serves, or has gone.
         self._children, self._is_over = {MAIN: self.main}, False
+        self._resting: Child | None = None  # This child has done its job, and waits for another.
         self._lock = threading.Lock()
         self._pipes: dict[str, int] = {}
         theirs: list[int] = []
@@ -104,6 +105,10 @@ class Process:
                         self.started.set()
                     case ["started", name, pid]:
                         self._children[name].pid = int(pid)
+                    case ["rests", name]:
+                        child, self._resting = self._children[name], Child()
+                        self._children[name], self._resting.pid, child.code = self._resting, child.pid, 0
+                        child.ended.set()
                     case ["ended", name, code]:
                         child = self._children.pop(name)
                         child.code = int(code)
@@ -123,8 +128,24 @@ class Process:
                 child.ended.set()
         self.started.set()
 
+    def wake(self) -> Child | None:
+        """Returns the child that was resting, if there is one. It takes up the next job."""
+        child, self._resting = self._resting, None
+        if sys.platform == "win32" or child is None or child.pid is None or child.ended.is_set():
+            return None
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(child.pid, signal.SIGCONT)
+        return child
+
+    def _end_resting_child(self) -> None:
+        child, self._resting = self._resting, None
+        if child:
+            child.kill()
+            child.ended.wait(timeouts.PROCESS_EXIT)
+
     def fork(self, name: str) -> Child:
         """Asks the server for a child. If the server has gone, the child has ended without a code."""
+        self._end_resting_child()
         child = Child()
         with self._lock, contextlib.suppress(OSError, KeyError):
             self._children[name] = child
@@ -140,6 +161,7 @@ class Process:
 
     def dismiss(self) -> None:
         """Tells a server that there are no more jobs, so that it can end its session in order."""
+        self._end_resting_child()
         self._hang_up("requests")
 
     def abort(self) -> None:

@@ -94,8 +94,11 @@ class SuiteRunner(ABC):
     def _run_child(self, stage: str, job: Job, mutant: Mutant | None, around: Definition | None) -> SuiteRun: ...
 
     @abstractmethod
-    def share(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
-        """Shares the items among the workers. Only `work` may call `run`, `recover` and `may_be_spoiled`."""
+    def share(self, work: Callable[[T], R], items: Iterable[T], stage: str = PLAIN) -> list[R]:
+        """Shares the items among the workers, those first that are ready for the `stage`.
+
+        Only `work` may call `run`, `recover` and `may_be_spoiled`.
+        """
 
     def run(self, stage: str, job: Job, mutant: Mutant | None = None, around: Definition | None = None) -> SuiteRun:
         """Without a mutant, it runs the original. A warm run needs the function `around` the mutant's one edit."""

@@ -14,7 +14,7 @@ def own_cache(tmp_path_factory):
         patch.setenv("MUTAGRADE_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         patch.delenv("OL_COURSE_ROOT", raising=False)
         patch.delenv("MUTAGRADE_DEBUG", raising=False)
-        for name in ("CI", "GITHUB_ACTIONS", "GITLAB_CI"):  # Hypothesis would stop drawing at random in sample projects.
+        for name in ("CI", "GITHUB_ACTIONS", "GITLAB_CI"):  # Hypothesis would stop drawing at random.
             patch.delenv(name, raising=False)
         yield
 

@@ -23,7 +23,7 @@ from ..headers import HeaderIndex
 from ..results import Baseline, SuiteRun, Test
 from ..runner import ENDLESS, THREE_HANGS, Patience, SuiteRunner, run_to_the_end
 from ..vetting import varying, with_deselected_excused, with_distinct_names
-from ..worker.protocol import FRESH, Job
+from ..worker.protocol import FRESH, PLAIN, Job
 from .messages import CANARY, Collected, RunTests, TopLevel
 from .tracing import AnswerObserver, LineObserver
 
@@ -70,7 +70,7 @@ class ConfinedSuite(SuiteRunner):
     def close(self) -> None:
         self._runner.close()
 
-    def share(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    def share(self, work: Callable[[T], R], items: Iterable[T], stage: str = PLAIN) -> list[R]:
         return self._session.share(work, items)
 
     def _in_one_child(self, job: RunTests, budgets: SuiteBudgets, label: str) -> SuiteRun:

@@ -245,6 +245,9 @@ def measure(runner: CopyRunner, terms: Terms, units: Sequence[Unit], may_be_red:
         require_green(run, terms, runner.station)
     require_own_source(run, terms, runner.station, units)
     _settle_terms(terms, run, observed)
+    home = runner.station.copy.place_of(terms.project.suite.start)
+    opened = {*map(Path, run.test_files), *(home / test.file for test in run.tests)}
+    terms.test_files = [os.path.relpath(file, runner.station.copy.folder) for file in opened]
     notes += unrun_notes(run, terms.project, runner.station)
     copied = (file for file in run.modules.values() if Path(file).is_relative_to(runner.station.copy.folder / TREE))
     own_modules = [Path(runner.station.with_user_paths(file)) for file in copied if file.endswith(".py")]

@@ -2,7 +2,7 @@
 
 import marshal
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Self
 
@@ -31,15 +31,28 @@ from .station import Station, Terms, write_marshalled
 _STEP_NAMES = {FINISH: "the end of the session", EXIT: "the interpreter's exit"}
 
 
+def _as_usual(budget: Budget) -> Budget:
+    return budget
+
+
+def _while_watched(budget: Budget) -> Budget:
+    return budget._replace(cpu=budget.cpu + timeouts.WATCHED_TEST)
+
+
+def _after_other_mutants(budget: Budget) -> Budget:
+    """A hang is tried again in a new process anyway, so it is not waited for long."""
+    return Budget(*(each * timeouts.SHARE_OF_A_FIRST_TRY for each in budget))
+
+
 class Transcript(Watch):
     """What a test process has reported. Each event calls the method of its name."""
 
-    def __init__(self, terms: Terms, station: Station, spare: float) -> None:
-        """Each step gets `spare` seconds more than usual."""
+    def __init__(self, terms: Terms, station: Station, pace: Callable[[Budget], Budget]) -> None:
+        """`pace` turns the usual limit of a step into the one that applies."""
         copy, disk_mb = station.copy, terms.project.limits.disk_mb
         quota = Quota(terms.memory_mb, disk_mb, LIMITS_TABLE, copy.folder, copy.usual_bytes)
         super().__init__(quota, Budget.of(timeouts.PROJECT_SUITE))
-        self._terms, self._spare, self.is_ready = terms, spare, True
+        self._terms, self._pace, self.is_ready = terms, pace, True
         self._has_lent_core = False
         self._cut_short: Stop | None = None
         self.open_step = COLLECT
@@ -62,10 +75,15 @@ class Transcript(Watch):
 
     @classmethod
     def of(
-        cls, child: Child, terms: Terms, station: Station, until: threading.Event | None = None, spare: float = 0
+        cls,
+        child: Child,
+        terms: Terms,
+        station: Station,
+        until: threading.Event | None = None,
+        pace: Callable[[Budget], Budget] = _as_usual,
     ) -> Self:
         """Follows the child to its end, or `until` that event."""
-        transcript = cls(terms, station, spare)
+        transcript = cls(terms, station, pace)
         try:
             transcript.follow(child, station.events, until)
         finally:
@@ -75,8 +93,7 @@ class Transcript(Watch):
         return transcript
 
     def budget(self) -> Budget:
-        usual = self._terms.budgets.for_step(self.open_step)
-        usual = usual._replace(cpu=usual.cpu + self._spare)
+        usual = self._pace(self._terms.budgets.for_step(self.open_step))
         return usual._replace(asleep=timeouts.EXITING if self._terms.exits else 0) if self.open_step == EXIT else usual
 
     def _lend_core(self, is_lent: bool) -> None:
@@ -205,6 +222,11 @@ class CopyRunner:
         self._server: Process | None = None
         self._server_kind = ("", False)  # It has the server's stage, and `waits_in_session` as it was then.
 
+    @property
+    def stage(self) -> str:
+        """Returns the stage at which the server waits, or PLAIN if there is none."""
+        return self._server_kind[0] if self._server else PLAIN
+
     def dismiss(self) -> None:
         if self._server:
             self._server.dismiss()
@@ -240,10 +262,10 @@ class CopyRunner:
                 terms.unavailable.add(stage)
         return self._server
 
-    def _followed(self, stage: str, job: Job, child: Child) -> Transcript:
+    def _followed(self, stage: str, job: Job, child: Child, *, is_woken: bool = False) -> Transcript:
         """Adds a result for the step that the process left open."""
-        spare = timeouts.WATCHED_TEST if job.watches else 0
-        transcript, code = Transcript.of(child, self._terms, self.station, spare=spare), child.code
+        pace = _while_watched if job.watches else _after_other_mutants if is_woken else _as_usual
+        transcript, code = Transcript.of(child, self._terms, self.station, pace=pace), child.code
         stop = transcript.stop
         if disk.is_full(self.station.exchange_folder) and not stop:
             raise disk.full_disk_error(self._terms.session.scratch.folder.parent)
@@ -277,7 +299,12 @@ class CopyRunner:
         write_marshalled(self.station.job, (tuple(job), change and tuple(change)))
         if server:
             disk.write_anew(self.station.events, b"")
-            return self._followed(stage, job, server.fork("0" * NAME_LENGTH))
+            woken = server.wake() if job.shares_process else None
+            debug.log(f"{stage}: {'the last child goes on' if woken else 'a new child starts'}")
+            transcript = self._followed(stage, job, woken or server.fork("0" * NAME_LENGTH), is_woken=bool(woken))
+            if woken and transcript.run.failures and not transcript.has_repeated:  # An earlier mutant may be to blame.
+                return self._run(stage, job._replace(shares_process=False), edits, change, traced)
+            return transcript
         process = self.station.start(stage, traced, serves=False)
         try:
             return self._followed(stage, job, process.main)
@@ -297,4 +324,4 @@ class CopyRunner:
         if not (terms.outside and terms.outside.is_shared_by(job.tests if stage != PLAIN else None)):
             return self._run(stage, job, edits, change, traced)
         with terms.outside_lock, terms.outside.put_back_afterwards():
-            return self._run(stage, job, edits, change, traced)
+            return self._run(stage, job._replace(shares_process=False), edits, change, traced)

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -48,6 +48,7 @@ class Terms(Struct):
     memory_mb: int = 1 << 30
     outside: Outside | None = None
     exits: bool = True  # The interpreter goes by itself once pytest has returned.
+    test_files: Sequence[str] = ()  # These paths are relative to the folder of a copy.
     libraries: list[str] = field(default_factory=list)  # `Launch` explains this and the next.
     waits_in_session: bool = True
     unavailable: set[str] = field(default_factory=set)  # No server works at these stages.
@@ -122,6 +123,7 @@ class Station:
             users["PYTHONPATH"] = os.pathsep.join(map(os.path.realpath, users["PYTHONPATH"].split(os.pathsep)))
         for name in ("PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX"):  # The copy keeps its own bytecode.
             users.pop(name, None)
+        users.pop("PYTEST_CURRENT_TEST", None)  # It would name a test of the pytest that runs us.
         return {
             "PYTHONHASHSEED": "0",
             **{name: self._moved(value) for name, value in users.items()},
@@ -164,6 +166,7 @@ class Station:
             is_baseline=terms.outside is None,
             job_file=str(self.job),
             source_files=[self.file_of(unit.reference_path) for unit in self._project.units],
+            test_files=[os.path.normpath(self.copy.folder / file) for file in terms.test_files],
             libraries=terms.libraries,
             waits_in_session=serves and terms.waits_in_session,
         )

@@ -109,13 +109,23 @@ class CopiedSuite(SuiteRunner):
         self._workers.append(worker)
         return worker
 
-    def _with_worker(self, work: Callable[[], R]) -> R:
+    def _take_idle(self, stage: str, most_workers: int) -> CopyRunner | None:
+        """Returns None if a new worker should be made. That is cheaper than to start a server again later."""
+        fitting = [each for each in self._idle if each.stage == stage]
+        fitting = fitting or [each for each in self._idle if each.stage == PLAIN]
+        if not fitting and len(self._idle) + self._busy < most_workers:
+            return None
+        worker = next(reversed(fitting or self._idle[:1]), None)
+        self._idle = [each for each in self._idle if each is not worker]
+        return worker
+
+    def _with_worker(self, work: Callable[[], R], stage: str = PLAIN, most_workers: int = 1) -> R:
         with self._session.cores.turn():
             with self._changed:
                 if self.terms.is_interrupted.is_set():
                     raise KeyboardInterrupt
+                worker = self._take_idle(stage, most_workers)
                 self._busy += 1
-                worker = self._idle.pop() if self._idle else None
             try:
                 worker = self._current.worker = worker or self._new_worker()
                 return work()
@@ -125,14 +135,14 @@ class CopiedSuite(SuiteRunner):
                     self._idle += [worker] if worker else []
                     self._changed.notify_all()
 
-    def share(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    def share(self, work: Callable[[T], R], items: Iterable[T], stage: str = PLAIN) -> list[R]:
         """Tests never run in the calling thread, which has to meet Ctrl-C."""
         self._first_copy.result()
         outside, workers = self.terms.outside, self._session.options.workers
         servers_collide = outside is not None and bool(outside.sharing & {COLLECT, FINISH, EXIT})
         # A spare worker takes the core of one that waits for a time limit. With one job, nothing may overlap.
         threads = 1 if workers == 1 or servers_collide else 2 * workers
-        return self._session.share(lambda item: self._with_worker(lambda: work(item)), items, threads)
+        return self._session.share(lambda item: self._with_worker(lambda: work(item), stage, threads), items, threads)
 
     def _measure_once(self) -> Measured:
         return self.share(lambda _: measure(self._worker, self.terms, self._traced, self._may_be_red), [None])[0]

@@ -10,19 +10,23 @@ import random
 import sys
 import warnings
 from collections.abc import Generator
+from pathlib import Path
 from time import perf_counter
 from typing import Any
 
 import pytest
 
-from ...process.forks import Channel, serve
+from ...process.forks import Channel, adopt_orphans, rest, serve
 from .baseline import loaded_files
 from .events import COLLECT, EXIT, EventLog
+from .leftovers import Leftovers
 from .protocol import FRESH, WARM, Change, Job, Launch
 from .recorder import Recorder
 from .swapping import Swap, Swapper
 
 _FEWEST_FURTHER_RECHECKS, _RECHECKING_SECONDS = 3, 0.02
+_MOST_PATTERNS = 20  # Matching more names takes longer than making the items.
+_MOST_JOBS_OF_A_CHILD = 200  # pytest keeps a little of every test that it runs.
 
 
 def read_job(launch: Launch) -> tuple[Job, Change | None]:
@@ -68,6 +72,8 @@ class Finder:
         self._launch, self._channel, self._recorder, self._log = launch, channel, recorder, log
         self._swap: Swap | None = None
         self._wanted: dict[str, set[str]] | None = None  # It has the names of the classes and functions in each file.
+        self._ways_to_tests = {str(each) for file in map(Path, launch.test_files) for each in (file, *file.parents)}
+        self._modules_of_pytest = set(sys.modules)
         self._is_guest = False  # A guest runs in a session that its server has started, and will end.
 
     def _take_job(self) -> Change | None:
@@ -118,6 +124,23 @@ class Finder:
             self._take_job()
 
     @pytest.hookimpl(tryfirst=True)
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        """The baseline has shown where the tests are, and pytest's own rules are slow to apply to every entry."""
+        if self._wanted is None:
+            return None
+        return str(collection_path) not in self._ways_to_tests or None
+
+    def pytest_collectstart(self, collector: pytest.Collector) -> None:
+        """pytest asks no hook before it makes an item of each method of a TestCase, but it does ask the loader."""
+        if self._wanted is not None and (loader := getattr(sys.modules.get("unittest"), "TestLoader", None)):
+            names = self._wanted.get(_file_of(collector), ()) if isinstance(collector, pytest.Class) else ()
+            loader.testNamePatterns = [f"*.{name}" for name in names] if 0 < len(names) <= _MOST_PATTERNS else None
+
+    def pytest_collectreport(self) -> None:
+        if self._wanted is not None and (loader := getattr(sys.modules.get("unittest"), "TestLoader", None)):
+            loader.testNamePatterns = None
+
+    @pytest.hookimpl(tryfirst=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> pytest.CollectReport | None:
         """Every test file is still imported, since the mutant may break that. Making its items takes far longer."""
         nothing = pytest.CollectReport(collector.nodeid, "passed", None, [])
@@ -142,43 +165,68 @@ class Finder:
         items = {self._recorder.id_of(item): item for item in session.items}
         _silence(session.config)
         if self._launch.stage == WARM and self._channel:
-            swapper = Swapper(self._launch.source_files)
-            for item in session.items:
-                _ = item.location  # pytest caches this, and every child would otherwise work it out.
-            if not _serve(self._channel):
-                return True  # The server's own session ends as usual.
-            self._is_guest = True
-            if change := self._take_job():
-                self._swap = swapper.swap(change)
-                if self._swap is None:
-                    os._exit(0)
-            self._recorder.end(COLLECT, "passed")
-        self._run_job(session, items)
+            self._serve_warm(self._channel, session, items)
+        else:
+            self._run_job(items)
         return True
+
+    def _serve_warm(self, channel: Channel, session: pytest.Session, items: dict[str, pytest.Item]) -> None:
+        swapper = Swapper(self._launch.source_files)
+        for item in session.items:
+            _ = item.location  # pytest caches this, and every child would otherwise work it out.
+        parameters = [item.callspec.params for item in session.items if hasattr(item, "callspec")]
+        leftovers, chance = Leftovers(self._modules_of_pytest, parameters), random.getstate()
+        if not _serve(channel):
+            return  # The server's own session ends as usual.
+        self._is_guest = True
+        adopt_orphans()
+        for jobs_left in reversed(range(_MOST_JOBS_OF_A_CHILD)):
+            change = self._take_job()
+            self._swap = swapper.swap(change) if change else None
+            if change and self._swap is None:
+                os._exit(0)
+            self._recorder.end(COLLECT, "passed")
+            if not (self._run_job(items) and self._recorder.job.shares_process and jobs_left):
+                return
+            self._end_job(session)
+            if not leftovers.are_none():
+                return
+            rest()
+            random.setstate(chance)
+            self._recorder.start_job(session)
+
+    def _end_job(self, session: pytest.Session) -> None:
+        self._log.write("began", EXIT)
+        try:
+            session._setupstate.teardown_exact(None)  # A fixture may hold a server or a database.
+        except BaseException:
+            os._exit(0)
+        if self._swap:
+            self._swap.take_out()
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, Any, None]:
         if self._is_guest:
             try:
-                self._log.write("began", EXIT)
-                session._setupstate.teardown_exact(None)  # A fixture may hold a server or a database.
+                self._end_job(session)
             finally:
                 os._exit(0)
         yield
 
-    def _run_job(self, session: pytest.Session, items: dict[str, pytest.Item]) -> None:
+    def _run_job(self, items: dict[str, pytest.Item]) -> bool:
+        """Returns whether the result is beyond doubt: no test fails, or one does and its rechecks bear that out."""
         job = self._recorder.job
         wanted = list(items.values()) if job.tests is None else [items[test] for test in job.tests if test in items]
         for position, item in enumerate(wanted, 1):
             # With its own parent to follow, a test leaves the shared fixtures standing for a recheck.
             following = wanted[position] if position < len(wanted) else item.parent
+            item._report_sections.clear()  # They hold the output of an earlier job.
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
             if self._recorder.has_stopped_early:
-                if self._recorder.outcome == "failed":
-                    self._recheck(item, following)
-                break
+                return self._recorder.outcome == "failed" and self._recheck(item, following)
+        return True
 
-    def _recheck(self, item: pytest.Item, following: object) -> None:
+    def _recheck(self, item: pytest.Item, following: object) -> bool:
         """The test must fail with the mutant and pass without it. The first run that does not ends the series."""
         recorder, job, start = self._recorder, self._recorder.job, perf_counter()
         recorder.is_rechecking = True
@@ -190,5 +238,6 @@ class Finder:
                 self._swap.switch(to_mutant=has_mutant)
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
             if recorder.outcome != ("failed" if has_mutant else "passed"):
-                return
+                return False
         self._log.write("repeated")
+        return True

@@ -51,6 +51,7 @@ class Launch(NamedTuple):
     is_baseline: bool
     job_file: str
     source_files: list[str]  # These files may be mutated.
+    test_files: list[str]  # The baseline has collected these.
     libraries: list[str]  # A fresh server imports these ahead of its children.
     waits_in_session: bool  # A fresh server waits just before the collection, and not before the conftests.
 
@@ -68,6 +69,7 @@ class Job(NamedTuple):
     # As many of these follow as are quickly done, to show that it is not flaky.
     further_rechecks: tuple[bool, ...] = ()
     steady: tuple[str, ...] = ()  # These tests have shown already that they are not flaky.
+    shares_process: bool = False  # A warm child may take it after other such jobs, if those have left nothing behind.
     watches: bool = False  # Each result has what a `Watcher` saw of the test.
     described: tuple[str, int] | None = None  # The watcher puts the call at this position of this test in words.
     code_files: tuple[str, ...] = ()  # In a copy, it watches the calls of these files.

@@ -57,6 +57,11 @@ class Recorder(Steps):
         self.is_rechecking = self.has_stopped_early = False
         self._began = (process_time(), perf_counter())
 
+    def start_job(self, session: pytest.Session) -> None:
+        """Forgets how the last job of this process ended."""
+        self.is_rechecking = self.has_stopped_early = False
+        vars(session).update(shouldstop=False, _shouldstop=False)  # From version 8 on, pytest refuses to unset it.
+
     def begin(self, step: str) -> None:
         self._began = (process_time(), perf_counter())
         self._log.write("began", step)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import gc
 import re
 from collections import OrderedDict, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from enum import Enum
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from hashlib import blake2b
 from itertools import islice
 from math import inf
@@ -26,6 +26,7 @@ from types import (
 from typing import Any, NamedTuple
 
 _ATOMS = {type(None), bool, float, complex, str, bytes, range, slice}
+_BRACKETS = {OrderedDict: "{}", dict: "{}", list: "[]", tuple: "()", deque: "[]", set: "{}", frozenset: "{}"}
 _VARYING = re.compile(r"0x[0-9a-fA-F]{6,}|pytest-\d+")
 _ADDRESSES = range(1 << 40, 1 << 48, 8)  # Such a number is taken for the `id` of an object.
 _MACHINERY = (ModuleType, CodeType, FrameType, TracebackType)
@@ -44,11 +45,17 @@ class _Text(str):
     """A piece of the text itself, among the values that wait for their turn."""
 
 
-def _joined(opening: str, entries: Iterable[tuple[object, ...]], closing: str) -> Iterator[object]:
-    yield _Text(opening)
-    for position, entry in enumerate(entries):
-        yield from (_Text(", "), *entry) if position else entry
-    yield _Text(closing)
+_COMMA, _COLON = _Text(", "), _Text(": ")
+_text = cache(_Text)  # Names and brackets recur, and making a piece takes longer than finding it.
+
+
+def _joined(opening: str, entries: Iterable[Iterable[object]], closing: str) -> list[object]:
+    pieces: list[object] = [_text(opening)]
+    for entry in entries:
+        pieces += entry
+        pieces.append(_COMMA)
+    pieces[max(len(pieces) - 1, 1) :] = [_text(closing)]
+    return pieces
 
 
 def _class_attribute(kind: type, name: str) -> object:
@@ -73,7 +80,7 @@ def _slots_of(kind: type) -> dict[str, Any]:
 
 
 @cache
-def _compiled_base(kind: type) -> Any:
+def compiled_base(kind: type) -> Any:
     return next(each for each in kind.__mro__ if not _is_python(each))
 
 
@@ -92,7 +99,7 @@ def attributes_of(value: object) -> dict[str, object]:
             stored[name] = slot.__get__(value)
         except AttributeError:
             continue
-    return {str(name): each for name, each in stored.items() if not str(name).startswith("__") and name not in passing}
+    return {str(name): each for name, each in stored.items() if str(name)[:2] != "__" and name not in passing}
 
 
 def closure_of(function: FunctionType) -> Iterator[object]:
@@ -100,9 +107,33 @@ def closure_of(function: FunctionType) -> Iterator[object]:
         yield from gc.get_referents(cell)  # An empty cell has none.
 
 
+@cache
+def _container_base(kind: type) -> Any:
+    return next((base for base in _BRACKETS if issubclass(kind, base)), None)
+
+
+@cache
+def _label_writer(kind: type) -> Callable[[Any], str] | None:
+    """Returns how to write the values of a class whose insides are left out."""
+    if issubclass(kind, type):
+        return lambda value: type.__getattribute__(value, "__name__")
+    if issubclass(kind, Enum):
+        return lambda value: f"{kind.__name__}.{value._name_}"
+    if issubclass(kind, _MACHINERY) or str(kind.__module__).partition(".")[0] in _LIBRARIES:
+        return lambda value: f"<{kind.__name__}>"
+    if kind.__name__ in ("generator", "coroutine", "async_generator"):
+        return lambda value: f"<{kind.__name__} {value.__name__}>"
+    return None
+
+
 class State(NamedTuple):
     public: str
     private: str  # This is only the start of what private attributes hold.
+
+
+@lru_cache(maxsize=1024)
+def _state_of_number(value: int | None) -> State:
+    return State(repr(value), "")
 
 
 class Writer:
@@ -123,28 +154,27 @@ class Writer:
     def _order_of(self, value: object) -> str:
         if type(value) is str:
             return self.steady(value)
+        if type(value) is int and -_ADDRESSES.start < value < _ADDRESSES.start:
+            return repr(value)
         writer = Writer(self.room, self._folders)
         text = "".join(writer.state(value))
         self.room = writer.room
         return text
 
-    def _contents(self, value: Any, kind: type) -> Iterable[object] | None:
+    def _contents(self, value: Any, base: Any) -> list[object]:
         """A set or a dict is sorted, as `==` ignores its order."""
-        if issubclass(kind, OrderedDict):
-            return _joined("{", ((key, _Text(": "), each) for key, each in OrderedDict.items(value)), "}")
-        if issubclass(kind, dict):
-            pairs = sorted(dict.items(value), key=lambda pair: self._order_of(pair[0]))
-            return _joined("{", ((key, _Text(": "), each) for key, each in pairs), "}")
-        for base, brackets in ((list, "[]"), (tuple, "()"), (deque, "[]"), (set, "{}"), (frozenset, "{}")):
-            if issubclass(kind, base):
-                items = list(base.__iter__(value))
-                ordered = sorted(items, key=self._order_of) if brackets == "{}" else items
-                return _joined(brackets[0], zip(ordered), brackets[1])
-        return None
+        opening, closing = tuple(_BRACKETS[base])
+        if base in (OrderedDict, dict):
+            pairs = list(base.items(value))
+            if base is dict:
+                pairs.sort(key=lambda pair: self._order_of(pair[0]))
+            return _joined(opening, [(key, _COLON, each) for key, each in pairs], closing)
+        items = list(base.__iter__(value))
+        return _joined(opening, zip(sorted(items, key=self._order_of) if opening == "{" else items), closing)
 
     def _compiled_state(self, value: Any, kind: type) -> list[object]:
         """Returns the state that is kept by the nearest class that is not written in Python."""
-        base = _compiled_base(kind)
+        base = compiled_base(kind)
         if base is object:
             return []
         if issubclass(base, BaseException):
@@ -154,33 +184,27 @@ class Writer:
         held = [each for each in gc.get_referents(value) if each is not kind] if kind is base else []
         return held or [_Text(self.steady(base.__repr__(value)))]
 
-    def _object(self, value: Any, kind: type) -> Iterator[object]:
-        contents = self._contents(value, kind)
-        if contents is not None and kind.__module__ == "builtins":
-            yield from contents
-            return
-        stored = sorted(attributes_of(value).items())
-        attributes = [each for each in stored if not each[0].startswith("_")]
-        self._private += [each for name, each in stored if name.startswith("_")]
-        entries = [tuple(contents)] if contents is not None else list(zip(self._compiled_state(value, kind)))
-        yield from _joined(
-            f"{kind.__name__}(", [*entries, *((_Text(f"{name}="), each) for name, each in attributes)], ")"
-        )
+    def _object(self, value: Any, kind: type) -> list[object]:
+        base = _container_base(kind)
+        if base and kind.__module__ == "builtins":
+            return self._contents(value, base)
+        stored = sorted(attributes_of(value).items())  # Reading them first makes any `__dict__` that is still missing.
+        entries: list[Iterable[object]] = []
+        entries += [self._contents(value, base)] if base else zip(self._compiled_state(value, kind))
+        for name, each in stored:
+            if name[:1] == "_":
+                self._private.append(each)
+            else:
+                entries.append((_text(f"{name}="), each))
+        return _joined(f"{kind.__name__}(", entries, ")")
 
-    def _pieces(self, value: Any) -> Iterable[object]:
-        kind = type(value)
-        if issubclass(kind, type):
-            return [_Text(type.__getattribute__(value, "__name__"))]
-        if issubclass(kind, Enum):
-            return [_Text(f"{kind.__name__}.{value._name_}")]
-        if issubclass(kind, _MACHINERY) or str(kind.__module__).partition(".")[0] in _LIBRARIES:
-            return [_Text(f"<{kind.__name__}>")]
-        if kind in (MethodType, BuiltinMethodType):
-            return [value.__self__, _Text(f".{getattr(value, '__name__', '')}")]
-        if kind.__name__ in ("generator", "coroutine", "async_generator"):
-            return [_Text(f"<{kind.__name__} {value.__name__}>")]
+    def _pieces(self, value: Any, kind: type) -> list[object]:
+        if label_of := _label_writer(kind):
+            return [_text(label_of(value))]
+        if kind is MethodType or kind is BuiltinMethodType:
+            return [value.__self__, _text(f".{getattr(value, '__name__', '')}")]
         if id(value) in self._met:
-            return [_Text(f"<object {self._met[id(value)][0]}>")]
+            return [_text(f"<object {self._met[id(value)][0]}>")]
         if kind not in (tuple, frozenset):
             self._met[id(value)] = (len(self._met) + 1, value)
         if kind is FunctionType:
@@ -202,11 +226,13 @@ class Writer:
             if kind is int:
                 is_long = each.bit_length() > _MOST_DECIMAL_BITS
                 pieces.append("<id>" if each in _ADDRESSES else hex(each) if is_long else repr(each))
+            elif each is None or kind is bool:
+                pieces.append(repr(each))
             elif kind in _ATOMS:
                 pieces.append(self.steady(repr(each)))
                 self.room -= len(pieces[-1]) // _CHARACTERS_PER_VALUE
             else:
-                waiting += reversed(list(self._pieces(each)))
+                waiting += reversed(self._pieces(each, kind))
         return "".join(pieces)
 
     def forget(self) -> None:
@@ -214,6 +240,9 @@ class Writer:
 
     def state(self, value: object, *, is_given: bool = False, has_private: bool = True) -> State:
         """What a function holds counts only if it `is_given` by the test, which may then look at that."""
+        if value is None or (type(value) is int and -_ADDRESSES.start < value < _ADDRESSES.start):  # Most are such.
+            self.room -= 1
+            return _state_of_number(value)
         self._private, self._opens_functions = [], is_given
         public, private, least_room = self._write(value), "", self.room - _MOST_PRIVATE_VALUES
         while has_private and self._private and self.room > least_room:

@@ -86,6 +86,10 @@ class Swap:
             version.put_in_memory()
             version.put_on_disk(self._file)
 
+    def take_out(self) -> None:
+        """The judge puts the file back."""
+        self._original.put_in_memory()
+
 
 class Swapper:
     def __init__(self, files: Collection[str]) -> None:

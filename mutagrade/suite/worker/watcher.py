@@ -29,6 +29,8 @@ _ENDINGS = ("RETURN_", "YIELD_", "RESUME")
 _REPORTERS = {"warnings": "_showwarnmsg", "_py_warnings": "_showwarnmsg", "logging": "_log"}
 _STARTING = ("_thread.start", "subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.fork", "os.spawn")
 _CHANGING = ("os.mkdir", "os.remove", "os.rename", "os.rmdir", "os.chmod", "os.symlink", "socket.", "sqlite3.")
+_FREQUENT_EVENTS = frozenset(("builtins.id", "object.__getattr__"))  # The watcher itself raises these.
+_NO_STATE = State("", "")
 _WRITES = 0x3  # This is O_WRONLY | O_RDWR.
 
 
@@ -79,9 +81,8 @@ def _call_text(frame: FrameType, writer: Writer) -> str:
     return f"{name}({', '.join([*texts, *(f'{key}={_shown(each, writer)}' for key, each in named.items())])})"
 
 
-def _is_plumbing(frame: FrameType) -> bool:
+def _is_plumbing(frame: FrameType, name: str) -> bool:
     """Returns whether this call only hands private state to `copy` or `pickle`, so that no test gets its answer."""
-    name = frame.f_code.co_name
     owner = type(frame.f_locals.get("self")).__name__ if name == "__init__" else ""
     return name in _PICKLING or (owner.startswith("_") and owner not in (frame.f_back or frame).f_code.co_names)
 
@@ -92,9 +93,10 @@ class _Call:
     def __init__(self, watcher: Watcher, frame: FrameType, writer: Writer, *, is_described: bool) -> None:
         code, values = frame.f_code, frame.f_locals
         self._watcher, self.writer, self.is_described = watcher, writer, is_described
+        self._code = code  # Reading a frame's code raises an audit event, which is slow.
         self._is_resumable = bool(code.co_flags & _RESUMABLE)
         self._given = {name: values[name] for name in _parameters(code) if name in values}
-        self._is_answer = not _is_plumbing(frame)
+        self._is_answer = not _is_plumbing(frame, code.co_name)
         self._error: BaseException | None = None
         self._before = self._states_of(self._changeable(frame) if not self._is_resumable else self._given)
         given = "".join(text for name in self._given for text in self._before[name])
@@ -126,12 +128,13 @@ class _Call:
 
     def _changeable(self, frame: FrameType) -> dict[str, object]:
         """Returns the arguments, and the public globals that the function names."""
-        named = {name: frame.f_globals[name] for name in frame.f_code.co_names if name in frame.f_globals}
-        public = {name: each for name, each in named.items() if name[0] != "_" and not callable(each)}
+        known = frame.f_globals
+        named = (name for name in self._code.co_names if name in known and name[0] != "_")
+        public = {name: known[name] for name in named if not callable(known[name])}
         return {} if self._is_resumable else {**self._given, **public}
 
     def _end(self, frame: FrameType, value: object) -> None:
-        ending = opname[frame.f_code.co_code[frame.f_lasti]].removeprefix("INSTRUMENTED_")
+        ending = opname[self._code.co_code[frame.f_lasti]].removeprefix("INSTRUMENTED_")
         if isinstance(self._error, GeneratorExit):
             return
         if self._error is not None and not ending.startswith(_ENDINGS):
@@ -142,7 +145,7 @@ class _Call:
             self.note("returns", value)
         values = self._changeable(frame)
         for name, state in self._states_of(values).items():
-            if state != (before := self._before.get(name, State("", ""))):
+            if state != (before := self._before.get(name, _NO_STATE)):
                 self.note(f"leaves {name} as", values[name], state, is_public=state.public != before.public)
 
     def __call__(self, frame: FrameType, event: str, argument: Any) -> _Call:
@@ -185,7 +188,8 @@ class Watcher:
         self._files: dict[object, bool] = {}
         self._calls: list[_Call] = []
         self._open: _Call | None = None
-        self._streams: list[Any] = []
+        self._streams: list[Any] = []  # Their `write` is wrapped.
+        self._heard: tuple[object, object] = (None, None)
         self._test, self._obstacle, self.room, self._importing = "", "", _ROOM, 0
         sys.addaudithook(self._audit)
 
@@ -204,8 +208,9 @@ class Watcher:
         if sys.gettrace() != self._trace:
             self._obstacle = self._obstacle or UNTRACED
         sys.settrace(None)
-        self.leave()
-        self._test = ""
+        self._test, self._open, self._heard = "", None, (None, None)
+        while self._streams:
+            vars(self._streams.pop()).pop("write", None)
         calls = [
             (each.name, each.given, checksum(repr(sorted(each.states.items()))), checksum(each.private), each.size)
             for each in self._calls
@@ -232,7 +237,7 @@ class Watcher:
         sys.settrace(None)
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if not self._test or self._obstacle:
+        if event in _FREQUENT_EVENTS or not self._test or self._obstacle:
             return
         if event.startswith(_STARTING):
             self._obstacle = ELSEWHERE
@@ -240,10 +245,12 @@ class Watcher:
         if changes and self._open and not self._importing:
             self._obstacle = OUTSIDE
 
-    def _listen_to(self, stream: Any, call: _Call) -> None:
+    def _listen_to(self, stream: Any) -> None:
+        """A stream is wrapped once for a test, as a test may make thousands of calls."""
+
         def write(text: str) -> object:
-            if isinstance(text, str):
-                call.states.setdefault("prints", [""])[0] += Writer(0, self._folders).steady(text)
+            if self._open and isinstance(text, str):
+                self._open.states.setdefault("prints", [""])[0] += Writer(0, self._folders).steady(text)
             return usual(text)
 
         with suppress(AttributeError, TypeError):
@@ -254,8 +261,6 @@ class Watcher:
 
     def leave(self) -> None:
         self._open = None
-        while self._streams:
-            vars(self._streams.pop()).pop("write", None)
 
     def _note_report(self, frame: FrameType, call: _Call) -> None:
         values = frame.f_locals
@@ -286,7 +291,7 @@ class Watcher:
         file = frame.f_globals.get("__file__")
         if file not in self._files:
             self._files[file] = isinstance(file, str) and self._is_watched(path.realpath(file))
-        if not self._files[file] or not frame.f_code.co_flags & _FUNCTION or frame.f_code.co_name == "__del__":
+        if not self._files[file] or not (code := frame.f_code).co_flags & _FUNCTION or code.co_name == "__del__":
             return None
         if isinstance(frame.f_trace, _Call):
             self._open = frame.f_trace
@@ -297,6 +302,8 @@ class Watcher:
                 self._calls.append(self._open)
         if self._open and self.room >= 0:
             frame.f_trace_lines = False
-            self._listen_to(sys.stdout, self._open)
-            self._listen_to(sys.stderr, self._open)
+            if sys.stdout is not self._heard[0] or sys.stderr is not self._heard[1]:
+                self._heard = (sys.stdout, sys.stderr)
+                for stream in self._heard:
+                    self._listen_to(stream)
         return self._open
