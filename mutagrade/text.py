@@ -1,8 +1,8 @@
 """Small helpers for text that is shown to people."""
 
 import math
-import os
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
 
 # This matches control codes, lone surrogates, and the marks that reorder or break a line.
@@ -19,11 +19,17 @@ def clip(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 3] + "..."
 
 
+def shared_length(one: Sequence[object], other: Sequence[object]) -> int:
+    """Returns the length of the start that two texts, or two lists, have in common."""
+    lengths = range(1, min(len(one), len(other)) + 1)
+    return bisect_left(lengths, True, key=lambda length: one[:length] != other[:length])
+
+
 def contrasted(expected: str, got: str, length: int) -> tuple[str, str]:
     """Cuts the texts of two different values to `length` around their first difference. Equal texts get a note."""
     if expected == got:
         return clip(expected, length), clip(got, length - len(_ALIKE)) + _ALIKE
-    shared = len(os.path.commonprefix([expected, got]))  # noqa: RUF071 - these are no paths
+    shared = shared_length(expected, got)
     if max(len(expected), len(got)) > length and shared > length // 2:
         start = shared - length // 4
         expected, got = f"...{expected[start:]}", f"...{got[start:]}"

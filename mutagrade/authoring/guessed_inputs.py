@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from ..counterexample.calls.leads import DICTS, LISTS, UnknownHint, parts_of
+from ..counterexample.calls.leads import DICTS, LISTS, UnknownHint, parts_of, required_hints
 from ..counterexample.calls.starter import inputs_file, strategy_like
 from ..exercise.folder import GUESSED
 from ..source.syntax import parse, try_parse
@@ -50,12 +50,9 @@ def _strategy(hint: ast.expr, width: Width) -> str:
 
 
 def _from_hints(function: ast.FunctionDef) -> Iterator[str]:
-    arguments = function.args
-    positional = [*arguments.posonlyargs, *arguments.args]
-    required = positional[: len(positional) - len(arguments.defaults)]
-    hints = [parameter.annotation for parameter in required if parameter.annotation]
     with suppress(UnknownHint):
-        for width in _WIDTHS if len(hints) == len(required) and None not in arguments.kw_defaults else ():
+        hints = required_hints(function)
+        for width in _WIDTHS:
             yield f"st.tuples({', '.join(_strategy(hint, width) for hint in hints)})"
 
 

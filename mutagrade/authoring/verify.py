@@ -7,12 +7,12 @@ from itertools import product
 from msgspec import Struct, structs
 
 from ..counterexample.calls.interface import names_in
-from ..errors import ExerciseError, UsageError
+from ..errors import ExerciseError
 from ..exercise.cache import cached, cached_each
 from ..exercise.catalog import Catalog
 from ..exercise.judges import assigned_suite, search_for
 from ..exercise.model import Exercise
-from ..exercise.mutating import MatrixRequest, SuiteGrader, select_mutants
+from ..exercise.mutating import MatrixRequest, SuiteGrader, no_mutants_error, select_mutants
 from ..exercise.policy import require_complete_rubric
 from ..mutation.results import CatchRate, MatrixReport, MutantResult
 from ..mutation.scores import catch_rates, solution_rejections
@@ -162,9 +162,10 @@ class _Verifier:
     def report(self, only: Collection[str]) -> VerifyReport:
         """Each mutant's part is reused until it, or the rest of the exercise, changes."""
         session, exercise, known = self._session, self._exercise, self._exercise.known
-        mutants = select_mutants(session, exercise.project, known.mutants, self._request._replace(only=tuple(only)))
+        wanted = self._request._replace(only=tuple(only))
+        mutants = select_mutants(session, exercise.project, known.mutants, wanted)
         if only and not mutants:
-            raise UsageError(f"--only matches no mutant of {exercise.id}. Give ids as `mutagrade matrix` prints them.")
+            raise no_mutants_error(exercise, wanted)
         require_mutants(exercise)
         stable, request = exercise.without_mutants, ("verify", self._seeds)
         parts = [] if only else [cached(session, stable, request, _Part, self._about_the_rest)]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..mutation.results import MutantResult
 from ..probe.protocol import Finding
-from ..source.names import affected_names
+from ..source.names import affected_names, mentioned_in, needed_by
 from ..source.syntax import read_text, try_parse
 from ..suite.headers import without_parameters
 from .calls.situations import situations_of
@@ -51,21 +51,14 @@ def _example(function: ast.FunctionDef, witness: str) -> str:
     return ""
 
 
-def _names_in(node: ast.AST) -> set[str]:
-    return {
-        each.id if isinstance(each, ast.Name) else each.arg
-        for each in ast.walk(node)
-        if isinstance(each, ast.Name | ast.arg)
-    }
-
-
-def _needed_by(function: ast.FunctionDef, module: ast.Module) -> Iterator[str]:
+def _statements_for(function: ast.FunctionDef, module: ast.Module) -> Iterator[str]:
     """Yields the module's statements that the function needs, and only the needed names of each import."""
-    names, others = _names_in(function), [each for each in module.body if each is not function]
-    needed: list[ast.stmt] = []
-    while added := [each for each in others if each not in needed and affected_names(each) & {*names, "*"}]:
-        needed += added
-        names.update(*map(_names_in, added))
+    others, makers = [each for each in module.body if each is not function], dict[str, list[ast.AST]]()
+    for statement in others:
+        for name in affected_names(statement):
+            makers.setdefault(name, []).append(statement)
+    needed = needed_by([function, *makers.get("*", ())], makers)
+    names = {name for each in needed for name in mentioned_in(each)}
     for statement in (each for each in others if each in needed):
         if isinstance(statement, ast.ImportFrom):
             used = [each for each in statement.names if (each.asname or each.name) in {*names, "*"}]
@@ -85,7 +78,7 @@ def _proposals(module: ast.Module, function: ast.FunctionDef, findings: Iterable
                 frozenset([finding.reproduce]),
                 (*decorators, f"example({example})"),
                 ast.unparse(function.args),
-                ("from hypothesis import example", *_needed_by(function, module)),
+                ("from hypothesis import example", *_statements_for(function, module)),
                 is_favoured=True,
             )
 

@@ -143,7 +143,7 @@ def _interface(project: Project) -> Interface:
         whole.makers,
         homes | helpers,
         tuple(each.module for each in project.helpers),
-        owes_messages=True,
+        is_of_project=True,
     )
 
 

@@ -174,7 +174,7 @@ class SuiteGrader:
         return of_some_mutants(report) if request.only else report
 
 
-def _no_mutants(exercise: Exercise, request: MatrixRequest) -> UsageError:
+def no_mutants_error(exercise: Exercise, request: MatrixRequest) -> UsageError:
     if request.only:
         return UsageError(f"--only matches no mutant of {exercise.id}. Give ids as `mutagrade matrix` prints them.")
     if request.which == "named":
@@ -193,7 +193,7 @@ def run_matrix(
     def compute() -> MatrixReport:
         report = SuiteGrader(session, exercise, request).report(named, search_for(session, exercise), progress)
         if not (report.mutants or report.message):
-            raise _no_mutants(exercise, request)
+            raise no_mutants_error(exercise, request)
         return report
 
     # A user's tests may import or read anything, so no hash can vouch for them.

@@ -1,11 +1,12 @@
 """Source code as values: modules, candidates, the learner's units, and changes to them."""
 
-from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 from typing import Literal, Self
 
 from msgspec import Struct
+
+from ..text import shared_length
 
 Which = Literal["named", "generated", "all"]
 LARGE_SOURCE = 256 << 10  # A text with more characters is mostly data, and slow to compile.
@@ -88,15 +89,10 @@ class Unit(Struct, frozen=True):
         return line
 
 
-def _shared_length(one: str, other: str) -> int:
-    lengths = range(1, min(len(one), len(other)) + 1)
-    return bisect_left(lengths, True, key=lambda length: one[:length] != other[:length])
-
-
 def differing_span(before: str, after: str) -> tuple[int, int, str]:
     """Returns the start, end and replacement of the span that differs. It is empty only if `before` is empty."""
-    start = min(_shared_length(before, after), max(len(before) - 1, 0))
-    tail = min(_shared_length(before[start:][::-1], after[start:][::-1]), max(len(before) - start - 1, 0))
+    start = min(shared_length(before, after), max(len(before) - 1, 0))
+    tail = min(shared_length(before[start:][::-1], after[start:][::-1]), max(len(before) - start - 1, 0))
     return start, len(before) - tail, after[start : len(after) - tail]
 
 

@@ -80,6 +80,36 @@ def affected_names(statement: ast.stmt) -> set[str]:
     return bound_in_scope([statement]) | set(map(root_name, (*methods, *stores)))
 
 
+def exported_by(statement: ast.AST) -> list[ast.expr]:
+    """Returns the items of `__all__`, if that is what the statement sets."""
+    match statement:
+        case ast.Assign([ast.Name("__all__")], ast.List(items) | ast.Tuple(items)):
+            return items
+    return []
+
+
+def mentioned_in(statement: ast.AST) -> set[str]:
+    """Returns every name that a statement may use. A parameter or a string may name a fixture."""
+    names = set()
+    for node in () if exported_by(statement) else ast.walk(statement):
+        match node:
+            case ast.Name(name) | ast.Attribute(attr=name) | ast.arg(name) | ast.Constant(str(name)):
+                names.add(name)
+            case ast.alias(name, asname=str()):
+                names.add(name)
+    return names
+
+
+def needed_by(pieces: Iterable[ast.AST], makers: Mapping[str, list[ast.AST]]) -> set[ast.AST]:
+    """Returns the pieces with all that they need. `makers` has the statements that affect each name."""
+    needed, pending = set(), list(pieces)
+    while pending:
+        if (piece := pending.pop()) not in needed:
+            needed.add(piece)
+            pending += [maker for name in mentioned_in(piece) for maker in makers.get(name, ())]
+    return needed
+
+
 def _certain_nodes(node: ast.AST) -> Iterator[ast.AST]:
     """Walks the tree, skipping each `try` that tolerates a failed import."""
     yield node

@@ -1,35 +1,15 @@
 """Takes tests out of a suite's code, with the statements that only they need."""
 
 import ast
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
-from .names import affected_names, bound_names
+from .names import affected_names, bound_names, exported_by, mentioned_in, needed_by
 from .outline import statements_in
 from .syntax import parse_afresh
 
 Place = tuple[str, ...]  # It has a test's file, then its classes, then its function.
 # A test framework finds these by their names, though no code mentions them.
 _FOUND_BY_NAME = ("setup", "teardown", "pytest", "__")
-
-
-def _exported(statement: ast.AST) -> list[ast.expr]:
-    """Returns the items of `__all__`, if that is what the statement sets."""
-    match statement:
-        case ast.Assign([ast.Name("__all__")], ast.List(items) | ast.Tuple(items)):
-            return items
-    return []
-
-
-def _mentioned(statement: ast.AST) -> set[str]:
-    """Returns every name that a statement may use. A parameter or a string may name a fixture."""
-    names = set()
-    for node in () if _exported(statement) else ast.walk(statement):
-        match node:
-            case ast.Name(name) | ast.Attribute(attr=name) | ast.arg(name) | ast.Constant(str(name)):
-                names.add(name)
-            case ast.alias(name, asname=str()):
-                names.add(name)
-    return names
 
 
 def _statements_of(place: Place, tree: ast.Module, kept: Collection[Place]) -> list[ast.stmt]:
@@ -53,15 +33,6 @@ def _pieces(body: list[ast.stmt], tests: Collection[str]) -> Iterator[ast.AST]:
             yield statement
 
 
-def _needed_by(pieces: Iterable[ast.AST], makers: Mapping[str, list[ast.AST]]) -> set[ast.AST]:
-    needed, pending = set(), list(pieces)
-    while pending:
-        if (piece := pending.pop()) not in needed:
-            needed.add(piece)
-            pending += [maker for name in _mentioned(piece) for maker in makers.get(name, ())]
-    return needed
-
-
 def _unneeded(
     trees: Collection[ast.Module], removed: set[ast.AST], tests: Collection[str], wanted: Collection[str]
 ) -> set[ast.AST]:
@@ -76,8 +47,8 @@ def _unneeded(
             is_found = any(name in tests or name in wanted or name.lower().startswith(_FOUND_BY_NAME) for name in names)
             for name in () if is_found or "autouse" in ast.dump(piece) else names:
                 makers.setdefault(name, []).append(piece)
-    doubtful = _needed_by(removed, makers)
-    return doubtful - _needed_by(pieces - doubtful, makers)
+    doubtful = needed_by(removed, makers)
+    return doubtful - needed_by(pieces - doubtful, makers)
 
 
 def _prune(tree: ast.Module, removed: Collection[ast.AST], gone: Collection[str]) -> bool:
@@ -88,7 +59,9 @@ def _prune(tree: ast.Module, removed: Collection[ast.AST], gone: Collection[str]
         for statement in holder.body:
             if isinstance(statement, ast.ImportFrom):
                 statement.names = [alias for alias in statement.names if alias.name not in gone]
-            _exported(statement)[:] = [each for each in _exported(statement) if getattr(each, "value", "") not in gone]
+            exported_by(statement)[:] = [
+                each for each in exported_by(statement) if getattr(each, "value", "") not in gone
+            ]
         holder.body = [each for each in holder.body if each not in removed and getattr(each, "names", True)]
         holder.body = holder.body or [ast.Pass()]
     return ast.dump(tree) != before
@@ -109,5 +82,5 @@ def redacted(
     removed |= _unneeded(trees.values(), removed, tests, wanted)
     left = [each for tree in trees.values() for each in _pieces(tree.body, tests) if each not in removed]
     gone = bound_names(each for tree in trees.values() for each in tree.body if each in removed).keys()
-    unmentioned = gone - {name for each in left for name in _mentioned(each)}
+    unmentioned = gone - {name for each in left for name in mentioned_in(each)}
     return {file: ast.unparse(tree) + "\n" for file, tree in trees.items() if _prune(tree, removed, unmentioned)}

@@ -19,7 +19,8 @@ from typing import Any, NamedTuple
 from msgspec import Struct, structs
 
 from ...probe.codec import Codec, Unencodable
-from .literals import Unwritable, is_network, network_state
+from ...suite.worker.states import is_network
+from .literals import Unwritable, network_state
 from .model import Call, Step, script
 from .objects import ObjectWriter
 

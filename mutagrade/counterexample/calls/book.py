@@ -183,7 +183,7 @@ class BookMaker:
 
     def _family(self, call: Call) -> tuple[str, str]:
         """Groups the calls that one varying answer discredits. A project groups by method, as its tests are proved."""
-        return call.name, last_method(call.text) if self._interface.homes else ""
+        return call.name, last_method(call.text) if self._interface.is_of_project else ""
 
     def make(self, tests: dict[str, tuple[TestCall, ...]]) -> CallBook:
         project, inputs = self._project, self._inputs

@@ -46,7 +46,7 @@ _SIMPLEST, _PLAIN, _WILD, _WITH_CONSTANTS, _SPARE = 300, 130, 40, 60, 120
 _SEQUENCE_FACTOR = 3  # A sequence gives a call for each thing that can be read from it.
 _DRAWS_PER_CALL = 3
 _MOST_SIMPLER = 400
-Drawn = list[str]  # These are the calls that one draw gives.
+Texts = list[str]  # These are the calls that one draw gives.
 
 
 def _entry(path: Path, name: str, given: object, is_class: bool) -> Entry:
@@ -142,7 +142,7 @@ class _ArgumentWriter:
         return self.steps_for(Step(f"{name}({', '.join(self.texts(drawn, name))})"))
 
 
-def _function_calls(name: str, entry: Calls, interface: Interface) -> st.SearchStrategy[Drawn]:
+def _function_calls(name: str, entry: Calls, interface: Interface) -> st.SearchStrategy[Texts]:
     return entry.arguments.map(lambda drawn: [script(_ArgumentWriter(interface).call(drawn, name), interface.names)])
 
 
@@ -192,7 +192,7 @@ class _Sequence:
         self._add([structs.replace(seen, text=text)], makes_one=seen.makes is not None)
 
 
-def _class_calls(name: str, entry: Sequences, interface: Interface, usage: Usage) -> st.SearchStrategy[Drawn]:
+def _class_calls(name: str, entry: Sequences, interface: Interface, usage: Usage) -> st.SearchStrategy[Texts]:
     seen = usage.get(name, ())
     makers = {*interface.makers.get(name, ()), *(step.member for step in seen if step.makes is not None)}
     reads = entry.reads
@@ -222,7 +222,7 @@ def _class_calls(name: str, entry: Sequences, interface: Interface, usage: Usage
             yield draw(st.sampled_from(moves))
 
     @st.composite
-    def sequence(draw: st.DrawFn) -> Drawn:
+    def sequence(draw: st.DrawFn) -> Texts:
         drawn = _Sequence(name, entry, interface, draw)
         drawn.construct()
         for move in chosen_moves(draw):
@@ -250,7 +250,7 @@ class Drawer:
         ).map(lambda texts: [text for text in texts if len(text) <= LONGEST_CALL])
         self._seen: set[str] = set()
 
-    def _take(self, draws: Iterable[choices.Draw[Drawn]], wanted: int, origin: Origin) -> list[Call]:
+    def _take(self, draws: Iterable[choices.Draw[Texts]], wanted: int, origin: Origin) -> list[Call]:
         calls: list[Call] = []
         try:
             for drawn in islice(draws, wanted * _DRAWS_PER_CALL):
@@ -268,11 +268,11 @@ class Drawer:
             raise ExerciseError(f"{self._path}: drawing {self._name} raised {describe(error)}") from error
         return calls
 
-    def _at_random(self, random: Random, *, is_wild: bool = False) -> Iterator[choices.Draw[Drawn]]:
+    def _at_random(self, random: Random, *, is_wild: bool = False) -> Iterator[choices.Draw[Texts]]:
         while True:
             yield choices.draw(self._strategy, random=random, is_wild=is_wild)
 
-    def _with_constants(self, constants: Sequence[object], random: Random) -> Iterator[choices.Draw[Drawn]]:
+    def _with_constants(self, constants: Sequence[object], random: Random) -> Iterator[choices.Draw[Texts]]:
         for drawn in self._at_random(random) if constants else ():
             yield choices.draw(self._strategy, choices.with_constant(drawn, constants, random))
 

@@ -278,7 +278,7 @@ class CallsHost(AuthorsHost):
             if first > job.start:
                 self._reimport(modules)
             caller = Caller(
-                job, self._names(), modules, self._codec, journal, owes_messages=self._interface.owes_messages
+                job, self._names(), modules, self._codec, journal, owes_messages=self._interface.is_of_project
             )
             for position in range(max(first, job.start), first + len(calls)):
                 observed = caller.observe(position, calls[position - first])

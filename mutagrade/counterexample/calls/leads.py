@@ -87,16 +87,22 @@ def values_for(hint: ast.expr, random: Random) -> list[str]:
         return []
 
 
-def hinted_calls(function: ast.FunctionDef, count: int, seed: int) -> list[str]:
-    """Returns calls of the function, but only if each required parameter has a hint made of built-in types."""
+def required_hints(function: ast.FunctionDef) -> list[ast.expr]:
+    """Returns the hint of each required parameter. Raises UnknownHint if one has none, or is keyword-only."""
     arguments = function.args
     positional = [*arguments.posonlyargs, *arguments.args]
     required = positional[: len(positional) - len(arguments.defaults)]
     hints = [parameter.annotation for parameter in required if parameter.annotation]
     if len(hints) < len(required) or None in arguments.kw_defaults:
-        return []
+        raise UnknownHint
+    return hints
+
+
+def hinted_calls(function: ast.FunctionDef, count: int, seed: int) -> list[str]:
+    """Returns calls of the function, but only if each required parameter has a hint made of built-in types."""
     random = Random(f"{seed} {function.name}")
     try:
+        hints = required_hints(function)
         rows = [[Writer().write(_example(hint, random)) for hint in hints] for _ in range(count)]
     except _UNUSABLE:
         return []

@@ -16,6 +16,7 @@ from typing import Any
 from uuid import UUID
 
 from ...source.names import with_packages
+from ...suite.worker.states import edges_of, is_network, state_of
 from .model import LONGEST_CALL
 
 _PLAIN = (type(None), bool, str, bytes, bytearray, range, slice)
@@ -29,10 +30,6 @@ class Unwritable(Exception):
 
 class TooLong(Unwritable):
     pass
-
-
-def is_network(value: object) -> bool:
-    return any(each.__name__ == "Graph" and each.__module__.startswith("networkx.") for each in type(value).__mro__)
 
 
 def network_state(graph: Any) -> list[object]:
@@ -162,9 +159,8 @@ class Writer:
 
     def _network(self, graph: Any) -> str:
         """Writes a networkx graph in the shortest form that rebuilds it, with its nodes in the same order."""
-        edges = [(*ends, data) if data else tuple(ends) for *ends, data in graph.edges(data=True)]
         neighbours = {node: list(graph.adj[node]) for node in graph}
-        for form in (edges, neighbours, _plain_dicts(graph.adj)):
+        for form in (edges_of(graph), neighbours, _plain_dicts(graph.adj)):
             with suppress(Exception):
                 twin = type(graph)(form, **graph.graph)
                 if list(twin) == list(graph) and network_state(twin) == network_state(graph):
@@ -184,13 +180,13 @@ class Writer:
         return self._from(_public_home(value, module, name), name)
 
     def _by_repr(self, value: object) -> str:
-        """Writes an object by its repr, which must be a call that makes one with the same repr, in some order."""
+        """Writes an object by its repr, which must be a call that makes one with the same repr or the same state."""
         kind = type(value)
         try:
             text = repr(value)
-            is_faithful = text.startswith((f"{kind.__name__}(", f"{kind.__name__}.")) and sorted(
-                repr(eval(text, {kind.__name__: kind}))
-            ) == sorted(text)
+            is_call = text.startswith((f"{kind.__name__}(", f"{kind.__name__}."))
+            twin = eval(text, {kind.__name__: kind}) if is_call else None
+            is_faithful = is_call and (repr(twin) == text or state_of(twin) == state_of(value))  # A set may reorder.
         except Exception:
             is_faithful = False
         if not is_faithful or text.count(f"{kind.__name__}(") > 1:

@@ -96,7 +96,8 @@ class Interface(Struct, frozen=True):
     # Each name has its module, where others may have that name too.
     homes: dict[str, str] = field(default_factory=dict)
     helpers: tuple[str, ...] = ()  # A call may import these modules, whose classes are the same for every solution.
-    owes_messages: bool = False  # A solution also owes the messages of exceptions that are raised on purpose.
+    # The code is the user's own project. It holds no secret, and owes the messages of the exceptions that it raises.
+    is_of_project: bool = False
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -84,11 +84,11 @@ class Answers(NamedTuple):
 class CallRunner:
     def __init__(self, session: Session, project: Project, interface: Interface, inputs: Path | None) -> None:
         self._seed, self._project = session.options.seed, project
-        self._helpers = [] if interface.homes else class_helpers(project)
+        self._helpers = [] if interface.is_of_project else class_helpers(project)
         self.equated: tuple[str, ...] = ()  # It is known once the tests' calls are, which is after the server starts.
         storage = str(cache_folder() / "hypothesis") if session.options.cache else None
         # An exercise's reference must never be in a server, whose children would inherit it.
-        shared = tuple(source.text for source in project.candidate().sources) if interface.homes else ()
+        shared = tuple(source.text for source in project.candidate().sources) if interface.is_of_project else ()
         subject = CallsSubject(interface, str(inputs) if inputs else None, storage, shared)
         self._runner = Runner(session, project, f"{__package__}.host:CallsHost", subject, Observed | DrawnCalls)
 

@@ -10,11 +10,11 @@ import gc
 import logging
 import os
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
 from itertools import compress, count, filterfalse
 from operator import is_not
 from types import CodeType, FrameType, ModuleType
-from typing import Any
 
 from ...process.forks import children
 from .states import compiled_base
@@ -58,7 +58,7 @@ class Leftovers:
         self._of_pytest = of_pytest
         self._modules, self._module_count = self._watched_modules(), len(sys.modules)
         self._holders: list[object] = []
-        self._counters: list[Any] = []  # These keep state that only their repr shows, as a lock does.
+        self._counters: list[Callable[[], str]] = []  # Each gives a repr that alone shows some state, as of a lock.
         others = [each for name, each in sys.modules.items() if type(each) is ModuleType and name not in self._modules]
         self._seen = {id(each) for module in others for each in (vars(module), *vars(module).values())}
         namespaces = gc.get_referents(*(sys.modules[name] for name in self._modules))
@@ -76,15 +76,16 @@ class Leftovers:
         is_machinery = issubclass(kind, ModuleType | CodeType | FrameType | logging.Logger)
         return is_machinery or _is_tool(kind.__module__) or kind.__name__ == "_abc_data"
 
-    def _gather(self, waiting: list[Any]) -> bool:
+    def _gather(self, waiting: list[object]) -> bool:
         """Returns False if there is too much to compare, or an object whose state cannot be seen."""
         while waiting and len(self._holders) < _MOST_OBJECTS:
             each = waiting.pop()
-            if type(each) in (str, int) or id(each) in self._seen or self._is_left_out(each):
+            kind: type = type(each)
+            if kind in (str, int) or id(each) in self._seen or self._is_left_out(each):
                 continue
-            base = compiled_base(type(each))
+            base = compiled_base(kind)
             if base is bytearray or _library_of(base.__module__) in _SHOWN_BY_REPR:
-                self._counters.append(each)
+                self._counters.append(partial(base.__repr__, each))
             elif _library_of(base.__module__) not in (*_TRANSPARENT, *_IMMUTABLE):
                 return False
             self._seen.add(id(each))
@@ -93,7 +94,7 @@ class Leftovers:
         return not waiting
 
     def _surroundings(self) -> object:
-        counters = [compiled_base(type(each)).__repr__(each) for each in self._counters]
+        counters = [show() for show in self._counters]
         of_process = (dict(vars(os.environ)["_data"]), os.getcwd(), len(sys._current_frames()))
         return counters, of_process, list(sys.path), len(sys.meta_path), atexit._ncallbacks(), _logging_state()
 

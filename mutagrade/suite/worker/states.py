@@ -31,6 +31,7 @@ _VARYING = re.compile(r"0x[0-9a-fA-F]{6,}|pytest-\d+")
 _ADDRESSES = range(1 << 40, 1 << 48, 8)  # Such a number is taken for the `id` of an object.
 _MACHINERY = (ModuleType, CodeType, FrameType, TracebackType)
 _LIBRARIES = ("_pytest", "pytest", "hypothesis", "logging", "threading", "_thread", "asyncio", "_io", "weakref")
+ROOM = 200_000  # No more values than this are read in one test.
 _MOST_DECIMAL_BITS = 10_000
 _CHARACTERS_PER_VALUE = 100
 _MOST_PRIVATE_VALUES = 500
@@ -81,6 +82,7 @@ def _slots_of(kind: type) -> dict[str, Any]:
 
 @cache
 def compiled_base(kind: type) -> Any:
+    """Returns the nearest class that is not written in Python."""
     return next(each for each in kind.__mro__ if not _is_python(each))
 
 
@@ -251,6 +253,18 @@ class Writer:
         return State(public, private)
 
 
+def state_of(value: object) -> State:
+    return Writer(ROOM).state(value)
+
+
+def is_network(value: object) -> bool:
+    return any(each.__name__ == "Graph" and each.__module__.startswith("networkx.") for each in type(value).__mro__)
+
+
+def edges_of(graph: Any) -> list[tuple[object, ...]]:
+    return [(*ends, data) if data else tuple(ends) for *ends, data in graph.edges(data=True)]
+
+
 def checksum(text: str) -> str:
     return blake2b(text.encode(errors="backslashreplace"), digest_size=8).hexdigest()
 
@@ -262,10 +276,7 @@ def readable(value: Any, state: str) -> str:
     if type(value) is FunctionType:
         return "lambda ..." if value.__name__ == "<lambda>" else value.__name__
     try:
-        if type(value).__module__.startswith("networkx.") and hasattr(value, "edges"):
-            edges = [(*ends, data) if data else tuple(ends) for *ends, data in value.edges(data=True)]
-            return f"{type(value).__name__}({edges})"
-        text = repr(value)
+        text = f"{type(value).__name__}({edges_of(value)})" if is_network(value) else repr(value)
     except Exception:
         return state
     return state if " at 0x" in text else text

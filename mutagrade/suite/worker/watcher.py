@@ -13,14 +13,13 @@ from typing import Any
 from .chance import without_local_constants
 from .paths import path
 from .protocol import TOO_MUCH
-from .states import State, TooLarge, Writer, checksum, exposure, readable
+from .states import ROOM, State, TooLarge, Writer, checksum, exposure, readable, state_of
 
 # These say why a test's calls may not be all that it got from the code.
 OUTSIDE = "uses code that works on files or sockets"
 ELSEWHERE = "starts a thread or a process"
 UNTRACED = "takes off the tracer"
 
-_ROOM = 200_000  # No more values than this are read in one test.
 _COST_OF_A_CALL = 40  # This is charged as it begins, and again as it ends.
 _LONGEST_TEXT = 100_000
 _FUNCTION, _VARARGS, _VARKEYWORDS, _RESUMABLE = 0x1, 0x4, 0x8, 0x20 | 0x80 | 0x200  # These are flags of code.
@@ -40,7 +39,7 @@ def _parameters(code: CodeType) -> tuple[str, ...]:
 
 
 def _shown(value: object, writer: Writer) -> str:
-    return writer.steady(readable(value, Writer(_ROOM).state(value).public))[:_LONGEST_TEXT]
+    return writer.steady(readable(value, state_of(value).public))[:_LONGEST_TEXT]
 
 
 def _wrapped_name(frame: FrameType) -> str | None:
@@ -190,7 +189,7 @@ class Watcher:
         self._open: _Call | None = None
         self._streams: list[Any] = []  # Their `write` is wrapped.
         self._heard: tuple[object, object] = (None, None)
-        self._test, self._obstacle, self.room, self._importing = "", "", _ROOM, 0
+        self._test, self._obstacle, self.room, self._importing = "", "", ROOM, 0
         sys.addaudithook(self._audit)
 
     def start_test(self, test: str, function: object) -> None:
@@ -198,7 +197,7 @@ class Watcher:
         given = getattr(getattr(function, "hypothesis", None), "_given_kwargs", {})
         self._strategies = ", ".join(f"{name}={strategy!r}" for name, strategy in given.items())
         self._calls, self._open = [], None
-        self._test, self._obstacle, self.room, self._importing = test, "", _ROOM, 0
+        self._test, self._obstacle, self.room, self._importing = test, "", ROOM, 0
         sys.settrace(self._trace)
 
     def end_step(self) -> dict[str, object] | None:

@@ -6,7 +6,7 @@ from projects import lay_out
 from support import adopted, write
 
 import mutagrade
-from mutagrade.counterexample.calls.literals import Unwritable
+from mutagrade.counterexample.calls.literals import Unwritable, Writer
 from mutagrade.counterexample.calls.model import Step, script
 from mutagrade.counterexample.calls.objects import ObjectWriter
 from strategies import Graph
@@ -141,3 +141,17 @@ def test_a_suggested_test_varies_the_objects_of_an_existing_one(tmp_path, no_plu
     assert list(report.suggested) == ["test_is_heavy_is_false_for_5", "test_is_heavy_is_true_for_6"]
     assert "    a.add(5)\n    assert is_heavy(a) is False\n" in (tmp_path / "test_pins.py").read_text()
     assert list(report.unsuggested) == ["no public function or class is known to lead there"]
+
+
+class Swapping:
+    def __init__(self, first, second):
+        self._pair = second, first
+
+    def __repr__(self):
+        return f"Swapping{self._pair}"
+
+
+def test_a_repr_that_makes_another_object_is_not_used():
+    with pytest.raises(Unwritable):
+        Writer().write(Swapping(1, 2))
+    assert Writer().write(Swapping(1, 1)).endswith("Swapping(1, 1)")

@@ -242,3 +242,11 @@ def test_a_probe_and_a_pool_work_on_the_oldest_and_the_newest_python(plain_exerc
     pool = "import multiprocessing\ndef sizes(numbers):\n    return multiprocessing.Pool(1).map(abs, numbers)\n"
     exercise = small_exercise(tmp_path / "ex", pool, "import calc\ndef test_it():\n    assert calc.sizes([-1]) == [1]")
     assert run("check", exercise, write(tmp_path / "b.py", pool), **other).returncode == 0
+
+
+def test_without_a_network_of_its_own_a_child_gets_no_loopback(plain_exercise, tmp_path):
+    refusing = "import fcntl\ndef ioctl(*_): raise PermissionError\nfcntl.ioctl = ioctl"  # No interface comes up.
+    write(tmp_path / "refusing/sitecustomize.py", refusing)
+    append(plain_exercise / "pyproject.toml", "loopback = true\n")
+    done = run("check", plain_exercise, write(tmp_path / "a.py", RIGHT), PYTHONPATH=str(tmp_path / "refusing"))
+    assert done.returncode == 5 and "could reach the real network" in done.stderr
