@@ -53,8 +53,9 @@ def pin(seed: int, shrink: bool) -> None:
         initialise(self, parent, **given)
 
     settings.__init__ = pinned  # type: ignore[method-assign]
-    settings.register_profile("mutagrade", settings.get_profile("default"))
-    settings.load_profile("mutagrade")
+    for name in ("default", "ci"):  # Hypothesis made these itself, and would take a parent as it is.
+        settings.register_profile(name, settings(settings.get_profile(name)))
+    settings.load_profile("default")
 
 
 def _test_function(item: pytest.Item) -> Any:

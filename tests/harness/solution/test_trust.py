@@ -298,3 +298,13 @@ def test_the_debug_log_says_what_ran_and_shows_a_probes_exception(plain_exercise
     assert "test_worked_example#0 timeout" in done.stderr and "it may take 0.5 s of CPU" in done.stderr
     assert "probe.py" in done.stderr and "KeyError: 'planted'" in done.stderr
     assert run("check", plain_exercise, solution).stderr == ""
+
+
+@pytest.mark.parametrize("conftest", ["", "import hypothesis\nhypothesis.settings.load_profile('default')"])
+def test_a_property_with_no_settings_of_its_own_has_no_deadline(conftest, tmp_path):
+    tests = "import calc\nfrom hypothesis import given, strategies as st\n"
+    tests += "@given(st.booleans())\ndef test_it(flag): assert calc.same(flag) == flag"
+    exercise = small_exercise(tmp_path / "ex", "def same(flag):\n    return flag\n", tests)
+    write(exercise / "tests/conftest.py", conftest)
+    waiting = "import time\ndef same(flag):\n    time.sleep(0.3 * flag)\n    return flag\n"  # As on a busy machine.
+    assert mutagrade.check(exercise, write(tmp_path / "calc.py", waiting)).verdict.score == 1
