@@ -131,6 +131,9 @@ class Finder:
             if found is not Miss.PASSED:
                 break
             tried.update(tests)
+        heirs = plan.heirs(self._suite.coverage) if found is Miss.PASSED and self._suite.starts_slowly else ()
+        if not tried.issuperset(heirs):  # The tried ones run again, since they make what the others use.
+            found = self._try(plan, stage, heirs)
         if isinstance(found, SuiteRun):
             function = (plan.edit.unit.path, plan.edit.function)
             self._killers_in[function] = self._killers_in.get(function, frozenset()) | tests_among(found.failures)

@@ -215,7 +215,9 @@ class Explainer:
         is_traced = reach is not self.suite.coverage.unknown
         tests = [test for test in reach.tests if test in self._usable]
         is_only_imported = reach.on_import and not tests
-        watched = self._within_time(baseline.in_order(self._usable) if is_only_imported else tests)
+        heirs = self._usable.intersection(plan.heirs(self.suite.coverage)) if tests else ()
+        concerned = baseline.in_order([*tests, *heirs])
+        watched = self._within_time(baseline.in_order(self._usable) if is_only_imported else concerned)
         if not watched:
             return structs.replace(result, gap=Gap.NOT_RUN, explanation="No test runs this line.")
         compared = _Comparison(self, plan, stage, self._job(plan, watched[:_FIRST_FEW] if is_traced else watched))
@@ -225,6 +227,7 @@ class Explainer:
             difference = compared.difference()
         if not is_traced:
             tests = [test for test in tests if test not in compared.pairs or compared.pairs[test][0].calls]
+            concerned = tuple(tests)
         result = structs.replace(result, covered_by=tuple(baseline.by_id[test].name for test in tests))
         if difference:
             explanation = f"The assertions are weak: {difference.test} got another answer, and passed."
@@ -233,7 +236,7 @@ class Explainer:
             obstacle = "the line runs on import, and tests can read what it made without a call"
         else:
             obstacle = compared.obstacle() or next(
-                (f"{baseline.by_id[test].name} {TOO_MUCH}" for test in tests if test not in compared.pairs), ""
+                (f"{baseline.by_id[test].name} {TOO_MUCH}" for test in concerned if test not in compared.pairs), ""
             )
         if obstacle:
             return structs.replace(result, explanation=f"The answers cannot be compared: {obstacle}.")

@@ -13,6 +13,9 @@ from ..source.syntax import split_lines
 from ..suite.coverage import Coverage, Reach
 
 _CALLED = re.compile(r"(?<!def )\b(\w+)\(")
+_KEEPS = re.compile(r"^\s*(global\b|@[\w.]*(cache|memo))", re.MULTILINE)
+_FILLED = re.compile(r"^\s*(\w+)(?:\[.*\] *=|\.(?:append|add|extend|insert|setdefault|update)\()", re.MULTILINE)
+_ASSIGNED_AT_TOP = re.compile(r"^(\w+) *[:=]", re.MULTILINE)
 
 
 class Plan(NamedTuple):
@@ -39,6 +42,13 @@ class Plan(NamedTuple):
     def edit(self) -> Edit:
         return self.mutant.edits[0]
 
+    def heirs(self, coverage: Coverage) -> tuple[str, ...]:
+        """Returns the tests that may use what the line has made in another test, as a cache or a table keeps it."""
+        unit = self.edit.unit
+        if self.around is None or not _keeps_something(unit.reference, self.around):
+            return ()
+        return coverage.reach(unit, range(unit.reference.count("\n") + 1)).tests
+
     @property
     def needs_import(self) -> bool:
         """Returns whether the mutant needs a fresh import, as a warm process holds what the original's import made."""
@@ -55,9 +65,20 @@ def unreached_lines(plans: Iterable[Plan]) -> dict[str, tuple[str, int]]:
 _lines_of = lru_cache(maxsize=64)(split_lines)
 
 
+def _text_of(text: str, function: Definition) -> str:
+    return "".join(_lines_of(text)[function.first - 1 : function.last])
+
+
 @lru_cache(maxsize=4096)
 def _names_called(text: str, function: Definition) -> frozenset[str]:
-    return frozenset(_CALLED.findall("".join(_lines_of(text)[function.first - 1 : function.last])))
+    return frozenset(_CALLED.findall(_text_of(text, function)))
+
+
+@lru_cache(maxsize=4096)
+def _keeps_something(text: str, function: Definition) -> bool:
+    """Returns whether the function looks cached, or as if it sets or fills a global."""
+    own = _text_of(text, function)
+    return bool(_KEEPS.search(own) or set(_FILLED.findall(own)).intersection(_ASSIGNED_AT_TOP.findall(text)))
 
 
 def _touch(one: Edit, other: Edit) -> bool:

@@ -191,8 +191,10 @@ class Writer:
         if base and kind.__module__ == "builtins":
             return self._contents(value, base)
         stored = sorted(attributes_of(value).items())  # Reading them first makes any `__dict__` that is still missing.
-        entries: list[Iterable[object]] = []
-        entries += [self._contents(value, base)] if base else zip(self._compiled_state(value, kind))
+        compiled = [] if base else self._compiled_state(value, kind)
+        if not stored and len(compiled) == 1 and type(compiled[0]) is _Text and compiled_base(kind) is kind:
+            return compiled  # This is its repr, which names the class already.
+        entries: list[Iterable[object]] = [self._contents(value, base)] if base else list(zip(compiled))
         for name, each in stored:
             if name[:1] == "_":
                 self._private.append(each)

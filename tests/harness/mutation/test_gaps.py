@@ -186,3 +186,19 @@ def test_a_weak_strategy_is_told_from_a_weak_property(tmp_path):
     assert weak_check.gap == "unchecked" and "Graph.parse(" in weak_check.difference.call
     expected, got = weak_check.difference.expected, weak_check.difference.got
     assert expected.startswith("returns [r, ") and expected != got and sorted(expected) == sorted(got)
+
+
+TABLES = {
+    "a global": "TABLE = {}\ndef table():\n    if not TABLE:\n        TABLE.update(a=0, b=7)\n    return TABLE\n",
+    "a cache": "import functools\n@functools.cache\ndef table():\n    return dict(a=0, b=7)\n",
+}
+
+
+@pytest.mark.parametrize("kind", TABLES)
+def test_a_later_test_gets_its_answer_from_a_table_that_an_earlier_one_built(kind, tmp_path):
+    tests = "from calc import price\ndef test_a(): assert price('a') == 0\ndef test_b(): assert price('b') > 0\n"
+    lay_out(tmp_path, {"calc.py": TABLES[kind] + "def price(key):\n    return table()[key]\n", "test_calc.py": tests})
+    report = mutagrade.mutate(tmp_path / "calc.py", options=mutagrade.Options(sandbox=False))
+    (mutant,) = (each for each in report.mutants if "b=8" in each.diff)
+    assert (mutant.gap, mutant.covered_by) == ("unchecked", ("test_calc.py::test_a",))
+    assert (mutant.difference.call, mutant.difference.got) == ("price('b')", "returns 8")
