@@ -15,6 +15,7 @@ PROJECT_TEST = 600.0  # This limits a test in an ordinary project's baseline.
 
 # A test gets at least this long, depending on the kind of candidate.
 MUTANT_TEST = 1.5  # One token can turn off a cache or make a loop quadratic, and still be right.
+FIRST_TRY = 0.3  # A test that hangs after other mutants in its process is tried again in a new one anyway.
 NAMED_MUTANT_TEST = 1.0  # It holds even if an author lowers the limit, as a named mutant is another algorithm.
 KNOWN_WRONG_TEST = 0.4  # This limits a written test on a submission that it should catch, and a guessed call.
 RIGHT_SOLUTION_TEST = 10.0
@@ -57,8 +58,6 @@ GRADESCOPE_SPARE = 30  # This much of the time that the instructor allows is lef
 
 # A step may take this many times what it takes on the reference.
 MARGIN = 10
-# A try that will be repeated if it hangs gets this share of the usual limit. It still leaves a margin of two.
-SHARE_OF_A_FIRST_TRY = 0.2
 # The reference's timings raise a limit only if they exceed it by this factor, so that noise changes nothing.
 _NOISE = 1.5
 

@@ -6,7 +6,7 @@ from itertools import repeat
 from typing import Any, ClassVar, Self
 
 from .nodes import CONTAINERS, NODE_KINDS, Node
-from .shapes import Shape, default_name, edge_count, parse, show
+from .shapes import Shape, as_mentioned, default_name, edge_count, parse, show
 
 STRANGER = -1
 
@@ -121,7 +121,8 @@ class Graph(Walkable):
         return type(self), (self.shape, self.kind, self.container, self._names)
 
     def __repr__(self) -> str:
-        return f"Graph.parse({show(self.shape, self._names)!r}, {self.kind!r}, {self.container!r})"
+        text = show(self.shape, self._names, as_mentioned(self.shape))  # The parsed graph then has this repr too.
+        return f"Graph.parse({text!r}, {self.kind!r}, {self.container!r})"
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         """Hypothesis prints this, in place of the calls that drew the graph."""

@@ -25,12 +25,27 @@ def parse(text: str) -> tuple[Shape, list[str]]:
     return tuple(tuple(map(names.index, rows.get(name, ()))) for name in names), names
 
 
-def show(shape: Shape, names: Sequence[str] | None = None) -> str:
-    """The inverse of `parse`."""
+def as_mentioned(shape: Shape) -> list[int]:
+    """The nodes in the order in which `parse` would number them if their rows stood in that same order."""
+    order: list[int] = []
+    seen: set[int] = set()
+    for start in range(len(shape)):
+        found = [] if start in seen else [start]
+        seen.add(start)
+        for node in found:
+            new = [parent for parent in dict.fromkeys(shape[node]) if parent not in seen]
+            seen.update(new)
+            found += new
+        order += found
+    return order
+
+
+def show(shape: Shape, names: Sequence[str] | None = None, order: Sequence[int] | None = None) -> str:
+    """The inverse of `parse`. The rows stand in the given `order` of their nodes, or else by number."""
     names = names or [default_name(node) for node in range(len(shape))]
     entries = []
-    for node, row in enumerate(shape):
-        if row or node == 0:
+    for node in order or range(len(shape)):
+        if (row := shape[node]) or node == 0:
             entries.append(f"{names[node]}:[{','.join(names[parent] for parent in row)}]")
     return " ".join(entries)
 

@@ -73,7 +73,9 @@ def candidate_budgets(reference: SuiteRun, floors: Mapping[str, float]) -> Suite
     return SuiteBudgets(by_step, by_step[COLLECT])
 
 
-def mutant_budgets(baseline: SuiteRun, floors: Mapping[str, float]) -> SuiteBudgets:
+def mutant_budgets(
+    baseline: SuiteRun, floors: Mapping[str, float], least_asleep: float = timeouts.MUTANT_ASLEEP
+) -> SuiteBudgets:
     """Returns the limits for a generated mutant. `floors` has the least time for each test."""
     # A test that runs without the others pays for the shared fixtures that they would have made.
     shared = sum(nlargest(_FIXTURE_SCOPES, (result.setup for result in baseline.steps.values())))
@@ -83,7 +85,7 @@ def mutant_budgets(baseline: SuiteRun, floors: Mapping[str, float]) -> SuiteBudg
         floor, margin = (floors[step], timeouts.MARGIN) if step in floors else (timeouts.LOADING, _SLOWEST_TEST_MARGIN)
         cpu, asleep = margin * usual.cpu + spare, margin * (usual.wall - usual.cpu) + spare
         # The time that a test waits may be the CPU time of a process that it has started.
-        by_step[step] = Budget(max(floor, cpu + asleep - spare), max(floor, timeouts.MUTANT_ASLEEP, asleep))
+        by_step[step] = Budget(max(floor, cpu + asleep - spare), max(floor, least_asleep, asleep))
     return SuiteBudgets(by_step, Budget.of(max(timeouts.LOADING, spare, *floors.values())))
 
 

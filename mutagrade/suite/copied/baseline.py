@@ -17,6 +17,7 @@ from ...project.model import LIMITS_TABLE, Project
 from ...project.snapshot import TREE
 from ...source.code import Unit
 from ...text import count, one_line, some
+from ...timeouts import FIRST_TRY
 from ..budgets import least_seconds, mutant_budgets
 from ..coverage import Coverage, places_of
 from ..results import Baseline, SuiteRun, tests_among
@@ -215,6 +216,7 @@ def _libraries(run: Transcript, terms: Terms) -> list[str]:
 def _settle_terms(terms: Terms, run: Transcript, observed: Sequence[Changes]) -> None:
     limits = terms.project.limits
     terms.budgets = mutant_budgets(run.run, least_seconds(run.tests, limits.least_mutant_seconds, limits))
+    terms.hurried = mutant_budgets(run.run, least_seconds(run.tests, FIRST_TRY, limits), FIRST_TRY)
     terms.memory_mb = max(limits.memory_mb, 2 * run.meter.peak_memory_mb if run.meter else 0)
     terms.libraries = _libraries(run, terms)
     granted = (os.path.realpath(terms.project.root / os.path.expanduser(path)) for path in terms.project.writable)  # noqa: PTH111

@@ -2,7 +2,7 @@
 
 import marshal
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO, Self
 
@@ -19,6 +19,7 @@ from ...source.code import Edit, edited
 from ...source.outline import Definition
 from ...text import printable
 from ...timeouts import Budget
+from ..budgets import SuiteBudgets
 from ..results import SuiteRun, Test
 from ..runner import Unavailable
 from ..worker.events import COLLECT, EXIT, FINISH, LENGTH_BYTES
@@ -31,28 +32,15 @@ from .station import Station, Terms, write_marshalled
 _STEP_NAMES = {FINISH: "the end of the session", EXIT: "the interpreter's exit"}
 
 
-def _as_usual(budget: Budget) -> Budget:
-    return budget
-
-
-def _while_watched(budget: Budget) -> Budget:
-    return budget._replace(cpu=budget.cpu + timeouts.WATCHED_TEST)
-
-
-def _after_other_mutants(budget: Budget) -> Budget:
-    """A hang is tried again in a new process anyway, so it is not waited for long."""
-    return Budget(*(each * timeouts.SHARE_OF_A_FIRST_TRY for each in budget))
-
-
 class Transcript(Watch):
     """What a test process has reported. Each event calls the method of its name."""
 
-    def __init__(self, terms: Terms, station: Station, pace: Callable[[Budget], Budget]) -> None:
-        """`pace` turns the usual limit of a step into the one that applies."""
+    def __init__(self, terms: Terms, station: Station, budgets: SuiteBudgets, spare: float) -> None:
+        """Each step gets `spare` seconds more than `budgets` give it."""
         copy, disk_mb = station.copy, terms.project.limits.disk_mb
         quota = Quota(terms.memory_mb, disk_mb, LIMITS_TABLE, copy.folder, copy.usual_bytes)
         super().__init__(quota, Budget.of(timeouts.PROJECT_SUITE))
-        self._terms, self._pace, self.is_ready = terms, pace, True
+        self._terms, self._budgets, self._spare, self.is_ready = terms, budgets, spare, True
         self._has_lent_core = False
         self._cut_short: Stop | None = None
         self.open_step = COLLECT
@@ -80,10 +68,11 @@ class Transcript(Watch):
         terms: Terms,
         station: Station,
         until: threading.Event | None = None,
-        pace: Callable[[Budget], Budget] = _as_usual,
+        budgets: SuiteBudgets | None = None,
+        spare: float = 0,
     ) -> Self:
         """Follows the child to its end, or `until` that event."""
-        transcript = cls(terms, station, pace)
+        transcript = cls(terms, station, budgets or terms.budgets, spare)
         try:
             transcript.follow(child, station.events, until)
         finally:
@@ -93,7 +82,8 @@ class Transcript(Watch):
         return transcript
 
     def budget(self) -> Budget:
-        usual = self._pace(self._terms.budgets.for_step(self.open_step))
+        usual = self._budgets.for_step(self.open_step)
+        usual = usual._replace(cpu=usual.cpu + self._spare)
         return usual._replace(asleep=timeouts.EXITING if self._terms.exits else 0) if self.open_step == EXIT else usual
 
     def _lend_core(self, is_lent: bool) -> None:
@@ -264,8 +254,8 @@ class CopyRunner:
 
     def _followed(self, stage: str, job: Job, child: Child, *, is_woken: bool = False) -> Transcript:
         """Adds a result for the step that the process left open."""
-        pace = _while_watched if job.watches else _after_other_mutants if is_woken else _as_usual
-        transcript, code = Transcript.of(child, self._terms, self.station, pace=pace), child.code
+        spare, budgets = timeouts.WATCHED_TEST if job.watches else 0, self._terms.hurried if is_woken else None
+        transcript, code = Transcript.of(child, self._terms, self.station, budgets=budgets, spare=spare), child.code
         stop = transcript.stop
         if disk.is_full(self.station.exchange_folder) and not stop:
             raise disk.full_disk_error(self._terms.session.scratch.folder.parent)

@@ -46,6 +46,7 @@ class Terms(Struct):
     further_tests: tuple[Path, ...]  # These run on top of those that pytest would collect.
     budgets: SuiteBudgets
     memory_mb: int = 1 << 30
+    hurried: SuiteBudgets | None = None  # These apply in a process that has had other mutants.
     outside: Outside | None = None
     exits: bool = True  # The interpreter goes by itself once pytest has returned.
     test_files: Sequence[str] = ()  # These paths are relative to the folder of a copy.
