@@ -41,6 +41,10 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
+    def has(self, key: str) -> bool:
+        """The entry may still prove to be damaged."""
+        return os.path.isfile(self.folder / f"{key}.json")  # noqa: PTH113 - This never raises.
+
     def get(self, key: str, kind: type[T]) -> T | None:
         path = self.folder / f"{key}.json"
         try:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Collection, Mapping
-from contextlib import closing
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -16,7 +15,7 @@ from ..exercise.model import Exercise
 from ..exercise.mutating import MatrixRequest, select_mutants
 from ..files import MARKDOWN, PAGE, STRYKER, refuse_foreign, write_report
 from ..mutation.accepted import AcceptedFile, entries_for
-from ..mutation.generated import GeneratedMutants, Scope
+from ..mutation.generated import Scope, mutants_by_unit
 from ..mutation.listing import NO_MATCH
 from ..mutation.projects import ProjectRun
 from ..mutation.results import Accepted, AcceptReport, Interrupted, MatrixReport, Patch
@@ -177,13 +176,10 @@ def show(
 
 
 def _with_entries(project: Project, scope: Scope, options: Options | None) -> list[tuple[Mutant, Accepted]]:
-    units, found = list(filter(scope.may_have_any_of, project.units)), []
-    with Session(options) as session, closing(GeneratedMutants(session, units, project.mutmut_options)) as generated:
-        for unit, mutations in generated:
-            mutants = [] if isinstance(mutations, str) else [each.as_mutant(unit) for each in mutations]
-            pairs = zip(mutants, entries_for(mutants), strict=True)
-            found += [(mutant, entry) for mutant, entry in pairs if scope.has(mutant)]
-    return found
+    with Session(options) as session:
+        made = (each for _, each in mutants_by_unit(session, project, scope) if not isinstance(each, str))
+        pairs = (pair for mutants in made for pair in zip(mutants, entries_for(mutants), strict=True))
+        return [(mutant, entry) for mutant, entry in pairs if scope.has(mutant)]
 
 
 def accept(

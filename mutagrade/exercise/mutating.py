@@ -1,7 +1,6 @@
 """Runs an exercise's mutants against its own suite or a user's, and searches for a difference in the survivors."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from functools import partial
 from itertools import count
 from typing import NamedTuple
@@ -11,7 +10,7 @@ from msgspec import structs
 from ..counterexample.findings import Examination, with_probe
 from ..errors import ExerciseError, UsageError
 from ..mutation.campaign import Campaign
-from ..mutation.generated import GeneratedMutants, Scope, is_on_own_line
+from ..mutation.generated import Scope, is_on_own_line, mutants_by_unit
 from ..mutation.history import History
 from ..mutation.plans import Plan
 from ..mutation.results import MatrixReport, MutantResult, MutantStatus, placed
@@ -62,13 +61,11 @@ class MatrixRequest(NamedTuple):
 
 def select_mutants(session: Session, project: Project, named: Sequence[Mutant], request: MatrixRequest) -> list[Mutant]:
     def generate() -> Iterator[Mutant]:
-        units = list(filter(scope.may_have_any_of, project.units))
-        with closing(GeneratedMutants(session, units, project.mutmut_options)) as generated:
-            for unit, mutations in generated:
-                if isinstance(mutations, str):
-                    fix = "Simplify it, or use --mutants named."
-                    raise ExerciseError(f"{project.root / unit.reference_path} cannot be mutated: {mutations}. {fix}")
-                yield from filter(is_on_own_line, (mutation.as_mutant(unit) for mutation in mutations))
+        for unit, made in mutants_by_unit(session, project, scope):
+            if isinstance(made, str):
+                fix = "Simplify it, or use --mutants named."
+                raise ExerciseError(f"{project.root / unit.reference_path} cannot be mutated: {made}. {fix}")
+            yield from filter(is_on_own_line, made)
 
     scope, mutants = Scope(request.only, request.include_ignored), [] if request.which == "generated" else list(named)
     if request.which != "named":

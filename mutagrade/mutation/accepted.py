@@ -19,6 +19,7 @@ from .results import Accepted
 
 FILE = "mutagrade-accepted.toml"
 _HEADING = "# `mutagrade mutate` does not score these mutants. `mutagrade accept` adds to them.\n"
+_STRING_OR_SPACE = re.compile(r'("(?:\\.|[^"\\])*")|\s')
 _ENTRY_START = re.compile(r"(?m)^(?=\[\[accepted\]\])")
 
 
@@ -27,8 +28,8 @@ class _File(Struct, forbid_unknown_fields=True):
 
 
 def _key(entry: Accepted) -> tuple[object, ...]:
-    """A formatter may change the spaces and the quotes."""
-    before, after = (re.sub(r"\s", "", text).replace("'", '"') for text in (entry.before, entry.after))
+    """A formatter may change the quotes, and the spaces outside strings."""
+    before, after = (_STRING_OR_SPACE.sub(r"\1", text.replace("'", '"')) for text in (entry.before, entry.after))
     return entry.function, before, after, entry.occurrence
 
 

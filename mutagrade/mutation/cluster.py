@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 import sys
 import tarfile
 import tempfile
@@ -16,6 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from msgspec import structs
+from packaging.utils import canonicalize_name
 
 from .. import __version__, timeouts
 from ..errors import HarnessError, UsageError
@@ -49,12 +49,12 @@ class _Needs(NamedTuple):
 
 def _packages(interpreter: Interpreter) -> dict[str, str]:
     found = (each for each in distributions(path=list(interpreter.site_folders)) if each.metadata["Name"])
-    return {re.sub(r"[-_.]+", "-", each.name).lower(): each.version for each in found}
+    return {canonicalize_name(each.name): each.version for each in found}
 
 
 def needs_of(project: Project, interpreter: Interpreter) -> _Needs:
     """The project itself comes from the client, so a worker need not have it installed."""
-    spared = (*_INSTALLERS, re.sub(r"[-_.]+", "-", project.title).lower())
+    spared = (*_INSTALLERS, canonicalize_name(project.title))
     packages = {name: version for name, version in _packages(interpreter).items() if name not in spared}
     return _Needs(__version__, interpreter.executable, interpreter.version[:2], packages)
 

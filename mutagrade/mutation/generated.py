@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import closing
 from fnmatch import fnmatchcase
 from functools import cache
 
@@ -18,6 +19,7 @@ from .. import timeouts
 from ..errors import HarnessError
 from ..process.scratch import IMPORT_HARNESS, Scratch
 from ..process.session import Session
+from ..project.model import Project
 from ..source.code import Edit, Mutant, Unit, differing_span
 from ..store import digest, digest_installation
 
@@ -169,36 +171,39 @@ class GeneratedMutants:
 
     def __init__(self, session: Session, units: Sequence[Unit], options: Mapping[str, list[str]]) -> None:
         self._session, self._store, self._options, self._units = session, session.store, options, units
-        self._is_stored = [self._stored(unit) is not None for unit in units]
+        self._is_stored = [bool(self._store and self._store.has(self._key(unit))) for unit in units]
         missing = [unit for unit, is_stored in zip(units, self._is_stored, strict=True) if not is_stored]
         self._generator = _Generator(missing, options, session.scratch) if missing else None
 
     def _key(self, unit: Unit) -> str:
         return digest(digest_installation(), "mutations", unit.reference, self._options)
 
-    def _stored(self, unit: Unit) -> list[Mutation] | None:
-        return self._store.get(self._key(unit), list[Mutation]) if self._store else None
+    def _generated(self, unit: Unit, generator: _Generator) -> list[Mutation] | str:
+        mutations = generator.mutations_of(unit)
+        if self._store and isinstance(mutations, list):
+            self._store.try_put(self._key(unit), mutations)
+        return mutations
 
     def _mutations(self, unit: Unit, is_stored: bool) -> list[Mutation] | str:
-        if not is_stored:
-            assert self._generator is not None
-            return self._generator.mutations_of(unit)
-        if (stored := self._stored(unit)) is not None:
+        if self._generator and not is_stored:
+            return self._generated(unit, self._generator)
+        if self._store and (stored := self._store.get(self._key(unit), list[Mutation])) is not None:
             return stored
-        generator = _Generator([unit], self._options, self._session.scratch)  # Somebody has just emptied the cache.
-        try:
-            return generator.mutations_of(unit)
-        finally:
-            generator.close()
+        with closing(_Generator([unit], self._options, self._session.scratch)) as generator:  # The entry is damaged.
+            return self._generated(unit, generator)
 
     def __iter__(self) -> Iterator[tuple[Unit, list[Mutation] | str]]:
         """Yields each unit with its mutations, or with the reason why it cannot be mutated."""
-        for unit, is_stored in zip(self._units, self._is_stored, strict=True):
-            mutations = self._mutations(unit, is_stored)
-            if self._store and not is_stored and isinstance(mutations, list):
-                self._store.try_put(self._key(unit), mutations)
-            yield unit, mutations
+        return zip(self._units, map(self._mutations, self._units, self._is_stored), strict=True)
 
     def close(self) -> None:
         if self._generator:
             self._generator.close()
+
+
+def mutants_by_unit(session: Session, project: Project, scope: Scope) -> Iterator[tuple[Unit, list[Mutant] | str]]:
+    """Yields each unit that may have a mutant in scope, with all its mutants or the reason why it has none."""
+    units = list(filter(scope.may_have_any_of, project.units))
+    with closing(GeneratedMutants(session, units, project.mutmut_options)) as generated:
+        for unit, mutations in generated:
+            yield unit, mutations if isinstance(mutations, str) else [each.as_mutant(unit) for each in mutations]

@@ -43,7 +43,7 @@ def _entry(result: MutantResult) -> dict[str, object]:
         "status": "Timeout" if only_hung else _STATUSES[result.status],
         "replacement": span.replacement,
         "killedBy": list(result.killed_by),
-        **({"statusReason": _reason(result)} if _reason(result) else {}),
+        **({"statusReason": reason} if (reason := _reason(result)) else {}),
     }
 
 

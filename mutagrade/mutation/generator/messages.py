@@ -35,8 +35,7 @@ _PROSE = re.compile(r"[^\W\d]\S*\s|\s\S*[^\W\d]|[^\0-\x7f]")
 
 def _is_harmless(node: cst.CSTNode) -> bool:
     """Returns whether evaluating it surely changes nothing."""
-    has_effects = any(below(node, (cst.Await, cst.Yield, cst.NamedExpr)))
-    return not has_effects and all(last_name(call.func) in _HARMLESS for call in below(node, cst.Call))
+    return not has_effects(node) and all(last_name(call.func) in _HARMLESS for call in below(node, cst.Call))
 
 
 def has_effects(node: cst.CSTNode) -> bool:
