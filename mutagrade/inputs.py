@@ -6,10 +6,12 @@ from typing import Any
 
 from hypothesis import strategies as st
 
+from .probe.console import Printed
 from .probe.protocol import DEFAULT_TOLERANCE
 
-__all__ = ["Arguments", "calls", "earlier", "keywords", "own", "sequences"]
+__all__ = ["Arguments", "calls", "earlier", "keywords", "own", "runs", "sequences"]
 
+_LEAST_SLOWDOWN = 10
 Arguments = st.SearchStrategy[tuple[Any, ...]]
 
 
@@ -22,6 +24,8 @@ class Calls:
     in_place: bool
     reads: tuple[str, ...]
     tolerance: float
+    prints: bool
+    slowdown: float | None
 
 
 @dataclass(frozen=True)
@@ -80,6 +84,8 @@ def calls(
     in_place: bool = False,
     reads: tuple[str, ...] = (),
     tolerance: float = DEFAULT_TOLERANCE,
+    prints: bool = True,
+    slowdown: float | None = None,
 ) -> Calls:
     """Describes a function's inputs, and how its answers are judged.
 
@@ -89,8 +95,41 @@ def calls(
     in_place   Compare the arguments after the call too.
     reads      The attributes of objects to compare, besides those that the tests read.
     tolerance  The relative error that a float may have.
+    prints     What it prints is compared, if the reference prints anything.
+    slowdown   It fails if it takes over so many times as long as the reference on a large input.
     """
-    return Calls(arguments, view, accept, unchanged, in_place, reads, tolerance)
+    if slowdown is not None and not slowdown >= _LEAST_SLOWDOWN:
+        raise ValueError(f"slowdown must be at least {_LEAST_SLOWDOWN}, as a timing is too rough for less")
+    return Calls(arguments, view, accept, unchanged, in_place, reads, tolerance, prints, slowdown)
+
+
+def _as_lines(drawn: object) -> list[str]:
+    return [line for each in (drawn if isinstance(drawn, list | tuple) else [drawn]) for line in str(each).split("\n")]
+
+
+def runs(
+    typed: st.SearchStrategy[object] | None = None,
+    arguments: st.SearchStrategy[object] | None = None,
+    *,
+    view: Callable[[str], object] | None = None,
+    tolerance: float = DEFAULT_TOLERANCE,
+    slowdown: float | None = None,
+) -> Calls:
+    """Describes a program's inputs. It goes under the name `program`.
+
+    typed      The lines that are typed: a tuple or a list of values, or one value.
+    arguments  The words after the file's name on the command line, in the same form.
+    view       Compare `view(output)`. With `str.lower`, any case is right.
+    tolerance  The relative error that a printed number may have.
+    slowdown   It fails if it takes over so many times as long as the reference on a large input.
+    """
+    parts = {"typed": typed, "arguments": arguments}
+    given = keywords(**{name: strategy.map(_as_lines) for name, strategy in parts.items() if strategy is not None})
+
+    def of_output(printed: Printed) -> object:
+        return view and [view(printed.text), printed.has_failed]
+
+    return calls(st.tuples(given), view=of_output if view else None, tolerance=tolerance, slowdown=slowdown)
 
 
 def sequences(

@@ -39,6 +39,8 @@ PROBE_JOB_SPARE = 300.0  # A probe's whole job gets this on top of the limit for
 RECORDED_TEST = 3.0  # This limits a test on the reference while its calls are recorded.
 HURRIED_CALL = 0.1  # This limits a call once the verdict is a fail, and a guessed call on the reference.
 SLOW_CALL = 0.02  # If a solution answers a call more slowly than this, it is never hurried for a witness.
+WORTH_TIMING = 0.005  # A call that takes less is never called slow.
+MOST_TIMED = 10.0  # No call is timed that a solution could fairly take longer over.
 GUESSES = 1.0  # This limits the reference on all the guessed calls of one function.
 CALL_SPARE = 1.0  # A child gets this long to stop a call itself, before it is stopped from outside.
 

@@ -29,14 +29,15 @@ from .parameters import (
 def new(
     folder: Annotated[StrPath, Argument("DIR")],
     *,
-    reference: Annotated[StrPath | None, Flag("FILE", "Your solution.")] = None,
-    tests: Annotated[StrPath | None, Flag("PATH", "Its pytest or unittest tests: a file or a folder.")] = None,
+    reference: Annotated[StrPath | None, Flag("PATH", "Your solution: a file, a notebook or a package.")] = None,
+    tests: Annotated[StrPath | None, Flag("PATH", "Its pytest or unittest tests, or a text file of doctests.")] = None,
     module: Annotated[str | None, Flag("NAME", "The module that the tests import, if that is unclear.")] = None,
-    stub: Annotated[StrPath | None, Flag("FILE", "The file that learners start from.")] = None,
+    stub: Annotated[StrPath | None, Flag("PATH", "The file or folder that learners start from.")] = None,
 ) -> Exercise:
     """Make an exercise of your solution and tests in a new or empty folder.
 
-    Without tests, guess inputs and write a first suite. Without a solution, write a small example.
+    Without tests, take the solution's doctests, or else guess inputs and write a first suite.
+    Without a solution, write a small example.
     """
     return write_exercise(Path(folder), optional_path(reference), optional_path(tests), module, optional_path(stub))
 

@@ -1,74 +1,84 @@
 """Lays a solution and its tests out as an exercise. Their text is never edited."""
 
-import ast
-import sys
 from collections.abc import Collection, Iterable, Iterator
-from importlib.machinery import PathFinder
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from ..errors import ExerciseError, UsageError
+from ..errors import UsageError
 from ..files import files_under
 from ..project.model import Project, Suite
 from ..project.settings import find_config, read_python
-from ..project.suites import NamedFiles, conftests_above, files_named_by, suite_trees, test_files, user_suite
+from ..project.suites import (
+    NamedFiles,
+    beside_units,
+    conftests_above,
+    files_named_by,
+    test_files,
+    user_suite,
+)
 from ..source.code import Unit, unit_source
-from ..source.names import bound_names, helpers_of, names_used_from
-from ..source.syntax import parse, read_text
+from ..source.names import helpers_of
+from ..source.syntax import read_text
+from .references import Reference, References, read_reference, references_at
 
 _OWN_ENTRIES = {"impl", "mutants", "strategies", "pyproject.toml", "README.md", ".gitignore"}
+_STUBS = "impl/_stub"
 _MOST_FILES, _MOST_MB = 5000, 500
 
 
 class Adopted(NamedTuple):
-    files: dict[str, Path]  # The keys are paths within the exercise.
-    module: str
-    reference: str
+    files: dict[str, Path | str]  # The keys are paths within the exercise. A notebook comes as its text.
+    references: References
     tests: str
     stub: str | None
     pytest_settings: dict[str, object]
 
 
-def _is_installed(module: str) -> bool:
-    top = module.partition(".")[0]
-    libraries = [folder for folder in sys.path if folder.endswith("-packages")]
-    return top in sys.stdlib_module_names or PathFinder.find_spec(top, libraries) is not None
+def _content(reference: Reference) -> Path | str:
+    return reference.file if reference.file.suffix == ".py" else reference.text
 
 
-def _tested_module(reference: Path, suite: Suite) -> str:
-    """Returns the module from which the tests take most of the names that the reference defines."""
-    defined = bound_names(parse(read_text(reference)).body).keys()
-    used: dict[str, set[str]] = {}
-    for tree in suite_trees(suite):
-        for module, names in names_used_from(tree, for_certain=False).items():
-            used.setdefault(module, set()).update(names & defined)
-    ranks = {
-        module: (bool(names), module.rpartition(".")[2] == reference.stem, not _is_installed(module), len(names))
-        for module, names in used.items()
-        if names or module.rpartition(".")[2] == reference.stem
-    }
-    best = [module for module, rank in ranks.items() if rank == max(ranks.values())]
-    if len(best) == 1:
-        return best[0]
-    found = f"It could be {' or '.join(best)}" if best else f"They import none of the names in {reference.name}"
-    raise UsageError(f"it is unclear which module the tests are about. {found}. Give it with --module NAME.")
+def _reference_files(path: str, reference: Reference, taken: Collection[str]) -> Iterator[tuple[str, Path | str]]:
+    found: list[Path] = []
 
-
-def _reference_files(reference: Path, unit: Unit) -> Iterator[tuple[str, Path]]:
-    found = [reference]
-
-    def read(path: PurePosixPath) -> str | None:
-        if not Path(path).is_file():
+    def read(place: PurePosixPath) -> str | None:
+        if not Path(place).is_file():
             return None
-        found.append(Path(path))
-        return read_text(Path(path))
+        found.append(Path(place))
+        return read_text(Path(place))
 
-    source = unit_source(unit.path, unit.reference)
-    helpers = helpers_of(source, PurePosixPath(reference.as_posix()), read, is_reference=True)
-    yield f"impl/{unit.path}", reference
-    yield from ((f"impl/{helper.filename}", file) for helper, file in zip(helpers, found[1:], strict=True))
-    if reference.with_suffix(".pyi").is_file():
-        yield f"impl/{unit.path}i", reference.with_suffix(".pyi")
+    source, file = unit_source(path, reference.text), reference.file
+    helpers = helpers_of(source, PurePosixPath(file.with_suffix(".py").as_posix()), read, taken, is_reference=True)
+    yield f"impl/{path}", _content(reference)
+    yield from ((f"impl/{helper.filename}", each) for helper, each in zip(helpers, found, strict=True))
+    if file.with_suffix(".pyi").is_file():
+        yield f"impl/{path}i", file.with_suffix(".pyi")
+
+
+def _data_files(references: References, project: Project) -> Iterator[tuple[str, Path]]:
+    """Yields what each reference reads from beside itself."""
+    for unit in project.units:
+        beside = references[unit.path].file.parent
+        for entry in beside_units(project).get(unit.module, ()):
+            for file in files_under(Path(entry)):
+                yield Path("impl", unit.path).parent.joinpath(file.relative_to(beside)).as_posix(), file
+
+
+def _stub_files(stub: Path | None, references: References) -> tuple[str | None, dict[str, Path | str]]:
+    """Returns the `stub` setting, and the files that it stands for."""
+    if stub is None:
+        return None, {}
+    if not stub.is_dir():
+        if len(references) > 1:
+            raise UsageError(f"--stub {stub} is not a folder. Give the folder that learners start from.")
+        place = f"impl/{PurePosixPath(next(iter(references))).stem}.stub.py"
+        is_notebook = stub.suffix == ".ipynb" or not stub.is_file()
+        return place, {place: read_reference(stub, "--stub").text if is_notebook else stub}
+    places = ((path, each) for path in references for each in (path, f"src/{path}", path.partition("/")[2] or path))
+    files = {f"{_STUBS}/{path}": stub / each for path, each in reversed(list(places)) if (stub / each).is_file()}
+    if not files:
+        raise UsageError(f"--stub {stub} has no {next(iter(references))}. Give the folder that learners start from.")
+    return _STUBS, dict(files)
 
 
 def _top_folder(suite: Suite, named: NamedFiles) -> Path:
@@ -93,9 +103,9 @@ def _suite_files(project: Project, named: NamedFiles, top: Path, left_out: Colle
     files = dict.fromkeys([*test_files(suite), *conftests, *used, *whole])
     markers = [folder / "__init__.py" for file in files for folder in file.parents if folder != top]
     files |= dict.fromkeys(marker for marker in markers if marker.is_file())
-    unit_file = project.units[0].path
+    solutions = tuple(f"/{unit.path.removesuffix('.py')}{end}" for unit in project.units for end in (".py", ".ipynb"))
     kept = [file for file in files if file.is_relative_to(top) and file not in left_out]
-    return [file for file in kept if not file.as_posix().endswith(f"/{unit_file}")]
+    return [file for file in kept if not file.as_posix().endswith(solutions)]
 
 
 def _refuse_too_much(files: Iterable[Path], tests: Path) -> None:
@@ -107,47 +117,27 @@ def _refuse_too_much(files: Iterable[Path], tests: Path) -> None:
         )
 
 
-def _read_reference(reference: Path) -> str:
-    if not reference.is_file() or reference.suffix != ".py":
-        raise UsageError(f"--reference {reference} is not a Python file. Give the file with your solution.")
-    try:
-        return read_python(reference)
-    except ExerciseError as error:
-        raise UsageError(str(error)) from error
-
-
 def adopt(reference: Path, tests: Path, module: str | None, stub: Path | None) -> Adopted:
-    text, reference = _read_reference(reference), reference.resolve()
-    if stub and not stub.is_file():
-        raise UsageError(f"--stub {stub} is not a file. Give the file that learners start from.")
+    if not reference.is_dir():
+        read_reference(reference)
     # An empty project has no settings of its own, so this is the suite as plain pytest would see it.
-    suite = user_suite(Project(reference, (), Suite((), str(reference))), tests)
+    suite = user_suite(Project(reference, (), Suite((), str(reference.resolve() / "none"))), tests)
     if not test_files(suite):
         raise UsageError(f"{tests} has no file named {' or '.join(suite.patterns)}. Give the test file itself.")
     for file in test_files(suite):
         read_python(file)
-    module = (module or _tested_module(reference, suite)).removesuffix(".py")
-    if not all(map(str.isidentifier, module.split("."))):
-        raise UsageError(f"--module {module} is not a module's name. Give it as the tests import it, such as leap.")
-
-    imports_relatively = any(isinstance(node, ast.ImportFrom) and node.level for node in ast.walk(parse(text)))
-    if imports_relatively and "." not in module and reference.name != "__init__.py":
-        inside = f"{reference.parent.name}.{reference.stem}"
-        raise UsageError(
-            f"{reference.name} imports from its own package, but the tests take it for the whole of {module}. "
-            f"Have them import {inside}, and give --module {inside}."
-        )
-
-    unit_path = module.replace(".", "/") + ("/__init__.py" if reference.name == "__init__.py" else ".py")
-    unit = Unit(unit_path, text, reference.name, (), None)
-    project, tests = Project(reference.parent, (unit,), suite, private=(reference,)), tests.resolve()
+    references, tests = references_at(reference, suite, module), tests.resolve()
+    stub_place, files = _stub_files(stub, references)
+    originals = [each.file for each in references.values()]
+    units = tuple(Unit(path, each.text, str(each.file), (), None) for path, each in references.items())
+    project = Project(originals[0].parent, units, suite, private=tuple(originals))
     named = files_named_by(project, suite, ())
-    files = dict(_reference_files(reference, unit))
-    for file in (file for path in named.beside_units.get(module, ()) for file in files_under(Path(path))):
-        files[Path("impl", unit_path).parent.joinpath(file.relative_to(reference.parent)).as_posix()] = file
+    for path, each in references.items():
+        files.update(_reference_files(path, each, [unit.module for unit in units]))
+    files.update(_data_files(references, project))
 
     top = _top_folder(suite, named)
-    taken = _suite_files(project, named, top, {reference, *([stub.resolve()] if stub else [])})
+    taken = _suite_files(project, named, top, [*originals, *([stub.resolve()] if stub else [])])
     _refuse_too_much(taken, tests)
     folder = tests.parent if tests.is_file() else tests
     # Relative paths in the tests stay true if their folders keep their places.
@@ -162,6 +152,4 @@ def adopt(reference: Path, tests: Path, module: str | None, stub: Path | None) -
     importable = [place(Path(path)) for path in suite.importable if Path(path).is_relative_to(top)]
     config = find_config(tests)
     settings = (config.values if config else {}) | {"testpaths": [graded], "pythonpath": sorted({".", *importable})}
-    stub_place = f"impl/{PurePosixPath(unit_path).stem}.stub.py"
-    files |= {stub_place: stub} if stub else {}
-    return Adopted(files, module, f"impl/{unit_path}", graded, stub_place if stub else None, settings)
+    return Adopted(files, references, graded, stub_place, settings)

@@ -20,8 +20,10 @@ def contract_problems(units: Sequence[Unit], solutions: Sequence[Candidate]) -> 
             for message, *_ in differences(unit.contract, unit.reference).values():
                 yield Problem("contract", f"{unit.reference_path}: {message}")
     for solution in solutions:
-        for message in drift(units[0], solution.sources[0].text):
-            yield Problem("contract", f"the right solution {solution.name}: {message}")
+        texts = {source.module: source.text for source in solution.sources}
+        for unit in (each for each in units if each.module in texts):
+            for message in drift(unit, texts[unit.module]):
+                yield Problem("contract", f"the right solution {solution.name}: {message}")
 
 
 def survivors_caught_by_probe(matrix: MatrixReport, *, is_derived: bool) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from ..counterexample.calls.book import may_guess
 from ..errors import ExerciseError
 from ..exercise.catalog import Catalog
-from ..exercise.folder import INPUTS
+from ..exercise.folder import INPUTS, UNUSED_GUESSES
 from ..exercise.judges import call_search
 from ..exercise.mutating import MatrixRequest, run_matrix
 from ..exercise.suggesting import with_suggestions
@@ -50,3 +50,15 @@ def write_first_suite(root: Path) -> None:
         report, mutants = run_matrix(session, exercise, (), request, lambda done, total: None)
         if with_suggestions(session, exercise, request.suite, report, mutants, draft).suggested:
             draft.replace(file)
+
+
+def write_unused_guesses(root: Path) -> None:
+    """The doctests say what the task is, so guessed inputs stay comments until the author has vouched for them."""
+    guesses = {
+        name: found
+        for unit in Catalog().load(root).project.units
+        for name, found in guesses_for(unit.reference).items()
+    }
+    if entries := [f"# {name} = {found[0]}\n" for name, found in guesses.items() if found]:
+        heading = "from hypothesis import strategies as st\n\nfrom mutagrade.inputs import keywords\n\n"
+        write_atomically(root / INPUTS, f"{UNUSED_GUESSES}\n{heading}{''.join(entries)}")

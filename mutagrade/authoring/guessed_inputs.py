@@ -1,7 +1,6 @@
 """Guesses a `strategies/inputs.py` from a reference's type hints and doctests."""
 
 import ast
-import doctest
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
@@ -9,7 +8,8 @@ from typing import NamedTuple
 from ..counterexample.calls.leads import DICTS, LISTS, UnknownHint, parts_of, required_hints
 from ..counterexample.calls.starter import inputs_file, strategy_like
 from ..exercise.folder import GUESSED
-from ..source.syntax import parse, try_parse
+from ..source.doctests import doctests_of, examples_in
+from ..source.syntax import parse
 
 
 class Width(NamedTuple):
@@ -56,17 +56,10 @@ def _from_hints(function: ast.FunctionDef) -> Iterator[str]:
             yield f"st.tuples({', '.join(_strategy(hint, width) for hint in hints)})"
 
 
-def _doctest_lines(tree: ast.Module) -> Iterator[str]:
-    for node in (each for each in ast.walk(tree) if isinstance(each, ast.Module | ast.FunctionDef)):
-        with suppress(ValueError):  # The examples are badly indented.
-            examples = doctest.DocTestParser().get_examples(ast.get_docstring(node) or "")
-            yield from (each.source for each in examples if try_parse(each.source))
-
-
 def guesses_for(reference: str) -> dict[str, list[str]]:
     """Returns strategies for each public function, the widest first. Each also gives the calls of its doctests."""
     tree, guesses = parse(reference), {}
-    lines = list(_doctest_lines(tree))
+    lines = [line for docstring in doctests_of(tree).values() for line in examples_in(docstring)]
     for function in (each for each in tree.body if isinstance(each, ast.FunctionDef) and each.name[0] != "_"):
         similar, exact = (strategy_like(function.name, lines, exactly=each) for each in (False, True))
         general = dict.fromkeys(filter(None, [*_from_hints(function), similar]))

@@ -48,9 +48,16 @@ _MOST_TRIES = 5  # This many members of a group are tried, to find one that beha
 
 
 class _WithoutRemarks(ast.NodeTransformer):
+    def __init__(self, keeps_prints: bool) -> None:
+        self._keeps_prints = keeps_prints
+
     def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
         is_print = isinstance(node.value, ast.Call) and ast.unparse(node.value.func) == "print"
-        return None if is_print or isinstance(node.value, ast.Constant | ast.JoinedStr) else node
+        return (
+            None
+            if (is_print and not self._keeps_prints) or isinstance(node.value, ast.Constant | ast.JoinedStr)
+            else node
+        )
 
     def generic_visit(self, node: ast.AST) -> ast.AST:
         blocks = [name for name in ("body", "finalbody") if isinstance(vars(node).get(name), list) and vars(node)[name]]
@@ -70,9 +77,10 @@ def _needed(statements: list[ast.stmt], owed: Collection[str]) -> list[ast.stmt]
     return [each for each in statements if each in kept]
 
 
-def stripped(text: str, owed: Collection[str]) -> str:
-    tree = _WithoutRemarks().visit(parse_afresh(text))
-    return "\n\n\n".join(map(ast.unparse, _needed(tree.body, owed))) + "\n"
+def stripped(text: str, owed: Collection[str] | None, *, keeps_prints: bool = False) -> str:
+    """A program owes no names, and keeps all its statements."""
+    tree = _WithoutRemarks(keeps_prints).visit(parse_afresh(text))
+    return (ast.unparse(tree) if owed is None else "\n\n\n".join(map(ast.unparse, _needed(tree.body, owed)))) + "\n"
 
 
 def _words(text: str) -> set[str]:
@@ -192,7 +200,9 @@ class _Learner:
         """Finds the group's shortest program that behaves the same once stripped of remarks and helpers."""
         unit, names = self._unit, " ".join(student for program in group for student in program.students)
         sources = [source for each in group for source in each.candidate.sources if source.module == unit.module]
-        texts = sorted({stripped(source.text, self._owed) for source in sources}, key=lambda text: (len(text), text))
+        owed = None if unit.is_program else self._owed
+        forms = {stripped(source.text, owed, keeps_prints="print" in _words(unit.reference)) for source in sources}
+        texts = sorted(forms, key=lambda text: (len(text), text))
         for text in [each for each in texts if not mentions(each, names, unit.reference)][:_MOST_TRIES]:
             candidate = self._exercise.project.candidate("learned mutant", [unit_source(unit.path, text)])
             report, behaviour, _ = self.runner.study(candidate)

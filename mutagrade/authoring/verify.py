@@ -35,6 +35,7 @@ class _Part(Struct, frozen=True):
     results: tuple[MutantResult, ...] = ()
     rates: tuple[CatchRate, ...] = ()
     unconfirmed: dict[str, str] = {}
+    notes: tuple[str, ...] = ()
     is_excused: bool = False  # The mutant passes the tests, and the probe still rejects it.
 
 
@@ -134,7 +135,8 @@ class _Verifier:
         ]
         unconfirmed, refused = self._confirmations()
         problems += [*([] if matrix.rejects_right else refused), *self._right_code_under_seeds()]
-        return _Part(tuple(problems), tests, unconfirmed=unconfirmed)
+        notes = self._probe.examine(project.candidate()).notes if known.inputs else ()
+        return _Part(tuple(problems), tests, unconfirmed=unconfirmed, notes=notes)
 
     def _about_one(self, mutant: Mutant, result: MutantResult, whole: MatrixReport) -> _Part:
         known, claims = self._exercise.known, tuple(each for each in whole.false_claims if each.mutant == mutant.id)
@@ -191,7 +193,9 @@ class _Verifier:
             problems += audit.model_suite_problems(model)
             summary += f"; {audit.model_suite_summary(model)}"
         rates = tuple(rate for part in parts for rate in part.rates)
-        return VerifyReport(exercise.id, tuple(dict.fromkeys(problems)), (summary,), rates, parts[0].unconfirmed)
+        return VerifyReport(
+            exercise.id, tuple(dict.fromkeys(problems)), (summary, *parts[0].notes), rates, parts[0].unconfirmed
+        )
 
 
 def verify_exercise(

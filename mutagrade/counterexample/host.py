@@ -59,7 +59,7 @@ class AuthorsHost(Host):
         """Imports the candidate, and reports its `answers`, or else whether they run one of the sought lines."""
         tracer = start_tracer(self.layout, [job.sought_module]) if job.sought_module else None
         journal.begin(IMPORT)
-        if not self.import_units(journal):
+        if not self.import_units(journal, self.setup.called):
             return
         for answer in answers():
             if tracer is None:

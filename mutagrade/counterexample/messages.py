@@ -1,5 +1,7 @@
 """The subjects, jobs and events of the hosts of a written probe and of calls, and the orders for `pytest_plugin`."""
 
+from typing import Literal
+
 from msgspec import Raw, Struct, field
 
 from ..probe.protocol import Finding
@@ -39,6 +41,7 @@ class Pace(Struct, frozen=True):
     hurries: bool = True  # After one hang, the limit shrinks.
     patience: int = 3  # After so many hangs, the other calls of that function or class are skipped.
     seconds_per_name: float | None = None  # They are also skipped once its calls have taken this long.
+    clock: Literal["", "wall", "cpu"] = ""  # Every call is timed by this clock, and its answer is not sent.
 
 
 class MakeCalls(Observe, frozen=True):
@@ -48,6 +51,7 @@ class MakeCalls(Observe, frozen=True):
     describes: bool = False
     traces: bool = False  # Each answer has the lines that its call ran.
     equated: tuple[str, ...] = ()  # The tests compare objects of these classes with `==`.
+    printers: tuple[str, ...] | None = ()  # What these names print is part of their answers. With None, all count.
 
 
 Usage = dict[str, tuple[Step, ...]]  # Each class has the steps that the tests take with its objects.
@@ -105,6 +109,7 @@ class Observed(Struct, tag=True, omit_defaults=True, gc=False):
 class DrawnCalls(Struct, tag=True):
     calls: tuple[Call, ...]
     rules: dict[str, Rule] = field(default_factory=dict)
+    large: tuple[Call, ...] = ()  # A name has one of these if many of its inputs are too long to compare.
 
 
 class CaseList(Struct, tag=True):

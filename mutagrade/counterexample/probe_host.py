@@ -11,6 +11,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, time, timedelta
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from time import perf_counter
 from types import ModuleType
@@ -233,7 +234,7 @@ class ProbeHost(AuthorsHost):
         return Observed(data, seconds=seconds if seconds > _WORTH_TIMING else 0.0)
 
     def _observations(self, job: Observe, journal: Journal) -> Iterator[Observed]:
-        module = sys.modules[self.layout.installed_name(self.setup.units[0])]
+        module = import_module(self.layout.installed_name(self.setup.units[0]))
         return (self._observation(module, case, journal) for case in self._cases[job.start :])
 
     def _case_list(self) -> CaseList:

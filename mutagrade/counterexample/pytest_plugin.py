@@ -34,16 +34,12 @@ def _watching(interface: Interface, units: Collection[str], root: str) -> CallRe
     """Returns a recorder that watches the project's modules, which must have been imported by now."""
     files = {name: os.path.realpath(file) for name, file in _worker("baseline").loaded_files().items()}
     own = [name for name, file in files.items() if file in units]
-    homes = {name: sys.modules[home] for name, home in interface.homes.items() if home in own}
-    before = {name: vars(module).get(name) for name, module in homes.items()}
     recorder = CallRecorder(interface, tuple(files[name] for name in own))
     recorder.imported([sys.modules[name] for name in own])
-    # Tests and packages have taken these names already.
-    watched = {id(before[name]): vars(module)[name] for name, module in homes.items() if callable(before[name])}
-    for name, file in files.items():
-        if file.startswith(root) and (file not in units or file.endswith("__init__.py")):
-            scope = vars(sys.modules[name])
-            scope.update({key: watched[id(value)] for key, value in scope.items() if id(value) in watched})
+    in_project = {name: file for name, file in files.items() if file.startswith(root)}
+    recorder.pass_on(
+        sys.modules[name] for name, file in in_project.items() if file not in units or file.endswith("__init__.py")
+    )
     return recorder
 
 

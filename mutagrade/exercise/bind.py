@@ -5,11 +5,29 @@ import sys
 from pathlib import Path
 
 from ..errors import ExerciseError
+from ..project.suites import files_named_by, places_of_units
+from ..sandbox import paths
 from ..sandbox.overlay import Aliases, Layout, Overlay
 from ..sandbox.protocol import INSIDE_RUNNER, REFERENCE_PLUGIN
 from ..source.code import module_name
-from .catalog import StrPath, dependencies_of
+from .catalog import Catalog, StrPath, dependencies_of
 from .folder import read_settings
+
+
+def _redirect_paths(root: Path, copy: Path) -> None:
+    """Tests that run or read a unit by its path get the reference in `copy`, which is `root` unless mutmut runs."""
+    project = Catalog().load(root).project
+    named = files_named_by(project, project.suite, ())
+    files = {unit.module: copy / unit.reference_path for unit in project.units}
+    replacements = {
+        str(copy / Path(root, place).relative_to(root)): files[module].resolve
+        for place, module in places_of_units(project, project.suite, named).items()
+        if place.endswith(".py") and Path(root, place).is_relative_to(root)
+    }
+    if replacements:
+        paths.redirect_loading(replacements)
+        paths.redirect_reading(replacements)
+        paths.redirect_commands(replacements)
 
 
 def bind_dependencies(conftest: StrPath) -> None:
@@ -31,8 +49,10 @@ def bind_dependencies(conftest: StrPath) -> None:
     settings, aliases = read_settings(root)[0], {}
     if conftest.stem == REFERENCE_PLUGIN:
         # The reference is imported by its path, so that mutmut finds its mutants. Its helpers lie beside it.
-        aliases[module_name(settings.unit)] = module_name(settings.reference)
-        sys.modules.pop(module_name(settings.unit), None)  # A library may have the same name.
+        for unit, reference in settings.references.items():
+            aliases[module_name(unit)] = module_name(reference)
+            sys.modules.pop(module_name(unit), None)  # A library may have the same name.
         sys.path.append(str(roots[0] / "impl"))
+        _redirect_paths(root, roots[0])
     sys.meta_path.insert(0, Overlay(Layout(tuple(sources), hides_exercise=False)))
     sys.meta_path.insert(0, Aliases(aliases))

@@ -1,32 +1,30 @@
 """Reads an exercise folder: impl/, mutants/, strategies/, tests/ and pyproject.toml."""
 
 import os
-import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any
 
-from msgspec import Meta, Struct, field, structs
+from msgspec import Meta, Struct, field
 
-from .. import bundled
 from ..counterexample.calls.interface import names_in, names_used_by
 from ..errors import ExerciseError
 from ..files import files_under
 from ..project.model import GENERATOR_OPTIONS, Limits, Project, Suite, configured
-from ..project.settings import check_unit_path, convert, find_config, read_python, read_toml
+from ..project.settings import check_unit_path, convert, find_config, read_toml
 from ..project.suites import suite_trees
-from ..source.code import Candidate, Edit, Mutant, Source, Unit, edits_from, module_name, unit_source
-from ..source.names import bound_names, helpers_of, imported_names, usage_of
+from ..source.code import Candidate, Edit, Mutant, Source, Unit, edits_from, unit_source
+from ..source.names import bound_names, helpers_of, imported_names
 from ..source.patches import PatchError, apply_patch
-from ..source.syntax import parse, read_text, saved_bytes
+from ..source.syntax import parse, read_text
 from .model import Assignment, Exercise, Group, Knowledge, closure, references_of
-from .signatures import public_names
-from .stubs import derived_contract, read_markers, stub_from_contract
+from .units import Asking, read_unit
 
 FORMAT = 1
 INPUTS = "strategies/inputs.py"
 GUESSED = "# These inputs are guessed. They decide grades, so make each say what the task allows, and delete this line."
 
+UNUSED_GUESSES = "# These inputs are guessed. Each decides grades once you take away its #, so check it first."
 Name = Annotated[str, Meta(pattern=r"^\w[\w.-]*$")]
 
 
@@ -42,6 +40,7 @@ class Settings(Struct, forbid_unknown_fields=True):
     id: Name
     reference: str
     unit: str
+    more_units: tuple[str, ...] = ()
     format: int = FORMAT
     title: str = ""
     tests: str = "tests/contract"
@@ -54,6 +53,11 @@ class Settings(Struct, forbid_unknown_fields=True):
     lenient: bool | None = None  # None means lenient only if there is no .pyi.
     forbid: tuple[Annotated[str, Meta(pattern=r"^\.?\w+(\.\w+)*(\(\))?$")], ...] = ()
     rubric: tuple[Group, ...] = ()
+
+    @property
+    def references(self) -> dict[str, str]:
+        """Maps each unit to its reference. Those of `more_units` lie in impl/, under their own paths."""
+        return {self.unit: self.reference} | {path: f"impl/{path}" for path in self.more_units}
 
 
 class _Entry(Struct, forbid_unknown_fields=True):
@@ -96,12 +100,12 @@ def _existing(root: Path, key: str, relative: str | PurePosixPath) -> Path:
     return root / relative
 
 
-def _inputs(root: Path, reference: str, suite: Suite) -> Path | None:
+def _inputs(root: Path, units: Sequence[Unit], suite: Suite) -> Path | None:
     """Returns strategies/inputs.py, or None if it is missing or is only a helper of the tests or of a probe."""
     path = root / INPUTS
     if not path.is_file() or path.with_name("probe.py").is_file():
         return None
-    if bound_names(parse(reference).body).keys() & names_in(path):
+    if any(bound_names(parse(unit.reference).body).keys() & names_in(path) for unit in units):
         return path
     is_helper = any("strategies.inputs" in imported_names(tree) for tree in suite_trees(suite))
     return None if is_helper or not names_in(path) else path
@@ -111,55 +115,33 @@ def guessed_inputs(exercise: Exercise) -> list[str]:
     """Returns the entries of an inputs.py that its author has not vouched for yet."""
     file = exercise.project.root / INPUTS
     lines = read_text(file).splitlines() if file.is_file() else []
-    return [line for line in lines if " = " in line] if lines[:1] == [GUESSED] else []
+    return [line for line in lines if " = " in line] if lines and lines[0] in (GUESSED, UNUSED_GUESSES) else []
 
 
-def _contract_from_tests(root: Path, unit: Unit, suite: Suite) -> tuple[str, str]:
-    """Returns the contract and an outline for the stub, which has all public names if the tests use none."""
-    usage = usage_of(suite_trees(suite), (unit.module, *unit.aliases))
-    inputs = _inputs(root, unit.reference, suite)
-    usage.names.update(names_in(inputs), names_used_by(inputs))
-    contract = derived_contract(unit.reference, usage)
-    usage.names.update(() if contract else public_names(unit))
-    return contract, derived_contract(unit.reference, usage, for_stub=True)
+def _bare_units(root: Path, settings: Settings) -> list[Unit]:
+    file = root / "pyproject.toml"
+    check_unit_path(settings.unit, file, "tool.mutagrade.unit")
+    check_unit_path(settings.reference, file, "tool.mutagrade.reference")
+    _existing(root, "reference", settings.reference)
+    for path in settings.more_units:
+        check_unit_path(path, file, "tool.mutagrade.more_units")
+        _existing(root, "more_units", settings.references[path])
+    pairs = settings.references.items()
+    return [
+        read_unit(root, reference, path, settings.id, is_alone=not settings.more_units) for path, reference in pairs
+    ]
 
 
-def _unit(root: Path, settings: Settings, suite: Suite) -> Unit:
-    check_unit_path(settings.unit, root / "pyproject.toml", "tool.mutagrade.unit")
-    check_unit_path(settings.reference, root / "pyproject.toml", "tool.mutagrade.reference")
-    relative = PurePosixPath(settings.reference)
-    path = _existing(root, "reference", relative)
-    marked = read_markers(read_python(path), settings.id, str(path))
-    dotted = module_name(settings.reference)
-    aliases = {dotted, PurePosixPath(settings.unit).stem} - sys.stdlib_module_names
-    if root == bundled.ROOT:
-        aliases.add(f"{bundled.__name__}.{dotted}")
-    unit = Unit(
-        path=settings.unit,
-        reference=marked.clean,
-        reference_path=settings.reference,
-        stubs=(),
-        contract=None,
-        aliases=tuple(sorted(aliases)),
-        marker_lines=tuple(marked.marker_lines),
-        has_authors_stub=settings.stub is not None,
-        has_derived_contract=not path.with_suffix(".pyi").exists(),
-        saved=saved_bytes(path, marked.clean),
-    )
-    if unit.has_derived_contract:
-        contract, outline = _contract_from_tests(root, unit, suite)
-    else:
-        contract = outline = read_python(path.with_suffix(".pyi"))
-    if settings.stub:
-        stub = read_text(_existing(root, "stub", settings.stub))
-    else:
-        stub = marked.stub() if marked.regions else stub_from_contract(outline, settings.id)
-    return structs.replace(unit, stubs=(stub,), contract=contract)
+def _authors_stubs(root: Path, settings: Settings) -> dict[str, Path]:
+    stub = _existing(root, "stub", settings.stub) if settings.stub else None
+    if stub and stub.is_dir():
+        return {path: stub / path for path in settings.references if (stub / path).is_file()}
+    return {settings.unit: stub} if stub else {}
 
 
-def _helpers(root: Path, unit: Unit) -> tuple[tuple[Source, ...], list[Path]]:
-    """Returns the modules that the reference imports from beside it, and their files."""
-    files = []
+def _helpers(root: Path, units: Sequence[Unit]) -> dict[Source, Path]:
+    """Returns the modules that the references import from beside them, each with its file."""
+    files, helpers = list[Path](), list[Source]()
 
     def read(relative: PurePosixPath) -> str | None:
         if not (root / relative).is_file():
@@ -167,29 +149,46 @@ def _helpers(root: Path, unit: Unit) -> tuple[tuple[Source, ...], list[Path]]:
         files.append(root / relative)
         return read_text(root / relative)
 
-    reference, path = unit_source(unit.path, unit.reference), PurePosixPath(unit.reference_path)
-    return tuple(helpers_of(reference, path, read, taken=["impl"], is_reference=True)), files
+    for unit in units:
+        taken = ["impl", *(each.module for each in units), *(each.module for each in helpers)]
+        reference, path = unit_source(unit.path, unit.reference), PurePosixPath(unit.reference_path)
+        helpers += helpers_of(reference, path, read, taken, is_reference=True)
+    return dict(zip(helpers, files, strict=True))
 
 
-def _private(root: Path, unit: Unit, helper_files: list[Path]) -> list[Path]:
+def _right_solutions(root: Path, units: Sequence[Unit]) -> Iterator[Candidate]:
+    """A solution is a file in place of the first unit, or a folder with some of the units at their paths."""
+    first = units[0]
+    top = first.reference_path.removesuffix(first.path) if units[1:] else PurePosixPath(first.reference_path).parent
+    for entry in sorted((root / top).glob("solutions/[!_.]*")):
+        if entry.suffix == ".py":
+            yield Candidate(entry.stem, (unit_source(first.path, read_text(entry)),))
+        elif paths := [unit.path for unit in units if (entry / unit.path).is_file()]:
+            yield Candidate(entry.name, tuple(unit_source(path, read_text(entry / path)) for path in paths))
+
+
+def _private(root: Path, units: Sequence[Unit], helper_files: Iterable[Path]) -> list[Path]:
     """Returns what no candidate may read. Within the root, the suite and the files that it names stay readable."""
-    reference = root / unit.reference_path
-    beside = [reference.parent / "solutions", reference.parent / "__pycache__"]
+    references = [root / unit.reference_path for unit in units]
+    beside = dict.fromkeys(file.parent / name for file in references for name in ("solutions", "__pycache__"))
     # The tests may import the same package, so its __init__.py stays readable.
     helpers = [file for file in helper_files if file.name != "__init__.py"]
-    return [root, root / "impl", root / "mutants", reference, *beside, *helpers]
+    return [root, root / "impl", root / "mutants", *references, *beside, *helpers]
 
 
-def _edits_or_defect(file: Path, unit: Unit) -> tuple[tuple[Edit, ...], str]:
+def _edits_or_defect(file: Path, units: Sequence[Unit]) -> tuple[tuple[Edit, ...], str]:
+    """A whole file stands for the first unit, unless its name ends with another's, as `m01_sign.geo.area.py` does."""
     if file.suffix == ".py":
+        unit = next((each for each in units if file.stem.endswith(f".{each.module}")), units[0])
         return (Edit.between(unit, read_text(file)),), ""
     try:
-        return edits_from(apply_patch(read_text(file), {unit.path: unit.reference}, unit.path), [unit]), ""
+        references = {unit.path: unit.reference for unit in units}
+        return edits_from(apply_patch(read_text(file), references, units[0].path), units), ""
     except PatchError as error:
         return (), f"{file.name} does not apply: {error}"
 
 
-def _mutants(root: Path, unit: Unit, required: tuple[str, ...]) -> tuple[Mutant, ...]:
+def _mutants(root: Path, units: Sequence[Unit], required: tuple[str, ...]) -> tuple[Mutant, ...]:
     path = root / "mutants" / "manifest.toml"
     entries = convert(read_toml(path), _Manifest, path).mutant if path.exists() else ()
     ids = [entry.id for entry in entries]
@@ -213,7 +212,7 @@ def _mutants(root: Path, unit: Unit, required: tuple[str, ...]) -> tuple[Mutant,
         if len(files[entry.id]) != 1:
             found = ", ".join(file.name for file in files[entry.id]) or "none"
             raise ExerciseError(f"{path}: id {entry.id} needs one file {entry.id}_*.py or .patch; found {found}")
-        edits, defect = _edits_or_defect(files[entry.id][0], unit)
+        edits, defect = _edits_or_defect(files[entry.id][0], units)
         mutants.append(
             Mutant(
                 entry.id,
@@ -256,24 +255,22 @@ def _assignment(root: Path, settings: Settings, unit: Unit, dependencies: tuple[
 def read_folder(root: Path, find_dependency: Callable[[str], Exercise]) -> Exercise:
     settings, mutmut = read_settings(root)
     suite = _suite(root, settings)
-    unit = _unit(root, settings, suite)
-    solutions = [
-        Candidate(file.stem, (unit_source(unit.path, read_text(file)),))
-        for file in sorted((root / unit.reference_path).parent.glob("solutions/[!_.]*.py"))
-    ]
+    bare = _bare_units(root, settings)
+    helpers, inputs = _helpers(root, bare), _inputs(root, bare, suite)
+    asking = Asking(settings.id, bare, list(helpers), suite_trees(suite), [*names_in(inputs), *names_used_by(inputs)])
+    units = tuple(asking.completed(unit, root, _authors_stubs(root, settings)) for unit in bare)
     probe = root / "strategies" / "probe.py"
     dependencies = closure(map(find_dependency, settings.deps))
-    helpers, helper_files = _helpers(root, unit)
     for path in settings.limits.readable:
         _existing(root, "limits.readable", path)
     project = Project(
         root=root,
-        units=(unit,),
+        units=units,
         suite=suite,
-        helpers=helpers,
+        helpers=tuple(helpers),
         dependency_sources=references_of(dependencies),
         private=(
-            *_private(root, unit, helper_files),
+            *_private(root, units, helpers.values()),
             *(path for each in dependencies for path in each.project.private),
         ),
         limits=settings.limits,
@@ -281,9 +278,9 @@ def read_folder(root: Path, find_dependency: Callable[[str], Exercise]) -> Exerc
         mutmut_options={key: mutmut[key] for key in GENERATOR_OPTIONS if key in mutmut},
     )
     known = Knowledge(
-        mutants=_mutants(root, unit, settings.learner_tests.required_mutants),
-        solutions=tuple(solutions),
+        mutants=_mutants(root, units, settings.learner_tests.required_mutants),
+        solutions=tuple(_right_solutions(root, units)),
         probe=probe if probe.is_file() else None,
-        inputs=_inputs(root, unit.reference, suite),
+        inputs=inputs,
     )
-    return Exercise(settings.id, settings.title, project, _assignment(root, settings, unit, dependencies), known)
+    return Exercise(settings.id, settings.title, project, _assignment(root, settings, units[0], dependencies), known)

@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeGuard
 
 from ..source.cells import cells_in, with_line_named
 from ..source.code import Unit
+from ..source.names import bound_names
 from ..source.outline import statements_in
 from ..source.syntax import explain_syntax_error, parse, try_parse
 
@@ -289,8 +290,12 @@ def drift(unit: Unit, text: str, *, lenient: bool = False) -> list[str]:
 
 
 def public_names(unit: Unit) -> list[str]:
-    tree = parse(unit.contract or unit.reference)
-    return [node.name for node in tree.body if isinstance(node, Definition) and not node.name.startswith("_")]
+    """Returns the names that a solution owes. A derived contract may ask for variables too."""
+    if (unit.is_program or unit.is_optional) and not unit.contract:
+        return []
+    kinds = Definition | ast.Assign if unit.has_derived_contract and unit.contract else Definition
+    owed = [node for node in parse(unit.contract or unit.reference).body if isinstance(node, kinds)]
+    return [name for name in bound_names(owed) if not name.startswith("_")]
 
 
 def defines_any(text: str, names: Iterable[str], *, or_imports: bool = False) -> bool:

@@ -1,82 +1,18 @@
-"""What a unit asks of a learner: the contract that tests imply, the stub to start from, and what an upgrade adds."""
+"""The stub that a learner starts from, whether they have begun, and what an upgrade adds."""
 
 import ast
-import builtins
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from enum import Enum, auto
 from typing import NamedTuple
 
 from ..errors import ExerciseError
 from ..source.code import Unit
-from ..source.names import Function, Usage, bound_names
 from ..source.syntax import parse, parse_afresh, split_lines, try_parse
 from .signatures import Departure, departures, differences
 
-_KEPT_DECORATORS = ("property", "staticmethod", "classmethod")
 _MARKER = re.compile(r"(?P<indent>\s*)#\s*SOLUTION-(?P<edge>BEGIN|END)\b[ \t]*(?P<owner>\S*).*")
 _FUTURE_IMPORT = "from __future__ import annotations"
-
-
-def _names_in(node: ast.AST | None) -> set[str]:
-    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)} - set(dir(builtins)) if node else set()
-
-
-def _given_constants(body: list[ast.stmt]) -> dict[str, ast.stmt]:
-    """Returns the assignments that some default needs, and that need nothing of the reference themselves."""
-    functions = [node for statement in body for node in ast.walk(statement) if isinstance(node, Function)]
-    defaults = (default for each in functions for default in (*each.args.defaults, *each.args.kw_defaults))
-    needed = {name for default in defaults for name in _names_in(default)}
-    assignments = {
-        name: node for name, node in bound_names(body).items() if isinstance(node, ast.Assign | ast.AnnAssign)
-    }
-    return {name: node for name, node in assignments.items() if name in needed and not _names_in(node.value)}
-
-
-def _declared_function(function: Function, given: Collection[str]) -> Function:
-    """Cuts the function down to its signature and docstring. Its defaults may need only the `given` constants."""
-    arguments = function.args
-
-    def plain(default: ast.expr) -> ast.expr:
-        return default if _names_in(default).issubset(given) else ast.Constant(None)
-
-    arguments.defaults = list(map(plain, arguments.defaults))
-    arguments.kw_defaults = [default and plain(default) for default in arguments.kw_defaults]
-    function.decorator_list = [each for each in function.decorator_list if ast.unparse(each) in _KEPT_DECORATORS]
-    function.body = function.body[:1] if ast.get_docstring(function) else [ast.Expr(ast.Constant(...))]
-    return function
-
-
-def _declared_class(cls: ast.ClassDef, members: Collection[str], given: Collection[str]) -> ast.ClassDef:
-    # A getter wins over its setter.
-    methods = {node.name: node for node in reversed(cls.body) if isinstance(node, Function)}
-    owed = [node for name, node in reversed(methods.items()) if name in members or name.endswith("__")]
-    docstring, constants = cls.body[:1] if ast.get_docstring(cls) else [], _given_constants(cls.body)
-    declared = [_declared_function(each, {*given, *constants}) for each in owed]
-    cls.body = [*docstring, *dict.fromkeys(constants.values()), *declared] or [ast.Pass()]
-    cls.bases = [base for base in cls.bases if isinstance(base, ast.Name) and base.id in dir(builtins)]
-    cls.decorator_list, cls.keywords = [], []
-    return cls
-
-
-def derived_contract(reference: str, usage: Usage, *, for_stub: bool = False) -> str:
-    """Returns the public names that the tests use, declared as in a .pyi. A stub also gets its defaults' constants."""
-    tree = parse_afresh(reference)  # Its definitions are cut down in place.
-    public = {name: node for name, node in bound_names(tree.body).items() if not name.startswith("_")}
-    given = _given_constants(tree.body) if for_stub else {}
-    blocks = list(map(ast.unparse, dict.fromkeys(given.values())))
-    for name, node in public.items():
-        if name in usage.names and isinstance(node, Function):
-            blocks.append(ast.unparse(_declared_function(node, given)))
-        elif name in usage.names and isinstance(node, ast.ClassDef):
-            blocks.append(ast.unparse(_declared_class(node, usage.members, given)))
-        elif name in usage.names and name not in given:
-            blocks.append(f"{name} = None")
-    text = "".join(f"{block}\n\n" for block in blocks).removesuffix("\n")
-    has_hints = any(
-        getattr(node, "annotation", None) or getattr(node, "returns", None) for node in ast.walk(parse(text))
-    )
-    return f"from __future__ import annotations\n\n{text}" if has_hints else text
 
 
 class Region(NamedTuple):
@@ -167,7 +103,7 @@ def _space_out_definitions(lines: list[str], tree: ast.Module) -> None:
     for node in reversed(tree.body):
         if isinstance(node, ast.ClassDef | ast.FunctionDef):
             opening = re.compile(rf"(async def|def|class) {node.name}\b")
-            at = next(index for index, line in enumerate(lines) if opening.match(line))
+            at = next(index for index, line in enumerate(lines) if opening.match(line)) - len(node.decorator_list)
             if at > 1 and not lines[at - 1] and lines[at - 2]:
                 lines.insert(at, "")
 
@@ -210,7 +146,8 @@ def _skeleton(text: str) -> str | None:
 
 def is_untouched(text: str, unit: Unit) -> bool:
     """Returns whether `text` has the same code as one of the unit's stubs."""
-    if "NotImplementedError" not in text and not unit.has_authors_stub:
+    asks_for_values = unit.has_derived_contract and " = None" in (unit.contract or "")
+    if "NotImplementedError" not in text and not (unit.has_authors_stub or (asks_for_values and "None" in text)):
         return False  # A reference with no markers is its own stub.
     skeleton = _skeleton(text)
     return skeleton is not None and any(skeleton == _skeleton(stub) for stub in unit.stubs)

@@ -1,6 +1,6 @@
 """What a probe is made of. docs/probes.md shows how to write one.
 
-Nothing here imports pytest, Hypothesis or the rest of the harness. The submodules `codec`,
+Nothing here imports pytest, Hypothesis or the rest of the harness. The submodules `codec`, `console`,
 `testing` and `writing` are public too, and load only when they are imported.
 """
 

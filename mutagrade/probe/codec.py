@@ -24,6 +24,7 @@ from uuid import UUID
 import msgspec
 from msgspec import Struct
 
+from . import frames
 from .answers import Raised, Returned, Stalled
 
 _TAG = "$"
@@ -144,6 +145,7 @@ _BUILDERS: dict[str, Callable[..., object]] = {
     "numpy scalar": lambda scalar: scalar[()],
     "record": Record,
     "member": Member,
+    **frames.BUILDERS,
 }
 
 
@@ -250,10 +252,14 @@ class Codec:
         numpy = sys.modules.get("numpy")
         if numpy and isinstance(value, numpy.ndarray | numpy.generic):
             return self._numpy(numpy, value)
-        for encode in (self._scalar, self._container, self._object):
+        for encode in (self._pandas, self._scalar, self._container, self._object):
             if (plain := encode(value)) is not None:
                 return plain
         raise Unencodable(f"a value of type {type(value).__name__}")
+
+    def _pandas(self, value: Any) -> object:
+        parts = frames.parts_of(value)
+        return parts and tagged(parts[0], *self._items(parts[1:]))
 
     def _numpy(self, numpy: Any, value: Any) -> object:
         if isinstance(value, numpy.generic):

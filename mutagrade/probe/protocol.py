@@ -191,3 +191,6 @@ class Finding(Struct, frozen=True):
     is_guess: bool = False  # A guessed witness may lie outside the task, so it changes no grade.
     promise: str = ""
     notation: str = ""  # This explains how to read the witness.
+    command: str = ""  # If the witness is a run of a program, this starts it.
+    typed: tuple[str, ...] = ()  # These lines are then typed into it.
+    diff: tuple[str, ...] = ()  # It compares what is printed. A line starts with - if missing, and with + if extra.

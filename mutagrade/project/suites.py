@@ -19,6 +19,7 @@ from ..errors import UsageError
 from ..files import files_under, is_tool_folder
 from ..process.session import Session
 from ..source.code import Source
+from ..source.doctests import PROMPT, example_trees
 from ..source.names import helpers_of, imported_names
 from ..source.syntax import read_text, try_parse
 from .model import Project, Suite, configured
@@ -119,10 +120,12 @@ def user_suite(project: Project, path: Path) -> Suite:
 
 
 def suite_trees(suite: Suite) -> list[ast.Module]:
-    """Parses the tests, the helpers among them and the conftests above them."""
+    """Parses the tests, the helpers among them, the conftests above them, and the doctests in any of these."""
     paths = [Path(path) for path in suite.paths]
     files = [*(file for path in paths for file in files_under(path)), *conftests_above(paths, Path(suite.root))]
-    return [tree for file in files if file.suffix == ".py" and (tree := try_parse(read_text(file)))]
+    texts = [read_text(file) for file in files if file.suffix == ".py"]
+    with_examples = filter(None, (try_parse(text) for text in texts if PROMPT in text))
+    return [*filter(None, map(try_parse, texts)), *(each for tree in with_examples for each in example_trees(tree))]
 
 
 class NamedFiles(NamedTuple):
@@ -210,7 +213,7 @@ def code_under(paths: Iterable[Path]) -> Iterator[str]:
             yield file.read_text(encoding="utf-8", errors="replace")
 
 
-def _beside_units(project: Project) -> dict[str, tuple[str, ...]]:
+def beside_units(project: Project) -> dict[str, tuple[str, ...]]:
     beside = {}
     for unit in project.units:
         if "__file__" in unit.reference:
@@ -229,7 +232,7 @@ def files_named_by(project: Project, suite: Suite, hidden: Iterable[Path]) -> Na
     ]
     folders = [suite.start, *down_to_tests, *map(Path, (*suite.import_paths, *suite.importable))]
     # A file that is named like the unit is somebody's solution, and imports never lead to it.
-    unit_files = {PurePosixPath(unit.path).name for unit in project.units}
+    unit_files = {PurePosixPath(unit.path).stem + suffix for unit in project.units for suffix in (".py", ".ipynb")}
     listing = _Listing(folders, [*project.private, *(folder / name for folder in folders for name in unit_files)])
 
     names = FileNames()
@@ -246,9 +249,30 @@ def files_named_by(project: Project, suite: Suite, hidden: Iterable[Path]) -> Na
     declared = [project.root / path for path in project.limits.readable]
     opened = [*declared, *listing.matching(names.opens)]
     found = names.found_below(folders[0], {*project.private, *hidden, _HARNESS})
-    return NamedFiles(tuple(imported), tuple(opened), tuple(found), _beside_units(project), names.opens)
+    return NamedFiles(tuple(imported), tuple(opened), tuple(found), beside_units(project), names.opens)
 
 
 def named_files(session: Session, project: Project, suite: Suite) -> NamedFiles:
     key = ("named files", project.root, project.units, suite.paths)
     return session.once(key, lambda: files_named_by(project, suite, session.hidden))
+
+
+def places_of_units(project: Project, suite: Suite, named: NamedFiles) -> dict[str, str]:
+    """Maps each path at which the tests may expect the file of a unit to its module. None of these files exists.
+
+    Where the teacher wrote the tests, the solution lay beside them or above them, as a script or as a notebook.
+    """
+    folders = {
+        folder
+        for file in test_files(suite)
+        for folder in file.parents
+        if folder.is_relative_to(suite.root) or folder.is_relative_to(suite.start)
+    }
+    places: dict[str, str] = {}
+    for unit in project.units:
+        for path in map(PurePosixPath(unit.path).with_suffix, (".py", ".ipynb")):
+            if named.is_named(path.name) or (unit.is_program and path.suffix == ".py"):
+                places |= {str(folder / path): unit.module for folder in (Path(), *folders)}
+    return {
+        place: module for place, module in places.items() if not (Path(place).is_absolute() and Path(place).exists())
+    }

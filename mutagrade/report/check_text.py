@@ -15,6 +15,7 @@ TONES: dict[str, Tone] = {CheckResult.PASS: "good", CheckResult.FAIL: "bad", Che
 _TESTS_BESIDE_FINDINGS, _TESTS_ALONE = 1, 4
 _MOST_LOOKALIKES = 3
 _MESSAGE_LINES = 8  # NumPy gives the two values only after several lines.
+DIFF_KEY = "- is missing from yours, and + is extra"
 GUESS_CAVEAT = "This input is a guess, and not part of your grade. If the task rules it out, go by the failed tests."
 
 
@@ -68,13 +69,24 @@ def notation_of(findings: Iterable[Finding]) -> str:
     return next((finding.notation for finding in findings if finding.notation), "")
 
 
+def _block(label: str, lines: Sequence[str]) -> Iterator[str]:
+    """Shows lines that must not be wrapped."""
+    for number, line in enumerate(lines):
+        yield f"   {' ' * len(label) if number else paint(label, 'dim')}{paint(line)}"
+
+
 def _witness(finding: Finding, group: Sequence[Finding], *, in_full: bool) -> Iterator[str]:
-    if finding.summary:  # A call is not wrapped, so that it can be pasted.
+    if finding.command:
+        yield f"   {paint('run       ', 'dim')}{paint(finding.command)}"
+        yield from _block("typed     ", [line or "(an empty line)" for line in finding.typed])
+    elif finding.summary:  # A call is not wrapped, so that it can be pasted.
         yield f"   {paint('call      ', 'dim')}{paint(finding.witness.text)}"
     else:
         yield from wrapped(finding.witness.text, 3, "smallest  ")
-    yield from wrapped(finding.expected, 3, "expected  ")
-    yield from wrapped(finding.got, 3, "got       ")
+    if finding.diff:
+        yield from _block("output    ", [DIFF_KEY, *finding.diff])
+    for label, text in () if finding.diff else (("expected  ", finding.expected), ("got       ", finding.got)):
+        yield from _block(label, text.split("\n")) if "\n" in text else wrapped(text, 3, label)
     for clause in clauses_shown_by(finding, group):
         yield from wrapped(clause, 3, "breaks    ")
     if finding.where:

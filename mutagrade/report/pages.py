@@ -16,6 +16,7 @@ from ..process.outcomes import StepOutcome
 from ..solution.results import CheckReport, CheckResult
 from ..text import count, percent, printable, some
 from .check_text import (
+    DIFF_KEY,
     GUESS_CAVEAT,
     clauses_shown_by,
     deduction,
@@ -80,7 +81,7 @@ def _environment() -> jinja2.Environment:
         title_of,
     )
     environment.globals |= {helper.__name__: helper for helper in helpers}
-    environment.globals["guess_caveat"] = GUESS_CAVEAT
+    environment.globals |= {"guess_caveat": GUESS_CAVEAT, "diff_key": DIFF_KEY}
     environment.filters["percent"] = lambda score: "" if score is None else percent(score)
     return environment
 

@@ -135,12 +135,21 @@ def class_lines(report: ClassReport) -> Iterator[str]:
 
 def new_lines(exercise: Exercise, folder: str) -> Iterator[str]:
     yield paint(f"Wrote an exercise to {folder}. Its README.md says what to try.")
-    unit = exercise.project.units[0]
-    if unit.has_derived_contract:
-        yield from wrapped(f"Learners write {unit.path}, with {', '.join(public_names(unit))}.")
+    for unit in (each for each in exercise.project.units if each.has_derived_contract and not each.is_optional):
+        names = ", ".join(public_names(unit))
+        yield from wrapped(
+            f"Learners write {'the program ' * unit.is_program}{unit.path}{f', with {names}' * bool(names)}."
+        )
+    if others := [unit.path for unit in exercise.project.units if unit.is_optional]:
+        yield from wrapped(f"They owe nothing in {', '.join(others)}.")
     if needed := [each.id for each in exercise.assignment.dependencies]:
         yield from wrapped(f"It builds on {', '.join(needed)}, as `deps` in its pyproject.toml says.")
-    if guessed := guessed_inputs(exercise):
+    guessed = guessed_inputs(exercise)
+    if guessed and not exercise.known.inputs and not any("(...)" in line for line in guessed):
+        yield from wrapped(
+            "Its doctests are the tests. strategies/inputs.py has guessed inputs, which are switched off."
+        )
+    elif guessed:
         yield from wrapped(
             "These inputs are guessed, and decide grades. Check them in strategies/inputs.py:", tone="warn"
         )

@@ -179,10 +179,10 @@ class Host(ABC):
         self.layout = with_clashes_settled(self.layout, self._aliased_units)
         install(self.layout)
 
-    def import_units(self, journal: Journal) -> bool:
+    def import_units(self, journal: Journal, units: Iterable[str]) -> bool:
         """Imports the units, and ends the import step that the caller has begun. Returns whether they all loaded."""
         try:
-            for unit in self.setup.units:
+            for unit in units:
                 importlib.import_module(self.layout.installed_name(unit))
         except BaseException as error:
             journal.fail(IMPORT, error)

@@ -1,7 +1,6 @@
 """Writes a child's events, with advice on the setting to change where the sandbox or a limit caused a failure."""
 
 import errno
-import io
 import linecache
 import os
 import sys
@@ -9,14 +8,14 @@ import traceback
 from collections.abc import Iterator
 from pathlib import Path
 from time import perf_counter, process_time  # These are bound now, since a test may patch the clock.
-from typing import Any
 
 import msgspec
 from msgspec import Struct
 
+from ..probe.console import CappedBytes
 from ..process.meter import advice_to_raise
 from ..process.outcomes import Drawn, StepOutcome, StepResult
-from ..source.cells import is_notebook, line_name
+from ..source.cells import place_of
 from ..text import clip, describe, printable
 from .protocol import Begin, Logged, Setup
 
@@ -93,23 +92,6 @@ def advice_for(error: BaseException, setup: Setup) -> str:
     return ""
 
 
-class _CappedBytes(io.RawIOBase):
-    """Keeps the start of what is printed and discards the rest."""
-
-    def __init__(self) -> None:
-        self.kept = bytearray()
-
-    def writable(self) -> bool:
-        return True
-
-    def fileno(self) -> int:
-        return 1
-
-    def write(self, data: Any) -> int:
-        self.kept += data[: _KEPT_OUTPUT - len(self.kept)]
-        return len(data)
-
-
 class Journal:
     def __init__(self, descriptor: int, sources: Path, setup: Setup) -> None:
         self._setup = setup
@@ -119,12 +101,11 @@ class Journal:
         self._sources = f"{sources}{os.sep}"
         self._encode_into = msgspec.json.Encoder().encode_into
         self._line = bytearray(_USUAL_LINE)  # It is reused, so that the length of a timing moves no later address.
-        self._printed = _CappedBytes()
+        self._printed = CappedBytes(_KEPT_OUTPUT)
         self._started = (0.0, 0.0)
 
     def capture_output(self) -> None:
-        self._stream = io.TextIOWrapper(io.BufferedWriter(self._printed), "utf-8", "backslashreplace")
-        sys.stdout = sys.stderr = self._stream
+        sys.stdout = sys.stderr = self._printed.stream
 
     def write(self, event: Struct) -> None:
         if os.getpid() != self._pid:
@@ -140,9 +121,7 @@ class Journal:
 
     def printed(self) -> str:
         """Returns the start of what the open step has printed."""
-        if not self._stream.closed:
-            self._stream.flush()
-        return printable(self._printed.kept.decode(errors="replace"))
+        return printable(self._printed.text())
 
     def end(
         self,
@@ -160,8 +139,7 @@ class Journal:
         draws: Drawn | None = None,
     ) -> None:
         cpu, wall = process_time() - self._started[0], perf_counter() - self._started[1]
-        output = self.printed()
-        self._printed.kept.clear()
+        output = printable(self._printed.take())
         result = StepResult(
             step=step,
             outcome=outcome,
@@ -190,8 +168,7 @@ class Journal:
             return ""
         filename, line = own[-1]
         code = traceback.FrameSummary(filename, line, "").line or ""
-        text = "".join(linecache.getlines(filename))
-        place = line_name(text, line) if is_notebook(text) else f"{Path(filename).name}:{line}"
+        place = place_of("".join(linecache.getlines(filename)), filename, line)
         return printable(f"{place}: {clip(code, 200)}")
 
     def fail(self, step: str, error: BaseException) -> None:

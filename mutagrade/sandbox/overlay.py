@@ -15,9 +15,10 @@ from types import CodeType, ModuleType
 from msgspec import Struct, field
 
 from ..errors import ExerciseError
+from ..source.cells import as_notebook
 from ..source.code import Source
 from ..source.names import PRIVATE_PACKAGES, with_packages
-from ..source.syntax import read_text
+from ..source.syntax import compile_module, read_text
 
 RENAMED_PREFIX = "_own_"
 LENT_FOLDER = "<reference>"  # No such folder exists, so no traceback shows a lent module's lines.
@@ -51,18 +52,19 @@ class Layout(Struct, frozen=True):
     def path_of(self, source: Source) -> Path:
         return Path(LENT_FOLDER if source.is_lent else self.folder, source.filename)
 
-    def write(self, source: Source) -> Path:
-        path = self.path_of(source)
+    def write(self, source: Source, suffix: str = ".py") -> Path:
+        path = self.path_of(source).with_suffix(suffix)
         if path.is_absolute() and not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text("" if self.is_concealed else source.text, encoding="utf-8")
+            text = "" if self.is_concealed else source.text
+            path.write_text(text if suffix == ".py" else as_notebook(text), encoding="utf-8")
         return path
 
 
 def compile_ahead(text: str) -> None:
     """Compiles a module for whichever path it will have, so that its import need not."""
     with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):  # The import then says so.
-        _COMPILED[text] = compile(text, "", "exec", dont_inherit=True)
+        _COMPILED[text] = compile_module(text, "")
 
 
 def _at_path(code: CodeType, path: str) -> CodeType:
@@ -82,7 +84,7 @@ class _CodeLoader(Loader):
             return self._source
         if self._source in _COMPILED:
             return _at_path(_COMPILED[self._source], self._path)
-        return compile(self._source, self._path, "exec", dont_inherit=True)
+        return compile_module(self._source, self._path)
 
     def get_code(self, name: str) -> CodeType:
         """This serves runpy and `python -m`."""
@@ -93,7 +95,8 @@ class _CodeLoader(Loader):
         return Path(path).read_bytes()
 
     def exec_module(self, module: ModuleType) -> None:
-        exec(self._code, vars(module))
+        if awaited := eval(self._code, vars(module)):  # Only a notebook with a top-level `await` gives something.
+            importlib.import_module("asyncio").run(awaited)
 
 
 class _ConcealingLoader(Loader):
@@ -114,8 +117,8 @@ class _AliasLoader(Loader):
 
     def get_code(self, name: str) -> CodeType:
         spec = find_spec(self._target)
-        assert spec is not None and isinstance(spec.loader, _CodeLoader)
-        return spec.loader.get_code(self._target)
+        code: CodeType = spec.loader.get_code(self._target)  # type: ignore[union-attr]
+        return code
 
     def exec_module(self, module: ModuleType) -> None:
         sys.modules[module.__name__] = importlib.import_module(self._target)

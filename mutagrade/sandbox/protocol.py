@@ -30,6 +30,9 @@ class Setup(Struct, frozen=True):
     sandbox: bool
     debug: bool
     units: tuple[str, ...] = ()  # These are the modules under test.
+    imported: tuple[str, ...] = ()  # These units are imported before the tests are.
+    called: tuple[str, ...] = ()  # These have names that a solution owes.
+    places: dict[str, str] = field(default_factory=dict)  # The tests may look for a unit's file at each of these paths.
     aliases: dict[str, str] = field(default_factory=dict)
     libraries: tuple[str, ...] = ()  # The reference imports these.
     supplied: tuple[str, ...] = ()  # Candidates supply these modules, aliases included.

@@ -28,7 +28,7 @@ from ..process.outcomes import Layer, Stop
 from ..process.scratch import IMPORT_HARNESS
 from ..process.session import Session
 from ..project.model import Project, Suite
-from ..project.suites import named_files
+from ..project.suites import named_files, places_of_units
 from ..source.names import imported_names
 from ..source.syntax import try_parse
 from ..text import one_line
@@ -85,6 +85,9 @@ def _setup(session: Session, project: Project, suite: Suite, host: str, subject:
         host=host,
         subject=msgspec.Raw(msgspec.json.encode(subject)),
         units=tuple(unit.module for unit in project.units),
+        imported=tuple(unit.module for unit in project.units if unit.is_imported),
+        called=tuple(unit.module for unit in project.units if not (unit.is_program or unit.is_optional)),
+        places={} if suite.is_untrusted else places_of_units(project, suite, named),
         aliases=project.aliases,
         libraries=tuple(dict.fromkeys(name for tree in trees if tree for name in imported_names(tree))),
         supplied=tuple(supplied),

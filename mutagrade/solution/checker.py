@@ -48,6 +48,7 @@ class Runnable(NamedTuple):
     lent: tuple[str, ...]
     kind: str | None
     lenient: bool
+    absent: tuple[str, ...] = ()  # The stubs stand in for these files, which the learner owes.
 
 
 class Prepared(NamedTuple):
@@ -78,7 +79,9 @@ def _assemble(exercise: Exercise, work: Work, lent: Collection[str]) -> Candidat
             sources += [structs.replace(source, is_lent=True) for source in owner.project.reference_sources]
         else:
             sources += [source for unit in owner.project.units for source in work.sources(unit, taken)]
-    return Candidate("solution", ()).overlaid("solution", sources)
+    stubs = [unit_source(unit.path, unit.stubs[0]) for unit in exercise.project.units]
+    lacking = [stub for stub in stubs if all(source.module != stub.module for source in sources)]
+    return Candidate("solution", ()).overlaid("solution", [*sources, *lacking])
 
 
 def _lent_files(exercise: Exercise, work: Work, candidate: Candidate) -> Iterator[str]:
@@ -88,6 +91,8 @@ def _lent_files(exercise: Exercise, work: Work, candidate: Candidate) -> Iterato
     """
     project, supplied = exercise.project, {source.module for source in candidate.sources}
     unit = project.units[0]
+    given = (each for each in project.units if each.stubs[0] == each.reference and each.reference.strip())
+    yield from (each.path for each in given if work.text(each) is None)
     for file in teachers_package_files(project):
         if file.module not in supplied and work.beside(unit, file) != file.text:
             yield file.filename
@@ -173,7 +178,8 @@ class Checker:
                     return report
         except Unusable as error:
             return unusable_report(exercise.id, error)
-        return Runnable(candidate, (*lent, *_lent_files(exercise, work, candidate)), kind, lenient)
+        absent = tuple(unit.path for unit, _, text in files if text is None and not unit.is_optional)
+        return Runnable(candidate, (*lent, *_lent_files(exercise, work, candidate)), kind, lenient, absent)
 
     def _result_of(self, dependency: Exercise, work: Work, known: Reports) -> CheckResult:
         if dependency.id not in known:
@@ -210,7 +216,9 @@ class Checker:
 
     def _grade(self, exercise: Exercise, plan: Runnable) -> CheckReport:
         with self._runner_for(exercise) as runner:
-            return runner.report(plan.candidate, plan.kind, lenient=plan.lenient, tries_guesses=self._tries_guesses)
+            report = runner.report(plan.candidate, plan.kind, lenient=plan.lenient, tries_guesses=self._tries_guesses)
+        notes = (f"{path} is missing, so the tests that need it fail. The rest was graded." for path in plan.absent)
+        return structs.replace(report, notes=(*notes, *report.notes))
 
 
 class ClassChecker(Checker):

@@ -4,7 +4,7 @@ import ast
 import builtins
 from collections.abc import Collection, Iterator, Sequence
 
-from ..source.names import Function, Scope, affected_names, bound_in_scope, in_scope, root_name
+from ..source.names import Function, Scope, affected_names, bound_in_scope, in_scope, is_main_guard, root_name
 from ..source.outline import statements_in
 from ..source.syntax import try_parse
 
@@ -12,11 +12,6 @@ _Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 # Each number is the position of the name among the arguments.
 _BY_NAME = {"__import__": 0, "import_module": 0, "getattr": 1}
 _TYPE_CHECKS = ("isinstance", "issubclass")
-
-
-def _is_main_guard(statement: ast.stmt) -> bool:
-    test = statement.test if isinstance(statement, ast.If) else None
-    return isinstance(test, ast.Compare) and isinstance(test.left, ast.Name) and test.left.id == "__name__"
 
 
 def _free_names(node: ast.AST) -> set[str]:
@@ -40,7 +35,7 @@ def _free_names(node: ast.AST) -> set[str]:
 
 def _graded(tree: ast.Module, owed: Collection[str] | None) -> list[ast.stmt]:
     """Returns the imports and all that the owed names depend on. Demo code, tests and drafts may use anything."""
-    statements = [each for each in tree.body if not _is_main_guard(each)]
+    statements = [each for each in tree.body if not is_main_guard(each)]
     makers: dict[str, list[ast.stmt]] = {}
     for statement in statements:
         if isinstance(statement, Function | ast.ClassDef) and not statement.decorator_list:
@@ -127,12 +122,14 @@ def _spellings(rule: str) -> list[str]:
     return [f".{name}"] if isinstance(getattr(builtins, owner, None), type) else [f"{owner}.{name}"]
 
 
-def forbidden_uses(text: str, rules: Sequence[str], owed: Collection[str] | None) -> list[tuple[int, str]]:
+def forbidden_uses(
+    text: str, rules: Sequence[str], owed: Collection[str] | None, *, is_program: bool = False
+) -> list[tuple[int, str]]:
     """Returns each line with the rule that it breaks. `owed` are the names that the tests need, or None for all."""
     tree = try_parse(text)
     if tree is None:
         return []
-    graded = ast.Module(_graded(tree, owed), [])
+    graded = tree if is_program else ast.Module(_graded(tree, owed), [])
     banned = {spelling: rule for rule in rules for spelling in _spellings(rule)}
     return sorted(
         {

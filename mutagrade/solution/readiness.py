@@ -43,6 +43,7 @@ def unusable_report(exercise_id: str, error: Unusable) -> CheckReport:
 
 def not_started(exercise_id: str, files: Sequence[UnitFile], absence: str) -> CheckReport | None:
     """Returns a report if the learner has not begun. `absence` says why there is no file, where that is known."""
+    files = [file for file in files if not file.unit.is_optional] or files
     signs = {progress_in(unit, text) for unit, _, text in files}
     if Progress.BEGUN in signs or Progress.UNTOUCHED not in signs:
         return None
@@ -94,6 +95,8 @@ def _first_of(problems: Sequence[str]) -> str:
 
 def drifted(exercise_id: str, files: Sequence[UnitFile], *, lenient: bool) -> CheckReport | None:
     for unit, name, text in files:
+        if unit.is_optional or (text is None and lenient and unit.has_derived_contract):
+            continue
         problems = (
             [f"it is missing. `mutagrade start {exercise_id}` writes it."]
             if text is None
@@ -108,14 +111,14 @@ def ruled_out(
     exercise_id: str, files: Sequence[UnitFile], helpers: Sequence[Source], rules: Sequence[str]
 ) -> CheckReport | None:
     """Returns a failing report if the solution uses something forbidden, whether or not it would pass the tests."""
-    texts: list[tuple[str, str, list[str] | None]] = [
-        (name, text, public_names(unit)) for unit, name, text in files if text
+    texts: list[tuple[str, str, list[str] | None, bool]] = [
+        (name, text, public_names(unit) or None, unit.is_program) for unit, name, text in files if text
     ]
-    texts += [(helper.filename, helper.text, None) for helper in helpers]
+    texts += [(helper.filename, helper.text, None, False) for helper in helpers]
     uses = tuple(
         printable(f"{name}, {line_name(text, line)}: {rule} is ruled out in this task")
-        for name, text, owed in texts
-        for line, rule in forbidden_uses(text, rules, owed)
+        for name, text, owed, is_program in texts
+        for line, rule in forbidden_uses(text, rules, owed, is_program=is_program)
     )[:_MOST_USES]
     if not uses:
         return None

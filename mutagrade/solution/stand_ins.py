@@ -1,6 +1,6 @@
-"""Helpers that run inside a leniently checked solution. `leniency.py` adds the lines that call them."""
+"""Helpers that run inside a solution. `leniency.py` adds the lines that call them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import wraps
 from typing import Any, NoReturn
 
@@ -14,6 +14,12 @@ def missing_function(name: str) -> Callable[..., NoReturn]:
         raise Missing(f"{name} is not defined in the solution")
 
     return missing
+
+
+def missing_value(name: str) -> object:
+    """Returns an object that fails every test which does anything with it."""
+    uses = "bool call contains eq float getitem gt ge int iter le len lt ne round str sub rsub".split()  # noqa: SIM905
+    return type("Missing", (), {f"__{use}__": missing_function(name) for use in uses})()
 
 
 def missing_class(name: str) -> type:
@@ -43,3 +49,25 @@ def accept_keywords(module: dict[str, Any], path: str, renamed: Mapping[str, str
         setattr(owner, below[-1], type(method)(_accepting(method.__func__, renamed)))
     else:
         setattr(owner, below[-1], _accepting(method, renamed))
+
+
+def _documented(scope: Mapping[str, Any], module: str, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yields the functions and classes in which doctest would look for examples."""
+    for name, value in scope.items():
+        value = value.__func__ if isinstance(value, staticmethod | classmethod) else value
+        if isinstance(value, property) or (callable(value) and getattr(value, "__module__", None) == module):
+            yield prefix + name, value
+            if isinstance(value, type) and value.__qualname__ == prefix + name:
+                yield from _documented(vars(value), module, f"{prefix}{name}.")
+
+
+def use_doctests(module: dict[str, Any], doctests: dict[str, str]) -> None:
+    """Puts the teacher's doctests in the place of the module's own. Those of a missing name go to `__test__`."""
+    module["__doc__"], found = doctests.pop("", None), dict(_documented(module, module["__name__"]))
+    for value in found.values():
+        if ">>>" in (value.__doc__ or ""):
+            value.__doc__ = None
+    for name, value in found.items():
+        if name in doctests and ">>>" not in (value.__doc__ or ""):
+            value.__doc__ = doctests.pop(name)
+    module["__test__"] = doctests

@@ -1,7 +1,9 @@
 """A notebook as one module. Comments in its text say where each cell begins, so that feedback can point there."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator
+from pathlib import PurePath
 from typing import NamedTuple
 
 _SIGN = "# mutagrade: "
@@ -51,3 +53,16 @@ def line_name(text: str, line: int) -> str:
 def with_line_named(message: str, text: str) -> str:
     """Rewrites a leading `line N` in the message as a cell and a line, if `text` is a notebook."""
     return _LINE.sub(lambda match: line_name(text, int(match[1])), message)
+
+
+def place_of(text: str, filename: str, line: int) -> str:
+    """Returns `file.py:12`, or the cell and the line if the text is a notebook."""
+    return line_name(text, line) if is_notebook(text) else f"{PurePath(filename).name}:{line}"
+
+
+def as_notebook(text: str) -> str:
+    """Returns the JSON of a notebook with the module's code, for tests that read one."""
+    codes = [cell.code for cell in cells_in(text)] or [text]
+    empty: dict[str, object] = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
+    cells = [empty | {"source": code.splitlines(keepends=True)} for code in codes]
+    return json.dumps({"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}, indent=1)

@@ -72,6 +72,9 @@ class Unit(Struct, frozen=True):
     has_derived_contract: bool = False  # The author wrote no contract, so only its names are required.
     contract_path: str = ""  # The path is relative to the course's folder.
     predecessor: Predecessor | None = None  # It is set only if this exercise upgrades the unit.
+    is_program: bool = False  # It does its work as it is run, by reading input or by printing.
+    is_imported: bool = True  # It is imported before the tests are, which shows why it does not load.
+    is_optional: bool = False  # It is one of several files, and the learner owes nothing in it.
     saved: bytes = b""  # These are the file's bytes, unless they are just `reference` in UTF-8.
 
     @property

@@ -24,6 +24,10 @@ _NEVER_HELPERS = {*_ALWAYS_LOADED, *PRIVATE_PACKAGES, "mutagrade"}
 _NEVER_HELPERS_OF_A_REFERENCE = {*sys.stdlib_module_names, "mutants", "strategies", "mutagrade", "pytest", "hypothesis"}
 
 
+def is_main_guard(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.If) and "__main__" in ast.dump(statement.test)
+
+
 def bound_names(statements: Iterable[ast.stmt]) -> dict[str, ast.stmt]:
     """Maps each name that these statements bind, also under an `if` or a `try`, to the last statement to bind it."""
     names: dict[str, ast.stmt] = {}
@@ -33,9 +37,7 @@ def bound_names(statements: Iterable[ast.stmt]) -> dict[str, ast.stmt]:
         elif isinstance(statement, ast.Assign | ast.AnnAssign):
             stored = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
             names |= {node.id: statement for node in stored if isinstance(node.ctx, ast.Store)}
-        elif isinstance(statement, ast.Try) or (
-            isinstance(statement, ast.If) and "__main__" not in ast.dump(statement.test)
-        ):
+        elif isinstance(statement, ast.Try | ast.If) and not is_main_guard(statement):
             names |= bound_names([*statement.body, *statement.orelse])
     return names
 
@@ -129,11 +131,11 @@ def names_used_from(tree: ast.Module, *, for_certain: bool) -> dict[str, set[str
             for alias in node.names:
                 modules[alias.asname or alias.name] = alias.name
                 used.setdefault(alias.name, set())
-        elif isinstance(node, ast.ImportFrom) and node.module:
+        elif isinstance(node, ast.ImportFrom):
             for alias in node.names:
-                everything = {each.id for each in nodes if isinstance(each, ast.Name)}
-                used.setdefault(node.module, set()).update(everything if alias.name == "*" else [alias.name])
-                modules[alias.asname or alias.name] = f"{node.module}.{alias.name}"
+                taken = {each.id for each in nodes if isinstance(each, ast.Name)} if alias.name == "*" else {alias.name}
+                used.setdefault(node.module or ".", set()).update(taken)
+                modules[alias.asname or alias.name] = f"{node.module}.{alias.name}" if node.module else alias.name
     for node in nodes:
         match node:
             case ast.Attribute(ast.Name() | ast.Attribute() as owner) if module := modules.get(ast.unparse(owner)):

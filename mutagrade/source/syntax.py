@@ -8,12 +8,18 @@ import tokenize
 import unicodedata
 import warnings
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from itertools import accumulate
 from pathlib import Path
+from types import CodeType
+from typing import TypeVar
 
 from ..errors import ExerciseError
+from .cells import is_notebook
+
+Node = TypeVar("Node", bound=ast.stmt | ast.expr)
 
 # These are Unicode's categories for quotes, spaces, invisible marks, dashes and mathematical signs.
 _TYPOGRAPHIC_CATEGORIES = ("Pi", "Pf", "Zs", "Cf", "Pd", "Sm")
@@ -62,18 +68,35 @@ def read_text(path: Path) -> str:
     return text if text.endswith("\n") or not text else text + "\n"
 
 
-def parse_afresh(text: str | bytes) -> ast.Module:
-    """Returns a tree that the caller may change. Raises SyntaxError for anything that Python would refuse to import."""
-    with _PARSING, warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+@contextmanager
+def _parsing() -> Iterator[None]:
+    with _PARSING, warnings.catch_warnings(action="ignore"):
         try:
-            compile(text, "<source>", "exec", dont_inherit=True)  # Compiling first frees its memory for the tree.
-            tree = ast.parse(text)
+            yield
         except (RecursionError, MemoryError):
             raise SyntaxError("the code is nested too deeply") from None
         except ValueError as error:
             raise SyntaxError(str(error)) from None
-    return tree
+
+
+def compile_module(text: str | bytes, path: str, *, may_await: bool = False) -> CodeType:
+    """A notebook may always await at its top level."""
+    may_await = may_await or (isinstance(text, str) and is_notebook(text))
+    code: CodeType = compile(text, path, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT * may_await, dont_inherit=True)
+    return code
+
+
+def parse_afresh(text: str | bytes, *, may_await: bool = False) -> ast.Module:
+    """Returns a tree that the caller may change. Raises SyntaxError for anything that Python would refuse to import."""
+    with _parsing():
+        compile_module(text, "<source>", may_await=may_await)  # Compiling first frees its memory for the tree.
+        return ast.parse(text)
+
+
+def parse_loosely(text: str) -> ast.Module:
+    """Checks only the grammar, and not where a statement stands."""
+    with _parsing():
+        return ast.parse(text)
 
 
 _parse_and_keep = lru_cache(maxsize=16)(parse_afresh)  # Reading one submission asks for its tree several times.
@@ -84,8 +107,8 @@ def parse(text: str | bytes) -> ast.Module:
     return _parse_and_keep(text) if len(text) <= _LONGEST_KEPT else parse_afresh(text)
 
 
-def replace_nodes(text: str, replacements: Mapping[ast.stmt, str]) -> str:
-    """Replaces each statement with one line of code, padded with empty lines so that the rest keep their numbers."""
+def replace_nodes(text: str, replacements: Mapping[Node, str]) -> str:
+    """Replaces each node with one line of code, padded with empty lines so that the rest keep their numbers."""
     lines = [line.encode() for line in split_lines(text)]  # Columns count bytes.
     for node in sorted(replacements, key=lambda each: (each.lineno, each.col_offset), reverse=True):
         first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ()))) - 1

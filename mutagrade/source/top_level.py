@@ -4,11 +4,12 @@ import ast
 from collections.abc import Collection
 
 from ..text import one_line
-from .cells import line_name
-from .syntax import parse, parse_afresh, replace_nodes
+from .cells import is_notebook, line_name, module_text
+from .syntax import parse, parse_afresh, replace_nodes, split_lines
 
 GUARD = "__mutagrade_statement__"  # A child that tries statements has this context manager as a built-in.
 _SHOWN_LENGTH = 60
+_BUILTINS = "__import__('builtins')"
 
 
 def _can_be_guarded(statement: ast.stmt) -> bool:
@@ -24,7 +25,7 @@ def guarded(module: str, text: str) -> str:
             if _can_be_guarded(statement):
                 guard = ast.Call(ast.Name(GUARD), [ast.Constant(module), ast.Constant(position)], [])
                 tree.body[position] = ast.With([ast.withitem(guard)], [statement], lineno=0)
-        return ast.unparse(tree)
+        return (module_text((), defers_annotations=False) if is_notebook(text) else "") + ast.unparse(tree)
     except (SyntaxError, RecursionError, ValueError):  # The import then fails as it would without guards.
         return text
 
@@ -35,9 +36,20 @@ def droppable(text: str) -> set[int]:
 
 
 def without_statements(text: str, positions: Collection[int]) -> str:
-    """Blanks the top-level statements at these positions. All others keep their positions and lines."""
-    body = parse(text).body
-    return replace_nodes(text, {body[position]: "()" for position in positions})
+    """Blanks the top-level statements at these positions. All others keep their positions and lines.
+
+    They still run in a script, where a test may give them the input that they lacked.
+    """
+    body, lines = parse(text).body, split_lines(text)
+
+    def only_in_a_script(statement: ast.stmt) -> str:
+        first = min(each.lineno for each in (statement, *getattr(statement, "decorator_list", ())))
+        is_compound = hasattr(statement, "body") or isinstance(statement, ast.Match)
+        code = "".join(lines[first - 1 : statement.end_lineno]) if is_compound else ast.unparse(statement)
+        compiled = f"{_BUILTINS}.compile('\\n' * {first - 1} + {code!r}, __file__, 'exec')"
+        return f"__name__ == '__main__' and {_BUILTINS}.exec({compiled})"
+
+    return replace_nodes(text, {body[at]: only_in_a_script(body[at]) for at in positions})
 
 
 def statement_name(text: str, position: int) -> str:

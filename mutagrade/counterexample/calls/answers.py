@@ -6,6 +6,7 @@ import inspect
 import marshal
 import re
 import reprlib
+import sys
 import threading
 import warnings
 from collections.abc import Collection, Iterable, Iterator
@@ -18,11 +19,14 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct, structs
 
-from ...probe.codec import Codec, Unencodable
+from ...probe.codec import Codec, Unencodable, tagged
+from ...probe.console import Printed
+from ...probe.frames import is_table
 from ...suite.worker.states import is_network
 from .literals import Unwritable, network_state
 from .model import Call, Step, script
 from .objects import ObjectWriter
+from .tables import Table
 
 MOST_YIELDED = 100
 SUBJECT = "\0"
@@ -80,6 +84,12 @@ class Mark(Enum):
     SKIPPED = "skipped"  # The call was not made, after too many hangs.
 
 
+def _table(value: object) -> Table:
+    if not is_table(value):
+        raise TypeError("a table holds a DataFrame or a Series")
+    return Table(value)
+
+
 def _is_record(kind: type) -> bool:
     has_methods = any(inspect.isfunction(value) and name[0] != "_" for name, value in vars(kind).items())
     return dataclasses.is_dataclass(kind) and not has_methods
@@ -117,7 +127,9 @@ class AnswerCodec(Codec):
 
         The classes of the modules in `helpers` are the same for every solution, so all of their state counts.
         """
-        super().__init__((Yielded, Array, Thing, Mark))
+        super().__init__((Yielded, Array, Thing, Mark, Printed))
+        self._encoders[Table] = lambda table: self._pandas(table.value)
+        self._builders["table"] = _table
         self._attributes, self._equated = attributes, equated
         self._helpers = helpers
         self.variables: dict[int, str] = {}  # It has the name of each object that the call has made first, by its id.
@@ -141,6 +153,21 @@ class AnswerCodec(Codec):
             return self._plain(Array(value.tolist()) if value.ndim else value.item())
         item = value.item()
         return self._plain(float(item) if isinstance(item, numpy.floating) else item)
+
+    def _pandas(self, value: Any) -> object:
+        if is_table(value):
+            self.has_stood_in = True
+            return tagged("table", super()._pandas(value))
+        return super()._pandas(value)
+
+    def _uncommon(self, value: Any) -> object:
+        """The `==` of these two of pandas' values gives no truth value."""
+        if pandas := sys.modules.get("pandas"):
+            if value is pandas.NA:
+                return None
+            if isinstance(value, pandas.Index):
+                return self._plain(Array(value.tolist()))
+        return super()._uncommon(value)
 
     def _yielded(self, iterator: Iterator[object]) -> Yielded:
         items: list[object] = []

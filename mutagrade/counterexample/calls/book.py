@@ -9,10 +9,12 @@ from msgspec import Struct, field, structs
 from ... import timeouts
 from ...errors import ExerciseError
 from ...options import Options
+from ...probe.console import Printed
 from ...process.confinement import available_layers
 from ...process.outcomes import Layer
 from ...process.session import Session
 from ...project.model import Project
+from ...source.code import unit_source
 from ...source.names import imported_names
 from ...source.syntax import parse
 from ...suite.confined.suite import ConfinedSuite
@@ -26,6 +28,7 @@ from .leads import Leads, hinted_calls
 from .model import Call, Interface, Rule, TestCall, last_method
 from .recorder import CallObserver
 from .runner import Batch, CallRunner, data_of, decode, detail_of
+from .typed_input import logging_version
 
 _GUESSES, _MOST_GUESSES_EACH = 1200, 400
 _HINTED = 100
@@ -50,9 +53,9 @@ class CallBook(Struct, frozen=True):
     tests: dict[str, tuple[TestCall, ...]] = field(default_factory=dict)  # The keys are the ids of tests.
     examples: dict[str, list[str]] = field(default_factory=dict)  # Each name has the calls that guesses start from.
     commands: tuple[str, ...] = ()  # These methods never return anything.
-    unanswered: tuple[
-        str, ...
-    ] = ()  # The reference has no answer to some calls that the strategies of these names draw.
+    unanswered: tuple[str, ...] = ()  # The reference has no answer to some of the calls that these names have drawn.
+    printers: tuple[str, ...] = ()  # The reference prints in some call of each of these.
+    large: tuple[Call, ...] = ()  # These are only timed.
 
     def rule_for(self, call: Call) -> Rule:
         return _rule_for(call, self.rules)
@@ -189,14 +192,14 @@ class BookMaker:
         project, inputs = self._project, self._inputs
         self._runner.equated = equated_in(tests)
         repeatable = {each.call: None for calls in tests.values() for each in calls if each.can_repeat}
-        calls, rules = list(repeatable)[:_MOST_TEST_CALLS], {}
+        calls, rules, large = list(repeatable)[:_MOST_TEST_CALLS], {}, list[Call]()
         if inputs:
             constants = AnswerCodec().encode(constants_of(project.units))
             shares = max(1, min(len(self._interface.functions + self._interface.classes), self._options.workers + 1))
             usage = usage_in(tests)
             jobs = [DrawCalls(self._options.seed, usage, constants, share, shares) for share in range(shares)]
             for drawn in self._session.map(self._runner.draw, jobs):
-                calls, rules = [*calls, *drawn.calls], drawn.rules
+                calls, rules, large = [*calls, *drawn.calls], drawn.rules, [*large, *drawn.large]
         examples = self._examples([call for call in calls if call.origin == "test"], rules)
         calls = distinct_calls([*calls, *self._guesses(examples)])
 
@@ -220,11 +223,17 @@ class BookMaker:
         commands = commands_among([seen for seen, _ in kept])
         cases = tuple(case_of(seen.call, each, commands) for seen, each in kept)
         unanswered = sorted({seen.call.name for seen, _ in sure if not has_answer(seen.answer)})
-        return CallBook(cases, rules, tests, examples, commands, tuple(unanswered))
+        printers = sorted({seen.call.name for seen, _ in kept if isinstance(seen.answer, Printed)})
+        return CallBook(cases, rules, tests, examples, commands, tuple(unanswered), tuple(printers), tuple(large))
 
 
 def recorded_calls(suite: ConfinedSuite, project: Project, interface: Interface) -> dict[str, tuple[TestCall, ...]]:
     """Returns the calls of each of the project's own tests, by its id."""
-    steps = suite.observe(CallObserver, interface).steps
+    programs = [
+        unit_source(unit.path, logging_version(unit.reference, always=unit.is_program))
+        for unit in project.units
+        if unit.module == interface.program
+    ]
+    steps = suite.observe(CallObserver, interface, sources=programs).steps
     own = {test: result.observed or b"[]" for test, result in steps.items() if test.startswith(project.suite.paths)}
     return {test: msgspec.json.decode(calls, type=tuple[TestCall, ...]) for test, calls in own.items()}

@@ -3,6 +3,7 @@
 import difflib
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from random import Random
@@ -25,6 +26,8 @@ from .literals import TooLong, Unwritable
 from .model import (
     ASSIGNMENTS,
     LONGEST_CALL,
+    LONGEST_TIMED_CALL,
+    PROGRAM,
     Call,
     Interface,
     Origin,
@@ -46,6 +49,7 @@ _SIMPLEST, _PLAIN, _WILD, _WITH_CONSTANTS, _SPARE = 300, 130, 40, 60, 120
 _SEQUENCE_FACTOR = 3  # A sequence gives a call for each thing that can be read from it.
 _DRAWS_PER_CALL = 3
 _MOST_SIMPLER = 400
+_LARGE_DRAWS, _RARE = 12, 0.05
 Texts = list[str]  # These are the calls that one draw gives.
 
 
@@ -81,8 +85,12 @@ def load_inputs(path: Path, interface: Interface, storage: str | None) -> dict[s
         is_entry = isinstance(value, Entry) or (isinstance(value, SearchStrategy) and repr(value).startswith("tuples("))
         if is_entry and name not in owed and (close := difflib.get_close_matches(name, lacking, 1, cutoff=0.8)):
             raise ExerciseError(f"{path}: the reference has no {name}. Did you mean {close[0]}?")
+    if isinstance(given.get(PROGRAM), Calls) and PROGRAM not in owed:
+        raise ExerciseError(f"{path}: {PROGRAM} needs a reference that runs as a script, under a main guard.")
     if not entries:
-        example = f"{owed[0] if owed else 'f'} = {EXAMPLE}"
+        example = (
+            f"{PROGRAM} = runs(typed=st.text())" if interface.program else f"{owed[0] if owed else 'f'} = {EXAMPLE}"
+        )
         raise ExerciseError(f"{path} has no strategy named after a function or class of the reference, as in {example}")
     return entries
 
@@ -90,7 +98,8 @@ def load_inputs(path: Path, interface: Interface, storage: str | None) -> dict[s
 def rule_of(entry: Entry) -> Rule:
     if isinstance(entry, Sequences):
         return Rule(entry.tolerance, steps=entry.steps)
-    return Rule(entry.tolerance, entry.view is not None, entry.accept is not None, entry.in_place, entry.unchanged)
+    has_view, has_accept = entry.view is not None, entry.accept is not None
+    return Rule(entry.tolerance, has_view, has_accept, entry.in_place, entry.unchanged, slowdown=entry.slowdown)
 
 
 class _ArgumentWriter:
@@ -101,9 +110,11 @@ class _ArgumentWriter:
         interface: Interface,
         objects: Callable[[Earlier], str] | None = None,
         numbers: Iterator[int] | None = None,
+        longest: int = LONGEST_CALL,
     ) -> None:
         self._interface, self._objects = interface, objects
         self._writer = ObjectWriter(self._known, numbers=numbers)
+        self._writer.longest = longest
 
     def _name(self, name: str) -> str:
         if name.partition(".")[0] not in self._interface.names:
@@ -129,11 +140,8 @@ class _ArgumentWriter:
     def texts(self, drawn: object, name: str) -> list[str]:
         if type(drawn) is not tuple:
             raise ExerciseError(f"{name} gives {drawn!r:.60}, not a tuple of arguments. Wrap it, as in {EXAMPLE}.")
-        try:
-            self._writer.prepare(drawn)
-            return self._texts(drawn)
-        except TooLong:
-            reject()
+        self._writer.prepare(drawn)
+        return self._texts(drawn)
 
     def steps_for(self, last: Step) -> list[Step]:
         return self._writer.steps_for(last)
@@ -142,8 +150,34 @@ class _ArgumentWriter:
         return self.steps_for(Step(f"{name}({', '.join(self.texts(drawn, name))})"))
 
 
-def _function_calls(name: str, entry: Calls, interface: Interface) -> st.SearchStrategy[Texts]:
-    return entry.arguments.map(lambda drawn: [script(_ArgumentWriter(interface).call(drawn, name), interface.names)])
+class _FunctionCalls:
+    """Writes a function's drawn arguments as calls, and remembers some that are too long."""
+
+    def __init__(self, name: str, interface: Interface) -> None:
+        self._name, self._interface = name, interface
+        self._draws, self._too_long, self._kept = 0, 0, list[object]()
+
+    def _text(self, drawn: object, longest: int) -> str:
+        with suppress(TooLong):
+            text = script(
+                _ArgumentWriter(self._interface, longest=longest).call(drawn, self._name), self._interface.names
+            )
+            return text if len(text) <= longest else ""
+        return ""
+
+    def texts(self, drawn: object) -> Texts:
+        self._draws += 1
+        if not (text := self._text(drawn, LONGEST_CALL)):
+            self._too_long += 1
+            self._kept += [drawn] * (len(self._kept) < _LARGE_DRAWS)
+            reject()
+        return [text]
+
+    def large(self) -> list[Call]:
+        """Returns the longest call that can be timed, unless long ones are a rare accident of the strategy."""
+        kept = self._kept if self._too_long > _RARE * self._draws else []
+        text = max((self._text(drawn, LONGEST_TIMED_CALL) for drawn in kept), key=len, default="")
+        return [Call(self._name, text, "strategy")] if text else []
 
 
 class _Sequence:
@@ -224,12 +258,15 @@ def _class_calls(name: str, entry: Sequences, interface: Interface, usage: Usage
     @st.composite
     def sequence(draw: st.DrawFn) -> Texts:
         drawn = _Sequence(name, entry, interface, draw)
-        drawn.construct()
-        for move in chosen_moves(draw):
-            if isinstance(move, str):
-                drawn.call(move, makes_one=move in makers)
-            else:
-                drawn.repeat(move)
+        try:
+            drawn.construct()
+            for move in chosen_moves(draw):
+                if isinstance(move, str):
+                    drawn.call(move, makes_one=move in makers)
+                else:
+                    drawn.repeat(move)
+        except TooLong:
+            reject()
         steps = drawn.steps
         endings = [steps[: last + 1] for last in drawn.moves if steps[last].has_value]
         endings += [[*steps, Step(f"{variable(each)}.{read}")] for each in range(drawn.objects) for read in reads]
@@ -243,8 +280,10 @@ class Drawer:
         self._path, self._name, self._codec = path, name, Codec()
         self._is_remix = isinstance(entry, Sequences) and not entry.methods
         self._factor = _SEQUENCE_FACTOR if isinstance(entry, Sequences) else 1
+        function = _FunctionCalls(name, interface)
+        self.large = function.large
         self._strategy = (
-            _function_calls(name, entry, interface)
+            entry.arguments.map(function.texts)
             if isinstance(entry, Calls)
             else _class_calls(name, entry, interface, usage)
         ).map(lambda texts: [text for text in texts if len(text) <= LONGEST_CALL])

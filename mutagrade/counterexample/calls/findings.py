@@ -1,22 +1,32 @@
 """Turns a call that went wrong into a finding and the lines of a test."""
 
+import ast
 import math
+import shlex
 from collections.abc import Iterator
 from decimal import Decimal
+from difflib import unified_diff
+from itertools import islice
 from typing import Any, NamedTuple
+
+from msgspec import structs
 
 from ...probe import Raised, Stalled
 from ...probe.codec import Member
+from ...probe.console import Printed
 from ...probe.protocol import Finding, Witness
-from ...text import contrasted, one_line, printable
+from ...text import clip, contrasted, one_line, printable
 from ..findings import FINISHES
 from .answers import MOST_YIELDED, SUBJECT, Array, Mark, Thing, Yielded, text_of
 from .judging import NEAR_ZERO
 from .literals import Unwritable, Writer
-from .model import Call, Rule, statements_of
+from .model import PROGRAM, Call, Rule, statements_of
+from .tables import Table, around_their_difference, difference
 
 _MOST_CHECKS = 12
 _MAX_TEXT = 400
+_MOST_COMPARED, _MOST_DIFF_LINES = 2000, 14
+_CONSOLE = Printed.__module__
 _CARRIED_OVER = "It goes wrong only after other calls, so the code carries something over from one call to the next."
 
 
@@ -33,7 +43,7 @@ def _is_exact(value: Any) -> bool:
         return all(map(_is_exact, value.values() if isinstance(value, dict) else value))
     if isinstance(value, Decimal):
         return not value.is_nan()
-    return not isinstance(value, float | complex | Thing | Yielded | Array | Member)
+    return not isinstance(value, float | complex | Thing | Yielded | Array | Member | Table)
 
 
 def _checks(target: str, expected: Any, tolerance: float, writer: Writer) -> Iterator[str]:
@@ -58,6 +68,10 @@ def _checks(target: str, expected: Any, tolerance: float, writer: Writer) -> Ite
         writer.imports.add("numpy")
         limits = f"rtol={tolerance:g}, atol={tolerance * NEAR_ZERO:g}"
         yield f"numpy.testing.assert_allclose({target}, {writer.write(expected.items)}, {limits})"
+    elif isinstance(expected, Table):
+        check = "assert_series_equal" if expected.kind == "Series" else "assert_frame_equal"
+        limits = f"check_dtype=False, check_index_type=False, rtol={tolerance:g}"
+        yield f"pandas.testing.{check}({target}, {writer.write(expected.value)}, {limits})"
     elif isinstance(expected, Yielded):
         is_endless = len(expected.items) == MOST_YIELDED
         writer.imports.update(["itertools"] if is_endless else [])
@@ -90,8 +104,23 @@ def _differs_in_message(expected: object, got: object) -> bool:
     return isinstance(expected, Raised) and isinstance(got, Raised) and got.is_a(expected.name)
 
 
-def _test_lines(call: Call, wanted: Shown, got: object, rule: Rule, writer: Writer) -> list[str]:
+def _printing_lines(expression: str, expected: object, rule: Rule, writer: Writer, program: str) -> list[str]:
+    if rule.has_accept or rule.has_view or rule.in_place:
+        raise Unwritable("a rule as well as printed text")
+    wanted = _as_printed(expected)
+    writer.imports.add(_CONSOLE)
+    if program:
+        run = f"{_CONSOLE}.run_program({program!r}, {expression.partition('(')[2]}"
+        return [f"assert {run}.has_failed" if wanted.has_failed else f"assert {run}.text == {wanted.text!r}"]
+    checks = [] if wanted.answer is None else list(_checks("answer", wanted.answer, rule.tolerance, writer))
+    statement = f"    answer = {expression}" if checks else f"    {expression}"
+    return [f"with {_CONSOLE}.captured() as printed:", statement, f"assert printed() == {wanted.text!r}", *checks]
+
+
+def _test_lines(call: Call, wanted: Shown, got: object, rule: Rule, writer: Writer, program: str) -> list[str]:
     (*lines, expression), expected = statements_of(call.text), wanted.answer
+    if program or isinstance(expected, Printed) or (isinstance(got, Printed) and not isinstance(expected, Raised)):
+        return [*lines, *_printing_lines(expression, expected, rule, writer, program)]
     if isinstance(expected, Raised):
         writer.imports.update(filter(None, ("pytest", expected.name.rpartition(".")[0])))
         expression = f"list({expression})" if wanted.is_lazy else expression
@@ -127,13 +156,43 @@ def _test_lines(call: Call, wanted: Shown, got: object, rule: Rule, writer: Writ
     return [*lines, f"answer = {expression}", *checks]
 
 
-def _as_test(call: Call, expected: Shown, got: object, rule: Rule) -> str:
+def _as_test(call: Call, expected: Shown, got: object, rule: Rule, program: str) -> str:
     writer = Writer()
     try:
-        lines = _test_lines(call, expected, got, rule, writer)
+        lines = _test_lines(call, expected, got, rule, writer, program)
     except Unwritable:
         return ""
     return "\n".join([*(f"import {module}" for module in sorted(writer.imports)), *lines])
+
+
+def _as_printed(answer: object) -> Printed:
+    return answer if isinstance(answer, Printed) else Printed("", answer)
+
+
+def _diff(expected: str, got: str) -> tuple[str, ...]:
+    wanted, seen = (text.split("\n")[:_MOST_COMPARED] if text else [] for text in (expected, got))
+    lines = unified_diff(wanted, seen, n=2, lineterm="")
+    shown = [" ..." if line.startswith("@@") else clip(printable(line), 200) for line in islice(lines, 3, None)]
+    return (*shown[:_MOST_DIFF_LINES], *[" ..."] * (len(shown) > _MOST_DIFF_LINES))
+
+
+def _with_its_form(finding: Finding, expected: object, got: object, rule: Rule, program: str) -> Finding:
+    """Shows tables as tables, output as a diff, and a run of the program as what is typed."""
+    if isinstance(expected, Table) and isinstance(got, Table):
+        wanted, seen = map(printable, around_their_difference(expected, got))
+        objection = one_line(difference(expected, got, rule.tolerance, NEAR_ZERO), 300) if wanted == seen else ""
+        finding = structs.replace(finding, expected=wanted, got=seen, consequence=finding.consequence or objection)
+    if finding.clause == "output":
+        finding = structs.replace(finding, diff=_diff(_as_printed(expected).text, _as_printed(got).text))
+    if program:
+        [run] = [node for node in ast.walk(ast.parse(finding.witness.text)) if isinstance(node, ast.Call)][-1:]
+        given = dict(zip(("typed", "arguments"), map(ast.literal_eval, run.args), strict=False))
+        given |= {str(each.arg): ast.literal_eval(each.value) for each in run.keywords}
+        start = ["-m", program.removesuffix(".__main__")] if "." in program else [f"{program}.py"]
+        command = printable(shlex.join(["python", *start, *map(str, given.get("arguments", ()))]))
+        typed = tuple(printable(str(line)) for line in given.get("typed", ()))
+        finding = structs.replace(finding, command=command, typed=typed, summary=f"the {finding.summary}")
+    return finding
 
 
 def _fault(expected: object, got: object) -> tuple[str, str]:
@@ -148,6 +207,12 @@ def _fault(expected: object, got: object) -> tuple[str, str]:
         return "exception", f"raises {one_line(str(got.name), 60)}"
     if isinstance(expected, Raised):
         return "exception", f"does not raise {expected.name}"
+    if isinstance(expected, Printed) or isinstance(got, Printed):
+        wanted, seen = _as_printed(expected), _as_printed(got)
+        if wanted.has_failed != seen.has_failed:
+            return "exit", "does not exit with an error" if wanted.has_failed else "exits with an error"
+        if wanted.text != seen.text:
+            return "output", "prints the wrong thing" if seen.text else "prints nothing"
     return "answer", "returns None" if got is None else "gives a wrong answer"
 
 
@@ -161,8 +226,16 @@ def _uncut(shown: Shown) -> Shown:
 
 
 def call_finding(
-    call: Call, expected: Shown, got: Shown, rule: Rule, *, is_guess: bool, needs_others: bool = False
+    call: Call,
+    expected: Shown,
+    got: Shown,
+    rule: Rule,
+    *,
+    is_guess: bool,
+    needs_others: bool = False,
+    program: str = "",
 ) -> Finding:
+    program = program if call.name == PROGRAM else ""
     clause, fault = _fault(expected.answer, got.answer)
     if not (rule.has_accept or rule.has_view or rule.in_place or isinstance(got.answer, Raised | Stalled | Mark)):
         expected, got = _uncut(expected), _uncut(got)
@@ -175,15 +248,19 @@ def call_finding(
     wanted, seen = contrasted(
         wanted, printable(f"raises {seen}" if isinstance(got.answer, Raised) else seen), _MAX_TEXT
     )
-    return Finding(
+    finding = Finding(
         clause=clause,
         pitfall=None,
         witness=Witness(call.text, len(call.text)),
         expected=wanted,
         got=seen,
         consequence=_CARRIED_OVER if needs_others else "",
-        reproduce=_as_test(call, expected, got.answer, rule),
+        reproduce=_as_test(call, expected, got.answer, rule, program),
         summary=f"{call.name} {fault}",
         where=one_line(got.where, _MAX_TEXT),
         is_guess=is_guess,
     )
+    try:
+        return _with_its_form(finding, expected.answer, got.answer, rule, program)
+    except Exception:  # A wrong or forged answer can have any shape.
+        return finding

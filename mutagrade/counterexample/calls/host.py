@@ -3,9 +3,9 @@
 import copy
 import importlib
 import sys
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import nullcontext, suppress
 from itertools import islice
 from pathlib import Path
 from time import perf_counter, process_time
@@ -16,6 +16,7 @@ import msgspec
 from ... import timeouts
 from ...errors import MutagradeError
 from ...probe import CpuBudget, OverBudget, Raised, Stalled
+from ...probe.console import Printed, captured, run_program
 from ...sandbox.journal import Journal
 from ...sandbox.overlay import compile_ahead
 from ...sandbox.protocol import Setup
@@ -26,14 +27,15 @@ from ..messages import CallsSubject, Detail, DrawCalls, DrawnCalls, MakeCalls, O
 from .answers import MOST_YIELDED, AnswerCodec, Compiled, Mark, text_of, unpack
 from .judging import is_same
 from .literals import Unwritable, Writer
+from .model import PROGRAM
 
 if TYPE_CHECKING:
     from ...inputs import Calls
     from .drawing import Drawer, Entry
 
 
-_WORTH_TIMING = 0.005
 _CLOCK_STAYS_FRESH = 0.001
+_NOT_CAPTURED = nullcontext(lambda: "")
 _SHOWN_LENGTH, _SHOWN_BESIDE_VIEW = 400, 100
 
 
@@ -90,8 +92,10 @@ class Caller:
         journal: Journal,
         *,
         owes_messages: bool,
+        silent: Collection[str],
     ) -> None:
-        """`names` are the candidate's own, from its `modules`."""
+        """`names` are the candidate's own, from its `modules`. What the `silent` ones print never counts."""
+        self._silent = silent
         self._job, self._names, self._codec, self._journal = job, names, codec, journal
         self._owes_messages = owes_messages
         self._stalls: Counter[str] = Counter()
@@ -155,6 +159,17 @@ class Caller:
             self._budget = CpuBudget(self._seconds)
         return self._codec.encode(Stalled("time"))
 
+    def _prints(self, name: str) -> bool:
+        return (self._job.printers is None or name in self._job.printers) and name not in self._silent
+
+    def _encoded(self, value: object) -> bytes:
+        if self._job.pace.clock:
+            deque(value if isinstance(value, Iterator) else (), maxlen=0)  # A generator does its work only now.
+            return self._constants[id(None)]
+        if not self._job.describes and (data := self._constants.get(id(value))):
+            return data
+        return self._codec.encode(value.compared if type(value) is _Judged else value)
+
     def _answer(self, call: Compiled, allowance: float) -> tuple[bytes, Detail | None]:
         describes, is_early, value = self._job.describes, True, None
         try:
@@ -165,10 +180,11 @@ class Caller:
                 is_early = False
                 made = scope.keys() - self._names.keys() if call.setup else ()
                 self._codec.variables = {id(scope[name]): name for name in made}
-                value = eval(call.expression, scope)
-                if not describes and (data := self._constants.get(id(value))):
-                    return data, None
-                data = self._codec.encode(value.compared if type(value) is _Judged else value)
+                with captured() if self._prints(call.name) else _NOT_CAPTURED as printed:
+                    value = eval(call.expression, scope)
+                    data = self._encoded(value)
+                if text := printed():
+                    data = self._codec.encode(value := Printed(text, self._codec.decode(data)))
                 return data, Detail(self._shown(value, data)) if describes else None
         except (OverBudget, MemoryError) as error:
             shown = f"no answer within {max(allowance, self._seconds):.2g} s"
@@ -194,13 +210,18 @@ class Caller:
             self._clock, self._clock_read_at = process_time(), started_at
         data, detail = self._answer(call, self._job.allowances.get(position, 0))
         wall = perf_counter() - started_at
+        if self._job.pace.clock:
+            return Observed(
+                msgspec.Raw(data),
+                seconds=wall if self._job.pace.clock == "wall" else min(wall, process_time() - self._clock),
+            )
         # CPU time is used, so that load makes no call look slow.
-        seconds = process_time() - self._clock if wall > _WORTH_TIMING else 0.0
+        seconds = process_time() - self._clock if wall > timeouts.WORTH_TIMING else 0.0
         if self._job.pace.seconds_per_name is not None:
             self._spent[call.name] += wall
             if self._spent[call.name] > self._job.pace.seconds_per_name:
                 self._given_up.add(call.name)
-        return Observed(msgspec.Raw(data), seconds=seconds if seconds > _WORTH_TIMING else 0.0, detail=detail)
+        return Observed(msgspec.Raw(data), seconds=seconds if seconds > timeouts.WORTH_TIMING else 0.0, detail=detail)
 
 
 class CallsHost(AuthorsHost):
@@ -244,12 +265,25 @@ class CallsHost(AuthorsHost):
 
         constants = self._codec.decode(job.constants)
         names = list(self._entries)[job.share :: job.shares]
-        calls = [call for name in names for call in self._drawer(name, job).calls(job.seed, constants)]
-        return DrawnCalls(tuple(calls), {name: rule_of(entry) for name, entry in self._entries.items()})
+        drawers = [self._drawer(name, job) for name in names]
+        calls = tuple(call for drawer in drawers for call in drawer.calls(job.seed, constants))
+        large = tuple(call for drawer in drawers for call in drawer.large())
+        return DrawnCalls(calls, {name: rule_of(entry) for name, entry in self._entries.items()}, large)
+
+    def _run_program(self, typed: Sequence[str] = (), arguments: Sequence[str] = ()) -> Printed:
+        """Each run imports its helpers afresh, as it would in a process of its own."""
+        names = [self.layout.installed_name(source.module) for source in self.layout.sources]
+        loaded = {name: sys.modules.pop(name) for name in names if name in sys.modules}
+        try:
+            return run_program(self.layout.installed_name(self._interface.program), typed, arguments)
+        finally:
+            for name in (*names, "fileinput"):  # That one keeps its open file.
+                sys.modules.pop(name, None)
+            sys.modules.update(loaded)
 
     def _names(self) -> dict[str, Any]:
-        names: dict[str, Any] = {}
-        for unit in self.setup.units:
+        names: dict[str, Any] = {PROGRAM: self._run_program} if self._interface.program else {}
+        for unit in self.setup.called:
             module = sys.modules[self.layout.installed_name(unit)]
             names |= {name: getattr(module, name) for name in self._interface.names_in(unit) if hasattr(module, name)}
         for name, home in self._interface.homes.items():
@@ -265,7 +299,7 @@ class CallsHost(AuthorsHost):
     def _reimport(self, modules: Collection[str]) -> None:
         for name in modules:
             sys.modules.pop(name, None)
-        for unit in self.setup.units:
+        for unit in self.setup.called:
             importlib.import_module(self.layout.installed_name(unit))
 
     def _answers(self, job: MakeCalls, journal: Journal) -> Iterator[Observed]:
@@ -273,13 +307,19 @@ class CallsHost(AuthorsHost):
         tracer = start_tracer(self.layout, [source.module for source in job.sources]) if job.traces else None
         if job.equated:
             self._codec = AnswerCodec(self._attributes, job.equated, self._interface.helpers)
-        first = 0
+        first, silent = (
+            0,
+            {
+                name
+                for name, entry in self._entries.items()
+                if not getattr(entry, "prints", True) or getattr(entry, "accept", None)
+            },
+        )
         for calls in map(unpack, job.calls):
             if first > job.start:
                 self._reimport(modules)
-            caller = Caller(
-                job, self._names(), modules, self._codec, journal, owes_messages=self._interface.is_of_project
-            )
+            is_own = self._interface.is_of_project
+            caller = Caller(job, self._names(), modules, self._codec, journal, owes_messages=is_own, silent=silent)
             for position in range(max(first, job.start), first + len(calls)):
                 observed = caller.observe(position, calls[position - first])
                 if tracer:

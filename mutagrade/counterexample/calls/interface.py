@@ -9,9 +9,9 @@ from ...project.model import Project
 from ...project.settings import read_python
 from ...project.suites import suite_trees, suites_copy_of, test_files
 from ...source.code import Source, Unit
-from ...source.names import Function, bound_names, imported_names, usage_of
+from ...source.names import Function, bound_names, imported_names, is_main_guard, usage_of
 from ...source.syntax import parse, read_text, try_parse
-from .model import Interface
+from .model import PROGRAM, Interface
 
 _MOST_CONSTANTS = 200
 _LONGEST_CONSTANT = 30
@@ -57,17 +57,25 @@ def _helper_names(project: Project, inputs: Path | None) -> Iterator[str]:
         yield from (package, *(f"{package}.{file.stem}" for file in sorted(folder.glob("*.py"))))
 
 
+def _program(project: Project, *, is_asked_for: bool) -> str:
+    """Returns the module that is run as a script. One with a main guard is, if inputs.py says so."""
+    guarded = (unit for unit in project.units if is_asked_for and any(map(is_main_guard, parse(unit.reference).body)))
+    return next((unit.module for unit in (*(each for each in project.units if each.is_program), *guarded)), "")
+
+
 def interface_for(project: Project, inputs: Path | None) -> Interface:
     further = names_in(inputs)
     attributes = usage_of(suite_trees(project.suite), ()).attributes
     functions, classes, constants, makers = [], [], [], {}
-    for unit in project.units:
+    homes, owed = {}, [unit for unit in project.units if not (unit.is_program or unit.is_optional)]
+    for unit in owed:
         defined = bound_names(parse(unit.reference).body)
         declared = bound_names(parse(unit.contract or unit.reference).body)
         for name in dict.fromkeys([*declared, *further, *names_used_by(inputs)]):
             node = declared[name] if isinstance(declared.get(name), Function | ast.ClassDef) else defined.get(name)
             if name.startswith("_") or node is None:
                 continue
+            homes[name] = unit.module
             if isinstance(node, ast.ClassDef):
                 classes.append(name)
                 makers[name] = _makers(node)
@@ -80,8 +88,16 @@ def interface_for(project: Project, inputs: Path | None) -> Interface:
             elif not isinstance(node, ast.AsyncFunctionDef):
                 constants.append(name)
     helpers = tuple(_helper_names(project, inputs))
+    program = "" if PROGRAM in homes else _program(project, is_asked_for=PROGRAM in further)
     return Interface(
-        tuple(functions), tuple(classes), tuple(constants), tuple(sorted(attributes)), makers, helpers=helpers
+        (*functions, *[PROGRAM] * bool(program)),
+        tuple(classes),
+        tuple(constants),
+        tuple(sorted(attributes)),
+        makers,
+        homes if project.units[1:] and not project.is_course_module else {},
+        helpers,
+        program=program,
     )
 
 

@@ -1,6 +1,7 @@
 """Judges calls: whether an answer is the reference's, which calls are usable, and which one explains a failed test."""
 
 import cmath
+import re
 from collections import Counter, OrderedDict, deque
 from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
@@ -11,14 +12,19 @@ from typing import NamedTuple, TypeVar
 from ...errors import ExerciseError
 from ...probe import Raised, Stalled
 from ...probe.codec import Member
+from ...probe.console import Printed
+from ...probe.protocol import DEFAULT_TOLERANCE
 from ...text import one_line
 from .answers import MOST_YIELDED, Array, Mark, Thing, Yielded
-from .model import MOST_STEPS, Call, Rule, TestCall, last_method
+from .model import MOST_STEPS, PROGRAM, Call, Rule, TestCall, last_method
+from .tables import Table, difference
 
 Key = TypeVar("Key")
 
 NEAR_ZERO = 1e-3  # Below this, the tolerance is no longer relative.
 _NEARLY_ALL = 0.95
+_FLOAT = re.compile(r"(-?(?<!\d)\d++\.\d++(?:e[-+]?\d++)?)")
+_DIGITS_OF_NOISE = 12  # A shorter number is printed as its author meant it.
 
 
 def _is_close(expected: complex, got: object, tolerance: float) -> bool:
@@ -37,6 +43,18 @@ def _has_values_of(expected: Mapping[Key, object], got: Mapping[Key, object], to
     return all(key in got and is_same(each, got[key], tolerance) for key, each in expected.items())
 
 
+def _is_same_text(expected: str, got: str, tolerance: float) -> bool:
+    """A printed float may differ in its last digits, as a returned one may."""
+    wanted, given = _FLOAT.split(expected), _FLOAT.split(got)
+    numbers = zip(wanted[1::2], given[1::2], strict=False)
+    return wanted[::2] == given[::2] and all(_is_close_in_print(*pair, tolerance) for pair in numbers)
+
+
+def _is_close_in_print(expected: str, got: str, tolerance: float) -> bool:
+    is_rounding_error = max(len(expected), len(got)) >= _DIGITS_OF_NOISE or tolerance > DEFAULT_TOLERANCE
+    return expected == got or (is_rounding_error and _is_close(float(expected), float(got), tolerance))
+
+
 def _is_same_thing(expected: Thing, got: Thing, tolerance: float) -> bool:
     if expected.fields is not None and got.fields is not None:
         has_own_fields = expected.is_equated and len(got.fields) > len(expected.fields)
@@ -53,6 +71,17 @@ def is_same(expected: object, got: object, tolerance: float) -> bool:
     match expected, got:
         case Raised(), Raised():
             return got.is_a(expected.name) and expected.message in ("", got.message)
+        case Printed(has_failed=True), Raised():  # A program may fail in any way.
+            return True
+        case Printed(), Printed():
+            has_same_text = expected.has_failed or _is_same_text(expected.text, got.text, tolerance)
+            return (
+                has_same_text
+                and expected.has_failed == got.has_failed
+                and is_same(expected.answer, got.answer, tolerance)
+            )
+        case Table(), Table():
+            return not difference(expected, got, tolerance, NEAR_ZERO)
         case Yielded(), Yielded() if expected.error != got.error:
             return False
         case Yielded(), list() | tuple() | range() | deque():
@@ -83,6 +112,23 @@ def is_same(expected: object, got: object, tolerance: float) -> bool:
         case dict(values), dict(other_values):
             return len(values) == len(other_values) and _has_values_of(values, other_values, tolerance)
     return expected == got
+
+
+def _without_form(answer: object) -> object:
+    if isinstance(answer, Printed):
+        return _without_form(answer.answer)
+    if isinstance(answer, Table):
+        return Table(answer.value, is_loose=True)
+    if isinstance(answer, dict):
+        return {key: _without_form(each) for key, each in answer.items()}
+    return type(answer)(map(_without_form, answer)) if isinstance(answer, list | tuple) else answer
+
+
+def differs_only_in_form(expected: object, got: object, tolerance: float, *, print_is_form: bool) -> bool:
+    """Returns whether two answers that differ have the same values. A table's types and row numbers are form."""
+    if (isinstance(expected, Printed) or isinstance(got, Printed)) and not print_is_form:
+        return False
+    return is_same(_without_form(expected), _without_form(got), tolerance)
 
 
 class Sighting(NamedTuple):
@@ -118,6 +164,8 @@ def is_usable(seen: Sighting, errors: KnownErrors) -> bool:
     call = seen.call
     if seen.is_early or not has_answer(seen.answer) or not seen.repeats:
         return False
+    if call.name == PROGRAM and isinstance(seen.answer, Raised):
+        return False  # An input on which the reference crashes is outside the task.
     if call.origin == "test":
         # If they disagree, the test had prepared something that the call alone lacks, such as a file or a mock.
         return isinstance(seen.answer, Raised) == (call.text in errors.calls)

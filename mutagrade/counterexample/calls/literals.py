@@ -15,9 +15,11 @@ from pathlib import PurePath
 from typing import Any
 from uuid import UUID
 
+from ...probe.frames import is_table, parts_of
 from ...source.names import with_packages
 from ...suite.worker.states import edges_of, is_network, state_of
 from .model import LONGEST_CALL
+from .tables import as_python
 
 _PLAIN = (type(None), bool, str, bytes, bytearray, range, slice)
 _DATES = (datetime.date, datetime.time, datetime.timedelta, datetime.timezone)
@@ -59,17 +61,17 @@ class Writer:
         is_library: Callable[[str], bool] = lambda module: True,
     ) -> None:
         self._known, self._is_library = known, is_library
-        self._room = LONGEST_CALL
+        self.longest = self._room = LONGEST_CALL
         self.imports: set[str] = set()
 
     def write(self, value: object) -> str:
         """Returns the Python text that makes the value, or raises Unwritable."""
-        self._room = LONGEST_CALL
+        self._room = self.longest
         try:
             text = self._write(value)
         except RecursionError:
             raise Unwritable("a value that holds itself") from None
-        if len(text) > LONGEST_CALL:
+        if len(text) > self.longest:
             raise TooLong
         return text
 
@@ -129,10 +131,26 @@ class Writer:
             return self._from("collections", f"deque([{self._items(value)}]{limit})")
         if kind.__module__ == "numpy" and hasattr(value, "dtype"):
             return self._numpy(value)
+        return self._pandas(value) if kind.__module__.partition(".")[0] == "pandas" else None
+
+    def _pandas(self, value: Any) -> str | None:
+        if is_table(value):
+            if value.size > self.longest:
+                raise TooLong
+            if value.ndim == 2 and not value.columns.is_unique:
+                raise Unwritable("a DataFrame with two columns of one name")
+            return self._from("pandas", as_python(value, self._write))
+        match parts_of(value):
+            case ("missing", is_na):
+                return self._from("pandas", "NA" if is_na else "NaT")
+            case ("timestamp" | "duration" | "period", *_):
+                return self._from("pandas", repr(value))
+            case ("interval", *parts):
+                return self._from("pandas", f"Interval({self._items(parts)})")
         return None
 
     def _numpy(self, value: Any) -> str:
-        if value.size > LONGEST_CALL:
+        if value.size > self.longest:
             raise TooLong
         if type(value).__name__ != "ndarray":
             return self._from("numpy", f"{type(value).__name__}({self._write(value.item())})")

@@ -12,6 +12,8 @@ from msgspec import Struct, field
 from ...probe.protocol import DEFAULT_TOLERANCE
 
 LONGEST_CALL = 2000  # This is in characters.
+LONGEST_TIMED_CALL = 400_000  # A longer call than LONGEST_CALL is only timed.
+PROGRAM = "program"  # Calls and inputs.py know a run of the program by this name.
 MOST_STEPS = 60  # No more steps than this are recorded of one test.
 
 # A test makes a "test" call. The author's strategy draws a "strategy" call, and a "spare" one, which is kept only
@@ -98,6 +100,7 @@ class Interface(Struct, frozen=True):
     helpers: tuple[str, ...] = ()  # A call may import these modules, whose classes are the same for every solution.
     # The code is the user's own project. It holds no secret, and owes the messages of the exceptions that it raises.
     is_of_project: bool = False
+    program: str = ""  # The function PROGRAM runs this module as a script.
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -116,6 +119,7 @@ class Rule(Struct, frozen=True):
     in_place: bool = False
     unchanged: bool = False
     steps: int = 0  # A sequence has at most so many.
+    slowdown: float | None = None
 
 
 def variable(number: int) -> str:

@@ -4,9 +4,10 @@ import functools
 import inspect
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from enum import Enum
+from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -20,6 +21,7 @@ from .model import (
     LONGEST_CALL,
     MOST_STEPS,
     OPERATORS,
+    PROGRAM,
     Call,
     Interface,
     Step,
@@ -31,6 +33,7 @@ from .model import (
     with_variables,
 )
 from .objects import ObjectWriter, fresh_numbers
+from .typed_input import Run, take_runs
 
 _BUILT_IN = (Enum, BaseException, tuple, list, dict, set, frozenset, str, int, float)
 
@@ -47,6 +50,7 @@ class CallRecorder:
         self._interface, self._folder = interface, folder
         self._owed: dict[str, object] = {}
         self._modules: list[ModuleType] = []
+        self._watched: dict[int, tuple[object, object]] = {}  # Each id has its function, and the one that watches it.
         self._is_busy = True  # It is set outside a test, and inside a call.
         # Each id has its number, and the object so that the id lasts.
         self._objects: dict[int, tuple[int, object]] = {}
@@ -76,6 +80,15 @@ class CallRecorder:
                     self._watch_class(name, value)
                 if name in vars(module):
                     self._owed[name] = vars(module)[name]
+                if callable(value):
+                    self._watched[id(value)] = (value, vars(module)[name])
+
+    def pass_on(self, modules: Iterable[ModuleType]) -> None:
+        """Gives the watched functions to modules that have imported the plain ones already."""
+        for scope in map(vars, modules):
+            scope.update(
+                {key: self._watched[id(value)][1] for key, value in scope.items() if id(value) in self._watched}
+            )
 
     def _listens_to(self, caller: CodeType) -> bool:
         if self._is_busy or len(self._calls) >= MOST_STEPS or caller.co_filename.startswith(self._folder):
@@ -242,3 +255,21 @@ class CallObserver(CallRecorder):
 
     def __init__(self, layout: Layout, interface: bytes) -> None:
         super().__init__(msgspec.json.decode(interface, type=Interface), layout.folder)
+        self._packages = [layout.installed_name(source.module) for source in layout.sources if source.is_package]
+        programs = (layout.path_of(source) for source in layout.sources if source.module == self._interface.program)
+        self._beside_program, self._scratch = [file.parent for file in programs], str(Path(layout.folder).parent)
+
+    def imported(self, modules: Sequence[ModuleType]) -> None:
+        super().imported(modules)
+        self.pass_on(sys.modules[name] for name in self._packages if name in sys.modules)
+
+    def _as_call(self, run: Run) -> TestCall:
+        """A run cannot be repeated if it was given a temporary file."""
+        given = [f"{name}={value!r}" for name, value in (("typed", run.typed), ("arguments", run.arguments)) if value]
+        text = f"{PROGRAM}({', '.join(given)})"
+        can_repeat = len(text) <= LONGEST_CALL and repr(self._scratch)[1:-1] not in text
+        return TestCall(Call(PROGRAM, clip(text, LONGEST_CALL)), run.raised, can_repeat, has_gap=not can_repeat)
+
+    def end_step(self) -> tuple[TestCall, ...]:
+        runs = [run for folder in self._beside_program for run in take_runs(folder)]
+        return (*super().end_step(), *map(self._as_call, runs))[:MOST_STEPS]

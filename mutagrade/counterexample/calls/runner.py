@@ -86,6 +86,7 @@ class CallRunner:
         self._seed, self._project = session.options.seed, project
         self._helpers = [] if interface.is_of_project else class_helpers(project)
         self.equated: tuple[str, ...] = ()  # It is known once the tests' calls are, which is after the server starts.
+        self.printers: tuple[str, ...] | None = () if interface.is_of_project else None  # The reference settles it.
         storage = str(cache_folder() / "hypothesis") if session.options.cache else None
         # An exercise's reference must never be in a server, whose children would inherit it.
         shared = tuple(source.text for source in project.candidate().sources) if interface.is_of_project else ()
@@ -122,6 +123,7 @@ class CallRunner:
             describes=describes,
             traces=traces,
             equated=self.equated,
+            printers=self.printers,
         )
         outer = {position: allowed + timeouts.CALL_SPARE for position, allowed in batch.allowances.items()}
         budgets = ProbeBudgets(pace.seconds + timeouts.CALL_SPARE, outer, {}, self._project.limits.cpu_seconds)

@@ -20,6 +20,7 @@ from ...suite.results import SuiteRun
 from ...text import count
 from ..findings import Behaviour, Examination
 from ..messages import Pace
+from .allowed_forms import AllowedForms
 from .answers import Thing
 from .book import BookMaker, CallBook, Case, equated_in, may_guess
 from .findings import Shown, call_finding
@@ -28,7 +29,8 @@ from .judging import Evidence, call_that_went_wrong, counts, loosely_tested, sus
 from .leads import Leads
 from .model import Call, Interface, TestCall
 from .runner import SKIPPED, STALLED, Answers, Batch, CallRunner, data_of, decode, detail_of
-from .shrinking import HURRIED, Failure, Shrinker, batch_of, is_wrong
+from .shrinking import HURRIED, Failure, Matters, Shrinker, batch_of, is_wrong
+from .slowness import Stopwatch, left_out_notes, slowest_of
 from .starter import starting_inputs
 
 _FLOAT = re.compile(rb"-?\d+\.\d+(?:e-?\d+)?")
@@ -86,6 +88,12 @@ class Comparison:
         slow = [each for each in self._observed if each.seconds > timeouts.SLOW_CALL]
         return any(data_of(each) != STALLED for each in slow)
 
+    @property
+    def slowest(self) -> list[Call]:
+        """Returns, for each name, the call that counts and that took longest, if it took long."""
+        pairs = zip(self._opened.book.cases[: self._opened.counted], self._observed, strict=False)
+        return slowest_of({case.call: seen.seconds for case, seen in pairs if seen.seconds})
+
     def failures(self, *, counted: bool) -> list[Failure]:
         """Returns the failures on the cases that can change a grade, or else on the others, the smallest first."""
         positions = (each for each in self.behaviour.wrong if (each < self._opened.counted) == counted)
@@ -130,6 +138,7 @@ class CallSearch:
         self._runner = Once(lambda: CallRunner(session, project, self._interface.get(), inputs))
         self._opened = Once(self._open_book)
         self._shrinker = Once(self._new_shrinker)
+        self._stopwatch = Once(lambda: Stopwatch(self._book, self._runner.get(), project.candidate()))
         self._counted_calls = Once(lambda: batch_of(self._book.cases[: self._opened.get().counted]))
         self._reached: OncePerKey[Edit, bool] = OncePerKey()
 
@@ -155,7 +164,7 @@ class CallSearch:
         interface = self._interface.get()
         maker = BookMaker(self._session, self._project, self._inputs, interface, self._runner.get(), self._leads)
         book = self._remember(lambda: maker.make(self._record(interface)))
-        self._runner.get().equated = equated_in(book.tests)
+        self._runner.get().equated, self._runner.get().printers = equated_in(book.tests), book.printers
         return OpenBook.of(book)
 
     def _new_shrinker(self) -> Shrinker:
@@ -194,7 +203,9 @@ class CallSearch:
         call, rules = case.call, self._book.rules
         expected, rule = Shown(decode(case.expected), case.shown, is_lazy=case.is_lazy), self._book.rule_for(call)
         is_guess = not (counts(call, rules) or call.text in sure)
-        return call_finding(call, expected, got, rule, is_guess=is_guess, needs_others=needs_others)
+        return call_finding(
+            call, expected, got, rule, is_guess=is_guess, needs_others=needs_others, program=self.interface.program
+        )
 
     def _findings(self, witnesses: Sequence[Failure], sure: Collection[str] = ()) -> tuple[Finding, ...]:
         findings = []
@@ -210,21 +221,23 @@ class CallSearch:
         compared: Comparison,
         failures: Sequence[Failure],
         seconds: float,
-        loose: Collection[str] = (),
+        matters: Matters = lambda _: True,
     ) -> list[Failure]:
         """Returns the smallest failing call for each of the first few functions or classes that have one."""
         by_name: dict[str, list[Failure]] = {}
-        for failure in failures:
+        for failure in filter(matters, failures):
             by_name.setdefault(failure.case.call.name, []).append(failure)
         groups = list(by_name.values())[:_MOST_FINDINGS]
         if not groups:
             return []
         pace = Pace(self._project.limits.cpu_seconds, hurries=False) if compared.is_slow else Pace(seconds)
-        return self._shrinker.get().smallest(candidate, groups, pace, loose)
+        return self._shrinker.get().smallest(candidate, groups, pace, matters)
 
-    def _certain_witnesses(self, candidate: Candidate, compared: Comparison, seconds: float) -> list[Failure]:
-        failures = compared.failures(counted=True)
-        witnesses = self._witnesses(candidate, compared, failures, seconds)
+    def _certain_witnesses(
+        self, candidate: Candidate, compared: Comparison, seconds: float, matters: Matters = lambda _: True
+    ) -> list[Failure]:
+        failures = list(filter(matters, compared.failures(counted=True)))
+        witnesses = self._witnesses(candidate, compared, failures, seconds, matters)
         if failures and not witnesses and not compared.behaviour.is_whole:
             # Each call ends when it is made alone, yet together they were given up, so the rest went unjudged.
             return [failures[0]._replace(needs_others=True)]
@@ -252,6 +265,7 @@ class CallSearch:
                 witnesses or self._witnesses(candidate, compared, compared.failures(counted=False), seconds)
             ),
             self._opened.get().counted,
+            notes=tuple(left_out_notes(self._book)),
             load_failure=compared.load_failure,
             behaviour=compared.behaviour,
             only_guesses=not self._has_inputs,
@@ -270,22 +284,41 @@ class CallSearch:
             return Examination(load_failure=compared.load_failure if self._has_inputs else None)
 
         tests, counted, evidence = self._book.tests, self._opened.get().counted, compared.evidence()
-        certain = self._certain_witnesses(candidate, compared, seconds)
+        forms = AllowedForms(self._book, failed, [*compared.failures(counted=True), *compared.failures(counted=False)])
+        certain = self._certain_witnesses(candidate, compared, seconds, forms.matters)
         guessed = []
         if failed or (tries_guesses and not certain):
             names, loose = suspects(tests, failed, self._book.examples), loosely_tested(tests, failed, evidence)
-            failures = compared.failures(counted=False)
-            telling = [each for each in failures if each.case.call.name in names and each.is_telling(loose)]
-            guessed = self._witnesses(candidate, compared, telling, timeouts.HURRIED_CALL, loose)
-        sure = {each.call.text for test in failed for each in tests.get(test, ())}
-        return Examination(
-            self._findings([*certain, *guessed] if failed else certain, sure),
+
+            def is_telling(each: Failure) -> bool:
+                name = each.case.call.name
+                return name in names and forms.matters(each) and (name in forms.freely_worded or each.is_telling(loose))
+
+            guessed = self._witnesses(
+                candidate, compared, compared.failures(counted=False), timeouts.HURRIED_CALL, is_telling
+            )
+        examined = Examination(
+            self._findings([*certain, *guessed] if failed else certain, forms.failed_calls),
             counted,
-            coverage=count(counted, "call") if self._has_inputs else "",
+            coverage=count(counted, "input" if self.interface.program else "call") if self._has_inputs else "",
             behaviour=compared.behaviour,
             calls={test: call_that_went_wrong(tests.get(test, ()), evidence) for test in failed},
             doubts=() if failed else self._findings(guessed),
         )
+        return self._with_remarks(examined, candidate, compared, forms) if could_pass and not certain else examined
+
+    def _with_remarks(
+        self, examined: Examination, candidate: Candidate, compared: Comparison, forms: AllowedForms
+    ) -> Examination:
+        """Says of a solution with right answers what was not compared, and what is slow."""
+        findings, notes = [], [*forms.notes(), *left_out_notes(self._book)]
+        for slow in self._stopwatch.get().slow_calls(candidate, compared.slowest):
+            if allowed := self._book.rule_for(slow.call).slowdown:
+                findings.append(slow.finding(allowed))
+            else:
+                notes.append(slow.note)
+        coverage = "" if forms.freely_worded & self._book.rules.keys() else examined.coverage
+        return examined._replace(findings=tuple(findings), notes=tuple(notes), coverage=coverage)
 
     def reaches(self, edit: Edit, bound: int | None) -> bool:
         """Returns whether any call that can change a grade makes the reference run the code that `edit` changes."""

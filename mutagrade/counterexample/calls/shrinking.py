@@ -1,7 +1,8 @@
 """Shrinks a call that a candidate gets wrong, and makes sure that it goes wrong alone too."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from ...source.code import Candidate
 from ..messages import Observed, Pace, ShrinkCall
 from .book import CallBook, Case, case_of, errors_in, sighting, usage_in
 from .guesses import Guesser
-from .judging import counts, is_blatant, is_same, is_usable
+from .judging import counts, differs_only_in_form, is_blatant, is_same, is_usable
 from .model import Call, statements_of
 from .runner import SKIPPED, Batch, CallRunner, data_of, decode, detail_of
 
@@ -41,6 +42,9 @@ class Failure(NamedTuple):
         )
 
 
+Matters = Callable[[Failure], bool]
+
+
 class _Round(NamedTuple):
     cases: list[Case]
     batch: Batch
@@ -63,6 +67,14 @@ def is_wrong(book: CallBook, case: Case, data: bytes) -> bool:
         return isinstance(decode(data), Raised | Stalled)
     differ = _differ_when_short if len(data) <= _SHORT_ANSWER else _differ
     return differ(case.expected, data, book.rule_for(case.call).tolerance)
+
+
+def is_mere_form(book: CallBook, failure: Failure, freely_worded: Collection[str]) -> bool:
+    """The tests accept other output than the reference's from the names in `freely_worded`."""
+    call, answers = failure.case.call, (decode(failure.case.expected), decode(data_of(failure.observed)))
+    with suppress(Exception):  # A wrong or forged answer can have any shape.
+        return differs_only_in_form(*answers, book.rule_for(call).tolerance, print_is_form=call.name in freely_worded)
+    return False
 
 
 def batch_of(cases: Sequence[Case]) -> Batch:
@@ -170,7 +182,7 @@ class Shrinker:
         return first._replace(needs_others=True)
 
     def _shrunk(
-        self, candidate: Candidate, starts: Sequence[Case], pace: Pace, loose: Collection[str] = ()
+        self, candidate: Candidate, starts: Sequence[Case], pace: Pace, matters: Matters = lambda _: True
     ) -> dict[Case, Failure]:
         """Maps each start to the smallest call from it that fails alone. A start that is right alone is left out."""
         confirmed: dict[Case, Failure] = {}
@@ -184,7 +196,7 @@ class Shrinker:
             for (start, case), failures in zip(tried.items(), results, strict=True):
                 if failures and failures[0].case.call == case.call:
                     confirmed[start] = failures[0]
-                    if smaller := [each for each in failures[1:] if each.is_telling(loose)]:
+                    if smaller := [each for each in failures[1:] if matters(each)]:
                         trying[start] = smaller[0].case
         return confirmed
 
@@ -198,7 +210,7 @@ class Shrinker:
         return None
 
     def smallest(
-        self, candidate: Candidate, groups: Sequence[Sequence[Failure]], pace: Pace, loose: Collection[str]
+        self, candidate: Candidate, groups: Sequence[Sequence[Failure]], pace: Pace, matters: Matters
     ) -> list[Failure]:
         """Returns a witness for each group of failures. Each group must start with its smallest."""
         starts = []
@@ -206,7 +218,7 @@ class Shrinker:
             # A test's call cannot shrink, so a drawn one is tried too.
             drawn = next((each for each in failures if each.case.call.choices), failures[0])
             starts.append([failures[0].case, drawn.case])
-        shrunk = self._shrunk(candidate, [case for cases in starts for case in cases], pace, loose)
+        shrunk = self._shrunk(candidate, [case for cases in starts for case in cases], pace, matters)
         witnesses = []
         for failures, cases in zip(groups, starts, strict=True):
             found = [shrunk[case] for case in cases if case in shrunk]

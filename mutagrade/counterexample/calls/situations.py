@@ -71,7 +71,7 @@ def _outcome(expected: str) -> str:
 
 def behaviour_of(finding: Finding) -> str:
     """Returns what a test of the finding shows, such as "median is 0 on duplicates"."""
-    call, subject = finding.witness.text, finding.summary.partition(" ")[0]
+    call, subject = finding.witness.text, finding.summary.removeprefix("the ").partition(" ")[0]
     options: list[str] = []
     match ast.parse(call).body[-1]:
         case ast.Expr(ast.Call(ast.Attribute(attr=member), keywords=named)):

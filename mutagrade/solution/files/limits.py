@@ -3,6 +3,7 @@
 from ...errors import MutagradeError
 
 MAX_SOURCE_BYTES = 8 << 20
+MAX_TRANSFORMED = 1_000_000  # IPython may read so many characters in turning one notebook into Python.
 MAX_NOTEBOOK_BYTES = 100 << 20  # This includes the outputs.
 MAX_TOTAL_SOURCE_BYTES = 16 << 20  # This covers the possible solutions and their helpers.
 MAX_SEARCHED_BYTES = 256 << 20  # This covers everything that is read in search of the solution.

@@ -144,10 +144,10 @@ class _Locator:
     def _with_notebooks(self, unit: Unit, scripts: list[PurePosixPath]) -> list[PurePosixPath]:
         """Falls back on notebooks if no script holds an attempt, and prefers those named after the unit."""
         stems, names = self._files.notebook_stems, public_names(unit)
-        if not stems or unit.path not in self._unit_paths:
+        if not stems or unit.path not in self._unit_paths or unit.is_optional:
             return scripts
         started = (path for path in scripts[:_MAX_INSPECTED] if self._is_started(unit, path))
-        if any(defines_any(self._files.text(path), names, or_imports=True) for path in started):
+        if any(defines_any(self._files.text(path), names, or_imports=True) or not names for path in started):
             return scripts
         named = [path for path, stem in stems.items() if stem == PurePosixPath(unit.path).stem.lower()]
         if attempts := self._attempts(unit, named) or self._attempts(unit, list(stems)):
@@ -161,6 +161,11 @@ class _Locator:
         wanted = PurePosixPath(unit.path.removeprefix("python/").lower())
         named = [path for path, stem in stems.items() if stem == wanted.stem]
         in_place = [path for path in named if f"/{path.parent}".lower().endswith(f"/{wanted.parent}")]
+        if unit.is_optional:  # Many folders have a file of that name, and the package's lies beside its other files.
+            owed = (each for each in self._exercise.project.units if not each.is_optional)
+            alike = (each for each in owed if PurePosixPath(each.path).parent == PurePosixPath(unit.path).parent)
+            folders = {path.parent for path in map(self.locate, alike) if path}
+            return ([path for path in named if path.parent in folders] or in_place)[:1]
         if len(named) > 1:
             in_place = [path for path in self._distinct(in_place) if self._is_started(unit, path)]
         if in_place or unit.path not in self._unit_paths:

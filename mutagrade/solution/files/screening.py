@@ -37,7 +37,7 @@ from .limits import (
     Unusable,
 )
 from .names import notebook_stem
-from .notebooks import looks_like_notebook, notebook_text, without_broken_cells
+from .notebooks import as_python, looks_like_notebook, notebook_text
 
 if TYPE_CHECKING:
     import subprocess
@@ -62,7 +62,7 @@ while line := sys.stdin.buffer.readline():
     start = time.process_time()
     _signal.setitimer(_signal.ITIMER_PROF, seconds)
     try:
-        compile(text, "<source>", "exec")
+        compile(text, "<source>", "exec", _ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
         compile(text, "<source>", "exec", _ast.PyCF_ONLY_AST)
     except (SyntaxError, ValueError, RecursionError):
         pass
@@ -197,9 +197,9 @@ class Screen:
         self._imports = Allowance(MAX_IMPORTED_NAMES, f"{past} {MAX_IMPORTED_NAMES:,} imported names")
 
     def admit(self, name: str, text: str) -> str:
-        """Returns `text` without a notebook's broken cells, or raises Unusable."""
+        """Returns `text`, as plain Python if it is a notebook's, or raises Unusable."""
         if is_notebook(text):
-            text = without_broken_cells(text, partial(self._admit, name))
+            text = as_python(name, text, partial(self._admit, name))
         return self._admit(name, text)
 
     def _admit(self, name: str, text: str) -> str:

@@ -9,6 +9,7 @@ from msgspec import structs
 
 from ...errors import UsageError
 from ...exercise.model import Exercise
+from ...source.cells import is_notebook
 from ...source.code import Source, Unit, module_name, unit_source
 from ...source.names import helpers_of, with_absolute_imports
 from .limits import MAX_NOTEBOOK_BYTES, MAX_TEST_FILES, Unusable
@@ -58,7 +59,13 @@ class Work:
         if path is None or text is None:
             return []
         source = with_absolute_imports(unit_source(unit.path, text))
-        return [*helpers_of(source, path, self.read, taken, homes=self.homes(path)), source]
+        read = self._read_either if is_notebook(text) else self.read
+        return [*helpers_of(source, path, read, taken, homes=self.homes(path)), source]
+
+    def _read_either(self, path: PurePosixPath) -> str | None:
+        """A notebook may `%run` another."""
+        text = self.read(path)
+        return self.read(path.with_suffix(".ipynb")) if text is None else text
 
 
 def _read_file(screen: Screen, path: PurePosixPath) -> str | None:
@@ -75,7 +82,8 @@ def _read_file(screen: Screen, path: PurePosixPath) -> str | None:
 def _in_folder(folder: Path, given: Mapping[str, Path], absence: str = "") -> Work:
     def locate(unit: Unit) -> PurePosixPath | None:
         in_package = unit.path.removeprefix("python/")
-        places = [unit.path, in_package, f"src/{in_package}", PurePosixPath(unit.path).name]
+        places = [unit.path, in_package, f"src/{in_package}", in_package.partition("/")[2] or in_package]
+        places += [] if unit.is_optional else [PurePosixPath(unit.path).name]
         places += [place.removesuffix(".py") + ".ipynb" for place in places]
         paths = [given[unit.path]] if unit.path in given else [folder / place for place in places]
         return next((PurePosixPath(path.as_posix()) for path in paths if path.is_file()), None)
@@ -92,10 +100,11 @@ def work_at(exercise: Exercise, path: Path) -> Work:
     if path.is_dir():
         return folder_work(path)
     named = [unit for unit in exercise.project.units if PurePosixPath(unit.path).stem == path.stem]
-    if path.exists() and len(exercise.project.units) > 1 and len(named) != 1:
+    owed = [unit for unit in exercise.project.units if not unit.is_optional]
+    if path.exists() and len(owed) > 1 and len(named) != 1:
         owned = ", ".join(unit.path for unit in exercise.project.units)
         raise UsageError(f"{exercise.id} has several files ({owned}). Give the learner's folder.")
-    unit = (named or exercise.project.units)[0]
+    unit = (named or owed or exercise.project.units)[0]
     file = path.absolute()
     absence = "" if path.exists() else f"{path} does not exist"
     return _in_folder(_learner_folder(file, unit), {unit.path: file}, absence)

@@ -65,6 +65,8 @@ class AnswerWriter(Codec):
             return self._encoders[kind](value)
         if kind in COPIED or is_array(value):
             return self._uncommon(value)
+        if kind.__module__.partition(".")[0] == "pandas" and (copied := self._pandas(value)):
+            return copied
         if numpy and issubclass(kind, numpy.generic):
             return tagged("numpy scalar", self._uncommon(numpy.asarray(value)))
         if kind is defaultdict:

@@ -16,6 +16,7 @@ from typing import Any, Self
 from msgspec import structs
 
 from ...probe.codec import Unencodable
+from ...probe.console import CappedBytes
 from ...process.seeding import seed_everything
 from ...project.model import Suite
 from ...project.suites import import_folders
@@ -28,25 +29,6 @@ from .answers import AnswerWriter, BaseValue, is_array
 from .messages import CHANGEABLE, Line, Opened, Operation, Request, Serve
 
 _MOST_PRINTED = 1 << 20  # No request passes on more bytes than this.
-
-
-class _Printed(io.RawIOBase):
-    def __init__(self) -> None:
-        self._kept = bytearray()
-        self.stream = io.TextIOWrapper(io.BufferedWriter(self), "utf-8", "backslashreplace")
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: Any) -> int:
-        self._kept += data[: _MOST_PRINTED - len(self._kept)]
-        return len(data)
-
-    def take(self) -> str:
-        if not self.stream.closed:
-            self.stream.flush()
-        text, self._kept = self._kept.decode(errors="replace"), bytearray()
-        return text
 
 
 class _Iterator:
@@ -103,7 +85,7 @@ def _state_of_chance() -> object:
 class _Answerer:
     def __init__(self, line: Line, layout: Layout) -> None:
         self._line, self._writer = line, AnswerWriter()
-        self._printed = (_Printed(), _Printed())
+        self._printed = (CappedBytes(_MOST_PRINTED), CappedBytes(_MOST_PRINTED))
         sys.stdout, sys.stderr = (each.stream for each in self._printed)
         self._home = self._folder = str(Path.cwd())
         self._chance = _state_of_chance()

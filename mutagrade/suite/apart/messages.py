@@ -12,6 +12,7 @@ from msgspec import Struct
 from ...sandbox.protocol import PIPES, CandidateJob
 
 STAND_IN = "__mutagrade_stand_in__"  # A module that stands in for the solution's calls this built-in.
+AS_A_SCRIPT = "it runs the solution as a script"
 # If the solution changes one of these after a test has passed it, the test's own is changed too.
 CHANGEABLE = (list, dict, set, bytearray, deque, OrderedDict, Counter, defaultdict, array)
 LONGEST_RECORD = 60_000  # No more bytes than this are kept of a step's exchanges. They fit in a pipe.

@@ -22,7 +22,7 @@ from ..budgets import SuiteBudgets
 from ..confined.suite import ConfinedSuite
 from ..results import Baseline, Separation, SuiteRun, Test
 from ..runner import THREE_HANGS, Patience, run_to_the_end
-from .messages import STAND_IN, Opened, Serve, Terms
+from .messages import AS_A_SCRIPT, STAND_IN, Opened, Serve, Terms
 from .replay import Replays
 
 _ONE_HANG = Patience(hangs=1, crashes=3)
@@ -117,6 +117,8 @@ class SuiteApart:
         """The candidates get to read only those files of the suite that the reference needs."""
         if sys.platform == "win32":
             return Separation(dict.fromkeys(baseline.by_id, "Windows cannot run the code apart from it"))
+        if all(unit.is_program or unit.is_optional for unit in self._project.units):
+            return Separation(dict.fromkeys(baseline.by_id, AS_A_SCRIPT))
         reference, tests = self._project.candidate(), [test for test in baseline.tests if not test.measures]
         run, opened = self._run(self._job(reference, ()), baseline, tests, None, set()), set[str]()
         if any(_obstacle(test, run) == _FAILS_APART and not run.excuse(test.id) for test in tests):

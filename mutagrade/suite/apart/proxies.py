@@ -21,7 +21,7 @@ from ...process.outcomes import COLLECT
 from ...sandbox.overlay import Layout
 from ..results import Account
 from .answers import COPIED, AnswerReader
-from .messages import LONGEST_RECORD, STAND_IN, Line, Operation, Request, Terms
+from .messages import AS_A_SCRIPT, LONGEST_RECORD, STAND_IN, Line, Operation, Request, Terms
 from .requests import RequestWriter, Unconfirmable, given_in, refill
 
 _ARITHMETIC = "add sub mul matmul truediv floordiv mod divmod pow lshift rshift and or xor".split()  # noqa: SIM905
@@ -111,7 +111,7 @@ class Solution:
         self._terms = msgspec.json.decode(terms, type=Terms)
         self._line = Line(Path(self._terms.folder), is_asking=True)
         self._first_files, self._exchanges = self._shared_files(), list[tuple[bytes, bytes]]()
-        self._asking = threading.RLock()
+        self._asking, self._named_like_a_member = threading.RLock(), list[str]()
         self._proxies: dict[int, Any] = {}  # The keys are handles.
         self._handles: dict[int, int] = {}  # The keys are the ids of proxies.
         self._writer = RequestWriter(lambda value: self._handles.get(id(value)))
@@ -145,7 +145,11 @@ class Solution:
         return None if self._allowed is None or has_files or len(said) > LONGEST_RECORD else tuple(exchanges)
 
     def imported(self, units: Sequence[ModuleType]) -> None:
-        """The units are stand-ins already."""
+        """A package may pass on a function that has the name of its module, so the solution must be asked."""
+        for name in self._named_like_a_member:
+            package, _, last = name.rpartition(".")
+            if "__getattr__" in vars(sys.modules[package]):
+                vars(sys.modules[package]).pop(last, None)
 
     def start_test(self, test: str, function: object) -> None:
         self._begin(test)
@@ -335,8 +339,10 @@ class Solution:
     def _stand_in(self, scope: dict[str, Any], module: str, names: Collection[str]) -> None:
         """`names` are the reference's. `import *` takes no others, or a solution could replace `range` in the tests."""
         if scope["__name__"] == "__main__":
-            raise self.give_up("it runs the solution as a script")
+            raise self.give_up(AS_A_SCRIPT)
         remote = self.ask(Operation.IMPORT, module)
+        if "." in module and module.rpartition(".")[2] in names:
+            self._named_like_a_member.append(scope["__name__"])
 
         def pass_on(name: str) -> object:
             if name == "__all__":

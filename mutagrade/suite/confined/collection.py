@@ -22,7 +22,7 @@ _ENTROPY = re.compile(
 )
 _MEASURES = re.compile(
     r"(time|monotonic|perf_counter|process_time|thread_time)(_ns)?|timeit|tracemalloc|getrusage|getsizeof"
-    r"|set(profile|trace|itimer)|alarm|getsource\w*|__code__|CpuBudget|peak_depth|linear_allowance"
+    r"|set(profile|trace|itimer)|alarm|getsource\w*|__code__|testmod|run_docstring_examples|DocTestSuite|CpuBudget|peak_depth|linear_allowance"
 )
 _PATCHES = {"patch", "monkeypatch", "MonkeyPatch", "mocker", "freeze_time"}
 _GENERATORS = {"Random", "RandomState", "default_rng"}

@@ -24,11 +24,11 @@ from ...process.outcomes import IMPORT
 from ...project.layout import above_packages
 from ...project.model import Suite
 from ...project.suites import conftests_above, import_folders, test_files
+from ...sandbox import paths
 from ...sandbox.host import SHARED_PACKAGES, Host
 from ...sandbox.journal import Journal
 from ...sandbox.overlay import Layout, Precompiled, top_name
 from ...sandbox.protocol import CandidateJob, Setup
-from ...sandbox.redirects import redirect_loading_by_path, redirect_new_processes
 from ...source.names import PRIVATE_PACKAGES, imported_names, with_packages
 from ...source.top_level import GUARD
 from ...text import describe, one_line
@@ -210,6 +210,7 @@ class SuiteHost(Host):
 
     def enter(self, job: CandidateJob, scratch: Path) -> None:
         super().enter(job, scratch)
+        paths.copy_into_working_folder(self.layout, self.setup.places)
         self._scratch, self._temporary = scratch, Path(job.shared or scratch)
         self._make_observer = pkgutil.resolve_name(job.observer) if isinstance(job, RunTests) and job.observer else None
         os.environ.update(self._suite.variables(job.seed, self._temporary))
@@ -217,9 +218,11 @@ class SuiteHost(Host):
 
     def install_candidate(self) -> None:
         super().install_candidate()
-        redirect_loading_by_path(self.layout, self.setup.reference_files)
+        replacements = paths.replacements_for(self.layout, self.setup.reference_files | self.setup.places)
+        paths.redirect_loading(replacements)
+        paths.redirect_reading(paths.replacements_for(self.layout, self.setup.places))
         if self.allows_processes or self.policy is None:
-            redirect_new_processes(self.layout, self.setup.reference_files, self._scratch / "site")
+            paths.redirect_new_processes(self.layout, replacements, self._scratch / "site")
 
     def run(self, job: RunTests, journal: Journal) -> None:
         if examples.in_use():
@@ -235,9 +238,10 @@ class SuiteHost(Host):
         )
 
         def import_units() -> bool:
-            has_imported = self.import_units(journal)
+            has_imported = self.import_units(journal, self.setup.imported)
             if has_imported and observer:
-                observer.imported([sys.modules[self.layout.installed_name(unit)] for unit in self.setup.units])
+                names = map(self.layout.installed_name, self.setup.called)
+                observer.imported([sys.modules[name] for name in names if name in sys.modules])
             return has_imported
 
         describer = partial(

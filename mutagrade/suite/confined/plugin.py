@@ -1,6 +1,7 @@
 """The pytest plugin of a confined run. It turns the session into events, without rendering a single traceback."""
 
 import contextlib
+import dis
 import os
 import re
 from collections.abc import Callable, Generator
@@ -38,6 +39,15 @@ def _message(error: BaseException) -> str:
         text = _NOISE.sub("", _FUNCTION.sub(r"\1", text))
     notes = [re.sub(r"\s*\n\s*", " ", str(note)) for note in getattr(error, "__notes__", ())]
     return "\n".join([text, *notes])
+
+
+def _is_unwritten(item: pytest.Item, error: BaseException | None) -> bool:
+    """A test that only raises NotImplementedError fails on any code, so it tells nothing about a solution."""
+    if not isinstance(error, NotImplementedError):
+        return False
+    code = getattr(examples.inner_function(getattr(item, "obj", None)), "__code__", None)
+    only_raises = code and code.co_names == ("NotImplementedError",)
+    return bool(only_raises) and not any("RETURN" in step.opname for step in dis.get_instructions(code))  # type: ignore[arg-type]
 
 
 def _with_reason(word: str, reason: object) -> str:
@@ -247,6 +257,8 @@ class Reporter(Steps):
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> pytest.TestReport:
         error = self._raised = call.excinfo.value if call.excinfo else None
         fields: dict[str, Any] = {"outcome": "passed", "longrepr": None, "when": call.when, "duration": call.duration}
+        if _is_unwritten(item, error):
+            error = self._raised = pytest.skip.Exception("its body is left for the learner to write")
         if isinstance(error, pytest.skip.Exception):
             fields |= {"outcome": "skipped", "longrepr": ("", 0, str(error))}
         elif error is not None:

@@ -14,7 +14,7 @@ from ...process.session import Session
 from ...project.model import Project, Suite
 from ...sandbox.runner import Runner
 from ...sandbox.transcript import JobBudgets
-from ...source.code import Candidate, Mutant
+from ...source.code import Candidate, Mutant, Source
 from ...source.outline import Definition
 from ...timeouts import Budget
 from ..budgets import SuiteBudgets, candidate_budgets, guessed_budgets, least_seconds, mutant_budgets, reference_budgets
@@ -129,9 +129,15 @@ class ConfinedSuite(SuiteRunner):
     def known_baseline(self) -> Baseline | None:
         return self._baseline.if_computed()
 
-    def observe(self, observer: type, given: object, budgets: SuiteBudgets | None = None) -> SuiteRun:
-        """Runs the reference under an `Observer`. A test that is too slow for that has no observation."""
-        job = _observed_by(self._reference_job(None), observer, given)
+    def observe(
+        self, observer: type, given: object, budgets: SuiteBudgets | None = None, sources: Sequence[Source] = ()
+    ) -> SuiteRun:
+        """Runs the reference under an `Observer`. A test that is too slow for that has no observation.
+
+        The `sources` take the place of its own.
+        """
+        job = structs.replace(self._reference_job(None), sources=self._project.candidate(sources=sources).sources)
+        job = _observed_by(job, observer, given)
         limits = budgets or guessed_budgets(timeouts.RECORDED_TEST, {})
         return self._run_job(job, lambda _: limits, f"the reference under {observer.__name__}", THREE_HANGS)
 

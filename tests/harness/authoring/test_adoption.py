@@ -9,7 +9,7 @@ import pytest
 from support import run, run_json, write
 
 import mutagrade
-from mutagrade.exercise.stubs import derived_contract
+from mutagrade.exercise.derived import derived_contract
 from mutagrade.source.names import Usage
 from mutagrade.source.syntax import parse
 
@@ -133,7 +133,7 @@ def test_the_learners_file_is_the_module_that_the_tests_import(tmp_path, imports
         ("from a import f\nfrom b import f", {}, "It could be a or b. Give it with --module NAME."),
         ("import a", {}, "They import none of the names in key.py"),
         ("from a import f", {"module": "my module"}, "is not a module's name"),
-        ("from a import f", {"stub": "nowhere.py"}, "--stub nowhere.py is not a file"),
+        ("from a import f", {"stub": "nowhere.py"}, "--stub nowhere.py is not a Python file"),
         ("from a import f", {"reference": "nowhere.py"}, "--reference nowhere.py is not a Python file"),
         ("from a import f", {"reference": None}, "give --reference FILE too"),
         ("def test(:", {}, "test_a.py, line 1: syntax error"),

@@ -37,7 +37,7 @@ def test_the_reference_must_match_its_contract_unless_it_is_superseded():
 
 
 def test_a_right_solution_must_match_the_contract():
-    solutions = [Candidate(name, (Source("a", text),)) for name, text in (("good", RIGHT), ("bad", ""))]
+    solutions = [Candidate(name, (Source("pkg.a", text),)) for name, text in (("good", RIGHT), ("bad", ""))]
     assert listed(audit.contract_problems([unit()], solutions)) == [
         ("contract", "the right solution bad: the file is empty. Was it saved?")
     ]

@@ -20,17 +20,21 @@ def read(data, name="a.ipynb"):
 @pytest.mark.parametrize(
     ("cell", "code"),
     [
-        ("%matplotlib inline\n!pip install a \\\n  b\nx = 1", "\n\n\nx = 1\n"),
-        ("if True:\n    !ls\n    files = !ls\nsorted?\n", "if True:\n    pass\n    pass\n\n"),
-        ("!echo it's (\nx = 1\n", "\nx = 1\n"),
+        ("%matplotlib inline\n!pip install a \\\n  b\nx = 1", "None\nNone\n\nx = 1\n"),
+        ("if True:\n    !ls\n    files = !ls\nsorted?\n", "if True:\n    None\n    files = []\nNone\n"),
+        ("!echo it's (\nx = 1\n", "None\nx = 1\n"),
         ("x = (7\n% 2\n!= 0)\ny = 7 \\\n% 2\n", None),
         ("x = '''\n%d\n!'''  # it's (\ny = '#('\n", None),
         ("%%time\nx = 1\n", "\nx = 1\n"),
-        ("if True:\n    %time x = (1,\n2)\n", "if True:\n    x = (1,\n2)\n"),
-        ("from __future__ import (\n  annotations)\ndef f(x: Later): ...\n", "\n\ndef f(x: Later): ...\n"),
+        ("\nif True:\n    %time x = 1\ny = %time x + 1\n", "\nif True:\n    x = 1\ny = x + 1\n"),
+        (">>> def f():\n...     return 1\n", "def f():\n    return 1\n"),
+        ("global first\nd = {}\nd['files'] = !ls\n", "pass\nd = {}\nd['files'] = []\n"),
+        ("if __name__ == '__main__':\n    x = 1\n", "if \"__main__\" == '__main__':\n    x = 1\n"),
+        ("get_ipython().run_line_magic('matplotlib', 'inline')\n", "None\n"),
+        ("from __future__ import (\n  annotations)\ndef f(x: Later): ...\n", "pass\n\ndef f(x: Later): ...\n"),
         ("%%bash\nls\n", ""),
         ("  x = 1\r\n  y = 2", "x = 1\ny = 2\n"),
-        ("from __future__ import annotations\ndef f(x: Later): ...\n", "\ndef f(x: Later): ...\n"),
+        ("from __future__ import annotations\ndef f(x: Later): ...\n", "pass\ndef f(x: Later): ...\n"),
     ],
 )
 def test_only_ipythons_own_lines_are_left_out(cell, code):
@@ -58,7 +62,11 @@ def test_a_cell_that_jupyter_runs_elsewhere_helps_and_never_replaces(cells):
 def test_other_ways_to_save_one_give_the_same_code():
     cells = json.loads(notebook(RIGHT))["cells"]
     large = {"cells": [cells[0] | {"source": RIGHT, "outputs": [{"data": "x" * 2_000_000, "value": float("nan")}]}]}
-    old = {"worksheets": [{"cells": [{"cell_type": "code", "input": RIGHT}]}]}
+    old = {
+        "nbformat": 3,
+        "nbformat_minor": 0,
+        "worksheets": [{"cells": [{"cell_type": "code", "input": RIGHT, "outputs": []}]}],
+    }
     forms = [json.dumps(large).encode(), json.dumps(old).encode(), notebook(RIGHT).decode().encode("utf-16")]
     assert {*map(read, forms), read(notebook(RIGHT), "a.py")} == {read(notebook(RIGHT))}
 
@@ -72,9 +80,10 @@ def test_other_ways_to_save_one_give_the_same_code():
         (b'{"cells": [{"source": 1}]}', "is not laid out as a notebook"),
         (notebook(("markdown", RIGHT)), "no code in its cells"),
         (notebook("#" * 9_000_000), "limit of 8 MB"),
+        (notebook(("!ls\n" + "x = 1\n" * 200) * 100), "too many magics"),
         (b" " * (MAX_NOTEBOOK_BYTES + 1), "Clear its outputs"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_one_that_cannot_be_read_names_the_cause(data, cause):
     with pytest.raises(Unusable, match=cause):

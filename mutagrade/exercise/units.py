@@ -1,0 +1,128 @@
+"""Reads the files that a learner writes for an exercise folder, and works out what the tests ask of each."""
+
+import ast
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PurePosixPath
+
+from msgspec import structs
+
+from .. import bundled
+from ..project.settings import read_python
+from ..source.code import Source, Unit, module_name
+from ..source.names import Function, Usage, imported_names, in_scope, is_main_guard, usage_of, with_packages
+from ..source.syntax import parse, read_text, saved_bytes, try_parse
+from .derived import derived_contract, derived_outline
+from .signatures import public_names
+from .stubs import read_markers, stub_from_contract
+
+_READS_INPUT = ("input", "stdin", "parse_args")
+_STARTS_PROGRAMS = re.compile(r"\b(subprocess|runpy|pexpect|system|popen|__main__)\b")
+_READS_OUTPUT = re.compile(r"\b(capsys|capfd|stdout|redirect_stdout)\b")
+_PROGRAM_STUB = '"""Write the program here."""\n\nraise NotImplementedError("{id}")\n'
+
+
+def read_unit(root: Path, reference: str, path: str, exercise_id: str, *, is_alone: bool) -> Unit:
+    """Returns the unit with no contract yet, and with a stub only if its markers make one."""
+    file, dotted = root / reference, module_name(reference)
+    marked = read_markers(read_python(file), exercise_id, str(file))
+    aliases = {dotted, PurePosixPath(path).stem if is_alone else dotted} - sys.stdlib_module_names
+    if root == bundled.ROOT:
+        aliases.add(f"{bundled.__name__}.{dotted}")
+    return Unit(
+        path=path,
+        reference=marked.clean,
+        reference_path=reference,
+        stubs=(marked.stub(),) if marked.regions else (),
+        contract=None,
+        aliases=tuple(sorted(aliases - {"__init__"})),
+        marker_lines=tuple(marked.marker_lines),
+        has_derived_contract=not file.with_suffix(".pyi").exists(),
+        saved=saved_bytes(file, marked.clean),
+    )
+
+
+def _is_program(unit: Unit, trees: Sequence[ast.Module], is_used: bool) -> bool:
+    """Returns whether the unit does its work as it is run, so that nothing may import it before a test does."""
+    body = parse(unit.reference).body
+    own = {each.name for each in body if isinstance(each, Function)}
+    run = list(in_scope([each for each in body if not is_main_guard(each)]))
+    names = {getattr(node, "id", None) or getattr(node, "attr", "") for node in run}
+    if unit.path.endswith("__main__.py") or names.intersection(_READS_INPUT) - own:
+        return True
+    if is_used:
+        return False
+    tests = "\n".join(map(ast.unparse, trees))
+    has_effects = bool(names & {"print", "stdout", "argv", *own})
+    if _STARTS_PROGRAMS.search(tests):
+        return has_effects or any(map(is_main_guard, body))
+    return has_effects and bool(_READS_OUTPUT.search(tests))
+
+
+def _only_imports(text: str) -> bool:
+    """Returns whether the module holds nothing to solve, as most of the files named __init__.py."""
+    return all(
+        isinstance(each, ast.Import | ast.ImportFrom) or ast.unparse(each).startswith(("__", "'", '"'))
+        for each in parse(text).body
+    )
+
+
+class Asking:
+    """What the tests, and the inputs beside them, ask of the units."""
+
+    def __init__(
+        self,
+        exercise_id: str,
+        units: Sequence[Unit],
+        helpers: Sequence[Source],
+        trees: Sequence[ast.Module],
+        further: Sequence[str],
+    ) -> None:
+        """`trees` are the tests, and `further` the names that inputs.py uses."""
+        self._id, self._units, self._trees, self._further = exercise_id, units, trees, further
+        self._texts = {each.module: each.text for each in helpers} | {each.module: each.reference for each in units}
+
+    def _usage_by_the_rest(self, unit: Unit) -> Usage:
+        trees = [try_parse(text) for module, text in self._texts.items() if module != unit.module]
+        return usage_of(list(filter(None, trees)), (unit.module, unit.module.rpartition(".")[2]))
+
+    def _derived_stub(self, unit: Unit, usage: Usage) -> str:
+        if unit.is_program and not unit.contract:
+            return _PROGRAM_STUB.format(id=self._id)
+        if self._units[1:] and _only_imports(unit.reference):
+            return unit.reference
+        usage.names.update(public_names(unit) if not (unit.contract or self._units[1:]) else ())
+        own_modules = {module.partition(".")[0] for module in self._texts}
+        outline = derived_outline(
+            unit.reference, usage, self._usage_by_the_rest(unit), own_modules, unit.path.endswith("__init__.py")
+        )
+        return stub_from_contract(outline, self._id)
+
+    def _as_one_of_several(self, unit: Unit) -> Unit:
+        """A file that is the same in the stub is given. One that the tests never name is the teacher's own helper."""
+        imported = {each for tree in self._trees for name in imported_names(tree) for each in with_packages(name)}
+        is_given = unit.stubs[0] == unit.reference
+        return structs.replace(
+            unit,
+            is_imported=unit.is_imported and not imported.isdisjoint((unit.module, *unit.aliases)),
+            is_optional=is_given or not (unit.contract or unit.is_program),
+            own_lines=frozenset() if is_given else None,
+        )
+
+    def completed(self, unit: Unit, root: Path, stubs: Mapping[str, Path]) -> Unit:
+        """Gives the unit its contract and its stub. `stubs` has the author's own, by the paths of their units."""
+        if unit.has_derived_contract:
+            usage = usage_of(self._trees, (unit.module, *unit.aliases))
+            is_program = _is_program(unit, self._trees, is_used=bool(derived_contract(unit.reference, usage)))
+            usage.names.update(() if is_program else self._further)
+            contract = derived_contract(unit.reference, usage)
+            unit = structs.replace(unit, contract=contract, is_program=is_program, is_imported=not is_program)
+            stub = self._derived_stub(unit, usage)
+        else:
+            contract = read_python((root / unit.reference_path).with_suffix(".pyi"))
+            unit, stub = structs.replace(unit, contract=contract), stub_from_contract(contract, self._id)
+        if unit.path in stubs:
+            unit = structs.replace(unit, stubs=(read_text(stubs[unit.path]),), has_authors_stub=True)
+        unit = structs.replace(unit, stubs=unit.stubs or (stub,))
+        return self._as_one_of_several(unit) if self._units[1:] else unit
