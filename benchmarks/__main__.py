@@ -10,14 +10,23 @@ import click
 from .agreement import agreement
 from .contest import HEADING, measure
 from .harness import check, class_scaling, generated, matrix, startup, submissions
-from .large_runs import mutant_scaling, shards
+from .large_runs import large_package, mutant_scaling, shards
 from .libraries import libraries, other_tools
 from .reference import reference, reference_scaling
 
 CONTESTS = {each.__name__: each for each in (generated, matrix, check, submissions, startup, reference)}
 TABLES = {
     each.__name__: each
-    for each in (libraries, other_tools, agreement, reference_scaling, class_scaling, mutant_scaling, shards)
+    for each in (
+        libraries,
+        other_tools,
+        agreement,
+        reference_scaling,
+        class_scaling,
+        mutant_scaling,
+        shards,
+        large_package,
+    )
 }
 
 

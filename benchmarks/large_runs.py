@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -31,6 +32,7 @@ def test_prices():
         assert (price(10, 3), price(11, 3)) == (32, 34 - n)
 """
 _SHARDS = 4
+_LARGE, _LARGE_PACKAGE = Project("networkx", "3.6.1", "3.11", "-e . pytest"), "networkx/algorithms/shortest_paths"
 _SHARDED = Project("tinydb", "4.9.0", "3.11", "-e . pytest pytest-cov pyyaml")
 
 
@@ -106,3 +108,15 @@ def shards(folder: Path) -> Iterator[str]:
     yield row(f"{_SHARDS} shards, merged", balance, likeness(_run(project, "merge", *files)[1]))
     taken, output = _on_a_cluster(project, flags, folder / "scheduler.json", seconds / 2)
     yield row(f"{JOBS} workers, one killed after {seconds / 2:.0f} s", f"{taken:.0f} s", likeness(output))
+
+
+def large_package(folder: Path) -> Iterator[str]:
+    """One whole run under the default settings, with the package's own tests."""
+    project = Installer(folder).prepare(_LARGE)
+    flags = [_LARGE_PACKAGE, f"{_LARGE_PACKAGE}/tests", "--no-cache", "--python", ".venv", "--jobs", str(JOBS)]
+    seconds, output = _run(project, "mutate", *flags)
+    report = json.loads(output)
+    statuses = Counter(each["status"] for each in report["mutants"])
+    yield heading(f"{_LARGE.name} {_LARGE.version}", "Tests", "Mutants", "Time")
+    listed = ", ".join(f"{number:,} {status}" for status, number in statuses.most_common())
+    yield row(_LARGE_PACKAGE, len(report["tests"]), f"{statuses.total():,}: {listed}", f"{seconds:.0f} s")

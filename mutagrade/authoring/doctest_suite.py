@@ -32,19 +32,15 @@ def _imports_for(docstring: str, module: str, reference: str) -> Iterator[str]:
     """Yields the imports that give the examples the names that they take from their module."""
     examples = [statement for source in examples_in(docstring) for statement in parse(source).body]
     used = {node.id for each in examples for node in ast.walk(each) if isinstance(node, ast.Name)}
-    body = parse(reference).body
-    for node in in_scope(body[::-1]):
-        if isinstance(node, ast.Import | ast.ImportFrom) and not getattr(node, "level", 0):
-            names = {name.partition(".")[0] for name in bound_in_scope([node])}
-            if names & used or "*" in names:
-                used -= names
-                yield ast.unparse(node)
-    if own := sorted(used & (bound_names(body).keys() | bound_in_scope([each for each in body if _imports(each)]))):
-        yield f"from {module} import {', '.join(own)}"
-
-
-def _imports(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.Import | ast.ImportFrom)
+    body, own = parse(reference).body, set[str]()
+    for node in (each for each in in_scope(body[::-1]) if isinstance(each, ast.Import | ast.ImportFrom)):
+        names = {name.partition(".")[0] for name in bound_in_scope([node])}
+        if getattr(node, "level", 0):  # Only the module itself can resolve a relative import.
+            own |= names
+        elif names & used or "*" in names:
+            yield ast.unparse(node)
+    if taken := sorted(used & (own | bound_names(body).keys())):
+        yield f"from {module} import {', '.join(taken)}"
 
 
 def with_imports(docstring: str, module: str, reference: str) -> str:
@@ -59,7 +55,7 @@ def _literal(text: str) -> str:
 
 def doctest_suite(source: str, doctests: Mapping[str, str], flags: tuple[str, ...]) -> str:
     """`doctests` has texts that import all that they use, by name. `flags` are names from the doctest module."""
-    pieces, taken = [_HEADING.format(source=source, flags=" | ".join(f"doctest.{each}" for each in flags))], set()
+    pieces, taken = [_HEADING.format(source=source, flags=" | ".join(f"doctest.{each}" for each in flags))], set[str]()
     for name, text in doctests.items():
         test = "test_" + re.sub(r"\W", "_", name.removeprefix("test_"))
         test += f"_{len(taken)}" * (test in taken)

@@ -213,7 +213,7 @@ class _Learner:
 
 def _new_mutant(name: str, lesson: _Lesson) -> NewMutant:
     finding = lesson.finding
-    verb = "" if finding.got.startswith("raises ") else "gives "
+    verb = "" if finding.got.startswith(("raises ", "prints ")) else "gives "
     got = finding.got.partition(":")[0] if finding.got.startswith("raises ") else finding.got
     description = one_line(f"{finding.witness.text} {verb}{got}", 300)
     return NewMutant(name, lesson.text, description, one_line(f"{description}; expected {finding.expected}", 500))

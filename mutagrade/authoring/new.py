@@ -4,6 +4,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 import jinja2
@@ -26,7 +27,7 @@ from ..source.names import imported_names
 from ..source.syntax import parse, read_text
 from .adoption import Adopted, adopt
 from .doctest_suite import doctest_suite, with_imports
-from .first_suite import write_first_suite, write_unused_guesses
+from .first_suite import write_first_suite
 from .references import modules_under, read_reference
 
 _IGNORED = "__pycache__/\n.mutmut/\n.hypothesis/\n.pytest_cache/\n"
@@ -118,8 +119,8 @@ def _copy_what_examples_name(doctests: Mapping[str, str], reference: Path, besid
 
 def _files_without_tests(
     name: str, reference: Path, tests: Path | None, module: str | None, stub: Path | None
-) -> tuple[dict[str, str | bytes], bool]:
-    """Returns the exercise's files, and whether its test file has the doctests. Otherwise it has no test yet."""
+) -> dict[str, str | bytes]:
+    """Returns the exercise's files. Its test file has the doctests, or else no test yet."""
     own_name = (module or re.sub(r"\W|^(?=\d)", "_", reference.resolve().stem)).removesuffix(".py")
     doctests, source = _doctests(reference, tests, own_name), (tests or reference).resolve()
     if not doctests and (tests or reference.is_dir()):
@@ -133,7 +134,7 @@ def _files_without_tests(
         file.write_text(text, encoding="utf-8")
         is_named_by_tests = reference.is_dir() or source.suffix in _DOCTEST_FILES
         adopted = adopt(reference, file, module if is_named_by_tests else own_name, stub)
-        return dict(_adopted_files(name, adopted)), bool(doctests)
+        return dict(_adopted_files(name, adopted))
 
 
 def _write_all(folder: Path, files: Mapping[str, str | bytes], complete: Callable[[Path], object]) -> Exercise:
@@ -160,8 +161,8 @@ def write_exercise(
         raise UsageError(f"{folder} exists and is not an empty folder. Nothing is overwritten; choose another.")
     name = re.sub(r"[^\w.-]+", "-", folder.resolve().name).lstrip(".-") or "exercise"
     if reference and (not tests or tests.suffix in _DOCTEST_FILES or tests.resolve() == reference.resolve()):
-        files, has_doctests = _files_without_tests(name, reference, tests, module, stub)
-        return _write_all(folder, files, write_unused_guesses if has_doctests else write_first_suite)
+        files = _files_without_tests(name, reference, tests, module, stub)
+        return _write_all(folder, files, partial(write_first_suite, only_doctests=bool(tests) or reference.is_dir()))
     if reference and tests:
         return _write_all(folder, dict(_adopted_files(name, adopt(reference, tests, module, stub))), lambda root: None)
     if tests or module or stub:

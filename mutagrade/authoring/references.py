@@ -12,7 +12,7 @@ from ..files import files_under
 from ..project.layout import above_packages
 from ..project.model import Suite
 from ..project.settings import read_python
-from ..project.suites import FileNames, code_under, suite_trees, test_files
+from ..project.suites import FileNames, code_under, conftests_above, suite_trees, test_files
 from ..solution.files.limits import Unusable
 from ..solution.files.screening import Screen, source_text
 from ..source.code import module_name
@@ -49,8 +49,8 @@ def _is_installed(module: str) -> bool:
 
 
 def _names_in(suite: Suite) -> FileNames:
-    names = FileNames()
-    for text in code_under(map(Path, suite.paths)):
+    names, paths = FileNames(), list(map(Path, suite.paths))
+    for text in code_under([*paths, *conftests_above(paths, Path(suite.root))]):
         names.read(text)
     return names
 
@@ -73,7 +73,7 @@ def _tested_module(reference: Reference, suite: Suite) -> str:
     }
     best = [module for module, rank in ranks.items() if rank == max(ranks.values())]
     mentioned, inside = _names_in(suite), name_in_its_package(reference.file)
-    if all(map(_is_installed, best)) and (mentioned.opens(reference.file.name) or mentioned.opens(stem)):
+    if all(map(_is_installed, best)) and (mentioned.runs(reference.file.name) or mentioned.runs(stem)):
         return stem  # The tests run it, or load it by its name.
     if len(best) == 1:
         return inside if inside.startswith(f"{best[0]}.") else best[0]  # A package passes on its modules' names.
@@ -120,7 +120,11 @@ def _of_a_folder(folder: Path, suite: Suite) -> References:
     mentioned = _names_in(suite)
     for top in (folder / "src", folder):
         entries = sorted(top.iterdir()) if top.is_dir() else []
-        named = [each for each in entries if each.stem in imported or mentioned.imports(each.name)]
+        named = [
+            each
+            for each in entries
+            if each.stem in imported or mentioned.imports(each.name) or mentioned.runs(each.name)
+        ]
         if found := modules_under(named, top, tests):
             return found
     return {}

@@ -1,7 +1,11 @@
 """Binds the learner's modules to their references, for plain pytest and mutmut."""
 
+import atexit
 import os
+import shutil
 import sys
+import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from ..errors import ExerciseError
@@ -19,11 +23,14 @@ def _redirect_paths(root: Path, copy: Path) -> None:
     project = Catalog().load(root).project
     named = files_named_by(project, project.suite, ())
     files = {unit.module: copy / unit.reference_path for unit in project.units}
-    replacements = {
-        str(copy / Path(root, place).relative_to(root)): files[module].resolve
-        for place, module in places_of_units(project, project.suite, named).items()
-        if place.endswith(".py") and Path(root, place).is_relative_to(root)
+    places = places_of_units(project, project.suite, named).items()
+    copied = {str(copy / Path(root, place).relative_to(root)): module for place, module in places}
+    replacements: dict[str, Callable[[], Path]] = {
+        place: files[module].resolve for place, module in copied.items() if place.endswith(".py")
     }
+    if notebooks := {place: module for place, module in copied.items() if place not in replacements}:
+        atexit.register(shutil.rmtree, folder := tempfile.mkdtemp(prefix="mutagrade-"))
+        replacements |= paths.replacements_for(Layout(project.reference_sources, folder=folder), notebooks)
     if replacements:
         paths.redirect_loading(replacements)
         paths.redirect_reading(replacements)

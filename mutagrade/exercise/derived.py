@@ -4,11 +4,12 @@ import ast
 import builtins
 import math
 from collections.abc import Collection, Iterator
+from itertools import groupby
 
 from ..source.names import Function, Usage, bound_names, in_scope
 from ..source.syntax import parse, parse_afresh
 
-_BUILTINS = frozenset(dir(builtins))
+_BUILTINS = {*dir(builtins), "__file__"}
 _GIVE_THE_METHOD_AWAY = ("cache", "lru_cache")
 _MAKE_TYPES = ("namedtuple", "NamedTuple", "TypeVar", "NewType", "Enum", "TypedDict")
 _RUN_ON_IMPORT = ("__init_subclass__", "__set_name__")
@@ -137,7 +138,10 @@ def _text(imports: Collection[ast.stmt], statements: Collection[ast.stmt]) -> st
     nodes = (node for each in statements for node in ast.walk(each))
     has_hints = any(getattr(node, "annotation", None) or getattr(node, "returns", None) for node in nodes)
     heading = ["from __future__ import annotations" * has_hints, "\n".join(dict.fromkeys(map(ast.unparse, imports)))]
-    return "".join(f"{block}\n\n" for block in (*heading, *map(ast.unparse, statements)) if block).removesuffix("\n")
+    blocks = list(filter(None, ["\n\n".join(filter(None, heading))]))
+    for is_variable, run in groupby(statements, lambda each: isinstance(each, _Assignment)):
+        blocks.append(("\n" if is_variable else "\n\n\n").join(map(ast.unparse, run)))
+    return "\n\n\n".join(blocks) + "\n" * bool(blocks)
 
 
 def derived_contract(reference: str, usage: Usage) -> str:
@@ -156,6 +160,7 @@ def derived_outline(reference: str, usage: Usage, others: Usage, own_modules: Co
     in_use = (outline.read_by_code | others.names) & outline.bound.keys()
     given = {name for name in in_use if outline.is_constant(name)}
     given = {name for name in given if name in used or (name.isupper() and name[0] != "_")}
+    given |= {name for name in used & outline.bound.keys() if ast.unparse(outline.bound[name]) == f"{name} = __file__"}
     kept = {name: outline.declared(name, with_value=name in given) for name in outline.bound if name in used | given}
     pending = list(kept.values())
     while pending:

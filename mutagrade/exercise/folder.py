@@ -24,7 +24,6 @@ FORMAT = 1
 INPUTS = "strategies/inputs.py"
 GUESSED = "# These inputs are guessed. They decide grades, so make each say what the task allows, and delete this line."
 
-UNUSED_GUESSES = "# These inputs are guessed. Each decides grades once you take away its #, so check it first."
 Name = Annotated[str, Meta(pattern=r"^\w[\w.-]*$")]
 
 
@@ -115,7 +114,7 @@ def guessed_inputs(exercise: Exercise) -> list[str]:
     """Returns the entries of an inputs.py that its author has not vouched for yet."""
     file = exercise.project.root / INPUTS
     lines = read_text(file).splitlines() if file.is_file() else []
-    return [line for line in lines if " = " in line] if lines and lines[0] in (GUESSED, UNUSED_GUESSES) else []
+    return [line for line in lines if " = " in line] if lines[:1] == [GUESSED] else []
 
 
 def _bare_units(root: Path, settings: Settings) -> list[Unit]:

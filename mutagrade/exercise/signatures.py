@@ -295,6 +295,7 @@ def public_names(unit: Unit) -> list[str]:
         return []
     kinds = Definition | ast.Assign if unit.has_derived_contract and unit.contract else Definition
     owed = [node for node in parse(unit.contract or unit.reference).body if isinstance(node, kinds)]
+    owed.sort(key=lambda node: isinstance(node, ast.Assign))
     return [name for name in bound_names(owed) if not name.startswith("_")]
 
 

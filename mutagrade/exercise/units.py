@@ -10,6 +10,7 @@ from msgspec import structs
 
 from .. import bundled
 from ..project.settings import read_python
+from ..source.cells import is_notebook
 from ..source.code import Source, Unit, module_name
 from ..source.names import Function, Usage, imported_names, in_scope, is_main_guard, usage_of, with_packages
 from ..source.syntax import parse, read_text, saved_bytes, try_parse
@@ -58,6 +59,16 @@ def _is_program(unit: Unit, trees: Sequence[ast.Module], is_used: bool) -> bool:
     if _STARTS_PROGRAMS.search(tests):
         return has_effects or any(map(is_main_guard, body))
     return has_effects and bool(_READS_OUTPUT.search(tests))
+
+
+def _members_read(tree: ast.Module) -> set[str]:
+    """Returns the names that the tests take from a fixture, as in `lab.total` or `lab["total"]`."""
+    fixtures, names = {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}, set()
+    for node in ast.walk(tree):
+        match node:
+            case ast.Attribute(ast.Name(owner), name) | ast.Subscript(ast.Name(owner), ast.Constant(str(name))):
+                names.update([name] if owner in fixtures else [])
+    return names
 
 
 def _only_imports(text: str) -> bool:
@@ -115,6 +126,8 @@ class Asking:
         if unit.has_derived_contract:
             usage = usage_of(self._trees, (unit.module, *unit.aliases))
             is_program = _is_program(unit, self._trees, is_used=bool(derived_contract(unit.reference, usage)))
+            if is_notebook(unit.reference) and not (usage.names or is_program):  # A fixture hands it to the tests.
+                usage.names.update(*map(_members_read, self._trees))
             usage.names.update(() if is_program else self._further)
             contract = derived_contract(unit.reference, usage)
             unit = structs.replace(unit, contract=contract, is_program=is_program, is_imported=not is_program)

@@ -26,7 +26,7 @@ from .model import Project, Suite, configured
 from .settings import find_config
 
 # Patterns are used in place of a parser, as this runs for every cached result too.
-_IMPORTED = re.compile(r"^[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., \t]+))", re.MULTILINE)
+_IMPORTED = re.compile(r"^[ \t]*(?:>>> )?(?:from[ \t]+(\w+)|import[ \t]+([\w., \t]+))", re.MULTILINE)
 _QUOTED = re.compile(r""""([^"\n]{1,300})"|'([^'\n]{1,300})'""")
 # This strips comments, docstrings and the paths that pytest is told to ignore. Other long strings are kept.
 _PROSE = re.compile(r'^[ \t]*(?:#.*|collect_ignore.*|"""[\s\S]*?""")|("""[\s\S]*?""")', re.MULTILINE)
@@ -134,6 +134,7 @@ class NamedFiles(NamedTuple):
     found: tuple[Path, ...]  # Code that searches folders finds these further down.
     beside_units: dict[str, tuple[str, ...]]  # This maps a module to the data files that it names beside itself.
     is_named: Callable[[str], bool]  # It says whether the code's strings could give a file this name.
+    is_run: Callable[[str], bool]  # This holds too if the name is one word of a string, as in a shell's command.
 
     @property
     def paths(self) -> list[Path]:
@@ -155,6 +156,7 @@ class FileNames:
     def __init__(self) -> None:
         self._modules: set[str] = set()
         self._files: set[str] = set()
+        self._words: set[str] = set()
         self._patterns: set[str] = set()
         self._deep_patterns: set[str] = set()
 
@@ -172,6 +174,7 @@ class FileNames:
         if patterns and _SEARCHES_BELOW.search(code):
             self._deep_patterns |= patterns
         self._files |= parts
+        self._words.update(word for part in parts if ".py" in part for word in part.split())
         # A dotted name may be a module, for a plugin, a patch or `python -m`.
         dotted = (part for part in parts if "." in part and part.replace(".", "_").isidentifier())
         self._modules.update(part.partition(".")[0] for part in dotted)
@@ -183,6 +186,9 @@ class FileNames:
 
     def opens(self, name: str) -> bool:
         return name in self._files or any(fnmatchcase(name, pattern) for pattern in self._patterns)
+
+    def runs(self, name: str) -> bool:
+        return name in self._words or name in self._files
 
     def found_below(self, top: Path, private: Collection[Path]) -> Iterator[Path]:
         """Yields the files that a recursive search would find. A test that loops over them would pass without them."""
@@ -249,7 +255,7 @@ def files_named_by(project: Project, suite: Suite, hidden: Iterable[Path]) -> Na
     declared = [project.root / path for path in project.limits.readable]
     opened = [*declared, *listing.matching(names.opens)]
     found = names.found_below(folders[0], {*project.private, *hidden, _HARNESS})
-    return NamedFiles(tuple(imported), tuple(opened), tuple(found), beside_units(project), names.opens)
+    return NamedFiles(tuple(imported), tuple(opened), tuple(found), beside_units(project), names.opens, names.runs)
 
 
 def named_files(session: Session, project: Project, suite: Suite) -> NamedFiles:
@@ -271,7 +277,7 @@ def places_of_units(project: Project, suite: Suite, named: NamedFiles) -> dict[s
     places: dict[str, str] = {}
     for unit in project.units:
         for path in map(PurePosixPath(unit.path).with_suffix, (".py", ".ipynb")):
-            if named.is_named(path.name) or (unit.is_program and path.suffix == ".py"):
+            if named.is_run(path.name) or (unit.is_program and path.suffix == ".py"):
                 places |= {str(folder / path): unit.module for folder in (Path(), *folders)}
     return {
         place: module for place, module in places.items() if not (Path(place).is_absolute() and Path(place).exists())

@@ -145,11 +145,9 @@ def new_lines(exercise: Exercise, folder: str) -> Iterator[str]:
     if needed := [each.id for each in exercise.assignment.dependencies]:
         yield from wrapped(f"It builds on {', '.join(needed)}, as `deps` in its pyproject.toml says.")
     guessed = guessed_inputs(exercise)
-    if guessed and not exercise.known.inputs and not any("(...)" in line for line in guessed):
-        yield from wrapped(
-            "Its doctests are the tests. strategies/inputs.py has guessed inputs, which are switched off."
-        )
-    elif guessed:
+    if unused := [line for line in guessed if line.startswith("#") and "(...)" not in line]:
+        yield from wrapped("Its doctests are the tests. Inputs guessed from them are comments in strategies/inputs.py.")
+    if guessed := [line for line in guessed if line not in unused]:
         yield from wrapped(
             "These inputs are guessed, and decide grades. Check them in strategies/inputs.py:", tone="warn"
         )

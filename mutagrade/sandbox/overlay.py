@@ -121,6 +121,7 @@ class _AliasLoader(Loader):
         return code
 
     def exec_module(self, module: ModuleType) -> None:
+        del sys.modules[module.__name__]  # A package may import itself by this name, and must get the real one.
         sys.modules[module.__name__] = importlib.import_module(self._target)
 
 

@@ -161,8 +161,10 @@ def check_report(
             "Return built-in types, or have the author's observe() convert it."
         )
     notes: tuple[str, ...] = ()
-    if excused := [f"{test.name}, {excuse}" for test in tests if (excuse := _excuse(test, run, reference))]:
-        notes = (f"{count(len(excused), 'test')} not counted: {'; '.join(excused)}",)
+    if excused := {test.name: excuse for test in tests if (excuse := _excuse(test, run, reference))}:
+        groups = {excuse: [name for name in excused if excused[name] == excuse] for excuse in excused.values()}
+        listed = "; ".join(f"{', '.join(names)}, {excuse}" for excuse, names in groups.items())
+        notes = (f"{count(len(excused), 'test')} not counted: {listed}",)
 
     report = CheckReport(exercise_id, verdict, tests=graded, notes=notes, groups=group_scores(graded, rubric))
     if verdict.result is CheckResult.PASS:

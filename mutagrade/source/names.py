@@ -136,10 +136,13 @@ def names_used_from(tree: ast.Module, *, for_certain: bool) -> dict[str, set[str
                 taken = {each.id for each in nodes if isinstance(each, ast.Name)} if alias.name == "*" else {alias.name}
                 used.setdefault(node.module or ".", set()).update(taken)
                 modules[alias.asname or alias.name] = f"{node.module}.{alias.name}" if node.module else alias.name
+    packages = {name.partition(".")[0] for name, module in modules.items() if name == module}
     for node in nodes:
         match node:
             case ast.Attribute(ast.Name() | ast.Attribute() as owner) if module := modules.get(ast.unparse(owner)):
                 used.setdefault(module, set()).add(node.attr)
+            case ast.Attribute(ast.Attribute() as owner) if root_name(owner) in packages:
+                used.setdefault(ast.unparse(owner), set()).add(node.attr)
     return used
 
 
@@ -147,7 +150,7 @@ class Usage(NamedTuple):
     """The names of a unit that a suite's source uses."""
 
     names: set[str]
-    members: set[str]  # These are the public attributes used on any object.
+    members: set[str]  # These are the attributes used on any object.
     attributes: set[str]  # These are the members that are read and not called.
 
 
@@ -160,10 +163,10 @@ def usage_of(trees: Sequence[ast.Module], module_names: Collection[str]) -> Usag
         usage.names.update(name for module in places for name in used.get(module, ()))
         called = {node.func for node in ast.walk(tree) if isinstance(node, ast.Call)}
         for node in ast.walk(tree):
-            if isinstance(node, ast.Attribute) and not node.attr.startswith("_"):
+            if isinstance(node, ast.Attribute):
                 usage.members.add(node.attr)
                 owner = node.value.id if isinstance(node.value, ast.Name) else ""
-                if node not in called and owner != "self" and owner not in used:
+                if node not in called and owner != "self" and owner not in used and not node.attr.startswith("_"):
                     usage.attributes.add(node.attr)
     return usage
 

@@ -172,8 +172,9 @@ def _as_printed(answer: object) -> Printed:
 def _diff(expected: str, got: str) -> tuple[str, ...]:
     wanted, seen = (text.split("\n")[:_MOST_COMPARED] if text else [] for text in (expected, got))
     lines = unified_diff(wanted, seen, n=2, lineterm="")
-    shown = [" ..." if line.startswith("@@") else clip(printable(line), 200) for line in islice(lines, 3, None)]
-    return (*shown[:_MOST_DIFF_LINES], *[" ..."] * (len(shown) > _MOST_DIFF_LINES))
+    body = (line for line in islice(lines, 2, None) if not line.startswith(("@@ -0,", "@@ -1,", "@@ -1 ")))
+    shown = ["  ..." if line.startswith("@@") else clip(printable(f"{line[0]} {line[1:]}"), 200) for line in body]
+    return (*shown[:_MOST_DIFF_LINES], *["  ..."] * (len(shown) > _MOST_DIFF_LINES))
 
 
 def _with_its_form(finding: Finding, expected: object, got: object, rule: Rule, program: str) -> Finding:

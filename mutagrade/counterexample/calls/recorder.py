@@ -256,8 +256,7 @@ class CallObserver(CallRecorder):
     def __init__(self, layout: Layout, interface: bytes) -> None:
         super().__init__(msgspec.json.decode(interface, type=Interface), layout.folder)
         self._packages = [layout.installed_name(source.module) for source in layout.sources if source.is_package]
-        programs = (layout.path_of(source) for source in layout.sources if source.module == self._interface.program)
-        self._beside_program, self._scratch = [file.parent for file in programs], str(Path(layout.folder).parent)
+        self._scratch = Path(layout.folder).parent
 
     def imported(self, modules: Sequence[ModuleType]) -> None:
         super().imported(modules)
@@ -267,9 +266,9 @@ class CallObserver(CallRecorder):
         """A run cannot be repeated if it was given a temporary file."""
         given = [f"{name}={value!r}" for name, value in (("typed", run.typed), ("arguments", run.arguments)) if value]
         text = f"{PROGRAM}({', '.join(given)})"
-        can_repeat = len(text) <= LONGEST_CALL and repr(self._scratch)[1:-1] not in text
+        can_repeat = len(text) <= LONGEST_CALL and repr(str(self._scratch))[1:-1] not in text
         return TestCall(Call(PROGRAM, clip(text, LONGEST_CALL)), run.raised, can_repeat, has_gap=not can_repeat)
 
     def end_step(self) -> tuple[TestCall, ...]:
-        runs = [run for folder in self._beside_program for run in take_runs(folder)]
+        runs = take_runs(self._scratch) if self._interface.program else ()
         return (*super().end_step(), *map(self._as_call, runs))[:MOST_STEPS]

@@ -64,6 +64,8 @@ def _outcome(expected: str) -> str:
     if expected.startswith("raises "):
         kind, _, message = expected.removeprefix("raises ").partition(":")
         return f"raises {' '.join(message.split()[:_WORDS_OF_A_MESSAGE]) or kind.rpartition('.')[2]}"
+    if expected.startswith("prints "):
+        return " ".join(expected.replace("\\n", " ").split()[:_WORDS_OF_A_MESSAGE])
     if _SHORT.fullmatch(expected):
         return f"is {expected}"
     return "is empty" if expected in _EMPTY else f"gives {expected}" if len(expected) <= _SHORT_ANSWER else ""
@@ -79,7 +81,7 @@ def behaviour_of(finding: Finding) -> str:
         case ast.Expr(ast.Attribute(attr=member)):
             subject = f"{subject} {member}"
         case ast.Expr(ast.Call(keywords=named)):
-            options = [str(each.arg) for each in named]
+            options = [str(each.arg) for each in named if not finding.command]
     values = Template.of(call).values
     if finding.expected.startswith("raises ") and ": " in finding.expected:
         occasion = ""  # The message tells it.

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import BuiltinFunctionType
 from typing import Any, NamedTuple
 
-_LOG = "runs.jsonl"
+_LOG = ".mutagrade-runs"
 
 
 class Run(NamedTuple):
@@ -58,11 +58,13 @@ def _noting(ask: Callable[..., str], pieces: list[str]) -> Callable[..., str]:
 
 
 def run(text: str, scope: dict[str, Any], is_noted: bool) -> None:
-    code = compile(text, scope["__file__"], "exec", dont_inherit=True)
+    file = Path(sys._getframe(1).f_code.co_filename)  # After `exec`, this names no file, and the log is in the cwd.
+    code = compile(text, str(file), "exec", dont_inherit=True)
     if not is_noted:
         exec(code, scope)
         return
     usual, pieces, arguments, raised = (sys.stdin, builtins.input), list[str](), sys.argv[1:], ""
+    log = file.absolute().with_name(_LOG)
     sys.stdin, builtins.input = _Tee(sys.stdin, pieces), _noting(builtins.input, pieces)
     try:
         exec(code, scope)
@@ -72,13 +74,12 @@ def run(text: str, scope: dict[str, Any], is_noted: bool) -> None:
     finally:
         sys.stdin, builtins.input = usual
         typed = "".join(pieces).removesuffix("\n").split("\n") if any(pieces) else []
-        with Path(code.co_filename).with_name(_LOG).open("a", encoding="utf-8") as log:
-            print(json.dumps(Run(typed, list(map(str, arguments)), raised)), file=log)
+        with log.open("a", encoding="utf-8") as stream:
+            print(json.dumps(Run(typed, list(map(str, arguments)), raised)), file=stream)
 
 
-def take_runs(folder: Path) -> list[Run]:
-    """Returns the runs of the program in this folder since the last call."""
-    log = folder / _LOG
-    lines = log.read_text(encoding="utf-8").splitlines() if log.exists() else []
-    log.unlink(missing_ok=True)
-    return [Run(*json.loads(line)) for line in lines]
+def take_runs(folder: Path) -> Iterator[Run]:
+    """Yields the runs since the last call, of every copy of the program below this folder."""
+    for log in sorted(folder.rglob(_LOG)):
+        yield from (Run(*json.loads(line)) for line in log.read_text(encoding="utf-8").splitlines())
+        log.unlink()

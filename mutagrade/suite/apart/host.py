@@ -77,9 +77,9 @@ def _special(name: str, target: object, /, *arguments: object, **keywords: objec
     return bound(*arguments, **keywords)
 
 
-def _state_of_chance() -> object:
+def _state_of_chance() -> list[object]:
     numpy = sys.modules.get("numpy.random")
-    return random.getstate(), numpy and repr(numpy.get_state())
+    return [random.getstate(), *([repr(numpy.get_state())] if numpy else [])]
 
 
 class _Answerer:
@@ -99,7 +99,7 @@ class _Answerer:
             Operation.DESCRIBE: _describe,
             Operation.RECIPE: _recipe,
             Operation.SEED: self._seed,
-            Operation.USED_CHANCE: lambda: _state_of_chance() != self._chance,
+            Operation.USED_CHANCE: lambda: _state_of_chance()[: len(self._chance)] != self._chance,
         }
         stand_ins = {
             messages.solutions_object.__name__: self._writer.objects.__getitem__,

@@ -88,7 +88,7 @@ class RequestWriter(pickle.Pickler):
         kind = type(value)
         if (handle := self._handle_of(value)) is not None:
             return messages.solutions_object, (handle,)
-        if kind in _FUNCTIONS:
+        if kind in _FUNCTIONS or kind.__name__ == "cython_function_or_method":
             return NotImplemented if _is_importable(value) else self._function(value)
         if kind.__module__ in ("builtins", "itertools") and isinstance(value, Iterator):
             return messages.tests_iterator, (value.__next__,)

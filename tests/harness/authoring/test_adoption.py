@@ -80,7 +80,7 @@ def adopt(material, *more):
 
 def test_a_solution_and_its_tests_become_an_exercise_unedited(material, tmp_path):
     done, made = adopt(material)
-    assert "Learners write calc.py, with scale." in done.stdout
+    assert "Learners write calc.py, with scale, LIMIT." in done.stdout
     files = {file.relative_to(made).as_posix() for file in made.rglob("*") if file.is_file()}
     generated = {".gitignore", "README.md", "pyproject.toml", "use_reference.py", "impl/__init__.py"}
     generated.add("strategies/__init__.py")
@@ -90,7 +90,10 @@ def test_a_solution_and_its_tests_become_an_exercise_unedited(material, tmp_path
     # Its parameter has another name, and it lacks all that the tests do not use.
     assert mutagrade.check(made, write(tmp_path / "right.py", RIGHT)).exit == 0
     drift = mutagrade.check(made, write(tmp_path / "drift.py", "def double(n): ...\n"))
-    assert (drift.exit, drift.message) == (4, "drift.py: scale is missing. The tests need it by that name.")
+    assert (drift.exit, drift.message) == (
+        4,
+        "drift.py: scale is missing. The tests need it by that name. (1 more like it)",
+    )
 
     mutagrade.start(made, tmp_path / "work")
     stub = (tmp_path / "work/calc.py").read_text()
@@ -135,7 +138,7 @@ def test_the_learners_file_is_the_module_that_the_tests_import(tmp_path, imports
         ("from a import f", {"module": "my module"}, "is not a module's name"),
         ("from a import f", {"stub": "nowhere.py"}, "--stub nowhere.py is not a Python file"),
         ("from a import f", {"reference": "nowhere.py"}, "--reference nowhere.py is not a Python file"),
-        ("from a import f", {"reference": None}, "give --reference FILE too"),
+        ("from a import f", {"reference": None}, "give --reference too"),
         ("def test(:", {}, "test_a.py, line 1: syntax error"),
     ],
 )

@@ -78,8 +78,9 @@ def test_none_is_never_pinned(tmp_path):
 def test_inputs_are_guessed_as_narrowly_as_the_reference_needs(tmp_path):
     done = run("new", "made", "--reference", write(tmp_path / "calc.py", OTHERS), cwd=tmp_path, COLUMNS="120")
     assert "These inputs are guessed" in done.stdout and "fib = st.tuples(st.integers(0, 12))" in done.stdout
-    assert "shout = st.sampled_from([('hi',)])" in done.stdout and "# mystery = " in done.stdout
-    assert "assert shout('hi') == 'HI!'" in (tmp_path / "made/tests/test_calc.py").read_text()
+    assert "# shout = st.sampled_from([('hi',)])" in (tmp_path / "made/strategies/inputs.py").read_text()
+    assert ">>> shout(" in (tmp_path / "made/tests/test_calc.py").read_text()
+    assert "assert fib(" in (tmp_path / "made/tests/test_calc_further.py").read_text()
 
 
 def test_a_dependency_on_a_bundled_exercise_is_noticed(tmp_path):

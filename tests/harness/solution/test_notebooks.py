@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from assignments import checked, counts, exercise_of
 from support import RIGHT, WRONG, fill, notebook, write, write_zip
 
 import mutagrade
@@ -80,7 +81,7 @@ def test_other_ways_to_save_one_give_the_same_code():
         (b'{"cells": [{"source": 1}]}', "is not laid out as a notebook"),
         (notebook(("markdown", RIGHT)), "no code in its cells"),
         (notebook("#" * 9_000_000), "limit of 8 MB"),
-        (notebook(("!ls\n" + "x = 1\n" * 200) * 100), "too many magics"),
+        (notebook(("!ls\n" + f"# {'x' * 2000}\n") * 100), "too many magics"),
         (b" " * (MAX_NOTEBOOK_BYTES + 1), "Clear its outputs"),
     ],
     ids=range(8),
@@ -141,3 +142,49 @@ def test_a_notebook_full_of_plots_and_a_large_helper_are_graded(plain_exercise, 
     table = "ROWS = [\n" + f"    '{'x' * 1000}',\n" * 5000 + "]\n"
     work = write_zip(tmp_path / "work.zip", {"runs.ipynb": json.dumps(plotted), "table.py": table})
     assert mutagrade.check(plain_exercise, work).exit == 0
+
+
+def test_what_runs_in_jupyter_runs_here(plain_exercise, tmp_path):
+    shown = "def encode(text):\n    display(text)\n    return runs_of(text, **options)"
+    cells = ("%run ./util.py", "%run more.ipynb", "import asyncio\noptions = await asyncio.sleep(0, nothing)", shown)
+    files = {
+        "runs.ipynb": notebook(*cells),
+        "util.py": RIGHT.replace("encode", "runs_of"),
+        "more.ipynb": notebook("nothing = {}"),
+    }
+    report = mutagrade.check(plain_exercise, fill(tmp_path, files))
+    assert (report.exit, report.notes) == (0, ())
+
+
+LAB = ("day = 24 * 60 * 60", "week = 7 * 24 * 60")
+BY_IMPORT = "from lab import day, week\ndef test_day():\n    assert day == 86400\ndef test_week():\n    assert week"
+BY_FIXTURE = """
+import json, pathlib, pytest
+
+@pytest.fixture
+def lab():
+    names = {}
+    for cell in json.loads(pathlib.Path(__file__).with_name("lab.ipynb").read_text())["cells"]:
+        exec("".join(cell["source"]), names)
+    return names
+
+def test_day(lab):
+    assert lab["day"] == 86400
+
+def test_week(lab):
+    assert lab["week"]
+"""
+
+
+@pytest.mark.parametrize("tests", [BY_IMPORT, pytest.param(BY_FIXTURE, marks=pytest.mark.slow)], ids=["import", "file"])
+def test_an_exercise_may_ask_only_for_variables(tmp_path, tests):
+    exercise = exercise_of(tmp_path, {"lab.ipynb": notebook(*LAB), "test_lab.py": tests}, "lab.ipynb", "test_lab.py")
+    typo = checked(exercise, tmp_path / "typo", {"lab.ipynb": notebook(LAB[0], "week = 7 * minutes", "print(oops)")})
+    assert counts(typo) == (1, 1)
+    rebound = checked(exercise, tmp_path / "rebound", {"lab.ipynb": notebook(*LAB, "for day in range(3):\n    pass")})
+    assert (counts(rebound), rebound.tests[0].where) == ((1, 1), "cell 3, line 1: for day in range(3):")
+    assert rebound.notes == (
+        "day is set in cell 1, line 1, and again in cell 3, line 1. The tests see only the later one.",
+    )
+    mutagrade.start(exercise, tmp_path / "fresh")
+    assert mutagrade.check(exercise, tmp_path / "fresh").verdict.result == "not_started"
