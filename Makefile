@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m uv --quiet pip install --python $(BIN)/python --comp
 EXERCISES ?= . exercises/sweep exercises/opgraph exercises/value
 PORTABLE := probe project/test_private_copies.py sandbox/test_sandbox.py solution/test_confirmation.py suite/test_like_pytest.py
 
-.PHONY: demo test test-slow test-portable test-soak test-windows lint verify mutmut wheel self-mutation bench compiled
+.PHONY: demo test test-slow test-portable test-soak test-windows lint docs verify mutmut wheel self-mutation bench compiled
 
 demo: $(INSTALLED)
 	@$(BIN)/mutagrade matrix M06.1 --only 's0*' --tests tests/contract/test_course.py
@@ -50,6 +50,9 @@ lint: $(READY)
 			&& $(BIN)/mypy --strict impl strategies && $(BIN)/mypy --strict impl/$${each#*:}.py) || exit 1; \
 	done
 	$(BIN)/lint-imports
+
+docs: $(READY)
+	$(BIN)/python docs/generate.py
 
 verify: $(READY)
 	$(BIN)/mutagrade verify $(ONLY) --seeds 1

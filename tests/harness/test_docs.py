@@ -7,23 +7,20 @@ other `python` block is run.
 
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-import click
 import pytest
 from support import ROOT
-
-from mutagrade.cli import cli
-from mutagrade.cli.commands import build_command
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # Every other page takes half a minute or more, and belongs to the soak.
 MARKS = {
     **dict.fromkeys(("strategies.md", "probes.md"), ()),
-    **dict.fromkeys(("README.md", "learners.md", "adding-a-mutant.md", "gradescope.md"), pytest.mark.slow),
+    **dict.fromkeys(("README.md", "learners.md", "assignments.md", "instructors.md"), pytest.mark.slow),
 }
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 
@@ -34,6 +31,7 @@ def follow(page, folder):
     steps = 0
     for language, title, body in BLOCK.findall(page.read_text()):
         if title:
+            (folder / title).parent.mkdir(exist_ok=True)
             with (folder / title).open("a") as file:
                 file.write(f"\n{body}")
         elif language == "python":
@@ -67,16 +65,18 @@ def test_the_commands_on_a_page_do_what_it_shows(page, tmp_path):
 def test_links_and_make_targets_exist(page):
     text = page.read_text()
     assert [link for link in re.findall(r"\]\(([^)#]+)", text) if not (page.parent / link).exists()] == []
+    for link, anchor in re.findall(r"\]\(([^)#]+)#([\w-]+)\)", text):
+        headings = re.findall(r"^#+ (.*)", (page.parent / link).read_text(), re.MULTILINE)
+        assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-").lower() for each in headings], link
     targets = set(re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE))
     assert set(re.findall(r"(?:^|`)make ([a-z][\w-]*)", text, re.MULTILINE)) <= targets
 
 
-def test_every_command_and_flag_is_in_the_reference():
-    text = (ROOT / "docs/commands.md").read_text()
-    flags = {
-        each.opts[0]
-        for command in map(build_command, cli.commands)
-        for each in command.params
-        if isinstance(each, click.Option)
-    }
-    assert [name for name in [*(f"`{name}" for name in cli.commands), *flags] if name not in text] == []
+def test_the_generated_parts_are_current():
+    regenerated = runpy.run_path(str(ROOT / "docs/generate.py"))["regenerated"]
+    assert [page.name for page in PAGES if regenerated(page.read_text()) != page.read_text()] == [], "Run `make docs`."
+
+
+def test_the_manual_stays_short():
+    words = [word for page in PAGES for word in page.read_text().split()]
+    assert len(words) <= 16_000

@@ -1,4 +1,4 @@
-"""The limits on reading one submission. docs/submissions.md states the same figures."""
+"""The limits on reading one submission. `make docs` copies the figures to docs/classes.md."""
 
 from ...errors import MutagradeError
 
