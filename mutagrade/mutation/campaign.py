@@ -124,8 +124,7 @@ class Campaign:
 
     def run(self, plans: Sequence[Plan]) -> None:
         """Starts a round. The methods below are about its mutants."""
-        self._plans, self._settled, self._odds, self._seeds = plans, {}, {}, {}
-        self._finder.begin_round()
+        self._plans = plans
         self._settled = self._history.begin_round([plan.mutant for plan in plans])
         self._withdraw_flaky_kills()
         self.reused += len(self._settled)
@@ -153,7 +152,7 @@ class Campaign:
         plans = [plan for plan in self._runnable if plan.mutant.id not in harmless]
         plans = [plan for plan in plans if not settled[plan.mutant.id].result.explanation]  # Those are past this step.
         plans = [plan for plan in plans if randomised and randomised.issuperset(settled[plan.mutant.id].killers)]
-        killed = {plan.mutant.id for plan in plans if settled[plan.mutant.id].killers}
+        killed = {plan.mutant.id: killers for plan in plans if (killers := settled[plan.mutant.id].killers)}
         for name, odds in luck.odds(plans, killed).items():
             if odds.is_kill != (name in killed):
                 self._seeds[name] = (odds.caught if odds.is_kill else odds.missed)[0]
@@ -201,7 +200,11 @@ class Campaign:
         return frozenset(test.name for test in self._baseline.tests if test.id in self._checks.flaky)
 
     def end_round(self) -> None:
+        """Stores the round and lets go of it, so that two rounds are never in memory at once."""
         self._history.save_round(dict(self._settled))
+        self._history.end_round()
+        self._finder.end_round()
+        self._plans, self._settled, self._odds, self._seeds = (), {}, {}, {}
 
     def conclude(self, *, is_finished: bool = True) -> VettedSuite:
         """Returns the suite with its flaky tests, and stores what the next run can use."""

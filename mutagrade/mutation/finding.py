@@ -47,7 +47,7 @@ class Finder:
         self._killers_in: dict[tuple[str, str], frozenset[str]] = {}  # The keys are a file and a function.
         self.runs_whole_rows = self._baseline.seconds_of(self._everything) < QUICK_SUITE_SECONDS
 
-    def begin_round(self) -> None:
+    def end_round(self) -> None:
         self._killers_in.clear()
 
     def _users_of(self, plan: Plan) -> tuple[str, ...]:

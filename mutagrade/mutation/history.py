@@ -61,7 +61,7 @@ class History:
 
     def begin_round(self, mutants: Sequence[Mutant]) -> dict[str, Settled]:
         """Returns what an interrupted run has settled of these mutants, under the very same conditions."""
-        self._by_file, self._killers, settled = {}, {}, dict[str, Settled]()
+        settled: dict[str, Settled] = {}
         if self._store is None:
             return {}
         for mutant in mutants:
@@ -72,6 +72,9 @@ class History:
             if record.killers:
                 self._killers |= {each.id: record.killers.get(_key_of(each), "") for each in own}
         return settled
+
+    def end_round(self) -> None:
+        self._by_file, self._killers = {}, {}
 
     def killer_of(self, mutant: Mutant) -> str:
         return self._killers.get(mutant.id, "")

@@ -1,6 +1,6 @@
 """Runs randomised tests under several seeds, so that no verdict rests on one."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from ..once import OncePerKey
@@ -46,9 +46,9 @@ class Luck:
         reaching = set(self._suite.coverage.reach(plan.edit.unit, lines).tests)
         return tuple(test.id for test in self.tests if test.id in reaching)
 
-    def _run(self, plan: Plan, stage: str, seed: int, *, first_failure: bool) -> SuiteRun:
+    def _run(self, plan: Plan, stage: str, tests: tuple[str, ...], seed: int, *, first_failure: bool) -> SuiteRun:
         """A test that the original fails under this seed is left out."""
-        job = Job(self.near(plan), first_failure=False, seed=seed)
+        job = Job(tests, first_failure=False, seed=seed)
         failing = self._controls.get((stage, job), lambda: self._suite.run(stage, job).failures)
         if failing and stage != PLAIN:
             raise Unavailable
@@ -61,7 +61,7 @@ class Luck:
         runs = (self._suite.run(stage, Job(tests, seed=seed), all_at_once(plans)) for seed in seeds)
         return all(not run.failures and all(map(run.passed, tests)) for run in runs)
 
-    def _in_doubt(self, plans: Sequence[Plan], killed: set[str]) -> list[Plan]:
+    def _in_doubt(self, plans: Sequence[Plan], killed: Collection[str]) -> list[Plan]:
         """Where the randomised tests are slow, survivors share their runs, as they do when they are confirmed."""
         is_slow = {plan.mutant.id: self._suite.baseline.seconds_of(self.near(plan)) > _SLOW_SECONDS for plan in plans}
         sharing = [plan for plan in plans if is_slow[plan.mutant.id] and plan.mutant.id not in killed]
@@ -70,8 +70,15 @@ class Luck:
         cleared = {plan.mutant.id for batch, is_missed in outcomes if is_missed for plan in batch}
         return [plan for plan in plans if plan.mutant.id not in cleared]
 
-    def odds(self, plans: Sequence[Plan], killed: set[str]) -> dict[str, Odds]:
-        """Returns the odds by each mutant's id. For those in `killed`, which were caught once, every seed is tried."""
+    def _is_caught(self, plan: Plan, stage: str, seed: int, killers: Collection[str]) -> bool:
+        """The tests that have caught it before go first, since the others may be slow."""
+        near = self.near(plan)
+        likely = tuple(test for test in near if test in killers)
+        selections = (likely, near) if 0 < len(likely) < len(near) else (near,)
+        return any(self._run(plan, stage, tests, seed, first_failure=True).failures for tests in selections)
+
+    def odds(self, plans: Sequence[Plan], killed: Mapping[str, Collection[str]]) -> dict[str, Odds]:
+        """Returns the odds by each mutant's id. Those in `killed`, which has their killers, meet every seed."""
 
         def odds_of(plan: Plan, stage: str) -> Odds:
             odds = Odds([], [])
@@ -79,7 +86,7 @@ class Luck:
                 is_hopeless = len(odds.missed) >= _MISSES_TO_SURVIVE
                 if odds.is_kill or (is_hopeless and not odds.caught and plan.mutant.id not in killed):
                     break
-                is_caught = self._run(plan, stage, seed, first_failure=True).failures
+                is_caught = self._is_caught(plan, stage, seed, killed.get(plan.mutant.id, ()))
                 (odds.caught if is_caught else odds.missed).append(seed)
             return odds
 
@@ -87,7 +94,7 @@ class Luck:
 
     def rates(self, plans: Sequence[Plan], seeds: range) -> tuple[CatchRate, ...]:
         def runs_of(plan: Plan, stage: str) -> list[SuiteRun]:
-            return [self._run(plan, stage, seed, first_failure=False) for seed in seeds]
+            return [self._run(plan, stage, self.near(plan), seed, first_failure=False) for seed in seeds]
 
         runs = at_the_quickest_stage(self._suite, list(filter(self.near, plans)), runs_of)
         unreached = [SuiteRun()] * len(seeds)

@@ -11,7 +11,7 @@ from ..suite.results import Baseline
 from .confirming import LONG_SUITE_SECONDS
 from .plans import Plan
 
-MOST_IN_A_ROUND = 2500  # Only one round's mutants and results are in memory.
+MOST_IN_A_ROUND = 2000  # Only one round's mutants and results are in memory.
 _FEWEST_IN_A_ROUND = 20
 _SAMPLE = 200
 # These figures fit runs on a dozen libraries.

@@ -126,7 +126,7 @@ class Rounds:
     def _run_round(self, positions: Sequence[int]) -> None:
         entries = ((position, self._listing.entries[position]) for position in sorted(positions))
         members = (_Member(position, entry, self.plan_for(entry)) for position, entry in entries)
-        self._members, self._announced = {each.plan.mutant.id: each for each in members}, set()
+        self._members = {each.plan.mutant.id: each for each in members}
         campaign, results = self.campaign, None
         try:
             campaign.run([each.plan for each in self._members.values()])
@@ -140,6 +140,7 @@ class Rounds:
             for result in self._counting(may_run=False) if results is None else results:
                 self.results[self._members[result.id].position] = result
             campaign.end_round()
+            self._members, self._announced = {}, set()
         self._done += len(positions)
 
     def _killed_by(self, tests: frozenset[str]) -> list[int]:
