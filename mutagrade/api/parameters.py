@@ -40,7 +40,7 @@ Lenient = Annotated[
 ]
 
 
-Only = Annotated[Collection[str], Flag("NAME", "Run only these mutants; * stands for any text.")]
+Only = Annotated[Collection[str], Flag("NAME", "Run only these mutants, such as parse#3, parse#* or s0*.")]
 Seeds = Annotated[int, Flag("N", "Measure each randomised test over N seeds.")]
 Encoding = Annotated[
     str | None, Flag("NAME", "The encoding of sheets and of names in a zip, where that is not Unicode, such as cp949.")

@@ -15,8 +15,7 @@ from ..exercise.model import Exercise
 from ..exercise.mutating import MatrixRequest, select_mutants
 from ..files import MARKDOWN, PAGE, STRYKER, refuse_foreign, write_report
 from ..mutation.accepted import AcceptedFile, entries_for
-from ..mutation.generated import Scope, mutants_by_unit
-from ..mutation.listing import NO_MATCH
+from ..mutation.generated import NO_MATCH, Scope, mutants_by_unit
 from ..mutation.projects import ProjectRun
 from ..mutation.results import Accepted, AcceptReport, Interrupted, MatrixReport, Patch
 from ..mutation.rounds import Listener, ProjectRequest

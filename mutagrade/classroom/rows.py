@@ -26,7 +26,7 @@ def _cause(report: CheckReport) -> str:
     mistakes = list(dict.fromkeys(group[0].name or group[0].summary or f"breaks {group[0].clause}" for group in groups))
     failed = sum(test.counted and test.outcome is not StepOutcome.PASSED for test in report.tests)
     if report.findings and not failed:
-        mistakes.append("only the probe objects")
+        mistakes.append("every test passes")
     if failed and not mistakes:
         return f"does not pass {failed} of {sum(test.counted for test in report.tests)} tests"
     return "; ".join(mistakes)

@@ -70,6 +70,8 @@ def select_mutants(session: Session, project: Project, named: Sequence[Mutant], 
     scope, mutants = Scope(request.only, request.include_ignored), [] if request.which == "generated" else list(named)
     if request.which != "named":
         mutants += session.once(("generated mutants", project.units, scope.only), lambda: list(generate()))
+    if matched := {name for mutant in mutants for name in scope.matching(mutant)}:  # Callers explain an empty list.
+        scope.require_each(matched)
     return [scope.to_run(mutant) for mutant in mutants if scope.has(mutant)]
 
 

@@ -241,7 +241,7 @@ class Explainer:
                 (f"{baseline.by_id[test].name} {TOO_MUCH}" for test in concerned if test not in compared.pairs), ""
             )
         if obstacle:
-            return structs.replace(result, explanation=f"The answers cannot be compared: {obstacle}.")
+            return structs.replace(result, explanation=f"What the tests got cannot be compared: {obstacle}.")
         seen = {baseline.by_id[test].name: compared.pairs[test][0] for test in tests}
         names = some(list(seen), 2)
         return structs.replace(

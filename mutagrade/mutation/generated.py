@@ -16,7 +16,7 @@ import tomli_w
 from msgspec import Struct, structs
 
 from .. import timeouts
-from ..errors import HarnessError
+from ..errors import HarnessError, UsageError
 from ..process.scratch import IMPORT_HARNESS, Scratch
 from ..process.session import Session
 from ..project.model import Project
@@ -35,6 +35,7 @@ from mutmut.configuration import config
 config()
 print(flush=True)
 main()"""
+NO_MATCH = "Give a name from a report or from --list, such as 'parse#3', or a pattern: 'parse#*'."
 _WILDCARD = re.compile(r"[*?]")
 
 
@@ -135,10 +136,18 @@ class Scope:
         self.only, self.include_ignored = frozenset(only), include_ignored
         self._patterns = list(filter(_WILDCARD.search, self.only))
 
+    def matching(self, mutant: Mutant) -> set[str]:
+        """Returns the names and patterns that stand for the mutant."""
+        patterns = (each for each in self._patterns if fnmatchcase(mutant.name if "#" in each else mutant.id, each))
+        return {*self.only.intersection((mutant.id, mutant.name)), *patterns}
+
     def has(self, mutant: Mutant) -> bool:
-        if not self.only or mutant.id in self.only or mutant.name in self.only:
-            return True
-        return any(fnmatchcase(mutant.name if "#" in each else mutant.id, each) for each in self._patterns)
+        return not self.only or bool(self.matching(mutant))
+
+    def require_each(self, matched: Collection[str]) -> None:
+        """A mistyped name must not make a run pass."""
+        if unmatched := self.only.difference(matched):
+            raise UsageError(f"no mutant matches {', '.join(sorted(unmatched)[:3])}. {NO_MATCH}")
 
     def to_run(self, mutant: Mutant) -> Mutant:
         return structs.replace(mutant, ignored="") if self.include_ignored else mutant

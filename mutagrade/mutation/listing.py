@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from ..errors import ExerciseError, UsageError
+from ..errors import ExerciseError
 from ..process.session import Session
 from ..project.interpreter import Interpreter
 from ..project.model import Project
@@ -15,8 +15,6 @@ from ..source.statements import Outline
 from .accepted import AcceptedFile
 from .generated import GeneratedMutants, Mutation, Scope, is_on_own_line
 from .results import Accepted
-
-NO_MATCH = "Give a name from a report or from --list, such as 'parse#3', or a pattern: 'parse#*'."
 
 
 class Share(NamedTuple):
@@ -46,6 +44,7 @@ class Listing:
         self._outlines = Shelf(interpreter.outlines([unit.reference for unit in self.units]))
         self._outline = lru_cache(maxsize=8)(lambda number: Outline(*self._outlines[number]))
         self._root, self._has_one_unit = project.root, len(project.units) == 1
+        self._is_of_changes = any(unit.own_lines is not None for unit in project.units)
         self.entries: Shelf[Entry] = Shelf()
 
     def close(self) -> None:
@@ -85,11 +84,12 @@ class Listing:
 
         They are dealt like cards, since neighbours cost about the same. Ignored ones cost nothing, and go round apart.
         """
-        dealt: Counter[bool] = Counter()
+        dealt, matched = Counter[bool](), set[str]()
         for place, (entry, mutant) in enumerate(self._in_scope(was_tested)):
+            matched |= self._scope.matching(mutant)
             dealt[bool(mutant.ignored)] += 1
             if (dealt[bool(mutant.ignored)] - share.number) % share.total == 0:
                 self.entries.append(entry._replace(place=place))
                 yield mutant
-        if self._scope.only and not dealt:
-            raise UsageError(f"no mutant matches {', '.join(sorted(self._scope.only)[:3])}. {NO_MATCH}")
+        if not (matched and self._is_of_changes):  # A name may stand for a line that has not changed.
+            self._scope.require_each(matched)

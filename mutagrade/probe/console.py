@@ -3,6 +3,7 @@
 import builtins
 import io
 import os
+import re
 import runpy
 import sys
 import tempfile
@@ -14,6 +15,7 @@ from typing import Any
 from msgspec import Struct
 
 _MOST_BYTES = 100_000
+_PROMPT_END = re.compile(rb"[:?>=$] *")
 
 
 class Printed(Struct, frozen=True):
@@ -51,6 +53,13 @@ class CappedBytes(io.RawIOBase):
             self.stream.flush()
         return self._kept.decode(errors="replace")
 
+    def drop_prompt(self) -> None:
+        """Forgets an unfinished last line if it ends as a prompt does."""
+        with suppress(ValueError):
+            self.stream.flush()
+        if _PROMPT_END.fullmatch(self._kept, max(len(self._kept.rstrip(b" ")) - 1, 0)):
+            del self._kept[self._kept.rfind(b"\n") + 1 :]
+
     def take(self) -> str:
         text = self.text()
         self._kept.clear()
@@ -71,6 +80,9 @@ def captured() -> Iterator[Callable[[], str]]:
 
 def _silent_input(prompt: object = "") -> str:
     """Each solution words its prompts in its own way, so they are no part of the output."""
+    output = getattr(getattr(sys.stdout, "buffer", None), "raw", None)
+    if not prompt and isinstance(output, CappedBytes):
+        output.drop_prompt()
     if not (line := sys.stdin.readline()):
         raise EOFError("it asks for more input than was typed")
     return line.removesuffix("\n")

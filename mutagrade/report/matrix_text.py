@@ -259,8 +259,8 @@ def suggestion_lines(report: MatrixReport, path: str) -> Iterator[str]:
     survivors = [mutant for mutant in report.mutants if mutant.status.is_gap]
     killed = {name for names in report.suggested.values() for name in names}
     if report.suggested:
-        effect = f"killing {len(killed)} of {count(len(survivors), 'survivor')}"
-        yield paint(f"Wrote {count(len(report.suggested), 'test')} to {path}, {effect}.")
+        effect = f", killing {len(killed)} of {count(len(survivors), 'survivor')}" if survivors else ""
+        yield paint(f"Wrote {count(len(report.suggested), 'test')} to {path}{effect}.")
     else:
         yield paint(f"Nothing to suggest, so {path} was not written.")
     if not (survivors or report.suggested):

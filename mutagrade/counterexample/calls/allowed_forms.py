@@ -1,9 +1,12 @@
 """Learns from the tests that a solution passes which of its differences from the reference are only of form."""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 
 from .book import CallBook
+from .judging import only_adds_lines
 from .model import PROGRAM
+from .runner import data_of, decode
 from .shrinking import Failure, is_mere_form
 
 
@@ -14,18 +17,27 @@ class AllowedForms:
         self.failed_calls = {each.call.text for test in failed for each in book.tests.get(test, ())}
         passed = {each.call.text for test, calls in book.tests.items() if test not in failed for each in calls}
         accepted = [each for each in failures if each.case.call.text in passed - self.failed_calls]
-        # The tests accept output from these names that differs from the reference's.
-        self.freely_worded = {each.case.call.name for each in accepted}.intersection(book.printers)
+        printing = [each for each in accepted if each.case.call.name in book.printers]
+        # The tests accept other words than the reference's from the first names, and further lines from the second.
+        self.freely_worded = {each.case.call.name for each in printing if not self._only_adds(each)}
+        self._talkative = {each.case.call.name for each in printing} - self.freely_worded
         # A program that passes a test, and yet crashes here on the same input, needs a process of its own.
         self._is_run_unfairly = any(
-            each.case.call.name == PROGRAM and not is_mere_form(book, each, [PROGRAM]) for each in accepted
+            each.case.call.name == PROGRAM and not is_mere_form(book, each, print_is_form=True) for each in accepted
         )
+
+    def _only_adds(self, failure: Failure) -> bool:
+        answers = (decode(failure.case.expected), decode(data_of(failure.observed)))
+        with suppress(Exception):  # A wrong or forged answer can have any shape.
+            return only_adds_lines(*answers, self._book.rule_for(failure.case.call).tolerance)
+        return False
 
     def matters(self, failure: Failure) -> bool:
         call = failure.case.call
         if call.name == PROGRAM and self._is_run_unfairly:
             return False
-        return call.text in self.failed_calls or not is_mere_form(self._book, failure, self.freely_worded)
+        is_free = call.name in self.freely_worded or (call.name in self._talkative and self._only_adds(failure))
+        return call.text in self.failed_calls or not is_mere_form(self._book, failure, print_is_form=is_free)
 
     def notes(self) -> Iterator[str]:
         for name in sorted(self.freely_worded & self._book.rules.keys()):

@@ -114,6 +114,13 @@ def is_same(expected: object, got: object, tolerance: float) -> bool:
     return expected == got
 
 
+def only_adds_lines(expected: object, got: object, tolerance: float) -> bool:
+    """Returns whether `got` prints each line that `expected` does, in order, whatever it prints besides."""
+    lines = iter(got.text.splitlines() if isinstance(got, Printed) else ())
+    wanted = expected.text.splitlines() if isinstance(expected, Printed) else ()
+    return all(any(_is_same_text(line, each, tolerance) for each in lines) for line in wanted)
+
+
 def _without_form(answer: object) -> object:
     if isinstance(answer, Printed):
         return _without_form(answer.answer)

@@ -72,8 +72,9 @@ class OpenBook(NamedTuple):
 
 
 class Comparison:
-    def __init__(self, opened: OpenBook, answers: Answers) -> None:
+    def __init__(self, opened: OpenBook, answers: Answers, variables: Collection[str]) -> None:
         self._opened, self._observed, self.load_failure = opened, answers.observed, answers.load_failure
+        self._variables = frozenset(variables)
         given = self._given = list(map(data_of, answers.observed))
         wrong = {
             position: _checksum(data)
@@ -97,7 +98,15 @@ class Comparison:
     def failures(self, *, counted: bool) -> list[Failure]:
         """Returns the failures on the cases that can change a grade, or else on the others, the smallest first."""
         positions = (each for each in self.behaviour.wrong if (each < self._opened.counted) == counted)
-        return [Failure(self._opened.book.cases[position], self._observed[position]) for position in positions]
+        failures = (Failure(self._opened.book.cases[position], self._observed[position]) for position in positions)
+        return [each for each in failures if not self._lacks_an_argument(each)]
+
+    def _lacks_an_argument(self, failure: Failure) -> bool:
+        """A function is not to blame if the variable that it should be called with is missing."""
+        call = failure.case.call
+        named = self._variables.intersection(re.findall(r"\w+", call.text)) - {call.name}
+        got = decode(data_of(failure.observed)) if named else None
+        return isinstance(got, Raised) and got.is_a("NameError")
 
     def _differs_for_a_test(self, position: int) -> bool:
         """An object differs if any attribute does, which need not be one that the test reads."""
@@ -192,7 +201,7 @@ class CallSearch:
         answers = (
             self._runner.get().make(candidate, opened.batch, Pace(seconds)) if opened.book.cases else Answers([], None)
         )
-        return Comparison(opened, answers)
+        return Comparison(opened, answers, self.interface.constants)
 
     def behaviour(self, candidate: Candidate) -> Behaviour:
         """Returns where a candidate departs from the reference. It is known to be wrong, so its calls are hurried."""

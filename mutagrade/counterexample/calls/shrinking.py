@@ -69,11 +69,10 @@ def is_wrong(book: CallBook, case: Case, data: bytes) -> bool:
     return differ(case.expected, data, book.rule_for(case.call).tolerance)
 
 
-def is_mere_form(book: CallBook, failure: Failure, freely_worded: Collection[str]) -> bool:
-    """The tests accept other output than the reference's from the names in `freely_worded`."""
+def is_mere_form(book: CallBook, failure: Failure, *, print_is_form: bool) -> bool:
     call, answers = failure.case.call, (decode(failure.case.expected), decode(data_of(failure.observed)))
     with suppress(Exception):  # A wrong or forged answer can have any shape.
-        return differs_only_in_form(*answers, book.rule_for(call).tolerance, print_is_form=call.name in freely_worded)
+        return differs_only_in_form(*answers, book.rule_for(call).tolerance, print_is_form=print_is_form)
     return False
 
 

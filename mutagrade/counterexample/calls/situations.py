@@ -68,7 +68,9 @@ def _outcome(expected: str) -> str:
         return " ".join(expected.replace("\\n", " ").split()[:_WORDS_OF_A_MESSAGE])
     if _SHORT.fullmatch(expected):
         return f"is {expected}"
-    return "is empty" if expected in _EMPTY else f"gives {expected}" if len(expected) <= _SHORT_ANSWER else ""
+    if expected in _EMPTY:
+        return "is empty"
+    return f"gives {expected}" if len(expected) <= _SHORT_ANSWER and words(expected) else ""
 
 
 def behaviour_of(finding: Finding) -> str:

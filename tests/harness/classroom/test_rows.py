@@ -70,7 +70,7 @@ def test_a_note_names_each_mistake_once():
 
 def test_a_note_says_when_only_the_probe_objects():
     tests = graded(PASSED) + graded(NOT_RUN, counted=False)
-    assert row(tests=tests, findings=(finding(),)).note == "breaks valid; only the probe objects"
+    assert row(tests=tests, findings=(finding(),)).note == "breaks valid; every test passes"
 
 
 def test_without_a_mistake_to_name_a_note_counts_the_tests():

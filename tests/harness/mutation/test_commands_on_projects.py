@@ -44,7 +44,7 @@ def test_a_red_suite_is_reported_before_any_mutant(tmp_path):
         (["tests"], "has no code to mutate"),
         (["pyproject.toml"], "is not a Python file"),
         (["--since", "main"], "--since main: "),
-        pytest.param(["--only", "nothing*"], "no mutant matches nothing*", marks=slow),
+        (["--list", "--only", "double#*", "--only", "nothing*"], "no mutant matches nothing*."),
         (["--bound", "3"], "are for exercises"),
     ],
 )

@@ -188,3 +188,13 @@ def test_an_exercise_may_ask_only_for_variables(tmp_path, tests):
     )
     mutagrade.start(exercise, tmp_path / "fresh")
     assert mutagrade.check(exercise, tmp_path / "fresh").verdict.result == "not_started"
+
+
+def test_a_function_is_not_blamed_for_a_variable_that_could_not_be_made(tmp_path):
+    total = "def total(rows):\n    return sum(rows)"
+    tests = "import lab\ndef test_total():\n    assert lab.total(lab.rows) == 3"
+    files = {"lab.ipynb": notebook("rows = [1, 2]", total), "test_lab.py": tests}
+    exercise = exercise_of(tmp_path, files, "lab.ipynb", "test_lab.py")
+    report = checked(exercise, tmp_path / "work", {"lab.ipynb": notebook("rows = list(open('gone.csv'))", total)})
+    assert (counts(report), report.findings) == ((0, 1), ())
+    assert "gone.csv" in report.notes[0]

@@ -75,15 +75,26 @@ def test_a_counterexample_shows_what_is_typed_and_a_diff(with_inputs, tmp_path):
             {"greet.py": "import log\nlog.seen.append(input())\nprint('Hello,', ''.join(log.seen[-1:]) or 'stranger')"},
             None,
         ),
-        ({"greet.py": f"print('Welcome!')\n{GREET}"}, "words its output otherwise"),
+        ({"greet.py": f"print('Welcome!')\n{GREET}"}, None),
+        ({"greet.py": GREET.replace('"Hello', '"Well. Hello')}, "words its output otherwise"),
     ],
-    ids=["descriptor", "helper", "banner"],
+    ids=["descriptor", "helper", "banner", "words"],
 )
 def test_a_right_program_of_another_make_passes(tmp_path, files, note):
     exercise = greeting(tmp_path, "subprocess", inputs="program = runs(typed=st.sampled_from(['a', '', 'b c']))")
     report = checked(exercise, tmp_path / "work", files | {"log.py": "seen = []"})
     assert report.exit == 0
     assert [note in each for each in report.notes] == ([True] if note else [])
+
+
+@pytest.mark.parametrize(
+    "program",
+    [f"print('Welcome!')\n{GREET}", GREET.replace('name = input("Name: ")', 'print("Who? ", end="")\nname = input()')],
+)
+def test_a_banner_or_a_printed_prompt_hides_no_mistake(with_inputs, tmp_path, program):
+    assert checked(with_inputs, tmp_path, {"greet.py": program}).exit == 0
+    report = checked(with_inputs, tmp_path, {"greet.py": program.replace("(name or", "(name[:3] or")})
+    assert [finding.typed for finding in report.findings] == [("aaaa",)]
 
 
 @pytest.mark.slow
