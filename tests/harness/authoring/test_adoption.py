@@ -97,7 +97,7 @@ def test_a_solution_and_its_tests_become_an_exercise_unedited(material, tmp_path
 
     mutagrade.start(made, tmp_path / "work")
     stub = (tmp_path / "work/calc.py").read_text()
-    assert "Doubles it." in stub and "LIMIT = None" in stub and "FACTOR" not in stub and "unused" not in stub
+    assert "Doubles it." in stub and "LIMIT = 10" in stub and "spare=FACTOR" in stub and "unused" not in stub
     assert mutagrade.check(made, tmp_path / "work").exit == 2
 
 

@@ -62,7 +62,7 @@ def fill_with_every_form(folder):
         "curly.py": ("def encode(text):\n    return \u2018a\u2019\n", "curly", "line 2: the character"),
         "two/a.py": (RIGHT, "two", "more than one file"),
         "two/b.py": (WRONG, "two", "more than one file"),
-        "notebook/runs.ipynb": ("{}", "notebook", "is a notebook"),
+        "notebook/runs.ipynb": ('{"cells": []}', "notebook", "is a notebook"),
         "paper.pdf": ("%PDF", "paper", "is a PDF"),
         "corrupt.zip": ("PK", "corrupt", "corrupt"),
         "=SUM(1).py": (RIGHT, "'=SUM(1)", "pass"),

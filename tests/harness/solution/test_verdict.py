@@ -120,7 +120,7 @@ def test_an_unknown_kind_is_refused_with_the_known_ones():
 
 
 REFERENCE = run(a=PASSED, b=SKIPPED, c=SKIPPED)
-EXCUSED = "2 tests not counted: b, skipped; c, skipped"
+EXCUSED = "2 tests not counted: b, c, skipped"
 
 
 def checked(solution, names="a", **examined):
