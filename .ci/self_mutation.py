@@ -13,7 +13,8 @@ ROOT = Path(__file__).resolve().parents[1]
 TESTS_OF = {
     "authoring/audit": ["authoring/test_audit"],
     "classroom/rows": ["classroom/test_rows", "classroom/test_visibility"],
-    "counterexample/calls/judging": [f"counterexample/test_{name}" for name in ("blame", "comparison", "usable_calls")],
+    "counterexample/calls/comparison": ["counterexample/test_comparison"],
+    "counterexample/calls/judging": ["counterexample/test_blame", "counterexample/test_usable_calls"],
     "counterexample/findings": ["counterexample/test_findings", "counterexample/test_derived_findings"],
     "exercise/policy": ["solution/test_rubric"],
     "mutation/scores": ["mutation/test_kills", "mutation/test_suite_grade"],

@@ -17,11 +17,7 @@ import pytest
 from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-# Every other page takes half a minute or more, and belongs to the soak.
-MARKS = {
-    **dict.fromkeys(("strategies.md", "probes.md"), ()),
-    **dict.fromkeys(("README.md", "learners.md", "assignments.md", "instructors.md"), pytest.mark.slow),
-}
+MARKS = {"strategies.md": (), "probes.md": (), "projects.md": pytest.mark.soak}  # Every other page is a slow test.
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 
 
@@ -51,7 +47,7 @@ def follow(page, folder):
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, id=page.name, marks=MARKS.get(page.name, pytest.mark.soak))
+        pytest.param(page, id=page.name, marks=MARKS.get(page.name, pytest.mark.slow))
         for page in PAGES
         if re.search(r"^```(console|python)$", page.read_text(), re.MULTILINE)
     ],

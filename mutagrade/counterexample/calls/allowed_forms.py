@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
 from .book import CallBook
-from .judging import only_adds_lines
+from .comparison import only_adds_lines
 from .model import PROGRAM
 from .runner import data_of, decode
 from .shrinking import Failure, is_mere_form

@@ -25,7 +25,7 @@ from ...text import clip, describe, printable
 from ..host import AuthorsHost
 from ..messages import CallsSubject, Detail, DrawCalls, DrawnCalls, MakeCalls, Observed, ShrinkCall
 from .answers import MOST_YIELDED, AnswerCodec, Compiled, Mark, text_of, unpack
-from .judging import is_same
+from .comparison import is_same
 from .literals import Unwritable, Writer
 from .model import PROGRAM
 

@@ -14,8 +14,9 @@ from ...probe import Raised, Stalled
 from ...source.code import Candidate
 from ..messages import Observed, Pace, ShrinkCall
 from .book import CallBook, Case, case_of, errors_in, sighting, usage_in
+from .comparison import differs_only_in_form, is_same
 from .guesses import Guesser
-from .judging import counts, differs_only_in_form, is_blatant, is_same, is_usable
+from .judging import counts, is_blatant, is_usable
 from .model import Call, statements_of
 from .runner import SKIPPED, Batch, CallRunner, data_of, decode, detail_of
 

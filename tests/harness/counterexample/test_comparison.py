@@ -6,9 +6,12 @@ from fractions import Fraction
 import pytest
 
 from mutagrade.counterexample.calls.answers import Array, Mark, Thing, Yielded
-from mutagrade.counterexample.calls.judging import is_same
+from mutagrade.counterexample.calls.comparison import differs_only_in_form, is_same, only_adds_lines
+from mutagrade.counterexample.calls.tables import Table
 from mutagrade.probe import Raised, Stalled
 from mutagrade.probe.codec import Member
+from mutagrade.probe.console import Printed
+from mutagrade.probe.protocol import DEFAULT_TOLERANCE
 
 KEY_ERROR, LOOKUP_ERROR = Raised(("KeyError", "LookupError")), Raised(("LookupError",))
 NEAR, FAR = 1.009, 1.02  # from 1, with the tolerance used here
@@ -51,6 +54,9 @@ SAME = [
     (Counter(a=0, b=1.0), Counter(b=NEAR, c=0)),
     (OrderedDict(a=1, b=1.0), OrderedDict(a=1, b=NEAR)),
     (OrderedDict(a=1, b=2), {"b": 2, "a": 1}),
+    (Printed("a 1.0 b", 1.0), Printed(f"a {NEAR} b", NEAR)),
+    (Printed("usage", has_failed=True), Printed("no", has_failed=True)),
+    (Printed("usage", has_failed=True), KEY_ERROR),
 ]
 DIFFERENT = [
     (100, 100.5),  # no tolerance where the reference is exact
@@ -93,6 +99,9 @@ DIFFERENT = [
     (Counter(a=0), {}),
     (Counter(a=1), Counter()),
     (Counter(), Counter(a=1)),
+    (Printed("a", 1), Printed("a", 2)),
+    (Printed("a"), Printed("a", has_failed=True)),
+    (Printed("a"), KEY_ERROR),
     (OrderedDict(a=1, b=2), OrderedDict(b=2, a=1)),
     *((OPAQUE, got) for got in (None, KEY_ERROR, Stalled("time"), Mark.UNREADABLE)),
 ]
@@ -106,3 +115,51 @@ def test_same(expected, got):
 @pytest.mark.parametrize(("expected", "got"), DIFFERENT, ids=repr)
 def test_different(expected, got):
     assert is_same(expected, got, 0.01) is False
+
+
+@pytest.mark.parametrize(
+    ("expected", "got", "same"),
+    [
+        ("x 0.3 y 2.5", "x 0.30000000000000004 y 2.5", True),
+        ("0.3", "0.3000000001", True),
+        ("0.0", "-5.551115123125783e-17", True),
+        ("0.3", "0.300000001", False),
+        ("0.30", "0.3", False),
+        ("1.0000000000001e+20", "1.0e+20", True),
+        ("0.3 0.3 0.4", "0.3 0.3 0.5", False),
+        ("0.3 0.4", "0.3 0.40000000001 0.5", False),
+        ("0.3 0.4", "0.3 0.50000000001", False),
+        ("-0.3", "0.3", False),
+        ("0.3 m", "0.3 cm", False),
+    ],
+)
+def test_only_the_noise_of_a_printed_float_is_passed_over(expected, got, same):
+    assert is_same(Printed(expected), Printed(got), DEFAULT_TOLERANCE) is same
+
+
+@pytest.mark.parametrize(
+    ("expected", "got", "only_adds"),
+    [
+        (Printed("a\n1.0"), Printed(f"hi\na\nagain\n{NEAR}"), True),
+        (None, Printed("hi"), True),
+        (Printed("a\nb"), Printed("b\na"), False),
+        (Printed("a"), None, False),
+    ],
+)
+def test_extra_lines_are_told_from_changed_ones(expected, got, only_adds):
+    assert only_adds_lines(expected, got, 0.01) is only_adds
+
+
+@pytest.mark.parametrize(("expected", "got"), [(Printed("a", 1.0), NEAR), (1.0, Printed("a", NEAR))])
+def test_output_is_form_only_where_the_tests_leave_it_free(expected, got):
+    assert differs_only_in_form(expected, got, 0.01, print_is_form=True)
+    assert not differs_only_in_form(expected, got, 0.01, print_is_form=False)
+    assert not differs_only_in_form(expected, Printed("a", FAR), 0.01, print_is_form=True)
+
+
+def test_the_row_numbers_of_a_table_are_form_wherever_it_stands():
+    series = pytest.importorskip("pandas").Series
+    expected, near, renumbered = Table(series([1.0])), Table(series([NEAR])), Table(series([NEAR], index=[7]))
+    assert is_same(expected, near, 0.01) and not is_same(expected, renumbered, 0.01)
+    assert differs_only_in_form({"a": [expected]}, {"a": [renumbered]}, 0.01, print_is_form=False)
+    assert not differs_only_in_form({"a": [expected]}, {"a": [Table(series([FAR]))]}, 0.01, print_is_form=False)

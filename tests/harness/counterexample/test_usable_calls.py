@@ -10,7 +10,7 @@ from mutagrade.counterexample.calls.judging import (
     is_usable,
     require_sound,
 )
-from mutagrade.counterexample.calls.model import Call, Rule
+from mutagrade.counterexample.calls.model import PROGRAM, Call, Rule
 from mutagrade.errors import ExerciseError
 from mutagrade.probe import Raised, Stalled
 
@@ -39,6 +39,8 @@ def test_only_calls_of_a_name_with_inputs_count_and_never_a_guess():
         (seen(ERROR, is_accident=True), KnownErrors(), True),
         (seen(ERROR, is_early=True), KnownErrors(), False),
         (seen(repeats=False), KnownErrors(), False),
+        (Sighting(Call(PROGRAM, "program()", "strategy"), ERROR), KnownErrors(), False),
+        (Sighting(Call(PROGRAM, "program()", "strategy"), 1), KnownErrors(), True),
         (seen(Raised(("RecursionError", "RuntimeError"))), KnownErrors(), False),
         *(
             (seen(each), KnownErrors(), False)

@@ -151,3 +151,25 @@ def test_an_upgrade_that_adds_no_name_is_tested_unless_its_new_files_are_missing
 def test_work_that_is_only_too_large_is_an_error_and_not_a_zero():
     assert unusable_report("x", TooLarge("big")) == untested_report("x", "error", "not graded: big")
     assert unusable_report("x", Unusable("a PDF")) == untested_report("x", "not_started", "a PDF")
+
+
+def test_a_file_that_is_given_is_no_start_and_cannot_drift():
+    given = UnitFile(unit("given.py", is_optional=True), "given.py", "def f(y, z):\n    return 1\n")
+    assert not_started("x", [given, *files(STUB)], "").message == "a.py is still the untouched stub"
+    assert drifted("x", [given], lenient=False) is None
+    assert drifted("x", [given, *files(None)], lenient=False).message.startswith("my_a.py: it is missing")
+
+
+@pytest.mark.parametrize(
+    ("text", "lenient", "has_derived_contract", "drifts"),
+    [(None, True, True, False), (None, False, True, True), (None, True, False, True), ("def (", True, True, True)],
+)
+def test_a_missing_file_is_let_off_only_by_a_lenient_check_without_a_pyi(text, lenient, has_derived_contract, drifts):
+    file = UnitFile(unit(has_derived_contract=has_derived_contract), "a.py", text)
+    assert bool(drifted("x", [file], lenient=lenient)) is drifts
+
+
+def test_the_main_block_is_graded_only_in_a_program():
+    text = RIGHT + "if __name__ == '__main__':\n    sorted([])\n"
+    assert ruled_out("x", [UnitFile(unit(is_program=True), "a.py", text)], [], ["sorted"])
+    assert ruled_out("x", files(text), [Source("util", text)], ["sorted"]) is None
