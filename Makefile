@@ -14,15 +14,16 @@ demo: $(INSTALLED)
 	@printf '\nA wrong solution, examples/preorder.py:\n'
 	@$(BIN)/mutagrade check M06.1 examples/preorder.py; test $$? -eq 1
 
+# More workers than cores fill the time that tests wait.
 test: compiled
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	$(BIN)/pytest -q -n 3 --dist worksteal
 	cd exercises/sweep && $(BIN)/pytest -q
 	cd exercises/opgraph && $(BIN)/pytest -q
 	cd exercises/value && $(BIN)/pytest -q
 
-# Each file goes to one worker, so that its shared fixtures are built once. A third worker fills the time that tests wait.
+# Each file goes to one worker, so that its shared fixtures are built once.
 test-slow: compiled
-	$(BIN)/pytest -q -n 3 --dist loadfile -m 'slow and not soak'
+	$(BIN)/pytest -q -n 4 --dist loadfile -m 'slow and not soak'
 
 # The tests of what differs between versions of Python: forks, tracing, imports and the sandbox.
 test-portable: compiled

@@ -104,7 +104,7 @@ class _Outline:
                 names = bound_names([node]).keys()
                 if not all(name.startswith("_") for name in names):
                     is_kept = node.value is None or self._can_keep(node.value, scope)
-                    node.value = node.value if is_kept else ast.Constant(None)  # type: ignore[assignment]
+                    node.value = node.value if is_kept else ast.Constant(None)
                     body.append(node)
                     scope |= names
         cls.body, cls.decorator_list = body or [ast.Pass()], self._decorators(cls)

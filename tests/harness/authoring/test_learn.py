@@ -41,7 +41,7 @@ def test_a_shared_mistake_becomes_a_mutant_and_is_named_next_term(taught, tmp_pa
     assert mutagrade.check(taught, later).pitfalls == ["c01"]
 
 
-@pytest.mark.slow
+@pytest.mark.soak
 @pytest.mark.parametrize("suggests", [False, True])
 def test_verify_passes_afterwards_and_a_second_run_adds_nothing(taught, tmp_path, suggests):
     flags = ["--suggest", taught / "tests/test_more.py"] * suggests

@@ -201,8 +201,8 @@ ENDLESS = {
 }
 
 
+@pytest.mark.soak
 @pytest.mark.parametrize("name", ENDLESS)
-@pytest.mark.slow
 def test_a_walk_with_no_cycle_check_is_named_and_its_script_stops_it(name, examine):
     [finding] = (each for each in examine({name: ENDLESS[name]})[name] if each.clause == "cycles")
     assert (finding.pitfall, finding.witness.text) == ("f18", "r:[r]") and "never ends" in finding.hint

@@ -94,7 +94,7 @@ def test_an_accepted_survivor_outlasts_edits_around_it_and_is_reported_once_outd
     assert "[[accepted]]" not in (fees / ACCEPTED).read_text()
 
 
-@slow
+@pytest.mark.soak
 def test_after_accepting_all_only_new_survivors_fail_the_gate(fees):
     assert len(mutagrade.accept(every_survivor=True, source=fees).added) == 2
     assert mutate(fees, threshold=1).passed and mutagrade.accept(every_survivor=True, source=fees).added == ()

@@ -98,8 +98,8 @@ def hostile_class():
     }
 
 
+@pytest.mark.soak
 @pytest.mark.parametrize("form", ["folder", "zip"])
-@pytest.mark.slow
 def test_a_hostile_class_is_graded_in_bounded_memory(form, plain_exercise, tmp_path):
     students = hostile_class()
     if form == "zip":
