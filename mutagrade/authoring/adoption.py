@@ -16,9 +16,9 @@ from ..project.suites import (
     test_files,
     user_suite,
 )
-from ..source.code import Unit, unit_source
+from ..source.code import Unit, places_in_a_folder, unit_source
 from ..source.names import helpers_of
-from ..source.syntax import read_text
+from ..source.syntax import text_if_any
 from .references import Reference, References, read_reference, references_at
 
 _OWN_ENTRIES = {"impl", "mutants", "strategies", "pyproject.toml", "README.md", ".gitignore"}
@@ -39,18 +39,11 @@ def _content(reference: Reference) -> Path | str:
 
 
 def _reference_files(path: str, reference: Reference, taken: Collection[str]) -> Iterator[tuple[str, Path | str]]:
-    found: list[Path] = []
-
-    def read(place: PurePosixPath) -> str | None:
-        if not Path(place).is_file():
-            return None
-        found.append(Path(place))
-        return read_text(Path(place))
-
     source, file = unit_source(path, reference.text), reference.file
-    helpers = helpers_of(source, PurePosixPath(file.with_suffix(".py").as_posix()), read, taken, is_reference=True)
+    place = PurePosixPath(file.with_suffix(".py").as_posix())
     yield f"impl/{path}", _content(reference)
-    yield from ((f"impl/{helper.filename}", each) for helper, each in zip(helpers, found, strict=True))
+    for helper, found in helpers_of(source, place, text_if_any, taken, is_reference=True).items():
+        yield f"impl/{helper.filename}", Path(found)
     if file.with_suffix(".pyi").is_file():
         yield f"impl/{path}i", file.with_suffix(".pyi")
 
@@ -74,7 +67,7 @@ def _stub_files(stub: Path | None, references: References) -> tuple[str | None, 
         place = f"impl/{PurePosixPath(next(iter(references))).stem}.stub.py"
         is_notebook = stub.suffix == ".ipynb" or not stub.is_file()
         return place, {place: read_reference(stub, "--stub").text if is_notebook else stub}
-    places = ((path, each) for path in references for each in (path, f"src/{path}", path.partition("/")[2] or path))
+    places = ((path, each) for path in references for each in places_in_a_folder(path))
     files = {f"{_STUBS}/{path}": stub / each for path, each in reversed(list(places)) if (stub / each).is_file()}
     if not files:
         raise UsageError(f"--stub {stub} has no {next(iter(references))}. Give the folder that learners start from.")

@@ -54,12 +54,12 @@ def write_first_suite(root: Path, *, only_doctests: bool) -> None:
     guesses = {name: found for unit in project.units for name, found in guesses_for(unit.reference).items()}
     documented = {name for unit in project.units for name in doctests_of(parse(unit.reference))}
     has_tests = only_doctests or bool(documented)
-    unused = {f"# {name}": found for name, found in guesses.items() if found and (only_doctests or name in documented)}
-    guesses = {name: found for name, found in guesses.items() if not has_tests or (found and f"# {name}" not in unused)}
+    unused = {name: found for name, found in guesses.items() if found and (only_doctests or name in documented)}
+    guesses = {name: found for name, found in guesses.items() if not has_tests or (found and name not in unused)}
     if guesses or not has_tests:
         guesses = _fit_guesses(root, guesses)
     if guesses or unused:
-        write_atomically(root / INPUTS, text_of(guesses | unused))
+        write_atomically(root / INPUTS, text_of(guesses, unused))
     if not any(guesses.values()):
         return
     exercise, (file,) = Catalog().load(root), test_files(project.suite)

@@ -67,7 +67,8 @@ def guesses_for(reference: str) -> dict[str, list[str]]:
     return guesses
 
 
-def text_of(guesses: Mapping[str, list[str]]) -> str:
+def text_of(guesses: Mapping[str, list[str]], as_comments: Mapping[str, list[str]] = {}) -> str:
     """Returns the file, with the first strategy of each function."""
     entries = {name: next(iter(strategies), "") for name, strategies in guesses.items()}
+    entries |= {f"# {name}": strategies[0] for name, strategies in as_comments.items()}
     return f"{GUESSED}\n{inputs_file(entries, 'Give a strategy for each parameter.')}"

@@ -16,7 +16,7 @@ from ..project.suites import suite_trees
 from ..source.code import Candidate, Edit, Mutant, Source, Unit, edits_from, unit_source
 from ..source.names import bound_names, helpers_of, imported_names
 from ..source.patches import PatchError, apply_patch
-from ..source.syntax import parse, read_text
+from ..source.syntax import parse, read_text, text_if_any
 from .model import Assignment, Exercise, Group, Knowledge, closure, references_of
 from .units import Asking, read_unit
 
@@ -140,19 +140,13 @@ def _authors_stubs(root: Path, settings: Settings) -> dict[str, Path]:
 
 def _helpers(root: Path, units: Sequence[Unit]) -> dict[Source, Path]:
     """Returns the modules that the references import from beside them, each with its file."""
-    files, helpers = list[Path](), list[Source]()
-
-    def read(relative: PurePosixPath) -> str | None:
-        if not (root / relative).is_file():
-            return None
-        files.append(root / relative)
-        return read_text(root / relative)
-
+    helpers: dict[Source, Path] = {}
     for unit in units:
         taken = ["impl", *(each.module for each in units), *(each.module for each in helpers)]
         reference, path = unit_source(unit.path, unit.reference), PurePosixPath(unit.reference_path)
-        helpers += helpers_of(reference, path, read, taken, is_reference=True)
-    return dict(zip(helpers, files, strict=True))
+        found = helpers_of(reference, path, lambda file: text_if_any(root / file), taken, is_reference=True)
+        helpers |= {helper: root / file for helper, file in found.items()}
+    return helpers
 
 
 def _right_solutions(root: Path, units: Sequence[Unit]) -> Iterator[Candidate]:
@@ -257,7 +251,8 @@ def read_folder(root: Path, find_dependency: Callable[[str], Exercise]) -> Exerc
     bare = _bare_units(root, settings)
     helpers, inputs = _helpers(root, bare), _inputs(root, bare, suite)
     asking = Asking(settings.id, bare, list(helpers), suite_trees(suite), [*names_in(inputs), *names_used_by(inputs)])
-    units = tuple(asking.completed(unit, root, _authors_stubs(root, settings)) for unit in bare)
+    stubs = _authors_stubs(root, settings)
+    units = tuple(asking.completed(unit, root, stubs) for unit in bare)
     probe = root / "strategies" / "probe.py"
     dependencies = closure(map(find_dependency, settings.deps))
     for path in settings.limits.readable:

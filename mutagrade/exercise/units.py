@@ -111,14 +111,13 @@ class Asking:
         return stub_from_contract(outline, self._id)
 
     def _as_one_of_several(self, unit: Unit) -> Unit:
-        """A file that is the same in the stub is given. One that the tests never name is the teacher's own helper."""
+        """A file that the tests never name is the teacher's own helper."""
         imported = {each for tree in self._trees for name in imported_names(tree) for each in with_packages(name)}
-        is_given = unit.stubs[0] == unit.reference
         return structs.replace(
             unit,
             is_imported=unit.is_imported and not imported.isdisjoint((unit.module, *unit.aliases)),
-            is_optional=is_given or not (unit.contract or unit.is_program),
-            own_lines=frozenset() if is_given else None,
+            is_optional=unit.is_given or not (unit.contract or unit.is_program),
+            own_lines=frozenset() if unit.is_given else None,
         )
 
     def completed(self, unit: Unit, root: Path, stubs: Mapping[str, Path]) -> Unit:

@@ -10,6 +10,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
+from functools import partial
 from typing import Any
 
 from msgspec import Struct
@@ -67,9 +68,9 @@ class CappedBytes(io.RawIOBase):
 
 
 @contextmanager
-def captured() -> Iterator[Callable[[], str]]:
+def captured(into: CappedBytes | None = None) -> Iterator[Callable[[], str]]:
     """Yields a function that returns what has been printed, without the white space that ends a line or the text."""
-    output = CappedBytes(_MOST_BYTES)
+    output = into or CappedBytes(_MOST_BYTES)
 
     def printed() -> str:
         return "\n".join(line.rstrip() for line in output.text().rstrip().split("\n"))
@@ -78,10 +79,9 @@ def captured() -> Iterator[Callable[[], str]]:
         yield printed
 
 
-def _silent_input(prompt: object = "") -> str:
+def _silent_input(output: CappedBytes, prompt: object = "") -> str:
     """Each solution words its prompts in its own way, so they are no part of the output."""
-    output = getattr(getattr(sys.stdout, "buffer", None), "raw", None)
-    if not prompt and isinstance(output, CappedBytes):
+    if not prompt:
         output.drop_prompt()
     if not (line := sys.stdin.readline()):
         raise EOFError("it asks for more input than was typed")
@@ -89,7 +89,7 @@ def _silent_input(prompt: object = "") -> str:
 
 
 @contextmanager
-def _console(typed: Sequence[str], arguments: Sequence[str]) -> Iterator[None]:
+def _console(output: CappedBytes, typed: Sequence[str], arguments: Sequence[str]) -> Iterator[None]:
     """The descriptor holds the input too, since some programs read `open(0)`."""
     usual, descriptor = (sys.stdin, sys.argv, builtins.input), os.dup(0)
     with tempfile.TemporaryFile() as file:
@@ -98,7 +98,7 @@ def _console(typed: Sequence[str], arguments: Sequence[str]) -> Iterator[None]:
         os.dup2(file.fileno(), 0)
     try:
         sys.stdin = open(0, encoding="utf-8", closefd=False)  # noqa: SIM115 - The program may close it.
-        sys.argv, builtins.input = ["", *arguments], _silent_input
+        sys.argv, builtins.input = ["", *arguments], partial(_silent_input, output)
         yield
     finally:
         sys.stdin, sys.argv, builtins.input = usual
@@ -109,7 +109,8 @@ def _console(typed: Sequence[str], arguments: Sequence[str]) -> Iterator[None]:
 def run_program(module: str, typed: Sequence[str] = (), arguments: Sequence[str] = ()) -> Printed:
     """Runs the module as a script in this process. Any exception but SystemExit is passed on."""
     threads, has_failed = set(threading.enumerate()), False
-    with captured() as printed, _console(typed, arguments):
+    output = CappedBytes(_MOST_BYTES)
+    with captured(output) as printed, _console(output, typed, arguments):
         try:
             runpy.run_module(module, run_name="__main__", alter_sys=True)
         except SystemExit as ending:

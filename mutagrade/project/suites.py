@@ -21,7 +21,7 @@ from ..process.session import Session
 from ..source.code import Source
 from ..source.doctests import PROMPT, example_trees
 from ..source.names import helpers_of, imported_names
-from ..source.syntax import read_text, try_parse
+from ..source.syntax import read_text, text_if_any, try_parse
 from .model import Project, Suite, configured
 from .settings import find_config
 
@@ -69,12 +69,9 @@ def teachers_package_files(project: Project) -> list[Source]:
     imported |= {helper.module for helper in project.helpers}
     wanted = sorted(name for name in imported if name.partition(".")[0] in homes)
     importer = Source("tests", "".join(f"import {name}\n" for name in wanted))
-
-    def read(path: PurePosixPath) -> str | None:
-        return read_text(Path(path)) if Path(path).is_file() else None
-
     places = {name: PurePosixPath(Path(folder).as_posix()) for name, folder in homes.items()}
-    found = helpers_of(importer, next(iter(places.values())) / "tests.py", read, units, is_reference=True, homes=places)
+    path = next(iter(places.values())) / "tests.py"
+    found = helpers_of(importer, path, text_if_any, units, is_reference=True, homes=places)
     own_tests = set(test_files(suite))
     modules = (each for each in found if each.module.partition(".")[0] in homes and not each.is_package)
     return [each for each in modules if suites_copy_of(suite, each) not in own_tests]
@@ -124,8 +121,9 @@ def suite_trees(suite: Suite) -> list[ast.Module]:
     paths = [Path(path) for path in suite.paths]
     files = [*(file for path in paths for file in files_under(path)), *conftests_above(paths, Path(suite.root))]
     texts = [read_text(file) for file in files if file.suffix == ".py"]
-    with_examples = filter(None, (try_parse(text) for text in texts if PROMPT in text))
-    return [*filter(None, map(try_parse, texts)), *(each for tree in with_examples for each in example_trees(tree))]
+    parsed = [(tree, text) for text in texts if (tree := try_parse(text))]
+    examples = [each for tree, text in parsed if PROMPT in text for each in example_trees(tree)]
+    return [*(tree for tree, _ in parsed), *examples]
 
 
 class NamedFiles(NamedTuple):

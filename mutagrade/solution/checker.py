@@ -91,7 +91,7 @@ def _lent_files(exercise: Exercise, work: Work, candidate: Candidate) -> Iterato
     """
     project, supplied = exercise.project, {source.module for source in candidate.sources}
     unit = project.units[0]
-    given = (each for each in project.units if each.stubs[0] == each.reference and each.reference.strip())
+    given = (each for each in project.units if each.is_given and each.reference.strip())
     yield from (each.path for each in given if work.text(each) is None)
     for file in teachers_package_files(project):
         if file.module not in supplied and work.beside(unit, file) != file.text:

@@ -82,6 +82,11 @@ class Unit(Struct, frozen=True):
         return module_name(self.path)
 
     @property
+    def is_given(self) -> bool:
+        """Returns whether the learner gets the file as it is, with nothing to solve."""
+        return self.stubs[0] == self.reference
+
+    @property
     def import_name(self) -> str:
         """Returns the name that the exercise's own tests import it by."""
         return module_name(self.reference_path) if self.aliases else self.module
@@ -91,6 +96,12 @@ class Unit(Struct, frozen=True):
             if marker <= line:
                 line += 1
         return line
+
+
+def places_in_a_folder(path: str) -> list[str]:
+    """Returns where a learner's folder may have the unit: at its path, under `src`, or without its package."""
+    in_package = path.removeprefix("python/")
+    return [path, in_package, f"src/{in_package}", in_package.partition("/")[2] or in_package]
 
 
 def differing_span(before: str, after: str) -> tuple[int, int, str]:

@@ -244,13 +244,13 @@ def helpers_of(
     *,
     is_reference: bool = False,
     homes: Mapping[str, PurePosixPath] | None = None,
-) -> list[Source]:
-    """Returns the files that `unit` imports, directly or not, except modules named in `taken`.
+) -> dict[Source, PurePosixPath]:
+    """Returns the modules that `unit` imports, directly or not, each with its file. It skips those in `taken`.
 
     `homes` has the folder to look in for a top-level name that is not beside the unit.
     """
     reserved = _NEVER_HELPERS_OF_A_REFERENCE if is_reference else _NEVER_HELPERS
-    found: list[Source] = []
+    found: dict[Source, PurePosixPath] = {}
     tried = {unit.module, *taken}
     pending = [unit]
     while pending and len(found) < MAX_HELPERS:
@@ -264,7 +264,7 @@ def helpers_of(
             for file in _possible_files(name, unit, path, homes or {}):
                 if (text := read(file)) is not None:
                     helper = Source(name, text, file.name == "__init__.py", is_helper=True)
-                    found.append(helper if is_reference else with_absolute_imports(helper))
-                    pending.append(found[-1])
+                    pending.append(helper if is_reference else with_absolute_imports(helper))
+                    found[pending[-1]] = file
                     break
     return found

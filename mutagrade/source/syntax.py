@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import accumulate
-from pathlib import Path
+from pathlib import Path, PurePath
 from types import CodeType
 from typing import TypeVar
 
@@ -137,3 +137,7 @@ def explain_syntax_error(error: SyntaxError, text: str) -> str:
             name = f"{character!r} (U+{ord(character):04X} {unicodedata.name(character, '')})"
             return f"{where}the character {name} is not Python. Retype it in a code editor."
     return f"{where}syntax error: {error.msg}"
+
+
+def text_if_any(path: PurePath) -> str | None:
+    return read_text(Path(path)) if Path(path).is_file() else None

@@ -1,12 +1,10 @@
 """Learns from the tests that a solution passes which of its differences from the reference are only of form."""
 
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
 
 from .book import CallBook
 from .comparison import only_adds_lines
 from .model import PROGRAM
-from .runner import data_of, decode
 from .shrinking import Failure, is_mere_form
 
 
@@ -19,24 +17,19 @@ class AllowedForms:
         accepted = [each for each in failures if each.case.call.text in passed - self.failed_calls]
         printing = [each for each in accepted if each.case.call.name in book.printers]
         # The tests accept other words than the reference's from the first names, and further lines from the second.
-        self.freely_worded = {each.case.call.name for each in printing if not self._only_adds(each)}
+        self.freely_worded = {each.case.call.name for each in printing if not each.holds(only_adds_lines, book)}
         self._talkative = {each.case.call.name for each in printing} - self.freely_worded
         # A program that passes a test, and yet crashes here on the same input, needs a process of its own.
         self._is_run_unfairly = any(
             each.case.call.name == PROGRAM and not is_mere_form(book, each, print_is_form=True) for each in accepted
         )
 
-    def _only_adds(self, failure: Failure) -> bool:
-        answers = (decode(failure.case.expected), decode(data_of(failure.observed)))
-        with suppress(Exception):  # A wrong or forged answer can have any shape.
-            return only_adds_lines(*answers, self._book.rule_for(failure.case.call).tolerance)
-        return False
-
     def matters(self, failure: Failure) -> bool:
         call = failure.case.call
         if call.name == PROGRAM and self._is_run_unfairly:
             return False
-        is_free = call.name in self.freely_worded or (call.name in self._talkative and self._only_adds(failure))
+        only_adds = call.name in self._talkative and failure.holds(only_adds_lines, self._book)
+        is_free = only_adds or call.name in self.freely_worded
         return call.text in self.failed_calls or not is_mere_form(self._book, failure, print_is_form=is_free)
 
     def notes(self) -> Iterator[str]:

@@ -1,10 +1,8 @@
 """Searches without a written probe: it compares a candidate with the reference, call by call."""
 
-import re
-import zlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from ... import timeouts
 from ...errors import UsageError
@@ -21,30 +19,20 @@ from ...text import count
 from ..findings import Behaviour, Examination
 from ..messages import Pace
 from .allowed_forms import AllowedForms
-from .answers import Thing
 from .book import BookMaker, CallBook, Case, equated_in, may_guess
+from .compared import Comparison, OpenBook
 from .findings import Shown, call_finding
 from .interface import interface_for
-from .judging import Evidence, call_that_went_wrong, counts, loosely_tested, suspects
+from .judging import call_that_went_wrong, counts, loosely_tested, suspects
 from .leads import Leads
 from .model import Call, Interface, TestCall
-from .runner import SKIPPED, STALLED, Answers, Batch, CallRunner, data_of, decode, detail_of
-from .shrinking import HURRIED, Failure, Matters, Shrinker, batch_of, is_wrong
-from .slowness import Stopwatch, left_out_notes, slowest_of
+from .runner import Answers, Batch, CallRunner, data_of, decode, detail_of
+from .shrinking import HURRIED, Failure, Matters, Shrinker, batch_of
+from .slowness import Stopwatch, left_out_notes
 from .starter import starting_inputs
 
-_FLOAT = re.compile(rb"-?\d+\.\d+(?:e-?\d+)?")
 _MOST_FINDINGS = 3
 _READABLE_CALL = 80  # This is in characters.
-
-
-def _rounded(number: re.Match[bytes]) -> bytes:
-    return b"%.6g" % (round(float(number[0]), 9) or 0)  # The `or` turns -0.0 into 0.
-
-
-def _checksum(data: bytes) -> int:
-    """Returns a checksum that is the same for answers that differ only in the last digits of a float."""
-    return zlib.crc32(_FLOAT.sub(_rounded, data) if b"." in data else data)
 
 
 class Sample(NamedTuple):
@@ -54,73 +42,6 @@ class Sample(NamedTuple):
     call: str
     lines: tuple[int, ...]  # The reference runs these places for it.
     finding: Finding
-
-
-class OpenBook(NamedTuple):
-    """A call book, with the packed calls and the positions that every candidate's comparison needs."""
-
-    book: CallBook
-    batch: Batch
-    counted: int  # The cases before this position can change a grade.
-    tested: dict[str, int]  # It has the position of each of the tests' calls, by its text.
-
-    @classmethod
-    def of(cls, book: CallBook) -> Self:
-        texts = {each.call.text for calls in book.tests.values() for each in calls}
-        tested = {case.call.text: position for position, case in enumerate(book.cases) if case.call.text in texts}
-        return cls(book, batch_of(book.cases), sum(counts(case.call, book.rules) for case in book.cases), tested)
-
-
-class Comparison:
-    def __init__(self, opened: OpenBook, answers: Answers, variables: Collection[str]) -> None:
-        self._opened, self._observed, self.load_failure = opened, answers.observed, answers.load_failure
-        self._variables = frozenset(variables)
-        given = self._given = list(map(data_of, answers.observed))
-        wrong = {
-            position: _checksum(data)
-            for position, (case, data) in enumerate(zip(opened.book.cases, given, strict=False))
-            if data != case.expected and is_wrong(opened.book, case, data)
-        }
-        self.behaviour = Behaviour(wrong, is_whole=SKIPPED not in given)
-
-    @property
-    def is_slow(self) -> bool:
-        """Returns whether a call that ends takes long. If so, one that is cut short may be no hang."""
-        slow = [each for each in self._observed if each.seconds > timeouts.SLOW_CALL]
-        return any(data_of(each) != STALLED for each in slow)
-
-    @property
-    def slowest(self) -> list[Call]:
-        """Returns, for each name, the call that counts and that took longest, if it took long."""
-        pairs = zip(self._opened.book.cases[: self._opened.counted], self._observed, strict=False)
-        return slowest_of({case.call: seen.seconds for case, seen in pairs if seen.seconds})
-
-    def failures(self, *, counted: bool) -> list[Failure]:
-        """Returns the failures on the cases that can change a grade, or else on the others, the smallest first."""
-        positions = (each for each in self.behaviour.wrong if (each < self._opened.counted) == counted)
-        failures = (Failure(self._opened.book.cases[position], self._observed[position]) for position in positions)
-        return [each for each in failures if not self._lacks_an_argument(each)]
-
-    def _lacks_an_argument(self, failure: Failure) -> bool:
-        """A function is not to blame if the variable that it should be called with is missing."""
-        call = failure.case.call
-        named = self._variables.intersection(re.findall(r"\w+", call.text)) - {call.name}
-        got = decode(data_of(failure.observed)) if named else None
-        return isinstance(got, Raised) and got.is_a("NameError")
-
-    def _differs_for_a_test(self, position: int) -> bool:
-        """An object differs if any attribute does, which need not be one that the test reads."""
-        if position not in self.behaviour.wrong:
-            return False
-        answers = (self._opened.book.cases[position].expected, self._given[position])
-        return not all(isinstance(decode(data), Thing) for data in answers)
-
-    def evidence(self) -> Evidence:
-        tested = self._opened.tested
-        return Evidence(
-            wrong={text for text, position in tested.items() if self._differs_for_a_test(position)},
-            tried={text for text, position in tested.items() if self._given[position] != SKIPPED},
-        )
 
 
 class CallSearch:
@@ -245,7 +166,7 @@ class CallSearch:
     def _certain_witnesses(
         self, candidate: Candidate, compared: Comparison, seconds: float, matters: Matters = lambda _: True
     ) -> list[Failure]:
-        failures = list(filter(matters, compared.failures(counted=True)))
+        failures = list(filter(matters, compared.counted))
         witnesses = self._witnesses(candidate, compared, failures, seconds, matters)
         if failures and not witnesses and not compared.behaviour.is_whole:
             # Each call ends when it is made alone, yet together they were given up, so the rest went unjudged.
@@ -270,9 +191,7 @@ class CallSearch:
         compared = self._compare(candidate, seconds)
         witnesses = self._certain_witnesses(candidate, compared, seconds)
         return Examination(
-            self._findings(
-                witnesses or self._witnesses(candidate, compared, compared.failures(counted=False), seconds)
-            ),
+            self._findings(witnesses or self._witnesses(candidate, compared, compared.guessed, seconds)),
             self._opened.get().counted,
             notes=tuple(left_out_notes(self._book)),
             load_failure=compared.load_failure,
@@ -293,7 +212,7 @@ class CallSearch:
             return Examination(load_failure=compared.load_failure if self._has_inputs else None)
 
         tests, counted, evidence = self._book.tests, self._opened.get().counted, compared.evidence()
-        forms = AllowedForms(self._book, failed, [*compared.failures(counted=True), *compared.failures(counted=False)])
+        forms = AllowedForms(self._book, failed, [*compared.counted, *compared.guessed])
         certain = self._certain_witnesses(candidate, compared, seconds, forms.matters)
         guessed = []
         if failed or (tries_guesses and not certain):
@@ -303,9 +222,7 @@ class CallSearch:
                 name = each.case.call.name
                 return name in names and forms.matters(each) and (name in forms.freely_worded or each.is_telling(loose))
 
-            guessed = self._witnesses(
-                candidate, compared, compared.failures(counted=False), timeouts.HURRIED_CALL, is_telling
-            )
+            guessed = self._witnesses(candidate, compared, compared.guessed, timeouts.HURRIED_CALL, is_telling)
         examined = Examination(
             self._findings([*certain, *guessed] if failed else certain, forms.failed_calls),
             counted,

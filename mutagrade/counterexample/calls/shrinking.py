@@ -36,6 +36,13 @@ class Failure(NamedTuple):
     observed: Observed
     needs_others: bool = False  # It went wrong only after other calls, and no short run of them was found.
 
+    def holds(self, relation: Callable[[object, object, float], bool], book: CallBook) -> bool:
+        """Applies the relation to the expected answer, the one that was given, and the call's tolerance."""
+        answers = (decode(self.case.expected), decode(data_of(self.observed)))
+        with suppress(Exception):  # A wrong or forged answer can have any shape.
+            return relation(*answers, book.rule_for(self.case.call).tolerance)
+        return False
+
     def is_telling(self, loose: Collection[str]) -> bool:
         """`loose` are the functions and classes for which several answers seem to be right."""
         return self.case.call.name not in loose or is_blatant(
@@ -71,10 +78,7 @@ def is_wrong(book: CallBook, case: Case, data: bytes) -> bool:
 
 
 def is_mere_form(book: CallBook, failure: Failure, *, print_is_form: bool) -> bool:
-    call, answers = failure.case.call, (decode(failure.case.expected), decode(data_of(failure.observed)))
-    with suppress(Exception):  # A wrong or forged answer can have any shape.
-        return differs_only_in_form(*answers, book.rule_for(call).tolerance, print_is_form=print_is_form)
-    return False
+    return failure.holds(partial(differs_only_in_form, print_is_form=print_is_form), book)
 
 
 def batch_of(cases: Sequence[Case]) -> Batch:

@@ -29,23 +29,21 @@ class Slow(NamedTuple):
         text = self.call.text
         return text if len(text) <= _SHOWN_CALL else f"{clip(text, _SHOWN_CALL)} ({len(text):,} characters)"
 
-    @property
-    def _over(self) -> str:
+    def _over(self, allowed: float) -> str:
         """A timing is too rough for more than its order of magnitude."""
-        return f"over {max(10 ** int(math.log10(self.times)), _FAR_SLOWER):,} times as long"
+        return f"over {max(allowed, 10 ** int(math.log10(self.times))):,.10g} times as long"
 
     @property
     def note(self) -> str:
         return (
             f"{self.call.name} gets far slower than the reference as its input grows. "
-            f"{self._shown_call} takes {self._over}. That does not change the grade."
+            f"{self._shown_call} takes {self._over(_FAR_SLOWER)}. That does not change the grade."
         )
 
     def finding(self, allowed: float) -> Finding:
         expected = f"at most {allowed:g} times as long as the reference takes"
-        got = f"over {max(allowed, 10 ** int(math.log10(self.times))):,g} times as long"
         witness = Witness(self._shown_call, len(self.call.text))
-        return Finding("speed", None, witness, expected, got, summary=f"{self.call.name} is too slow")
+        return Finding("speed", None, witness, expected, self._over(allowed), summary=f"{self.call.name} is too slow")
 
 
 def left_out_notes(book: CallBook) -> Iterator[str]:

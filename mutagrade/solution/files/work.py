@@ -10,7 +10,7 @@ from msgspec import structs
 from ...errors import UsageError
 from ...exercise.model import Exercise
 from ...source.cells import is_notebook
-from ...source.code import Source, Unit, module_name, unit_source
+from ...source.code import Source, Unit, module_name, places_in_a_folder, unit_source
 from ...source.names import helpers_of, with_absolute_imports
 from .limits import MAX_NOTEBOOK_BYTES, MAX_TEST_FILES, Unusable
 from .names import is_test_file, plain_stem
@@ -81,8 +81,7 @@ def _read_file(screen: Screen, path: PurePosixPath) -> str | None:
 
 def _in_folder(folder: Path, given: Mapping[str, Path], absence: str = "") -> Work:
     def locate(unit: Unit) -> PurePosixPath | None:
-        in_package = unit.path.removeprefix("python/")
-        places = [unit.path, in_package, f"src/{in_package}", in_package.partition("/")[2] or in_package]
+        places = places_in_a_folder(unit.path)
         places += [] if unit.is_optional else [PurePosixPath(unit.path).name]
         places += [place.removesuffix(".py") + ".ipynb" for place in places]
         paths = [given[unit.path]] if unit.path in given else [folder / place for place in places]
