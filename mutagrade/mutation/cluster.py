@@ -9,6 +9,7 @@ import uuid
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from importlib.metadata import distributions
 from pathlib import Path
@@ -167,10 +168,14 @@ def run_on_cluster(
     options = structs.replace(options, jobs=options.jobs or 1, cache=False)
     work, reports = _Work(run, project, _packed(project.root), needs_of(project, interpreter), request, options), []
     with _connected(address) as client:
-        total, name = _SHARDS_PER_THREAD * sum(client.nthreads().values()), f"mutagrade-{uuid.uuid4().hex}"
-        sent = client.submit(_itself, work, key=name)
-        shares = [Share(number, total) for number in range(1, total + 1)]
-        futures = [client.submit(_run_shard, sent, each, key=f"{name}-{each.number}") for each in shares]
+        threads = [worker for worker, number in client.nthreads().items() for _ in range(number)]
+        total, name = _SHARDS_PER_THREAD * len(threads), f"mutagrade-{uuid.uuid4().hex}"
+        submit = partial(client.submit, _run_shard, client.submit(_itself, work, key=name), allow_other_workers=True)
+        # Left to itself, Dask would queue every shard on the one worker that holds the project.
+        futures = [
+            submit(Share(number, total), key=f"{name}-{number}", workers=[worker])
+            for number, worker in enumerate(threads * _SHARDS_PER_THREAD, 1)
+        ]
         for future in import_module("distributed").as_completed(futures, loop=client.loop):
             report = future.result()
             reports.append((future.key, structs.replace(report, mutants=Shelf(report.mutants))))

@@ -44,6 +44,7 @@ class Finder:
         self._baseline = suite.baseline
         self._everything = tuple(self._baseline.by_id)
         self._claiming = [test for test in self._baseline.tests if test.header.catches]
+        self._randomised = {test.id for test in self._baseline.tests if self._baseline.depends_on_seed(test)}
         self._killers_in: dict[tuple[str, str], frozenset[str]] = {}  # The keys are a file and a function.
         self.runs_whole_rows = self._baseline.seconds_of(self._everything) < QUICK_SUITE_SECONDS
 
@@ -84,13 +85,16 @@ class Finder:
         return self._suite.starts_slowly or 1.5 * seconds < self._baseline.seconds_of(self._everything)
 
     def _likely_killers(self, plan: Plan) -> Iterator[tuple[str, ...]]:
-        reaching = plan.reach.tests
+        reaching, baseline = plan.reach.tests, self._baseline
+        nearby = self._killers_in.get((plan.edit.unit.path, plan.edit.function), frozenset())
         if len(reaching) > _MANY_TESTS:
-            nearby = self._killers_in.get((plan.edit.unit.path, plan.edit.function), frozenset())
-            yield tuple(test for test in reaching if test in nearby)
+            # A kill by a randomised test has to be repeated under other seeds, so the quick tests go before those.
+            yield tuple(test for test in reaching if test in nearby and test not in self._randomised)
             if 2 * len(sample := tuple(_sample_of(reaching))) < len(reaching):
-                yield sample
-        yield self._baseline.quick_among(reaching)
+                yield baseline.quick_among(sample)
+        yield baseline.quick_among(reaching)
+        yield tuple(test for test in reaching if test in nearby)
+        yield baseline.without_the_slowest(reaching)
         yield reaching
         if len(users := self._users_of(plan)) > len(reaching):
             if plan.mutant.origin == "generated":

@@ -65,9 +65,11 @@ class Luck:
         """Where the randomised tests are slow, survivors share their runs, as they do when they are confirmed."""
         is_slow = {plan.mutant.id: self._suite.baseline.seconds_of(self.near(plan)) > _SLOW_SECONDS for plan in plans}
         sharing = [plan for plan in plans if is_slow[plan.mutant.id] and plan.mutant.id not in killed]
-        batches = [batch for batch in batches_of(sharing if self._suite.starts_slowly else ()) if batch[1:]]
-        outcomes = zip(batches, self._suite.share(self._misses_all, batches, FRESH), strict=True)
-        cleared = {plan.mutant.id for batch, is_missed in outcomes if is_missed for plan in batch}
+        batches, cleared = batches_of(sharing if self._suite.starts_slowly else ()), set[str]()
+        while batches := [batch for batch in batches if batch[1:]]:
+            outcomes = list(zip(batches, self._suite.share(self._misses_all, batches, FRESH), strict=True))
+            cleared.update(plan.mutant.id for batch, is_missed in outcomes if is_missed for plan in batch)
+            batches = [batch[half::2] for batch, is_missed in outcomes if not is_missed for half in (0, 1)]
         return [plan for plan in plans if plan.mutant.id not in cleared]
 
     def _is_caught(self, plan: Plan, stage: str, seed: int, killers: Collection[str]) -> bool:

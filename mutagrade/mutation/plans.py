@@ -14,6 +14,8 @@ from ..suite.coverage import Coverage, Reach
 from ..suite.worker.protocol import BUILT, SWAPPING
 
 _CALLED = re.compile(r"(?<!def )\b(\w+(?=\()|[A-Z_][A-Z\d_]+\b)")  # A constant counts as called where it is read.
+# Python falls back on one of these where another gives no answer, so they count as calling each other.
+_COMPARISONS = ("__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__")
 _KEEPS = re.compile(r"^\s*(global\b|@[\w.]*(cache|memo))", re.MULTILINE)
 _FILLED = re.compile(r"^\s*(\w+)(?:\[.*\] *=|\.(?:append|add|extend|insert|setdefault|update)\()", re.MULTILINE)
 _ASSIGNED_AT_TOP = re.compile(r"^(\w+) *[:=]", re.MULTILINE)
@@ -75,7 +77,8 @@ def _text_of(text: str, function: Definition) -> str:
 
 @lru_cache(maxsize=512)
 def _names_called(text: str, function: Definition) -> frozenset[str]:
-    return frozenset(_CALLED.findall(_text_of(text, function)))
+    called = frozenset(_CALLED.findall(_text_of(text, function)))
+    return called.union(_COMPARISONS) if function.name in _COMPARISONS else called
 
 
 @lru_cache(maxsize=512)

@@ -1,6 +1,6 @@
 """The tests of a suite, what one run of them gave, and the baseline: their run on the original code."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Literal, get_args
 
@@ -164,6 +164,11 @@ class Baseline(Struct, frozen=True, dict=True):
 
     def quick_among(self, tests: Iterable[str]) -> tuple[str, ...]:
         return tuple(test for test in tests if test not in self._slow)
+
+    def without_the_slowest(self, tests: Sequence[str]) -> tuple[str, ...]:
+        """Leaves out each slow test that takes over a tenth of the time of them all."""
+        most = max(self.seconds_of(tests) / 10, QUICK_TEST_SECONDS)
+        return tuple(test for test in tests if self.seconds_of([test]) <= most)
 
     def in_order(self, tests: Iterable[str]) -> tuple[str, ...]:
         return tuple(sorted(self.positions.keys() & set(tests), key=self.positions.__getitem__))

@@ -13,7 +13,7 @@ import sys
 from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from itertools import compress, count, filterfalse
-from operator import is_not
+from operator import is_, is_not
 from types import CodeType, FrameType, ModuleType
 
 from ...process.forks import children
@@ -106,6 +106,8 @@ class Leftovers:
         before, now = self._held, gc.get_referents(*self._holders)
         self._held = now
         if len(now) == len(before):
+            if all(map(is_, before, now)):  # This is the usual case, and finding the positions takes far longer.
+                return True
             differing = list(compress(count(), map(is_not, before, now)))
             before, now = [before[at] for at in differing], [now[at] for at in differing]
         self._holders += filter(self._is_new_and_empty, now)  # A later job may fill them.

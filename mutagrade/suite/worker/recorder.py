@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import sys
 from collections.abc import Generator
 from pathlib import Path
 from time import perf_counter, process_time
@@ -14,6 +13,7 @@ import pytest
 
 from ...process.seeding import seed_everything
 from .events import COLLECT, FINISH, EventLog
+from .properties import Properties
 from .protocol import PLAIN, Job, Launch
 from .steps import LONGEST_MESSAGE, Steps, message_of
 from .watcher import Watcher
@@ -38,20 +38,13 @@ def _briefly(excinfo: pytest.ExceptionInfo[BaseException], style: object = None)
     return " ".join(excinfo.exconly().split())
 
 
-def _pin_hypothesis(seed: int, *, overrides: bool) -> None:
-    """Seeds Hypothesis as --hypothesis-seed does, and stops its shrinking, since any failure settles the outcome."""
-    core: Any = sys.modules.get("hypothesis.core")
-    if core and (overrides or core.global_force_seed is None):
-        core.global_force_seed = seed
-        core.ConjectureRunner.shrink_interesting_test_cases = lambda runner: None
-
-
 class Recorder(Steps):
     def __init__(self, launch: Launch, log: EventLog, folder: str) -> None:
         """`folder` holds the copy and its temporary files."""
         super().__init__()
         self._launch, self._log, self._folder = launch, log, folder
         self._watcher: Watcher | None = None
+        self._properties = Properties()
         self.job = Job()
         self.has_collection_errors = False
         self.is_rechecking = self.has_stopped_early = False
@@ -137,12 +130,17 @@ class Recorder(Steps):
         self._watcher = self._watcher or Watcher(set(job.code_files).__contains__, (self._folder,), job.described)
         return self._watcher
 
-    def _seed(self, options: object) -> None:
-        seed = self.job.seed
-        _pin_hypothesis(self._launch.seed if seed is None else seed, overrides=seed is not None)
+    def _seed(self, item: pytest.Item) -> None:
+        seed, options = self.job.seed, item.config.option
+        self._properties.start_test(item, self._launch.seed if seed is None else seed, overrides=seed is not None)
         if seed is not None:
             seed_everything(seed)
             vars(options).update({"randomly_seed": seed} if "randomly_seed" in vars(options) else {})
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> None:
+        """Hypothesis's plugin would turn these examples into a patch, which takes most of a second."""
+        vars(item).pop("_hypothesis_failing_examples", None)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
@@ -151,7 +149,7 @@ class Recorder(Steps):
             item.add_marker(pytest.mark.xfail(strict=False))
         if not self._launch.is_baseline:  # Rendering a traceback takes longer than most tests.
             vars(item).update(repr_failure=_briefly, _repr_failure_py=_briefly)
-        self._seed(item.config.option)
+        self._seed(item)
         self.draws.start_test(watches_generators=self._launch.is_baseline)
         self.start_test()
         self.begin(test)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _CO_OPTIMIZED = 1  # This flag is set on the code of a function, and not on that of a module or a class.
 _MANY_CALLS = 500
+_MANY_LINES = 20_000
 _TOOL = 4  # No kind of tool has been given this id in `sys.monitoring`.
 
 
@@ -30,6 +31,7 @@ class Tracer:
         # A function is known by the place where it starts. One that a step calls very often may be left untraced.
         self._calls: dict[int, int] = {}
         self._spared: set[int] = set()
+        self._lines_run = 0
         self._on_call = None if self._monitor() else self._call_tracer()
 
     def _places_of(self, code: CodeType) -> tuple[int, int] | None:
@@ -49,10 +51,13 @@ class Tracer:
                 monitoring.set_local_events(_TOOL, code, monitoring.events.LINE)
             return monitoring.DISABLE
 
-        def on_line(code: CodeType, line: int) -> None:
+        def on_line(code: CodeType, line: int) -> object:
+            """In a step that runs very many lines, each reports only once more."""
             first, size = places[code.co_filename] or (0, 0)
             if 0 < line < size:
                 marks[first + line] = 1
+            self._lines_run += 1
+            return monitoring.DISABLE if self._lines_run > _MANY_LINES else None
 
         monitoring.use_tool_id(_TOOL, "mutagrade")
         monitoring.register_callback(_TOOL, monitoring.events.PY_START, on_start)
@@ -118,4 +123,7 @@ class Tracer:
         self._seen.update(places)
         self._calls.clear()
         self._spared.clear()
+        if self._lines_run > _MANY_LINES:
+            vars(sys)["monitoring"].restart_events()
+        self._lines_run = 0
         return places

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from builders import (
     CRASHED,
@@ -238,3 +240,16 @@ def test_a_test_that_only_a_mutant_has_is_a_killer_too():
 def test_an_invalid_mutant_lists_its_failed_tests_but_has_no_killer():
     judged = result_of(Mutant("g", (), "generated"), run(collect=FAILED, a=TIMEOUT), [case("a")])
     assert (judged.status, judged.killed_by, judged.outcomes) == (INVALID, (), {"a": TIMEOUT})
+
+
+def test_comparisons_that_stand_in_for_each_other_are_confirmed_apart():
+    text = "class A:\n" + "".join(
+        f"    def {name}(self, other):\n        return 1\n" for name in ("__lt__", "__gt__", "size")
+    )
+    unit, reach = Unit("a.py", text, "a.py", (), None), Reach(("test",))
+    edits = [Edit(unit, found.start(), found.end(), "2") for found in re.finditer("1", text)]
+    coverage = Coverage(NO_BASELINE)
+    plans = [
+        Plan.of(Mutant(str(n), (edit,), "generated"), coverage)._replace(reach=reach) for n, edit in enumerate(edits)
+    ]
+    assert [[plan.around.name for plan in batch] for batch in batches_of(plans)] == [["__lt__", "size"], ["__gt__"]]

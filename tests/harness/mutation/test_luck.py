@@ -54,3 +54,29 @@ def test_a_lucky_kill_hides_no_sure_one(tmp_path):
     for seed in (0, 1):  # One of them lets the random test fail first.
         report = mutagrade.mutate(tmp_path / "calc.py", options=mutagrade.Options(seed=seed, cache=False))
         assert {mutant.killed_by for mutant in report.mutants} == {("test_calc.py::test_edge",)}
+
+
+@pytest.mark.slow
+def test_a_search_that_a_test_makes_itself_still_shrinks(tmp_path):
+    tests = """\
+        from calc import is_bulk
+        from hypothesis import find, given, strategies as st
+
+        def test_smallest():
+            assert find(st.integers(0, 10**6), lambda n: n > 4321) == 4322
+
+        def test_inner():
+            seen = []
+            @given(st.integers(0, 10**6))
+            def inner(n):
+                seen.append(n)
+                assert not is_bulk(n)
+            try:
+                inner()
+            except AssertionError:
+                pass
+            assert seen[-1] == 10
+        """
+    lay_out(tmp_path, {"calc.py": CODE, "test_calc.py": tests})
+    report = mutagrade.mutate(tmp_path / "calc.py")
+    assert {mutant.killed_by for mutant in report.mutants} == {("test_calc.py::test_inner",)}
