@@ -27,3 +27,7 @@ class ExerciseError(MutagradeError):
 
 class HarnessError(MutagradeError):
     """mutagrade or the machine failed. This is never the candidate's fault."""
+
+
+def temporary_folder_error(action: str, error: OSError) -> HarnessError:
+    return HarnessError(f"{action}: {error}. Free some space, or set TMPDIR to another folder.")

@@ -54,3 +54,7 @@ class Options(Struct, frozen=True, kw_only=True):
     def workers(self) -> int:
         usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         return self.jobs or usable or 1
+
+
+def no_progress(done: int, total: int) -> None:
+    pass

@@ -9,7 +9,7 @@ from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Generic, TypeVar, overload
 
-from .errors import HarnessError
+from .errors import temporary_folder_error
 
 T = TypeVar("T")
 _BYTES_IN_MEMORY, _LENGTH_BYTES = 1 << 16, 4
@@ -29,8 +29,7 @@ class Shelf(Sequence[T], Generic[T]):
             start = self._file.seek(0, os.SEEK_END)
             self._file.write(len(data).to_bytes(_LENGTH_BYTES) + data)
         except OSError as error:
-            fix = "Free some space, or set TMPDIR to another folder."
-            raise HarnessError(f"cannot keep the results in the temporary folder: {error}. {fix}") from error
+            raise temporary_folder_error("cannot keep the results in the temporary folder", error) from error
         return start
 
     def append(self, item: T) -> None:

@@ -10,7 +10,7 @@ from ..authoring.verify import verify_all, verify_exercise
 from ..errors import UsageError
 from ..exercise.catalog import Catalog, StrPath
 from ..exercise.model import Exercise
-from ..options import Argument, Flag, Options, Progress
+from ..options import Argument, Flag, Options, Progress, no_progress
 from .parameters import (
     Course,
     Encoding,
@@ -21,7 +21,6 @@ from .parameters import (
     check_encoding,
     check_seeds,
     load,
-    no_progress,
     optional_path,
 )
 

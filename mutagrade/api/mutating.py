@@ -20,13 +20,13 @@ from ..mutation.generated import Scope
 from ..mutation.listing import Share
 from ..mutation.results import MatrixReport, located
 from ..mutation.rounds import ProjectRequest
-from ..options import Argument, Flag, Options, Progress
+from ..options import Argument, Flag, Options, Progress, no_progress
 from ..process.session import Session
 from ..project.changes import Changes
 from ..project.model import Project
 from ..project.suites import user_suite
 from ..source.code import Which
-from .parameters import Course, Only, Seeds, check_seeds, load, no_progress, optional_path
+from .parameters import Course, Only, Seeds, check_seeds, load, optional_path
 from .projects import Html, Markdown, Python, ReportFiles, Stryker, finished, listener, run_project, threshold_of
 
 _MOST_SHARDS = 10_000
@@ -209,6 +209,7 @@ def _on_exercise(exercise: Exercise, asked: _Asked, *, is_matrix: bool) -> Matri
     if asked.borrow_from is not None:
         exercise = borrow(exercise, load(asked.borrow_from))
     request, file = _request_for(exercise, asked, is_matrix=is_matrix), optional_path(asked.suggest)
+    request = request._replace(is_of_changes=asked.since is not None)
     named = exercise.known.mutants if is_matrix else exercise.mutants_for_tests
     with Session(asked.options) as session:
         if file and not search_for(session, exercise).writes_tests:

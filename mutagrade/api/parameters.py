@@ -63,10 +63,6 @@ def optional_path(path: StrPath | None) -> Path | None:
     return None if path is None else Path(path)
 
 
-def no_progress(done: int, total: int) -> None:
-    pass
-
-
 def load(exercise: Id, *, course: Course = None) -> Exercise:
     """Read an exercise once, to pass to the other functions."""
     return exercise if isinstance(exercise, Exercise) else Catalog(course).load(exercise)

@@ -20,7 +20,7 @@ from ..mutation.projects import ProjectRun
 from ..mutation.results import Accepted, AcceptReport, Interrupted, MatrixReport, Patch
 from ..mutation.rounds import Listener, ProjectRequest
 from ..mutation.shards import merged
-from ..options import Argument, Flag, Options, Progress
+from ..options import Argument, Flag, Options, Progress, no_progress
 from ..process.session import Session
 from ..project.interpreter import Interpreter, choose_interpreter
 from ..project.model import Project
@@ -32,7 +32,7 @@ from ..report.stryker import stryker_json
 from ..source.code import Mutant
 from ..source.patches import encoding_of, patch_of
 from ..text import some
-from .parameters import Course, no_progress, optional_path
+from .parameters import Course, optional_path
 
 _USUAL_THRESHOLD = 0.8
 _REASON_FOR_ALL = "It survived when the gate was set."

@@ -16,13 +16,13 @@ from ..classroom.roster import read_roster
 from ..classroom.rows import for_student
 from ..errors import UsageError
 from ..exercise.catalog import StrPath
-from ..options import Flag, Options, Progress, Seed
+from ..options import Flag, Options, Progress, Seed, no_progress
 from ..process.session import Session
 from ..report.pages import class_page, feedback_page
 from ..report.spreadsheet import grades_csv, unmatched_csv
 from ..solution.checker import ClassChecker, check_ref_deps
 from ..solution.own_tests import require_mutants
-from .parameters import Course, Encoding, Id, Lend, Lenient, check_encoding, load, no_progress
+from .parameters import Course, Encoding, Id, Lend, Lenient, check_encoding, load
 
 
 def grade(

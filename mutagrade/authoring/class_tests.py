@@ -11,6 +11,7 @@ from ..counterexample.proving import Kills, Witnessed
 from ..exercise.judges import Search
 from ..exercise.model import Exercise
 from ..exercise.suggesting import ExerciseTests
+from ..groups import grouped
 from ..mutation.scores import cover
 from ..probe.protocol import Finding
 from ..process.session import Session
@@ -34,9 +35,7 @@ class Program(NamedTuple):
 
 
 def by_behaviour(programs: Sequence[Program]) -> list[list[Program]]:
-    groups: dict[object, list[Program]] = {}
-    for program in programs:
-        groups.setdefault((*program.behaviour.wrong.items(), program.behaviour.is_whole), []).append(program)
+    groups = grouped(programs, lambda each: (*each.behaviour.wrong.items(), each.behaviour.is_whole))
     return sorted(groups.values(), key=lambda group: -sum(len(program.students) for program in group))
 
 

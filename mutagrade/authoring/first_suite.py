@@ -13,7 +13,7 @@ from ..exercise.judges import call_search
 from ..exercise.mutating import MatrixRequest, run_matrix
 from ..exercise.suggesting import with_suggestions
 from ..files import write_atomically
-from ..options import Options
+from ..options import Options, no_progress
 from ..process.session import Session
 from ..project.suites import test_files
 from ..source.doctests import doctests_of
@@ -66,6 +66,6 @@ def write_first_suite(root: Path, *, only_doctests: bool) -> None:
     draft = file.with_name(f"{file.stem}_further.py")
     with Session(Options(cache=False)) as session:
         request = MatrixRequest(exercise.project.suite, "generated", threshold=1)
-        report, mutants = run_matrix(session, exercise, (), request, lambda done, total: None)
+        report, mutants = run_matrix(session, exercise, (), request, no_progress)
         if with_suggestions(session, exercise, request.suite, report, mutants, draft).suggested and not has_tests:
             draft.replace(file)

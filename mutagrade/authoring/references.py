@@ -12,7 +12,7 @@ from ..files import files_under
 from ..project.layout import above_packages
 from ..project.model import Suite
 from ..project.settings import read_python
-from ..project.suites import FileNames, code_under, conftests_above, suite_trees, test_files
+from ..project.suites import FileNames, code_under, suite_trees, test_files, with_conftests
 from ..solution.files.limits import Unusable
 from ..solution.files.screening import Screen, source_text
 from ..source.code import module_name
@@ -49,8 +49,8 @@ def _is_installed(module: str) -> bool:
 
 
 def _names_in(suite: Suite) -> FileNames:
-    names, paths = FileNames(), list(map(Path, suite.paths))
-    for text in code_under([*paths, *conftests_above(paths, Path(suite.root))]):
+    names = FileNames()
+    for text in code_under(with_conftests(suite)):
         names.read(text)
     return names
 

@@ -7,7 +7,7 @@ from itertools import product
 from msgspec import Struct, structs
 
 from ..counterexample.calls.interface import names_in
-from ..errors import ExerciseError
+from ..errors import ExerciseError, UsageError
 from ..exercise.cache import cached, cached_each
 from ..exercise.catalog import Catalog
 from ..exercise.judges import assigned_suite, search_for
@@ -169,6 +169,8 @@ class _Verifier:
         mutants = [mutant for mutant in selected if not mutant.ignored]
         if only and not selected:
             raise no_mutants_error(exercise, wanted)
+        if only and not mutants:
+            raise UsageError("--only matches only ignored mutants, and verify asks no test to kill those. Give others.")
         require_mutants(exercise)
         stable, request = exercise.without_mutants, ("verify", self._seeds)
         parts = [] if only else [cached(session, stable, request, _Part, self._about_the_rest)]

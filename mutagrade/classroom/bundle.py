@@ -20,14 +20,14 @@ from .. import __version__, bundled, timeouts
 from ..errors import HarnessError
 from ..exercise.catalog import bundled_folders
 from ..exercise.course import Course
-from ..exercise.folder import read_settings
+from ..exercise.folder import helper_files, read_settings
 from ..exercise.judges import assigned_suite
 from ..exercise.model import Exercise
 from ..files import files_under, write_atomically
 from ..options import Options
 from ..process.session import Session
 from ..project.settings import read_toml
-from ..project.suites import conftests_above, files_named_by
+from ..project.suites import files_named_by, with_conftests
 from ..solution.results import CheckReport
 from ..source.names import imported_names
 from ..source.syntax import try_parse
@@ -92,26 +92,26 @@ def _wheel() -> bytes:
         return Path(folder, _WHEEL).read_bytes()
 
 
+def _own_files(exercise: Exercise, target: str, out: Path) -> Iterator[tuple[str, bytes]]:
+    """Yields the usual entries, and whatever else of the exercise's folder its settings or its code name."""
+    project, root, stub = exercise.project, exercise.project.root, read_settings(exercise.project.root)[0].stub
+    named = files_named_by(project, project.suite, [out.resolve()])
+    references = [root / unit.reference_path for unit in project.units]
+    used = [*(root / entry for entry in _ENTRIES), *with_conftests(project.suite), *named.paths, *references]
+    used += [file.with_suffix(".pyi") for file in references]
+    used += [*helper_files(root, project.units).values(), *([root / stub] if stub else [])]
+    for path in (each for each in used if each.is_relative_to(root)):
+        yield from _tree(path, f"{target}/{path.relative_to(root).as_posix()}", named.is_named)
+
+
 def _exercise_files(exercise: Exercise, out: Path) -> tuple[str, dict[str, bytes]]:
     """Returns the name to load and the files. Exercises keep their relative places, as dependencies are paths."""
-    own = [
-        each.project.root
-        for each in (*exercise.assignment.dependencies, exercise)
-        if each.project.root not in bundled_folders().values()
-    ]
+    everyone = (*exercise.assignment.dependencies, exercise)
+    own = {each.project.root: each for each in everyone if each.project.root not in bundled_folders().values()}
     target, files = exercise.id, dict[str, bytes]()
-    for root in own:
-        target = Path("exercises", root.relative_to(os.path.commonpath([each.parent for each in own]))).as_posix()
-        for entry in _ENTRIES:
-            files.update(_tree(root / entry, f"{target}/{entry}"))
-    if own:
-        project, stub = exercise.project, read_settings(exercise.project.root)[0].stub
-        named = files_named_by(project, project.suite, [out.resolve()])
-        used = [*map(Path, project.suite.paths), *named.paths]
-        used += conftests_above(map(Path, project.suite.paths), project.root)
-        used += [project.root / stub] if stub else []
-        for path in (each for each in used if each.is_relative_to(project.root)):
-            files.update(_tree(path, f"{target}/{path.relative_to(project.root).as_posix()}", named.is_named))
+    for root, each in own.items():
+        target = Path("exercises", root.relative_to(os.path.commonpath([one.parent for one in own]))).as_posix()
+        files.update(_own_files(each, target, out))
     return target, files
 
 

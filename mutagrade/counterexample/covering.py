@@ -2,8 +2,10 @@
 
 import ast
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice, zip_longest
 
+from ..groups import grouped
 from ..probe.protocol import Finding
 from .calls.model import TestCall
 from .calls.search import Sample
@@ -17,11 +19,13 @@ _LONGEST_ROW, _COMFORTABLE_CALL = 110, 50
 _HYPOTHESIS = ("import copy", "from hypothesis import example, given", "from hypothesis import strategies as st")
 
 
-def _row(finding: Finding) -> str:
-    """Returns the arguments and the answer as a pair, if the finding's test is only `assert f(...) == ...`."""
+def _row(name: str, finding: Finding) -> str:
+    """Returns the arguments and the answer as a pair, if the finding's test is only `assert name(...) == ...`."""
     match ast.parse(finding.reproduce).body:
-        case [ast.Assert(ast.Compare(ast.Call(ast.Name(), arguments, []), [ast.Eq() | ast.Is()], [answer]))]:
-            return ast.unparse(ast.Tuple([ast.Tuple(arguments, ast.Load()), answer], ast.Load()))
+        case [ast.Assert(ast.Compare(ast.Call(ast.Name(called), arguments, []), [ast.Eq() | ast.Is()], [answer]))]:
+            return (
+                ast.unparse(ast.Tuple([ast.Tuple(arguments, ast.Load()), answer], ast.Load())) if called == name else ""
+            )
     return ""
 
 
@@ -32,9 +36,7 @@ def _raised(sample: Sample) -> str:
 
 def _varied(samples: Iterable[Sample]) -> list[Sample]:
     """Puts first one sample of each way through the code and each mix of classes, then a second of each, and so on."""
-    kinds: dict[object, list[Sample]] = {}
-    for sample in samples:
-        kinds.setdefault((sample.lines, *situations_of(sample.call)), []).append(sample)
+    kinds = grouped(samples, lambda sample: (sample.lines, *situations_of(sample.call)))
     return [sample for rank in zip_longest(*kinds.values()) for sample in rank if sample]
 
 
@@ -65,18 +67,19 @@ def _test(title: str, why: str, samples: Sequence[Sample]) -> Proposal:
 
 def _comparison(name: str, samples: Sequence[Sample], found: Sequence[Finding]) -> Proposal | None:
     """A test cannot hold the reference, which it would give away, so it holds the reference's answers."""
-    short = [sample for sample in samples if 0 < len(_row(sample.finding)) <= _LONGEST_ROW]
+    row_of = partial(_row, name)
+    short = [sample for sample in samples if 0 < len(row_of(sample.finding)) <= _LONGEST_ROW]
     spread = chain.from_iterable(zip(_varied(short), _varied(short[::-1]), strict=True))
-    rows = list(islice(dict.fromkeys(_row(sample.finding) for sample in spread), _ROWS))
+    rows = list(islice(dict.fromkeys(row_of(sample.finding) for sample in spread), _ROWS))
     if not rows:
         return None
-    table, examples = f"{words(name).upper()}_ANSWERS", [each for each in found if _row(each)]
+    table, examples = f"{words(name).upper()}_ANSWERS", [each for each in found if row_of(each)]
     return Proposal(
         name_for(f"{name} answers as the reference does"),
         "The inputs come from strategies/inputs.py, and the answers from the reference.",
         f"arguments, expected = copy.deepcopy(case)\nassert {name}(*arguments) == expected",
         frozenset(each.reproduce for each in examples),
-        (f"given(st.sampled_from({table}))", *(f"example({row})" for row in dict.fromkeys(map(_row, examples)))),
+        (f"given(st.sampled_from({table}))", *(f"example({row})" for row in dict.fromkeys(map(row_of, examples)))),
         "case",
         (*_HYPOTHESIS, "\n".join([f"{table} = [", *(f"    {row}," for row in sorted(rows, key=len)), "]"])),
         is_wanted=True,
@@ -128,10 +131,7 @@ def _tests_of(
 
 def covering_tests(samples: Sequence[Sample], tried: Sequence[TestCall], found: Sequence[Finding]) -> list[Proposal]:
     """`tried` are the calls that a suite makes already, and `found` the inputs on which its survivors differ."""
-    by_name: dict[str, list[Sample]] = {}
-    for sample in samples:
-        if not why_unfit(sample.finding):
-            by_name.setdefault(sample.name, []).append(sample)
+    by_name = grouped((each for each in samples if not why_unfit(each.finding)), lambda each: each.name)
     sure = [each for each in found if not (each.is_guess or why_unfit(each))]
     room = (MOST_TESTS - 1) // max(len(by_name), 1)  # One place is left for a survivor that these miss.
     return [

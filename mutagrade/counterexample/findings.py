@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, structs
 
+from ..groups import grouped
 from ..mutation.results import MutantResult, MutantStatus
 from ..probe import Blame, Clause, Illustration, Probe, Trial, first_breaches
 from ..probe.protocol import Case, Finding, Observation, Witness
@@ -129,10 +130,7 @@ def plain_findings(probe: Probe[Case, Observation], trials: Sequence[Trial[Case,
 
 
 def by_mistake(findings: Sequence[Finding]) -> list[list[Finding]]:
-    groups: dict[object, list[Finding]] = {}
-    for finding in findings:
-        groups.setdefault(finding.pitfall or (finding.witness, finding.got), []).append(finding)
-    return list(groups.values())
+    return list(grouped(findings, lambda each: each.pitfall or (each.witness, each.got)).values())
 
 
 def with_probe(result: MutantResult, examined: Examination, is_reached: Callable[[], bool]) -> MutantResult:

@@ -99,9 +99,11 @@ class ProbeSearch:
         return sample if sample.listed.get().count else None
 
     def prepare_sample(self) -> bool:
+        """Has the reference answer a sample of the cases, and returns whether there is one."""
         return bool((sample := self._sample()) and sample.reference.get())
 
     def sample_survivor(self, candidate: Candidate, edit: Edit) -> Examination | None:
+        """Returns None unless a sample of the cases runs the edited line, and gets every answer."""
         sample = self._sample()
         if sample is None or not self._reaches(sample, edit):
             return None
@@ -125,22 +127,26 @@ class ProbeSearch:
 
     @property
     def diagnosed(self) -> tuple[str, ...]:
+        """Lists the mutants that it names by rules of its own."""
         declared = self.cases().diagnosed
         return tuple(self._pitfalls) if declared is None else declared
 
     def check_bound(self, bound: int) -> None:
+        """Raises UsageError for a bound that the probe refuses."""
         self._cases_for(bound).listed.get()
 
     def _survivor_bound(self, bound: int | None) -> int | None:
         return self.cases().survivor_bound if bound is None else bound
 
     def check_reference(self) -> None:
+        """Raises ExerciseError if the probe and the reference do not fit."""
         self._cases_for(None).reference.get()
 
     def examine(self, candidate: Candidate) -> Examination:
         return self._examine(candidate, None, wants_notes=True)
 
     def prepare(self, bound: int | None, *, to_bound: bool) -> None:
+        """Has the reference answer the usual cases, and if asked, those that survivors meet after them."""
         further = self._cases_for(self._survivor_bound(bound) if to_bound else None)
         self._session.both(self.check_reference, further.reference.get)
 

@@ -4,9 +4,10 @@ import ast
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from ..groups import grouped
 from ..mutation.results import MutantResult
 from ..probe.protocol import Finding
-from ..source.names import affected_names, mentioned_in, needed_by
+from ..source.names import affected_names, last_name, mentioned_in, needed_by
 from ..source.syntax import read_text, try_parse
 from ..suite.headers import without_parameters
 from .calls.situations import situations_of
@@ -16,13 +17,9 @@ _MOST_PROPOSALS = 6
 _WHY = "Its strategy never drew this input, which the property would have caught. Add the example to {name}."
 
 
-def _last_name(node: ast.expr) -> str:
-    return ast.unparse(node).rpartition(".")[2]
-
-
 def _given_parameters(function: ast.FunctionDef) -> list[str]:
     for each in function.decorator_list:
-        if isinstance(each, ast.Call) and _last_name(each.func) == "given":
+        if isinstance(each, ast.Call) and last_name(each.func) == "given":
             last = [parameter.arg for parameter in function.args.args[::-1][: len(each.args)]]
             return [*last[::-1], *(str(keyword.arg) for keyword in each.keywords)]
     return []
@@ -44,7 +41,7 @@ def _example(function: ast.FunctionDef, witness: str) -> str:
             values = _places(wanted)
         case _:
             return ""
-    for call in (each for each in ast.walk(function) if isinstance(each, ast.Call) and _last_name(each.func) == name):
+    for call in (each for each in ast.walk(function) if isinstance(each, ast.Call) and last_name(each.func) == name):
         given = {ast.unparse(node): values[place] for place, node in _places(call).items() if place in values}
         if all(each in given and _is_literal(given[each]) for each in parameters):
             return ", ".join(f"{each}={ast.unparse(given[each])}" for each in parameters)
@@ -101,9 +98,8 @@ def joined(
     proposals: Sequence[Proposal], kills: Mapping[str, Collection[str]]
 ) -> tuple[list[Proposal], dict[str, list[str]]]:
     """Returns the proposals in `kills`, where the copies of one property have become one, and what each kills."""
-    groups: dict[object, list[Proposal]] = {}
-    for each in (each for each in proposals if each.name in kills):
-        groups.setdefault((each.why, each.body) if each.is_favoured else each.name, []).append(each)
+    killing = (each for each in proposals if each.name in kills)
+    groups = grouped(killing, lambda each: (each.why, each.body) if each.is_favoured else each.name)
     merged, claims = [], {}
     for group in groups.values():
         decorators = tuple(dict.fromkeys(line for each in group for line in each.decorators))

@@ -41,9 +41,9 @@ class WrittenTests:
         """`usable` are the tests that pass on right code. `reaching` gives those that may notice a mutant."""
         self._suite, self._reaching = suite, reaching or (lambda mutant: suite.baseline.by_id)
         steps = suite.baseline.run.steps
-        self._ids = {
-            test.name.rpartition("::")[2]: test.id for test in usable if is_written(test) and not steps[test.id].refused
-        }
+        written = (test for test in usable if is_written(test) and not steps[test.id].refused)
+        # A copy of the user's property may have several cases, and its new example may fit only one of them.
+        self._ids = {test.name.rpartition("::")[2]: test.id for test in written if not test.name.endswith("]")}
         self._others = [test.id for test in usable if not is_written(test)]
 
     @property

@@ -10,7 +10,7 @@ from typing import TypeVar
 from .. import debug
 from ..process.session import Session
 from ..project.model import Project, Suite
-from ..project.suites import code_under, conftests_above, named_files
+from ..project.suites import code_under, named_files, with_conftests
 from ..source.code import Source
 from ..store import TooManyFiles, digest, digest_files, digest_installation, loose_import_folders
 from .model import Exercise, with_regressions
@@ -40,8 +40,7 @@ def _digest_readable(session: Session, paths: Sequence[Path], *, reads_code: boo
 
 def digest_suite(session: Session, project: Project, suite: Suite, further: Sequence[Path] = ()) -> str:
     """Hashes all that its tests can read in the sandbox."""
-    tests = [Path(path) for path in suite.paths]
-    inputs = [*tests, *conftests_above(tests, Path(suite.root)), *map(Path, suite.inputs), *further]
+    inputs = [*with_conftests(suite), *map(Path, suite.inputs), *further]
     inputs += [Path(folder) for folder in suite.importable if folder != suite.root]
     return _digest_readable(session, [*inputs, *named_files(session, project, suite).paths], reads_code=True)
 
@@ -62,7 +61,7 @@ def result_key(session: Session, exercise: Exercise, *request: object) -> str:
 def _may_vary(session: Session, exercise: Exercise, solution: Sequence[Source]) -> bool:
     """Returns whether some code may ask for the time or for chance that no seed controls. Tests may time a call."""
     project, suite = exercise.project, with_regressions(exercise)
-    paths = [*map(Path, suite.paths), *conftests_above(map(Path, suite.paths), Path(suite.root))]
+    paths = with_conftests(suite)
     tests = code_under([*paths, *named_files(session, project, suite).imported])
     sources = [source.text for source in (*project.candidate().sources, *solution)]
     return any(map(_IMPORTS_A_CLOCK.search, sources)) or any(map(_ASKS_FOR_CHANCE.search, chain(sources, tests)))

@@ -6,7 +6,7 @@ import math
 from collections.abc import Collection, Iterator
 from itertools import groupby
 
-from ..source.names import Function, Usage, bound_names, in_scope
+from ..source.names import Function, Usage, bound_names, in_scope, last_name
 from ..source.syntax import parse, parse_afresh
 
 _BUILTINS = {*dir(builtins), "__file__"}
@@ -19,10 +19,6 @@ _Assignment = ast.Assign | ast.AnnAssign
 
 def _names_in(node: ast.AST) -> set[str]:
     return {each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Load)}
-
-
-def _last_name(node: ast.expr) -> str:
-    return ast.unparse(node.func if isinstance(node, ast.Call) else node).rpartition(".")[2]
 
 
 def _imports(tree: ast.Module) -> Iterator[tuple[str, ast.Import | ast.ImportFrom]]:
@@ -39,7 +35,7 @@ def _imports(tree: ast.Module) -> Iterator[tuple[str, ast.Import | ast.ImportFro
 def _is_written_out(value: ast.expr) -> bool:
     """Returns whether the value is data or a type, and not the result of some work."""
     calls = (node for node in ast.walk(value) if isinstance(node, ast.Call))
-    return all(_last_name(call) in _MAKE_TYPES for call in calls) and not any(
+    return all(last_name(call) in _MAKE_TYPES for call in calls) and not any(
         isinstance(node, _Computing) for node in ast.walk(value)
     )
 
@@ -77,7 +73,7 @@ class _Outline:
         return all(name in scope or self.is_available(name, value.lineno) for name in _names_in(value))
 
     def _decorators(self, node: Function | ast.ClassDef, scope: Collection[str] = ()) -> list[ast.expr]:
-        kept = (each for each in node.decorator_list if _last_name(each) not in _GIVE_THE_METHOD_AWAY)
+        kept = (each for each in node.decorator_list if last_name(each) not in _GIVE_THE_METHOD_AWAY)
         as_calls = ((each, ast.copy_location(ast.Call(each, [], []), each)) for each in kept)
         return [each for each, call in as_calls if self._can_keep(call, scope)]
 
@@ -93,7 +89,7 @@ class _Outline:
         return function
 
     def _class(self, cls: ast.ClassDef) -> ast.ClassDef:
-        is_enum = any(_last_name(base).endswith(("Enum", "Flag")) for base in cls.bases)
+        is_enum = any(last_name(base).endswith(("Enum", "Flag")) for base in cls.bases)
         unsafe = (*_RUN_ON_IMPORT, *(("__init__", "__new__") if is_enum else ()))
         body, scope = cls.body[:1] if ast.get_docstring(cls) else [], set[str]()
         for node in cls.body:

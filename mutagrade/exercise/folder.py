@@ -138,7 +138,7 @@ def _authors_stubs(root: Path, settings: Settings) -> dict[str, Path]:
     return {settings.unit: stub} if stub else {}
 
 
-def _helpers(root: Path, units: Sequence[Unit]) -> dict[Source, Path]:
+def helper_files(root: Path, units: Sequence[Unit]) -> dict[Source, Path]:
     """Returns the modules that the references import from beside them, each with its file."""
     helpers: dict[Source, Path] = {}
     for unit in units:
@@ -160,12 +160,12 @@ def _right_solutions(root: Path, units: Sequence[Unit]) -> Iterator[Candidate]:
             yield Candidate(entry.name, tuple(unit_source(path, read_text(entry / path)) for path in paths))
 
 
-def _private(root: Path, units: Sequence[Unit], helper_files: Iterable[Path]) -> list[Path]:
+def _private(root: Path, units: Sequence[Unit], imported: Iterable[Path]) -> list[Path]:
     """Returns what no candidate may read. Within the root, the suite and the files that it names stay readable."""
     references = [root / unit.reference_path for unit in units]
     beside = dict.fromkeys(file.parent / name for file in references for name in ("solutions", "__pycache__"))
     # The tests may import the same package, so its __init__.py stays readable.
-    helpers = [file for file in helper_files if file.name != "__init__.py"]
+    helpers = [file for file in imported if file.name != "__init__.py"]
     return [root, root / "impl", root / "mutants", *references, *beside, *helpers]
 
 
@@ -249,7 +249,7 @@ def read_folder(root: Path, find_dependency: Callable[[str], Exercise]) -> Exerc
     settings, mutmut = read_settings(root)
     suite = _suite(root, settings)
     bare = _bare_units(root, settings)
-    helpers, inputs = _helpers(root, bare), _inputs(root, bare, suite)
+    helpers, inputs = helper_files(root, bare), _inputs(root, bare, suite)
     asking = Asking(settings.id, bare, list(helpers), suite_trees(suite), [*names_in(inputs), *names_used_by(inputs)])
     stubs = _authors_stubs(root, settings)
     units = tuple(asking.completed(unit, root, stubs) for unit in bare)

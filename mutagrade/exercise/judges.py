@@ -1,54 +1,19 @@
 """What judges a candidate for an exercise: its assigned tests, and its search for a difference."""
 
 from functools import partial
-from typing import Protocol
 
 from ..counterexample.calls.book import CallBook, recorded_calls
 from ..counterexample.calls.model import Interface, TestCall
 from ..counterexample.calls.search import CallSearch
-from ..counterexample.findings import Behaviour, Examination
 from ..counterexample.probe_search import ProbeSearch
 from ..process.session import Session
 from ..project.model import Project
-from ..source.code import Candidate, Edit
 from ..suite.confined.suite import ConfinedSuite
 from .cache import cached
 from .model import Exercise, with_regressions
 from .policy import counted_tests
 
-
-class Search(Protocol):
-    @property
-    def writes_tests(self) -> bool: ...
-
-    @property
-    def diagnosed(self) -> tuple[str, ...]:
-        """Lists the mutants that it names by rules of its own."""
-
-    def close(self) -> None: ...
-
-    def check_reference(self) -> None:
-        """Raises ExerciseError if the probe and the reference do not fit."""
-
-    def check_bound(self, bound: int) -> None:
-        """Raises UsageError for a bound that the probe refuses."""
-
-    def prepare(self, bound: int | None, *, to_bound: bool) -> None:
-        """Has the reference answer the usual cases, and if asked, those that survivors meet after them."""
-
-    def prepare_sample(self) -> bool:
-        """Has the reference answer a sample of the cases, and returns whether there is one."""
-
-    def sample_survivor(self, candidate: Candidate, edit: Edit) -> Examination | None:
-        """Returns None unless a sample of the cases runs the edited line, and gets every answer."""
-
-    def examine_survivor(self, candidate: Candidate, bound: int | None) -> Examination: ...
-
-    def examine(self, candidate: Candidate) -> Examination: ...
-
-    def behaviour(self, candidate: Candidate) -> Behaviour: ...
-
-    def reaches(self, edit: Edit, bound: int | None) -> bool: ...
+Search = ProbeSearch | CallSearch
 
 
 def calls_of_suite(session: Session, project: Project, interface: Interface) -> dict[str, tuple[TestCall, ...]]:
@@ -66,7 +31,7 @@ def call_search(session: Session, exercise: Exercise, suite: ConfinedSuite | Non
     return CallSearch(session, project, exercise.known.inputs, record, remember=remember)
 
 
-def new_search(session: Session, exercise: Exercise, suite: ConfinedSuite | None = None) -> ProbeSearch | CallSearch:
+def new_search(session: Session, exercise: Exercise, suite: ConfinedSuite | None = None) -> Search:
     if probe := exercise.known.probe:
         return ProbeSearch(session, exercise.project, probe, exercise.known.mutants)
     return call_search(session, exercise, suite)

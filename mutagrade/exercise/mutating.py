@@ -19,15 +19,15 @@ from ..mutation.scores import (
     as_uncovered,
     matrix_report,
     mutant_result,
-    of_some_mutants,
     reference_rejections,
     solution_rejections,
     unrun_result,
     why_ungradable,
+    with_advice_on_tests,
     with_noticed_lines,
 )
 from ..once import Once, OncePerKey
-from ..options import Progress
+from ..options import Progress, no_progress
 from ..process.session import Session
 from ..project.model import Project, Suite
 from ..source.code import Candidate, Mutant, Which
@@ -57,6 +57,7 @@ class MatrixRequest(NamedTuple):
     explains: bool = False  # Each survivor gets its gap.
     include_ignored: bool = False
     samples: bool = False  # A generated survivor meets only a sample of the probe's cases, if it has one.
+    is_of_changes: bool = False  # Only the lines that have changed since some revision are mutated.
 
 
 def select_mutants(session: Session, project: Project, named: Sequence[Mutant], request: MatrixRequest) -> list[Mutant]:
@@ -168,7 +169,7 @@ class SuiteGrader:
         return self._session.share(lambda pair: examine(*pair), zip(mutants, results, strict=True), threads)
 
     def report(
-        self, named: Sequence[Mutant], search: Search | None = None, progress: Progress = lambda done, total: None
+        self, named: Sequence[Mutant], search: Search | None = None, progress: Progress = no_progress
     ) -> MatrixReport:
         session, request = self._session, self._request
         if search and request.bound is not None:
@@ -179,7 +180,7 @@ class SuiteGrader:
         return self.report_on(mutants, search, progress)
 
     def report_on(
-        self, mutants: Sequence[Mutant], search: Search | None, progress: Progress = lambda done, total: None
+        self, mutants: Sequence[Mutant], search: Search | None, progress: Progress = no_progress
     ) -> MatrixReport:
         exercise, request, vetted = self._exercise, self._request, self.vetted.get()
         scored = partial(matrix_report, exercise.id, first_kill=request.first_kill, threshold=request.threshold)
@@ -195,7 +196,7 @@ class SuiteGrader:
             campaign.explained(results) if request.explains else results,
         )
         report = structs.replace(scored(campaign.conclude(), tuple(results)), catch_rates=rates)
-        return of_some_mutants(report) if request.only else report
+        return with_advice_on_tests(report, has_all_mutants=not (request.only or request.is_of_changes))
 
 
 def no_mutants_error(exercise: Exercise, request: MatrixRequest) -> UsageError:

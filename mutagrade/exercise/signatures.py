@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeGuard
 
 from ..source.cells import cells_in, with_line_named
 from ..source.code import Unit
-from ..source.names import bound_names
+from ..source.names import bound_names, last_name
 from ..source.outline import statements_in
 from ..source.syntax import explain_syntax_error, parse, try_parse
 
@@ -37,19 +37,8 @@ class Departure(NamedTuple):
     is_missing: bool = False  # The name may be missing at the top level or in a class.
 
 
-def _last_name(node: ast.expr) -> str:
-    """Returns b for `a.b`, `a.b()` and `a.b[c]`, and an empty string for an expression with no name."""
-    if isinstance(node, ast.Call):
-        node = node.func
-    elif isinstance(node, ast.Subscript):
-        node = node.value
-    if isinstance(node, ast.Attribute):
-        return node.attr
-    return node.id if isinstance(node, ast.Name) else ""
-
-
 def _decorators(definition: Definition) -> set[str]:
-    return set(map(_last_name, definition.decorator_list))
+    return set(map(last_name, definition.decorator_list))
 
 
 def _is_plain_function(node: ast.AST) -> TypeGuard[Function]:
@@ -161,12 +150,12 @@ def _renamed(given: Function, wanted: Function, is_method: bool) -> dict[str, st
 def _customises_fields(node: ast.AST) -> bool:
     """Returns whether this part of a dataclass may change its constructor."""
     if isinstance(node, ast.Call):
-        return _last_name(node).endswith("field")
+        return last_name(node).endswith("field")
     if isinstance(node, ast.keyword):
         return node.arg in ("init", "kw_only")
     if isinstance(node, ast.Constant):  # It may be an annotation in quotes.
         return isinstance(node.value, str) and any(marker in node.value for marker in _FIELD_MARKERS)
-    return isinstance(node, ast.Name | ast.Attribute) and _last_name(node) in _FIELD_MARKERS
+    return isinstance(node, ast.Name | ast.Attribute) and last_name(node) in _FIELD_MARKERS
 
 
 def _dataclass_init(cls: ast.ClassDef) -> ast.AST | None:
@@ -187,7 +176,7 @@ def _dataclass_init(cls: ast.ClassDef) -> ast.AST | None:
 def _members(cls: ast.ClassDef, module: Scope, visited: set[ast.AST]) -> Scope:
     """Returns the attributes of `cls`, with those that it inherits from classes of the same module."""
     members = {name.removeprefix("."): nodes for name, nodes in module.items() if name.startswith(".")}
-    for base in map(_last_name, reversed(cls.bases)):
+    for base in map(last_name, reversed(cls.bases)):
         definition = module[base][0] if base in module else None
         if definition in visited:
             continue

@@ -86,24 +86,32 @@ def _is_docstring_or_ellipsis(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
 
 
+def _before(node: ast.stmt, lines: list[str]) -> str:
+    """Returns what stands before the statement on its first line."""
+    return lines[node.lineno - 1].encode()[: node.col_offset].decode()  # The offset counts bytes.
+
+
 def _add_raises(lines: list[str], tree: ast.Module, exercise_id: str) -> None:
     functions = [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)]
     for function in sorted(functions, key=lambda node: -node.lineno):  # Going upwards keeps line numbers valid.
-        last = function.body[-1]
+        first, last = function.body[0], function.body[-1]
+        heading = _before(first, lines)
         index = (last.end_lineno or last.lineno) - 1
-        kept = lines[index]
-        if isinstance(last, ast.Pass) or ast.unparse(last) == "...":
-            kept = kept.encode()[: last.col_offset].decode().rstrip()  # The offset counts bytes.
-        raising = f'{" " * function.col_offset}    raise NotImplementedError("{exercise_id}")'
-        lines[index : index + 1] = [kept, raising] if kept else [raising]
+        indent = f"{_before(function, lines)}    " if heading.strip() else heading
+        is_placeholder = isinstance(last, ast.Pass) or ast.unparse(last) == "..."
+        kept = _before(last, lines).rstrip().removesuffix(";") if is_placeholder else lines[index]
+        lines[index : index + 1] = [*filter(None, [kept]), f'{indent}raise NotImplementedError("{exercise_id}")']
+        if heading.strip() and not (is_placeholder and first is last):  # The body moves off the line of the `def`.
+            at = first.lineno - 1
+            lines[at : at + 1] = [heading.rstrip(), indent + lines[at].removeprefix(heading)]
 
 
 def _space_out_definitions(lines: list[str], tree: ast.Module) -> None:
     """Puts two blank lines before each top-level definition, where a .pyi has one."""
     for node in reversed(tree.body):
         if isinstance(node, ast.ClassDef | ast.FunctionDef):
-            opening = re.compile(rf"(async def|def|class) {node.name}\b")
-            at = next(index for index, line in enumerate(lines) if opening.match(line)) - len(node.decorator_list)
+            opening = re.compile(rf"(async def|def|class)\s+{node.name}\b")
+            at = next((index for index, line in enumerate(lines) if opening.match(line)), 0) - len(node.decorator_list)
             if at > 1 and not lines[at - 1] and lines[at - 2]:
                 lines.insert(at, "")
 

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from ..files import files_under, is_tool_folder, write_new
 from ..process.session import Session
-from ..project.suites import FileNames, conftests_above, named_files
+from ..project.suites import FileNames, named_files, with_conftests
 from ..source.names import bound_names
 from ..source.redaction import Place, redacted
 from ..source.syntax import read_text, try_parse
@@ -19,9 +19,8 @@ from .model import Exercise, Knowledge, with_regressions
 def _suite_entries(session: Session, exercise: Exercise) -> list[Path]:
     """Returns the tests, their conftests, what they name, and the strategies."""
     suite = with_regressions(exercise)
-    paths = [Path(path) for path in suite.paths]
     named, strategies = named_files(session, exercise.project, suite).paths, [exercise.project.root / "strategies"]
-    return [*paths, *conftests_above(paths, Path(suite.root)), *named, *filter(Path.is_dir, strategies)]
+    return [*with_conftests(suite), *named, *filter(Path.is_dir, strategies)]
 
 
 def _is_code(file: Path) -> bool:

@@ -167,9 +167,7 @@ class Campaign:
     def explained(self, results: Sequence[MutantResult]) -> list[MutantResult]:
         usable = [test for test in self._vetted.usable if test.id not in self._checks.flaky]
         unexplained = [each for each in results if not each.explanation]  # A resumed run has some already.
-        found = {
-            each.id: each for each in Explainer(self._suite, usable, self._seeds).explained(self._plans, unexplained)
-        }
+        found = Explainer(self._suite, usable, self._seeds).explained(self._plans, unexplained)
         self._settled |= {name: Settled(each) for name, each in found.items() if each.explanation}
         return [found.get(each.id, each) for each in results]
 

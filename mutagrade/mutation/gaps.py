@@ -255,11 +255,11 @@ class Explainer:
             },
         )
 
-    def explained(self, plans: Sequence[Plan], results: Sequence[MutantResult]) -> list[MutantResult]:
+    def explained(self, plans: Sequence[Plan], results: Sequence[MutantResult]) -> dict[str, MutantResult]:
+        """Returns the gaps among the results, by their ids."""
         gaps = {result.id: result for result in results if result.status.is_gap}
 
         def explanation(plan: Plan, stage: str) -> MutantResult:
             return self._explain(plan, stage, gaps[plan.mutant.id])
 
-        found = at_the_quickest_stage(self.suite, [plan for plan in plans if plan.mutant.id in gaps], explanation)
-        return [found.get(result.id, result) for result in results]
+        return at_the_quickest_stage(self.suite, [plan for plan in plans if plan.mutant.id in gaps], explanation)

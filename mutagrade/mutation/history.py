@@ -8,6 +8,7 @@ from functools import cache
 
 from msgspec import Struct, field
 
+from ..groups import grouped
 from ..source.code import Mutant
 from ..source.patches import changed_code
 from ..store import Store, digest
@@ -64,8 +65,7 @@ class History:
         settled: dict[str, Settled] = {}
         if self._store is None:
             return {}
-        for mutant in mutants:
-            self._by_file.setdefault(mutant.edits[0].unit.reference_path, []).append(mutant)
+        self._by_file = grouped(mutants, lambda mutant: mutant.edits[0].unit.reference_path)
         for file, own in self._by_file.items():
             record = self._record(self._store, file)
             settled |= {each.id: record.settled[each.id] for each in own if each.id in record.settled}

@@ -24,7 +24,7 @@ from .listing import Listing, Share
 from .plans import Plan
 from .results import MatrixReport, MutantResult, MutantStatus, Outdated, placed
 from .rounds import Listener, ProjectRequest, Rounds
-from .scores import VettedSuite, matrix_report, of_some_mutants, unrun_result
+from .scores import VettedSuite, matrix_report, unrun_result
 from .shards import as_shard, as_whole
 
 
@@ -139,7 +139,7 @@ class ProjectRun:
             project.name, vetted, results, first_kill=request.first_kill, threshold=request.threshold
         )
         report = structs.replace(
-            of_some_mutants(scored) if request.scope.only else scored,
+            scored,
             name=project.title,
             folder=project.folder,
             notes=(*self._listing.notes, *self._notes),
@@ -151,6 +151,7 @@ class ProjectRun:
         )
         report = self._with_what_ran(report, self._rounds) if self._rounds else report
         if request.share is None:
-            return as_whole(report)
+            return as_whole(report, has_all_mutants=has_seen_all)
         settings = (sorted(request.scope.only), request.scope.include_ignored, request.import_time, request.explains)
-        return as_shard(report, project, request.share, places, (settings, request.seeds, self._session.options.seed))
+        shared = (settings, request.seeds, self._session.options.seed)
+        return as_shard(report, project, request.share, places, shared, has_all_mutants=has_seen_all)

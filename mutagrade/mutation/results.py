@@ -152,6 +152,7 @@ class Shard(Struct, frozen=True):
     fingerprint: str  # The shards of one run have the same.
     places: tuple[int, ...]  # Each mutant has this position among those of all the shards.
     sources: dict[str, str]  # These let `merge` write pages without the project.
+    has_all_mutants: bool  # Neither --only nor --since has left any out of the shards.
 
 
 class MatrixReport(Struct, frozen=True):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from ..options import Progress
+from ..options import Progress, no_progress
 from ..project.changes import EarlierFile
 from ..shelf import Shelf
 from ..suite.copied.suite import CopiedSuite
@@ -35,7 +35,7 @@ class ProjectRequest(NamedTuple):
 
 
 class Listener(NamedTuple):
-    progress: Progress = lambda done, total: None
+    progress: Progress = no_progress
     on_estimate: Callable[[int, float], None] = lambda mutants, seconds: None
     on_survivor: Callable[[MutantResult], None] = lambda result: None
 
@@ -134,6 +134,7 @@ class Rounds:
             results = self._counting(may_run=True)
             for result in results:
                 self._announce(result)
+            self.rates = [each for each in self.rates if each.mutant not in self._members]  # It may be run again.
             self.rates += campaign.catch_rates(self._request.seeds)
             results = campaign.explained(results) if self._request.explains else results
         finally:

@@ -240,6 +240,8 @@ def suite_passes(report: MatrixReport) -> bool:
     survivors = (mutant for mutant in report.mutants if mutant.status.is_gap)
     if report.message or report.is_unfinished or report.is_list:
         return False
+    if any(mutant.status is MutantStatus.NOT_RUN for mutant in report.mutants):
+        return False
     if report.threshold is None:
         is_broken = any(mutant.status is MutantStatus.INVALID and mutant.origin == "named" for mutant in report.mutants)
         return not (any(survivors) or report.false_claims or is_broken)
@@ -275,8 +277,6 @@ def matrix_report(
             test.name for test in tests if run.outcome(test.id) is StepOutcome.NOT_RUN or run.excuse(test.id)
         ),
         first_kill=first_kill,
-        sole_killers={} if first_kill else sole_killers(results),
-        redundant=() if first_kill else redundant_tests(results, usable),
         threshold=threshold,
         flaky=tuple(test.name for test in tests if test.name in suite.flaky),
         is_project=suite.is_project,
@@ -284,6 +284,11 @@ def matrix_report(
     return rescored(report)
 
 
-def of_some_mutants(report: MatrixReport) -> MatrixReport:
-    """A test that adds no kill among some of the mutants may be needed for the others."""
-    return structs.replace(report, redundant=())
+def with_advice_on_tests(report: MatrixReport, *, has_all_mutants: bool) -> MatrixReport:
+    """A test that adds no kill among some of the mutants may be needed for the others, so it is not called needless."""
+    if report.first_kill:
+        return report
+    unusable = {*report.not_run, *report.flaky, *(each.test for each in report.rejects_right)}
+    usable = [test for test in report.tests if test not in unusable]
+    redundant = redundant_tests(report.mutants, usable) if has_all_mutants and not report.is_unfinished else ()
+    return structs.replace(report, sole_killers=sole_killers(report.mutants), redundant=redundant)

@@ -1,7 +1,7 @@
 """Describes a shard so that others can be checked against it, and joins shards into the report of one run."""
 
 import heapq
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import TypeVar
 
@@ -16,8 +16,8 @@ from ..store import digest
 from ..text import count, some
 from .accepted import FILE
 from .listing import Share
-from .results import MatrixReport, MutantResult, Shard
-from .scores import rescored, with_noticed_lines
+from .results import MatrixReport, MutantResult, MutantStatus, Shard
+from .scores import rescored, with_advice_on_tests, with_noticed_lines
 
 T = TypeVar("T")
 
@@ -33,16 +33,23 @@ def _fingerprint(project: Project, settings: object) -> str:
 
 
 def as_shard(
-    report: MatrixReport, project: Project, share: Share, places: Iterable[int], settings: object
+    report: MatrixReport,
+    project: Project,
+    share: Share,
+    places: Iterable[int],
+    settings: object,
+    *,
+    has_all_mutants: bool,
 ) -> MatrixReport:
     """`settings` has the options that all the shards must share."""
     fingerprint = _fingerprint(project, (settings, report.threshold, report.first_kill))
     files = {mutant.file for mutant in report.mutants}
     sources = {file: text for file, text in project.saved_texts.items() if file in files}
-    return structs.replace(report, passed=False, shard=Shard(*share, fingerprint, tuple(places), sources))
+    shard = Shard(*share, fingerprint, tuple(places), sources, has_all_mutants)
+    return structs.replace(report, passed=False, shard=shard)
 
 
-def as_whole(report: MatrixReport) -> MatrixReport:
+def as_whole(report: MatrixReport, *, has_all_mutants: bool) -> MatrixReport:
     """Settles what only all the results together can."""
     notes = list(report.notes)
     if report.only_imported:
@@ -51,7 +58,8 @@ def as_whole(report: MatrixReport) -> MatrixReport:
         notes.append(
             f"{count(len(stopped), 'mutant')} failed on trying to change your other files, such as {stopped[0]}."
         )
-    return rescored(structs.replace(report, mutants=with_noticed_lines(report.mutants), notes=tuple(notes)))
+    report = structs.replace(report, mutants=with_noticed_lines(report.mutants), notes=tuple(notes))
+    return rescored(with_advice_on_tests(report, has_all_mutants=has_all_mutants))
 
 
 def _require_complete(shards: Sequence[tuple[str, Shard]]) -> None:
@@ -81,6 +89,24 @@ def _in_order(reports: Sequence[MatrixReport]) -> Iterator[MutantResult]:
     return (result for _, result in heapq.merge(*placed, key=lambda pair: pair[0]))
 
 
+def _without_kills_by(flaky: Collection[str], result: MutantResult) -> MutantResult:
+    """Each shard has withdrawn the kills of the tests that it found flaky, but another shard may have found more."""
+    killers = tuple(test for test in result.killed_by if test not in flaky)
+    if killers == result.killed_by:
+        return result
+    return structs.replace(result, killed_by=killers, status=result.status if killers else MutantStatus.NOT_RUN)
+
+
+def _with_flaky_kills_withdrawn(report: MatrixReport) -> MatrixReport:
+    lost = sum(bool(each.killed_by) and set(each.killed_by) <= set(report.flaky) for each in report.mutants)
+    note = (
+        f"Only a test that another shard found flaky has killed {count(lost, 'mutant')}, so the run is incomplete. "
+        f"Mend or deselect {some(report.flaky, 5)}, and run it again."
+    )
+    mutants = Shelf(_without_kills_by(report.flaky, each) for each in report.mutants)
+    return structs.replace(report, mutants=mutants, notes=(*report.notes, note) if lost else report.notes)
+
+
 def merged(named: Sequence[tuple[str, MatrixReport]]) -> tuple[MatrixReport, dict[str, str]]:
     """Returns the whole report, and the text of each file in it. The shards' names are for error messages."""
     shards = []
@@ -105,4 +131,7 @@ def merged(named: Sequence[tuple[str, MatrixReport]]) -> tuple[MatrixReport, dic
         is_unfinished=any(each.is_unfinished for each in reports),
         is_out_of_time=any(each.is_out_of_time for each in reports),
     )
-    return as_whole(whole), {file: text for _, shard in shards for file, text in shard.sources.items()}
+    whole = _with_flaky_kills_withdrawn(whole) if whole.flaky else whole
+    return as_whole(whole, has_all_mutants=shards[0][1].has_all_mutants), {
+        file: text for _, shard in shards for file, text in shard.sources.items()
+    }

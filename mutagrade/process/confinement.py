@@ -15,20 +15,7 @@ else:
 if sys.platform == "linux":
     from . import linux
 
-__all__ = [
-    "available_layers",
-    "can_isolate_network",
-    "can_limit_writes",
-    "can_switch_user",
-    "confine",
-    "die_with_parent",
-    "is_contained",
-    "is_running",
-    "kill_group",
-    "limit_resources",
-    "prepare_to_confine",
-    "start_group",
-]
+__all__ = ["is_running", "kill_group", "limit_resources", "start_group"]  # These come from the platform's file.
 
 
 def available_layers() -> tuple[Layer, ...]:

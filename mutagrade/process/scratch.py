@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from .. import timeouts
-from ..errors import HarnessError
+from ..errors import HarnessError, temporary_folder_error
 from .disk import remove_tree
 
 _PACKAGE = Path(__file__).resolve().parents[1] / "__init__.py"
@@ -51,8 +51,7 @@ class Scratch:
         try:
             self.folder = Path(tempfile.mkdtemp(prefix="mutagrade-")).resolve()
         except OSError as error:
-            fix = "Free some space, or set TMPDIR to another folder."
-            raise HarnessError(f"cannot make a temporary folder: {error}. {fix}") from error
+            raise temporary_folder_error("cannot make a temporary folder", error) from error
         self.variables = {_RUN_VARIABLE: str(self.folder)}  # The janitor ends every process that has these.
         self._numbers = itertools.count()
         try:
@@ -77,8 +76,7 @@ class Scratch:
         try:
             folder.mkdir(mode=0o700)
         except OSError as error:
-            fix = "Free some space, or set TMPDIR to another folder."
-            raise HarnessError(f"cannot work in the temporary folder: {error}. {fix}") from error
+            raise temporary_folder_error("cannot work in the temporary folder", error) from error
         return folder
 
     def close(self, *, may_have_strays: bool) -> None:

@@ -146,4 +146,4 @@ class Project(Struct, frozen=True):
     def candidate(self, name: str = "reference", sources: Iterable[Source] = ()) -> Candidate:
         """Returns a candidate with `sources` laid over the references of this project and of its dependencies."""
         stubs = [unit_source(path, stub) for path, stub in self.neighbours.items()]
-        return Candidate(name, ()).overlaid(name, (*stubs, *self.dependency_sources, *self.reference_sources, *sources))
+        return Candidate(name, ()).overlaid((*stubs, *self.dependency_sources, *self.reference_sources, *sources))

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import HarnessError
+from ..groups import grouped
 from ..process import disk
 from ..source.code import Edit, Unit, edited
 from ..source.patches import encoding_of
@@ -112,10 +113,7 @@ class PrivateCopy:
 
     def apply(self, edits: Iterable[Edit]) -> None:
         """The copy must be as `undo` leaves it. A link at a file's place is replaced, and never followed."""
-        by_file: dict[str, list[Edit]] = {}
-        for edit in edits:
-            by_file.setdefault(edit.unit.reference_path, []).append(edit)
-        for file, of_file in by_file.items():
+        for file, of_file in grouped(edits, lambda edit: edit.unit.reference_path).items():
             places = self.places_of(file)
             disk.write_anew(places.copy, _encoded_like(of_file[0].unit, edited(of_file)))
             os.utime(places.copy, (next(self._seconds),) * 2)

@@ -83,6 +83,12 @@ def conftests_above(paths: Iterable[Path], root: Path) -> list[Path]:
     return [folder / "conftest.py" for folder in folders if (folder / "conftest.py").is_file()]
 
 
+def with_conftests(suite: Suite) -> list[Path]:
+    """Returns the suite's paths, and the conftests that pytest loads on its way to them."""
+    paths = [Path(path) for path in suite.paths]
+    return [*paths, *conftests_above(paths, Path(suite.root))]
+
+
 def _top_of(tests: Path) -> Path:
     """Returns the highest folder that conftests and packages tie the tests to."""
     top = tests if tests.is_dir() else tests.parent
@@ -118,8 +124,7 @@ def user_suite(project: Project, path: Path) -> Suite:
 
 def suite_trees(suite: Suite) -> list[ast.Module]:
     """Parses the tests, the helpers among them, the conftests above them, and the doctests in any of these."""
-    paths = [Path(path) for path in suite.paths]
-    files = [*(file for path in paths for file in files_under(path)), *conftests_above(paths, Path(suite.root))]
+    files = [file for path in with_conftests(suite) for file in files_under(path)]
     texts = [read_text(file) for file in files if file.suffix == ".py"]
     parsed = [(tree, text) for text in texts if (tree := try_parse(text))]
     examples = [each for tree, text in parsed if PROMPT in text for each in example_trees(tree)]

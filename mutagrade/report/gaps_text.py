@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 
+from ..groups import grouped
 from ..mutation.results import Accepted, AcceptReport, CatchRate, MatrixReport, MutantResult, MutantStatus
 from ..source.code import differing_span
 from ..source.patches import lines_of_patch
@@ -44,10 +45,7 @@ def rate_lines(rates: Sequence[CatchRate], labels: Mapping[str, str] = {}) -> It
         after = f", after a median of {rate.examples:g} examples" if rate.examples else ""
         text = f"{rate.test} catches {labels.get(rate.mutant, rate.mutant)} on {rate.caught} of {rate.seeds} seeds"
         yield from wrapped(text + after, 0, "sometimes  ", "warn")
-    by_test: dict[str, list[CatchRate]] = {}
-    for rate in rates:
-        by_test.setdefault(rate.test, []).append(rate)
-    for test, own in by_test.items():
+    for test, own in grouped(rates, lambda rate: rate.test).items():
         yield paint(f"{test}, over {count(own[0].seeds, 'seed')}", "bold")
         for label, caught in (("always  ", own[0].seeds), ("never   ", 0)):
             names = [labels.get(rate.mutant, rate.mutant) for rate in own if rate.caught == caught]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from ..groups import grouped
 from ..mutation.results import MatrixReport, MutantResult, MutantStatus
 from ..process.outcomes import StepOutcome
 from ..suite.headers import without_parameters
@@ -60,10 +61,7 @@ def _tone(mutant: MutantResult) -> Tone:
 
 
 def groups_of(mutants: Sequence[MutantResult]) -> dict[str, list[MutantResult]]:
-    groups: dict[str, list[MutantResult]] = {}
-    for mutant in mutants:
-        groups.setdefault(mutant.group, []).append(mutant)
-    return groups
+    return grouped(mutants, lambda mutant: mutant.group)
 
 
 def _is_designated(mutant: MutantResult, test: str) -> bool:
@@ -81,8 +79,8 @@ def _killers(report: MatrixReport) -> Iterator[str]:
             first, *others = sorted(mutant.killed_by, key=lambda test: not _is_designated(mutant, test))
             about = "" if mutant.name == mutant.label else f"{mutant.private or mutant.name}: "
             text = about + first + (" (designated)" if _is_designated(mutant, first) else "")
-            if others:
-                text += f", and {'tests' if others[1:] else 'test'} {', '.join(str(numbers[test]) for test in others)}"
+            if numbered := [str(numbers.get(test, test)) for test in others]:  # A mutant may bring a test of its own.
+                text += f", and {'tests' if others[1:] else 'test'} {', '.join(numbered)}"
             yield from wrapped(text, 0, f"{mutant.label}  ")
 
 

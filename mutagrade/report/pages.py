@@ -11,6 +11,7 @@ import jinja2
 from ..classroom.results import ClassReport, StudentRow
 from ..counterexample.findings import by_mistake
 from ..exercise.model import Exercise
+from ..groups import grouped
 from ..mutation.results import MatrixReport, MutantResult
 from ..process.outcomes import StepOutcome
 from ..solution.results import CheckReport, CheckResult
@@ -154,10 +155,7 @@ def _in_order_of_work(file: FileResults) -> list[MutantResult]:
 
 
 def _gaps_by_line(mutants: Sequence[MutantResult]) -> dict[int, list[MutantResult]]:
-    gaps: dict[int, list[MutantResult]] = {}
-    for mutant in (each for each in mutants if each.status.is_gap):
-        gaps.setdefault(mutant.line, []).append(mutant)
-    return gaps
+    return grouped((each for each in mutants if each.status.is_gap), lambda each: each.line)
 
 
 def _first_added_line(mutant: MutantResult) -> str:

@@ -17,7 +17,7 @@ import msgspec
 from msgspec import Struct
 
 from .. import debug, timeouts
-from ..errors import ExerciseError, HarnessError
+from ..errors import ExerciseError, HarnessError, temporary_folder_error
 from ..files import is_tool_folder
 from ..process import disk
 from ..process.confinement import available_layers, can_isolate_network
@@ -159,8 +159,7 @@ class Runner:
             (self._folder / SETUP_FILE).write_bytes(msgspec.json.encode(self._setup))
             self._server = self._start(self._folder, serves=True) if session.options.forks else None
         except OSError as error:
-            fix = "Free some space, or set TMPDIR to another folder."
-            raise HarnessError(f"the runner cannot start in the temporary folder: {error}. {fix}") from error
+            raise temporary_folder_error("the runner cannot start in the temporary folder", error) from error
         debug.log(f"server {self._folder.name}: {subject!s:.2000}\n  {project.limits}, sandbox={self._setup.sandbox}")
 
     def close(self) -> None:

@@ -81,7 +81,7 @@ def _assemble(exercise: Exercise, work: Work, lent: Collection[str]) -> Candidat
             sources += [source for unit in owner.project.units for source in work.sources(unit, taken)]
     stubs = [unit_source(unit.path, unit.stubs[0]) for unit in exercise.project.units]
     lacking = [stub for stub in stubs if all(source.module != stub.module for source in sources)]
-    return Candidate("solution", ()).overlaid("solution", [*sources, *lacking])
+    return Candidate("solution", ()).overlaid([*sources, *lacking])
 
 
 def _lent_files(exercise: Exercise, work: Work, candidate: Candidate) -> Iterator[str]:

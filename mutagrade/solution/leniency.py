@@ -108,7 +108,7 @@ class AllowanceRunner:
             allowed = allowed_for(self._units[source.module], source.text, self._demands.get())
             sources.append(structs.replace(source, text=allowed.text))
             notes += allowed.notes
-        return candidate.overlaid(candidate.name, sources), notes
+        return candidate.overlaid(sources), notes
 
     def _with_teachers_doctests(self, candidate: Candidate) -> Candidate:
         """A solution could otherwise pass by deleting its examples."""
@@ -119,14 +119,14 @@ class AllowanceRunner:
                 sources.append(
                     structs.replace(source, text=f"{source.text}{_STAND_INS}.use_doctests(globals(), {doctests!r})\n")
                 )
-        return candidate.overlaid(candidate.name, sources)
+        return candidate.overlaid(sources)
 
     def _without_failures(self, candidate: Candidate, modules: Collection[str]) -> tuple[Candidate, list[str]]:
         notes, hangs = [], 0
         for _ in range(_MOST_ROUNDS):
             sources = [source for source in candidate.sources if source.module in modules]
             trial = [structs.replace(source, text=guarded(source.module, source.text)) for source in sources]
-            failures, has_hung = self.runner.failing_statements(candidate.overlaid(candidate.name, trial))
+            failures, has_hung = self.runner.failing_statements(candidate.overlaid(trial))
             kept = []
             for source in (each for each in sources if each.module in failures):
                 causes = failures[source.module]
@@ -134,7 +134,7 @@ class AllowanceRunner:
                 file = f"{source.filename}, " if source.module not in self._units else ""
                 notes += [f"Left out {file}{statement_name(source.text, at)}: it {causes[at]}." for at in positions]
                 kept.append(structs.replace(source, text=without_statements(source.text, positions)))
-            candidate, hangs = candidate.overlaid(candidate.name, kept), hangs + has_hung
+            candidate, hangs = candidate.overlaid(kept), hangs + has_hung
             if not kept or hangs == _MOST_HANGS:
                 break
         return candidate, notes

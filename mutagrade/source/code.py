@@ -33,10 +33,10 @@ class Candidate(Struct, frozen=True):
     name: str
     sources: tuple[Source, ...]
 
-    def overlaid(self, name: str, sources: Iterable[Source]) -> "Candidate":
+    def overlaid(self, sources: Iterable[Source]) -> "Candidate":
         """Returns this candidate with `sources` in place of its modules of the same names."""
         merged = {source.module: source for source in (*self.sources, *sources)}
-        return Candidate(name, tuple(merged.values()))
+        return Candidate(self.name, tuple(merged.values()))
 
 
 def module_name(unit_path: str) -> str:

@@ -268,3 +268,14 @@ def helpers_of(
                     found[pending[-1]] = file
                     break
     return found
+
+
+def last_name(node: ast.expr) -> str:
+    """Returns b for `a.b`, `a.b()` and `a.b[c]`, and an empty string for an expression with no name."""
+    if isinstance(node, ast.Call):
+        node = node.func
+    elif isinstance(node, ast.Subscript):
+        node = node.value
+    if isinstance(node, ast.Attribute):
+        return node.attr
+    return node.id if isinstance(node, ast.Name) else ""

@@ -7,6 +7,7 @@ from typing import Literal, get_args
 import msgspec
 from msgspec import Struct, field, structs
 
+from ..groups import grouped
 from ..process.outcomes import COLLECT, IMPORT, StepOutcome, StepResult, Stop
 from ..source.code import Mutant
 from .headers import Header, without_parameters
@@ -62,10 +63,7 @@ def strictest(visibilities: Iterable[Visibility]) -> Visibility:
 
 def by_function(tests: Iterable[Test]) -> dict[str, list[Test]]:
     """Groups the tests that parameters make of one function."""
-    functions: dict[str, list[Test]] = {}
-    for test in tests:
-        functions.setdefault(test.function, []).append(test)
-    return functions
+    return grouped(tests, lambda test: test.function)
 
 
 def tests_among(steps: Iterable[str]) -> set[str]:

@@ -37,7 +37,6 @@ def run_to_the_end(
     tests: tuple[str, ...] | None,
     patience: Patience,
     *,
-    first_failure: bool = False,
     skips_costly: bool = False,
 ) -> SuiteRun:
     """A hang or a crash costs one test, and a new child takes the rest. With None for `tests`, all of them run.
@@ -53,7 +52,7 @@ def run_to_the_end(
         wanted = collected if tests is None else tests
         unrun = set(collected or (wanted if latest.stop else ())) - run.steps.keys()
         left = tuple(test for test in wanted if test in unrun) if unrun else ()
-        if not 0 < len(left) < len(wanted) or (first_failure and any(run.outcome(test).is_failure for test in wanted)):
+        if not 0 < len(left) < len(wanted):
             break
         tests = left
     return run

@@ -11,18 +11,14 @@ from .identity import Identity
 Platform = Literal["canvas", "moodle", "blackboard", "brightspace", "gradescope", "plain"]
 
 # The more distinctive names come first, as most of them would pass for Canvas's too.
-_CLAIMS: dict[Platform, Callable[[Item], bool]] = {
-    "blackboard": blackboard.claims,
-    "brightspace": brightspace.claims,
-    "moodle": moodle.claims,
-    "canvas": canvas.claims,
+_BY_NAME: dict[Platform, tuple[Callable[[Item], bool], Callable[[Sequence[Item]], list[Identity]]]] = {
+    "blackboard": (blackboard.claims, blackboard.identify),
+    "brightspace": (brightspace.claims, brightspace.identify),
+    "moodle": (moodle.claims, moodle.identify),
+    "canvas": (canvas.claims, canvas.identify),
 }
-_READERS: dict[Platform, Callable[[Sequence[Item]], list[Identity]]] = {
-    "blackboard": blackboard.identify,
-    "brightspace": brightspace.identify,
-    "moodle": moodle.identify,
-    "canvas": canvas.identify,
-}
+_CLAIMS = {name: claims for name, (claims, _) in _BY_NAME.items()}
+_READERS = {name: read for name, (_, read) in _BY_NAME.items()}
 
 
 def is_from_platform(item: Item) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from ...groups import grouped
 from ...solution.files.handed_in import Item, Part
 from ...solution.files.names import without_copy_marks
 from .identity import Identity
@@ -61,10 +62,7 @@ def _read_all(items: Sequence[Item]) -> list[tuple[Item, _Reading]]:
 
 
 def _by_student(items: Sequence[Item]) -> list[list[tuple[Item, _Reading]]]:
-    students: dict[tuple[str, str], list[tuple[Item, _Reading]]] = {}
-    for item, reading in _read_all(items):
-        students.setdefault((reading.name, reading.id), []).append((item, reading))
-    return list(students.values())
+    return list(grouped(_read_all(items), lambda pair: (pair[1].name, pair[1].id)).values())
 
 
 def are_lookalikes(items: Sequence[Item], holds_solution: Callable[[Item], bool]) -> bool:

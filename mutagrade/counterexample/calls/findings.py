@@ -94,9 +94,13 @@ def _checks(target: str, expected: Any, tolerance: float, writer: Writer) -> Ite
 
 
 def _with_named_arguments(expression: str) -> tuple[list[str], str]:
-    """Splits a call such as `f(1, 2)` into a line that names the arguments, and a call that uses them."""
-    name, _, arguments = expression.removesuffix(")").partition("(")
-    return [f"arguments = [{arguments}]"], f"{name}(*arguments)"
+    """Splits a call such as `f(1, n=2)` into a line that lists the arguments, and a call that uses them."""
+    call = ast.parse(expression, mode="eval").body
+    assert isinstance(call, ast.Call)
+    values = map(ast.unparse, (*call.args, *(each.value for each in call.keywords)))
+    given = [f"*arguments[:{len(call.args)}]" if call.keywords else "*arguments"]
+    given += [f"{each.arg}=arguments[{position}]" for position, each in enumerate(call.keywords, len(call.args))]
+    return [f"arguments = [{', '.join(values)}]"], f"{ast.unparse(call.func)}({', '.join(given)})"
 
 
 def _differs_in_message(expected: object, got: object) -> bool:

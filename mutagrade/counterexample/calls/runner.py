@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -64,16 +65,11 @@ class Batch(NamedTuple):
 
     @classmethod
     def joined(cls, batches: Sequence["Batch"]) -> "Batch":
-        whole = cls(0, (), {})
-        for batch in batches:
-            allowances = {whole.size + position: seconds for position, seconds in batch.allowances.items()}
-            whole = cls(
-                whole.size + batch.size,
-                whole.packed + batch.packed,
-                whole.allowances | allowances,
-                whole.imports | batch.imports,
-            )
-        return whole
+        starts = list(accumulate((batch.size for batch in batches), initial=0))
+        pairs = zip(starts, batches, strict=False)
+        allowances = {start + at: seconds for start, batch in pairs for at, seconds in batch.allowances.items()}
+        packed = tuple(part for batch in batches for part in batch.packed)
+        return cls(starts[-1], packed, allowances, frozenset().union(*(batch.imports for batch in batches)))
 
 
 class Answers(NamedTuple):

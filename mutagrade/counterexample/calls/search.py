@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ... import timeouts
 from ...errors import UsageError
+from ...groups import grouped
 from ...mutation.scores import cover
 from ...once import Once, OncePerKey
 from ...probe import Raised
@@ -154,9 +155,7 @@ class CallSearch:
         matters: Matters = lambda _: True,
     ) -> list[Failure]:
         """Returns the smallest failing call for each of the first few functions or classes that have one."""
-        by_name: dict[str, list[Failure]] = {}
-        for failure in filter(matters, failures):
-            by_name.setdefault(failure.case.call.name, []).append(failure)
+        by_name = grouped(filter(matters, failures), lambda failure: failure.case.call.name)
         groups = list(by_name.values())[:_MOST_FINDINGS]
         if not groups:
             return []

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from ... import timeouts
+from ...groups import grouped
 from ...once import Once, OncePerKey
 from ...probe import Raised, Stalled
 from ...source.code import Candidate
@@ -99,10 +100,8 @@ def _method_of(statement: str) -> str:
 def _simplest_steps(book: CallBook) -> dict[str, list[str]]:
     """Returns the simplest statements that the strategies have drawn for each method."""
     texts = (case.call.text for case in book.cases if case.call.choices and ";" in case.call.text)
-    steps: dict[str, list[str]] = {}
-    for step in sorted({step for text in texts for step in statements_of(text)}, key=lambda step: (len(step), step)):
-        steps.setdefault(_method_of(step), []).append(step)
-    return {method: each[:_SIMPLE_STEPS] for method, each in steps.items()}
+    steps = sorted({step for text in texts for step in statements_of(text)}, key=lambda step: (len(step), step))
+    return {method: each[:_SIMPLE_STEPS] for method, each in grouped(steps, _method_of).items()}
 
 
 class Shrinker:

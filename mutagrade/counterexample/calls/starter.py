@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from ...groups import grouped
 from .guesses import look_sorted
 
 _MOST_SAMPLES = 12
@@ -70,9 +71,7 @@ def _tuples(rows: Sequence[dict[int | str, Any]]) -> str:
 
 def strategy_like(name: str, calls: Iterable[str], *, exactly: bool = False) -> str:
     """Returns a strategy for arguments like those that `name` gets in the calls, or "" if none are plain values."""
-    forms: dict[object, list[dict[int | str, Any]]] = {}
-    for row in (row for text in calls if (row := _arguments(name, text)) is not None):
-        forms.setdefault(tuple(row), []).append(row)
+    forms = grouped((row for text in calls if (row := _arguments(name, text)) is not None), tuple)
     if not exactly:
         return " | ".join(map(_tuples, forms.values()))
     rows = [tuple(row.values()) for rows in forms.values() for row in rows if not any(type(key) is str for key in row)]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ...errors import UsageError
 from ...exercise.model import Exercise
 from ...exercise.signatures import defines_any, public_names
+from ...groups import grouped
 from .entries import Entry, is_clutter, open_zip, unpack, walk
 from .limits import MAX_ATTEMPTS, MAX_CLASS_ENTRIES, MAX_ZIP_BYTES, Unusable
 from .locate import submitted_work
@@ -69,9 +70,7 @@ def _implies_folder(entry: Entry) -> bool:
 
 
 def archive_items(entries: Sequence[Entry]) -> list[Item]:
-    groups: dict[str, list[Entry]] = {}
-    for entry in entries:
-        groups.setdefault(entry.path.parts[0], []).append(entry)
+    groups = grouped(entries, lambda entry: entry.path.parts[0])
     return [Item(name, any(map(_implies_folder, group)), group.copy) for name, group in sorted(groups.items())]
 
 

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from ...exercise.model import Exercise
 from ...exercise.signatures import defines_any, public_names
 from ...exercise.stubs import is_untouched
+from ...groups import grouped
 from ...source.code import Unit
 from .entries import Entry, reading
 from .limits import MAX_NESTING, MAX_SEARCHED_BYTES, Allowance, OverLimit, TooLarge, Unusable
@@ -32,9 +33,7 @@ class _Files:
 
     def __init__(self, entries: Sequence[Entry], screen: Screen) -> None:
         self._screen = screen
-        self._entries: dict[PurePosixPath, list[Entry]] = {}  # A zip may repeat a path.
-        for entry in entries:
-            self._entries.setdefault(entry.path, []).append(entry)
+        self._entries = grouped(entries, lambda entry: entry.path)  # A zip may repeat a path.
         self.paths = sorted(self._entries)
         self.python_stems = {path: stem for path in self.paths if (stem := plain_stem(path.name)) is not None}
         self.notebook_stems = {path: stem for path in self.paths if (stem := notebook_stem(path.name)) is not None}

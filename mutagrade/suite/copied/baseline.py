@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from ... import debug
 from ...errors import ExerciseError, HarnessError
+from ...groups import grouped
 from ...process.outcomes import StepOutcome
 from ...project.layout import has_test_cases, import_folder, own_python_files
 from ...project.model import LIMITS_TABLE, Project
@@ -69,10 +70,8 @@ def django_cure(run: Transcript, project: Project) -> str:
 
 
 def unrun_notes(run: Transcript, project: Project, station: Station) -> Iterator[str]:
-    by_reason: dict[str, list[str]] = {}
-    for file, reason in skipped_files(run, project, station).items():
-        by_reason.setdefault(reason, []).append(file)
-    for reason, files in by_reason.items():
+    skipped = skipped_files(run, project, station)
+    for reason, files in grouped(skipped, skipped.__getitem__).items():
         yield f"Skipped {some(files, _SHOWN)}: {reason}"
     left_out = (run.steps[test.id] for test in run.tests if test.id in run.steps)
     if reasons := Counter(one_line(each.message, 60) for each in left_out if each.outcome is StepOutcome.NOT_RUN):

@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from support import ROOT, append, edit, run, run_json, statuses, write
+from support import ROOT, adopted, append, edit, run, run_json, statuses, write
 
 import mutagrade
 
@@ -316,3 +316,11 @@ def test_verify_runs_only_what_has_changed_or_is_asked_for(plain_exercise):
     number, shown = misses()
     assert number == 1 and "mutant m03 survives" in shown
     assert "1 of 1 mutant killed; --only left out" in " ".join(misses("--only", "m02")[1].split())
+
+
+def test_verify_says_so_if_only_an_ignored_mutant_is_asked_for(tmp_path):
+    code = "def f(n):\n    if n < 0:\n        raise ValueError('Too small')\n    return n\n"
+    root = adopted(tmp_path, code, "def test_f():\n    assert f(1) == 1", "f = st.tuples(st.integers())")
+    listed = mutagrade.matrix(root, mutants="generated", list_only=True).mutants
+    with pytest.raises(mutagrade.UsageError, match="only ignored mutants"):
+        mutagrade.verify(root, only=[next(each.id for each in listed if each.status == "ignored")])

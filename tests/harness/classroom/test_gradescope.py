@@ -238,3 +238,25 @@ def test_a_separate_user_cannot_read_withheld_tests_and_its_passes_are_confirmed
         unpack(installed / "bundle.zip", installed)
     visible = [each for each in results["tests"] if each["visibility"] == "visible"]
     assert results["score"] == 0.5 and "17284" not in json.dumps([results["output"], visible])
+
+
+def test_a_bundle_has_the_files_that_its_exercises_keep_in_places_of_their_own(tmp_path):
+    def exercise(name, code, keys):
+        settings = f'id = "{name}"\nunit = "{name}.py"\nreference = "src/{name}.py"\ntests = "checks"\n{keys}'
+        files = {
+            "pyproject.toml": f"[tool.mutagrade]\n{settings}\n",
+            f"src/{name}.py": code,
+            f"src/{name}_aid.py": "ONE = 1\n",
+            f"checks/test_{name}.py": f"from {name} import f\ndef test_f():\n    assert f() == 1\n",
+            "starter.py": "def f():\n    pass\n",
+        }
+        for path, text in files.items():
+            write(tmp_path / name / path, text)
+        return tmp_path / name
+
+    exercise("first", "from first_aid import ONE\ndef f():\n    return ONE\n", 'stub = "starter.py"')
+    second = exercise("second", "import first\ndef f():\n    return first.f()\n", 'deps = ["../first"]')
+    mutagrade.gradescope(second, tmp_path / "bundle.zip")
+    root = with_this_python(unpack(tmp_path / "bundle.zip", tmp_path / "autograder"))
+    results = autograde(root, dict.fromkeys(("first.py", "second.py"), "def f():\n    return 1\n"))
+    assert results["score"] == 100, results

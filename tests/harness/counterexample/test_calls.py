@@ -188,3 +188,11 @@ def test_a_students_program_is_cut_down_to_its_code():
     assert mentions("def samplesHelper(): sampleList = 1", "Sample, Max 1234567", "")
     assert mentions("ID = 1234567", "Sample, Max 1234567", "")
     assert not mentions("max(count, 12)", "Count, Max 12", "count = 0")
+
+
+def test_the_test_for_a_changed_argument_keeps_the_calls_keywords():
+    call, shown = Call("f", "f([1], more=[2])"), (Shown(0, ""), Shown(Mark.CHANGED, ""))
+    test = call_finding(call, *shown, Rule(unchanged=True), is_guess=False).reproduce
+    exec(test, {"f": lambda items, *, more: 0})
+    with pytest.raises(AssertionError):
+        exec(test, {"f": lambda items, *, more: more.clear()})

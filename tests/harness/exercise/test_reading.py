@@ -66,6 +66,25 @@ def test_a_stub_keeps_the_contract_and_raises():
     assert differences(CLASS, stub) == {} and namespace["__doc__"] == "Doc."
 
 
+@pytest.mark.parametrize(
+    "contract",
+    [
+        "class A:\n\tdef f(self):\n\t\t...\nf = A().f\n",
+        "class A:\n\tdef f(self): ...\nf = A().f\n",
+        'def f():\n  """Doc."""\n',
+        'def f(): "Doc."\n',
+        'def f(): "Doc."; ...\n',
+        'def f(): """Two\n    lines."""\n',
+        "x: int\n\ndef  f(é=1): pass\n",
+    ],
+)
+def test_a_stub_works_however_its_contract_is_laid_out(contract):
+    namespace = {}
+    exec(stub_from_contract(contract, "X1"), namespace)
+    with pytest.raises(NotImplementedError, match="X1"):
+        namespace["f"]()
+
+
 def test_a_stub_is_untouched_until_its_code_changes():
     unit = mutagrade.load("M06.1").project.units[0]
     stubs = unit.stubs

@@ -154,6 +154,15 @@ def test_a_project_shows_the_input_that_a_strategy_never_drew_and_gets_it_as_an_
     assert "@example(amount=100)\ndef test_bulk_" in written and "LIMIT = 50" in written
 
 
+@pytest.mark.soak
+def test_a_property_with_several_cases_gets_a_plain_test_instead(tmp_path):
+    tests = PROPERTY.replace("@given", 'import pytest\n@pytest.mark.parametrize("case", [1, 2])\n@given')
+    tests = tests.replace("test_bulk(amount)", "test_bulk(case, amount)")
+    lay_out(tmp_path, {"calc.py": "def is_bulk(amount):\n    return amount >= 100\n", "test_calc.py": tests})
+    assert run_json("mutate", "calc.py", "--suggest", "test_more.py", cwd=tmp_path)["suggested"]
+    assert "is_bulk(100)" in (tmp_path / "test_more.py").read_text()
+
+
 CHAINS = """
 from hypothesis import given, strategies as st
 from impl import toposort

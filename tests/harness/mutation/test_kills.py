@@ -22,7 +22,7 @@ from builders import (
 from msgspec import structs
 
 from mutagrade.counterexample.findings import Examination, with_probe
-from mutagrade.mutation.plans import Plan
+from mutagrade.mutation.plans import Plan, batches_of
 from mutagrade.mutation.results import FalseClaim, MutantResult, MutantStatus
 from mutagrade.mutation.scores import (
     as_uncovered,
@@ -36,9 +36,9 @@ from mutagrade.mutation.scores import (
     with_noticed_lines,
 )
 from mutagrade.process.outcomes import StepResult
-from mutagrade.source.code import Mutant
-from mutagrade.suite.coverage import Reach
-from mutagrade.suite.results import SuiteRun
+from mutagrade.source.code import Edit, Mutant, Unit
+from mutagrade.suite.coverage import Coverage, Reach
+from mutagrade.suite.results import NO_BASELINE, SuiteRun
 from mutagrade.suite.worker.events import FINISH
 
 MUTANT = Mutant("m", (), group="g", name="n", symptom="s", designated="b", required=True)
@@ -243,13 +243,10 @@ def test_an_invalid_mutant_lists_its_failed_tests_but_has_no_killer():
 
 
 def test_comparisons_that_stand_in_for_each_other_are_confirmed_apart():
-    text = "class A:\n" + "".join(
-        f"    def {name}(self, other):\n        return 1\n" for name in ("__lt__", "__gt__", "size")
-    )
-    unit, reach = Unit("a.py", text, "a.py", (), None), Reach(("test",))
-    edits = [Edit(unit, found.start(), found.end(), "2") for found in re.finditer("1", text)]
-    coverage = Coverage(NO_BASELINE)
-    plans = [
-        Plan.of(Mutant(str(n), (edit,), "generated"), coverage)._replace(reach=reach) for n, edit in enumerate(edits)
-    ]
+    names = ("__lt__", "__gt__", "size")
+    text = "class A:\n" + "".join(f"    def {name}(self, other):\n        return 1\n" for name in names)
+    unit, plans = Unit("a.py", text, "a.py", (), None), []
+    for name, found in zip(names, re.finditer("1", text), strict=True):
+        mutant = Mutant(name, (Edit(unit, *found.span(), "2", function=f"A.{name}"),), "generated")
+        plans.append(Plan.of(mutant, Coverage(NO_BASELINE))._replace(reach=Reach(("test",))))
     assert [[plan.around.name for plan in batch] for batch in batches_of(plans)] == [["__lt__", "size"], ["__gt__"]]

@@ -6,12 +6,15 @@ import subprocess
 import sys
 from contextlib import ExitStack
 
+import builders
 import pytest
 from projects import CALC_VERDICTS, environment, lay_out, mutate, shop, verdicts
 from support import append, processes_in, run, run_json, statuses, wait_for, write
 
 import mutagrade
 from mutagrade.mutation import cluster, pace
+from mutagrade.mutation.results import Shard
+from mutagrade.mutation.shards import merged
 from mutagrade.project.interpreter import describe
 from mutagrade.project.reading import read_project
 
@@ -78,6 +81,23 @@ def test_merged_shards_give_the_report_pages_and_exit_code_of_one_run(sharded):
     assert (one["exit"], len(one["mutants"])) == (1, 11)
     for suffix in ("html", "st", "md"):
         assert (sharded / f"merged.{suffix}").read_text() == (sharded / f"one.{suffix}").read_text()
+
+
+def shard(number, killer, flaky=()):
+    mutants = (builders.result(id=f"m{number}", origin="generated", killed_by=[killer]),)
+    about = Shard(number, 2, "same", (number,), {}, has_all_mutants=True)
+    return str(number), builders.matrix(tests=("a", "b", "c"), mutants=mutants, shard=about, flaky=flaky, threshold=0.5)
+
+
+def test_a_test_adds_no_kill_only_if_it_adds_none_in_any_shard():
+    whole, _ = merged([shard(1, "a"), shard(2, "b")])
+    assert (whole.sole_killers, whole.redundant, whole.passed) == ({"a": ("m1",), "b": ("m2",)}, ("c",), True)
+
+
+def test_a_test_that_one_shard_finds_flaky_loses_its_kills_in_all():
+    whole, _ = merged([shard(1, "a", flaky=("b",)), shard(2, "b")])
+    assert [(each.status, each.killed_by) for each in whole.mutants] == [("killed", ("a",)), ("not_run", ())]
+    assert not whole.passed and "Mend or deselect b" in whole.notes[0]
 
 
 @slow

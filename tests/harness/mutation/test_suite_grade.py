@@ -20,17 +20,17 @@ from builders import (
 )
 
 from mutagrade.errors import ExerciseError
-from mutagrade.mutation.results import CatchRate, FalseClaim, MatrixReport, Rejection
+from mutagrade.mutation.results import CatchRate, FalseClaim, MatrixReport, MutantStatus, Rejection
 from mutagrade.mutation.scores import (
     VettedSuite,
     catch_rates,
     matrix_report,
-    of_some_mutants,
     reference_rejections,
     rescored,
     solution_rejections,
     suite_passes,
     why_ungradable,
+    with_advice_on_tests,
 )
 from mutagrade.process.outcomes import Drawn, StepResult
 from mutagrade.source.code import Mutant
@@ -137,8 +137,6 @@ def test_a_matrix_report_gathers_every_judgement():
         false_claims=(FalseClaim("designated", "z", "n", "n is designated to z, but there is no such test"),),
         rejects_right=(Rejection("c", "s"),),
         not_run=("e", "f"),
-        sole_killers={"a": ("m",)},
-        redundant=("b",),
         threshold=0.5,
         flaky=("d",),
     )
@@ -191,8 +189,20 @@ def test_a_catch_rate_counts_the_seeds_on_which_a_test_fails_and_the_examples_th
     ]
 
 
-def test_no_test_is_redundant_among_some_of_the_mutants():
-    assert of_some_mutants(matrix(redundant=("a",))) == matrix()
+def test_only_a_usable_test_is_called_redundant_and_only_once_it_has_met_every_mutant():
+    def advice(has_all_mutants=True, **fields):
+        unusable = {"rejects_right": (Rejection("c", "s"),), "flaky": ("d",), "not_run": ("e",)}
+        report = matrix(tests=tuple("abcde"), mutants=(result(killed_by="a"),), **unusable, **fields)
+        advised = with_advice_on_tests(report, has_all_mutants=has_all_mutants)
+        return advised.sole_killers, advised.redundant
+
+    assert advice() == ({"a": ("m",)}, ("b",))
+    assert advice(has_all_mutants=False) == advice(is_unfinished=True) == ({"a": ("m",)}, ())
+    assert advice(first_kill=True) == ({}, ())
+
+
+def test_a_mutant_that_was_not_run_prevents_a_pass():
+    assert not suite_passes(matrix(mutants=(result(), result(MutantStatus.NOT_RUN)), threshold=0))
 
 
 def test_a_test_is_randomised_if_its_code_or_its_draws_show_it():
