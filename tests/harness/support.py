@@ -12,6 +12,7 @@ import zipfile
 from pathlib import Path
 
 import psutil
+import pytest
 
 import mutagrade
 
@@ -150,3 +151,8 @@ def solve(course, module, folder):
     if (model := course / "ref/learner-tests" / module).is_dir():
         shutil.copytree(model, folder, dirs_exist_ok=True)
     return folder
+
+
+def thinned(cases):
+    """Leaves every second case to the soak, for a test whose cases are of one kind and each take seconds."""
+    return [pytest.param(case, marks=[pytest.mark.soak] * (number % 2)) for number, case in enumerate(cases)]

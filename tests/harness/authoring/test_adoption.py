@@ -101,7 +101,7 @@ def test_a_solution_and_its_tests_become_an_exercise_unedited(material, tmp_path
     assert mutagrade.check(made, tmp_path / "work").exit == 2
 
 
-@pytest.mark.slow
+@pytest.mark.soak
 def test_an_adopted_exercise_passes_pytest_mutmut_and_verify_and_packs_its_data(material, tmp_path):
     _, made = adopt(material, "--stub", "calc.py")
     assert subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=made).returncode == 0

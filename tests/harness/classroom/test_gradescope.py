@@ -225,6 +225,7 @@ def test_the_bundle_brings_what_the_tests_need_and_stops_if_one_is_skipped(tmp_p
     assert results["score"] == 0 and "NOT GRADED" in results["output"] and "test_array" in results["stdout"]
 
 
+@pytest.mark.soak
 def test_a_separate_user_cannot_read_withheld_tests_and_its_passes_are_confirmed(gvisor, installed, tmp_path):
     tests = "def test_zero():\n    assert double(0) == 0\ndef test_shown():\n    assert double(3) == 6\n"
     tests += "def test_later():\n    # KIND: boundary\n    assert double(8642) == 17284\n"

@@ -2,7 +2,7 @@
 
 import pytest
 from projects import CALC, CALC_TESTS, CALC_VERDICTS, commit_all, contents, lay_out, mutate, mutated, shop, verdicts
-from support import append, edit, run, run_json, write
+from support import append, edit, run, run_json, thinned, write
 
 import mutagrade
 
@@ -118,7 +118,8 @@ def test_matrix_names_every_killer_and_only_picks_mutants(tmp_path):
 
 @slow
 @pytest.mark.parametrize(
-    "only", ["shop.calc.x_double__mutmut_1", "sh*.calc.x_double*_1", "*x_double__mutmut_1", "double#1", "dou*#1"]
+    "only",
+    thinned(["shop.calc.x_double__mutmut_1", "sh*.calc.x_double*_1", "*x_double__mutmut_1", "double#1", "dou*#1"]),
 )
 def test_only_finds_its_mutant_among_several_files(tmp_path, only):
     shop(tmp_path, {"src/shop/other.py": CALC.replace("double", "twice")})

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from projects import commit_all, contents, git, lay_out, mutate, verdicts
-from support import COMMAND, ROOT, append, edit, run, run_json, write
+from support import COMMAND, ROOT, append, edit, run, run_json, thinned, write
 
 import mutagrade
 
@@ -167,7 +167,7 @@ WEAKENINGS = {
 
 
 @slow
-@pytest.mark.parametrize("name", WEAKENINGS)
+@pytest.mark.parametrize("name", thinned(WEAKENINGS))
 def test_since_fails_on_the_kills_that_the_tests_have_lost_and_on_no_older_survivor(fees, name):
     write(fees / WEAKENINGS[name][0], WEAKENINGS[name][1])
     report = mutate(fees, since="HEAD")

@@ -7,7 +7,7 @@ import sysconfig
 
 import pytest
 from projects import environment, lay_out, mutate, mutated, verdicts
-from support import COMMAND, edit, processes_in, run_json, wait_for, write
+from support import COMMAND, edit, processes_in, run_json, thinned, wait_for, write
 
 import mutagrade
 
@@ -27,7 +27,7 @@ HIDDEN_INPUTS = {
 }
 
 
-@pytest.mark.parametrize("name", HIDDEN_INPUTS)
+@pytest.mark.parametrize("name", thinned(HIDDEN_INPUTS))
 def test_a_rerun_sees_any_change(tmp_path, monkeypatch, name):
     number, change = HIDDEN_INPUTS[name]
     tests = f"import calc, os, subprocess, sys\ndef test_it():\n    n = {number}\n    assert calc.triple(n) == 3 * n\n"

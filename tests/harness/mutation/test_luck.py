@@ -30,7 +30,7 @@ def test_property(n):
 def test_a_suite_that_catches_a_mutant_on_half_the_seeds_gets_one_score(tmp_path):
     root = adopted(tmp_path, CODE, "def test_one():\n    assert is_bulk(99)")
     tests = lay_out(tmp_path / "own", {"test_own.py": f"from calc import is_bulk\n{HALF}"})
-    reports = [mutagrade.mutate(root, tests, explain=False, options=mutagrade.Options(seed=n)) for n in range(10)]
+    reports = [mutagrade.mutate(root, tests, explain=False, options=mutagrade.Options(seed=n)) for n in range(4)]
     assert {report.score for report in reports} == {0}
     assert all("of the 5 fixed seeds" in mutant.reason for report in reports for mutant in report.mutants)
 

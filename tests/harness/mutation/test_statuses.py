@@ -184,19 +184,10 @@ TRAPS = {
 }
 
 
-SLOW_TRAPS = (
-    "thread started",
-    "default that",
-    "two mutants",
-    "skip that",
-    "hang and",
-    "docstring",
-    "order",
-    "state that",
-)
+QUICK_TRAPS = list(TRAPS)[:18]
 
 
-@pytest.mark.parametrize("name", [pytest.param(name, marks=[slow] * name.startswith(SLOW_TRAPS)) for name in TRAPS])
+@pytest.mark.parametrize("name", [pytest.param(name, marks=[slow] * (name not in QUICK_TRAPS)) for name in TRAPS])
 def test_the_verdicts_are_right(tmp_path, name):
     code, tests, expected = TRAPS[name]
     assert verdicts(mutated(tmp_path, code, tests)).items() >= expected.items()

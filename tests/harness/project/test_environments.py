@@ -41,7 +41,7 @@ def test_the_projects_own_environment_needs_only_pytest_7_and_is_named(tmp_path)
     assert report.python.endswith(f"with pytest 7.4.4, from the project's virtual environment: {python}")
 
 
-@slow
+@pytest.mark.soak
 def test_a_named_interpreter_goes_before_the_active_one_and_that_before_the_projects(tmp_path):
     named, active, _ = (environment(tmp_path / name, "pytest") for name in ("named", "active", "project/.venv"))
     project, variables = shop(tmp_path / "project"), {"VIRTUAL_ENV": str(tmp_path / "active")}
@@ -110,7 +110,7 @@ def test_a_type_checker_that_rewrites_the_code_kills(tmp_path, monkeypatch, with
     assert status_of(report, "return n / 2") == "killed"
 
 
-@slow
+@pytest.mark.soak
 def test_a_flask_app_and_a_django_model_are_mutated(tmp_path, with_plugins):
     files = {
         "pytest.ini": "[pytest]\nDJANGO_SETTINGS_MODULE = settings\n",

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 from projects import commit_all, contents, lay_out, mutate, mutated, status_of, verdicts
-from support import COMMAND, processes_in, run, wait_for, write
+from support import COMMAND, processes_in, run, thinned, wait_for, write
 
 from mutagrade.process.confinement import can_limit_writes
 from mutagrade.suite.copied.outside import Outside
@@ -133,7 +133,7 @@ WITHOUT_LANDLOCK = "from mutagrade.suite.copied import station\nstation.can_limi
 
 @slow
 @pytest.mark.parametrize("landlock", ["", WITHOUT_LANDLOCK], ids=["as it is here", "without Landlock"])
-@pytest.mark.parametrize("way", CLEARING)
+@pytest.mark.parametrize("way", thinned(CLEARING))
 def test_outside_the_copy_a_mutant_changes_only_what_the_suite_does(tmp_path, way, landlock):
     home = write(tmp_path / "home/notes.txt", "mine").parent
     (home / "cache").mkdir()

@@ -5,7 +5,21 @@ import signal
 import subprocess
 
 import pytest
-from support import COMMAND, RIGHT, ROOT, WRONG, append, edit, outcomes, processes_in, run, run_json, wait_for, write
+from support import (
+    COMMAND,
+    RIGHT,
+    ROOT,
+    WRONG,
+    append,
+    edit,
+    outcomes,
+    processes_in,
+    run,
+    run_json,
+    thinned,
+    wait_for,
+    write,
+)
 
 import mutagrade
 from examples.sample_class import MISBEHAVIOURS
@@ -39,7 +53,7 @@ def no_probe(plain_exercise):
     return plain_exercise
 
 
-@pytest.mark.parametrize("name", BODIES)
+@pytest.mark.parametrize("name", thinned(BODIES))
 @pytest.mark.slow
 def test_misbehaviour_costs_its_own_test_and_leaves_nothing(name, no_probe, tmp_path, scratch):
     only_on_one_input = "right = encode\ndef encode(text):\n    if text != 'aaab':\n        return right(text)\n    "

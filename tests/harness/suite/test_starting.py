@@ -2,7 +2,7 @@
 
 import pytest
 from projects import lay_out, mutate, mutated, verdicts
-from support import run, run_json, write
+from support import run, run_json, thinned, write
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_plugins")]
 
@@ -49,7 +49,7 @@ SETUPS = {
 }
 
 
-@pytest.mark.parametrize("name", SETUPS)
+@pytest.mark.parametrize("name", thinned(SETUPS))
 def test_pytest_runs_as_the_project_has_set_it_up(tmp_path, name):
     assert verdicts(mutated(tmp_path, ONE, TEST_ONE, SETUPS[name])) == KILLED
 
