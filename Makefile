@@ -5,7 +5,7 @@ INSTALLED := $(VENV)/.installed
 READY := $(VENV)/.tools-installed
 INSTALL := $(BIN)/python -m uv --quiet pip install --python $(BIN)/python --compile-bytecode --constraints constraints.txt --editable
 EXERCISES ?= . exercises/sweep exercises/opgraph exercises/value
-PORTABLE := probe project/test_private_copies.py sandbox/test_sandbox.py solution/test_confirmation.py suite/test_like_pytest.py
+PORTABLE := probe project/test_private_copies.py sandbox/test_sandbox.py solution/test_confirmation.py suite/test_like_pytest.py suite/test_tracer.py
 
 .PHONY: demo test test-slow test-portable test-soak test-windows lint docs verify mutmut wheel self-mutation bench compiled
 

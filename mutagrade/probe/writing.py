@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
-from ..text import shared_length
 from .meters import LAP_SECONDS
 
 Item = TypeVar("Item")
@@ -77,11 +76,18 @@ def must_end(lines: Iterable[str], steps: int = 200_000) -> list[str]:
     ]
 
 
+def _shared_length(one: Sequence[Item], other: Sequence[Item]) -> int:
+    for position, (mine, theirs) in enumerate(zip(one, other, strict=False)):
+        if mine != theirs:
+            return position
+    return min(len(one), len(other))
+
+
 def abridged(
     items: Sequence[Item], most: int = 20, name: Callable[[Item], str] = str, unlike: Sequence[Item] = ()
 ) -> str:
     """Returns `[a, b, ...]` with at most `most` items, which include the first that differs from `unlike`."""
-    shared = shared_length(list(items), list(unlike))
+    shared = _shared_length(items, unlike)
     start = shared - most // 2 if shared >= most else 0
     shown = [name(item) for item in items[start : start + most]]
     if start:

@@ -90,3 +90,12 @@ def test_nothing_is_assumed_of_a_test_or_a_run_until_it_is_seen():
 
 def test_a_test_of_a_second_is_not_quick():
     assert baseline([], run(a=step(PASSED, wall=1))).quick_among(["id:a"]) == ()
+
+
+def test_the_slowest_tests_take_over_a_tenth_of_the_time_and_are_not_quick():
+    def kept(**seconds):
+        known = baseline([], run(**{name: step(PASSED, wall=wall) for name, wall in seconds.items()}))
+        return known.without_the_slowest([f"id:{name}" for name in seconds])
+
+    assert kept(a=1, b=1.0625, c=7.9375) == ("id:a",)
+    assert kept(a=0.04, b=0.06) == ("id:a",)
