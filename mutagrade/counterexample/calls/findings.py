@@ -96,7 +96,8 @@ def _checks(target: str, expected: Any, tolerance: float, writer: Writer) -> Ite
 def _with_named_arguments(expression: str) -> tuple[list[str], str]:
     """Splits a call such as `f(1, n=2)` into a line that lists the arguments, and a call that uses them."""
     call = ast.parse(expression, mode="eval").body
-    assert isinstance(call, ast.Call)
+    if not isinstance(call, ast.Call):  # A forged answer may claim that reading an attribute changed an argument.
+        raise Unwritable("the arguments of what is no call")
     values = map(ast.unparse, (*call.args, *(each.value for each in call.keywords)))
     given = [f"*arguments[:{len(call.args)}]" if call.keywords else "*arguments"]
     given += [f"{each.arg}=arguments[{position}]" for position, each in enumerate(call.keywords, len(call.args))]

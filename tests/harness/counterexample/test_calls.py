@@ -196,3 +196,8 @@ def test_the_test_for_a_changed_argument_keeps_the_calls_keywords():
     exec(test, {"f": lambda items, *, more: 0})
     with pytest.raises(AssertionError):
         exec(test, {"f": lambda items, *, more: more.clear()})
+
+
+def test_a_changed_argument_of_what_is_no_call_gets_no_test():
+    call, shown = Call("Stack", "s = Stack(); s.size"), (Shown(0, ""), Shown(Mark.CHANGED, ""))
+    assert call_finding(call, *shown, Rule(), is_guess=False).reproduce == ""
