@@ -29,8 +29,9 @@ test-slow: compiled
 test-portable: compiled
 	$(BIN)/pytest -q tests/contract $(addprefix tests/harness/,$(PORTABLE))
 
+# Three tests need gVisor's runsc, and are skipped without it.
 test-soak: compiled
-	$(BIN)/pytest -q -m soak
+	$(BIN)/pytest -q -n 3 --dist worksteal -m soak
 	$(MAKE) mutmut
 	$(BIN)/mutagrade verify --seeds 20
 

@@ -13,7 +13,7 @@ ROOT = Path(__file__).resolve().parents[1]
 TESTS_OF = {
     "authoring/audit": ["authoring/test_audit"],
     "classroom/rows": ["classroom/test_rows", "classroom/test_visibility"],
-    "counterexample/calls/comparison": ["counterexample/test_comparison"],
+    "counterexample/calls/equality": ["counterexample/test_equality"],
     "counterexample/calls/judging": ["counterexample/test_blame", "counterexample/test_usable_calls"],
     "counterexample/findings": ["counterexample/test_findings", "counterexample/test_derived_findings"],
     "exercise/policy": ["solution/test_rubric"],

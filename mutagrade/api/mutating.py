@@ -191,6 +191,7 @@ def _request_for(exercise: Exercise, asked: _Asked, *, is_matrix: bool) -> Matri
         explains=asked.explain,
         include_ignored=asked.include_ignored,
         samples=asked.bound is None,
+        is_of_changes=asked.since is not None,
     )
 
 
@@ -209,7 +210,6 @@ def _on_exercise(exercise: Exercise, asked: _Asked, *, is_matrix: bool) -> Matri
     if asked.borrow_from is not None:
         exercise = borrow(exercise, load(asked.borrow_from))
     request, file = _request_for(exercise, asked, is_matrix=is_matrix), optional_path(asked.suggest)
-    request = request._replace(is_of_changes=asked.since is not None)
     named = exercise.known.mutants if is_matrix else exercise.mutants_for_tests
     with Session(asked.options) as session:
         if file and not search_for(session, exercise).writes_tests:

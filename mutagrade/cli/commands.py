@@ -98,7 +98,7 @@ _OUTPUTS = {
         lambda exercise, given: {
             "id": exercise.id,
             "path": given["folder"],
-            "guessed": guessed_inputs(exercise),
+            "guessed": [each.line for each in guessed_inputs(exercise)],
         },
     ),
     "grade": _Output(lambda report, _: summaries.class_lines(report), progress="submissions", before=_announce_sandbox),

@@ -23,9 +23,8 @@ def _row(name: str, finding: Finding) -> str:
     """Returns the arguments and the answer as a pair, if the finding's test is only `assert name(...) == ...`."""
     match ast.parse(finding.reproduce).body:
         case [ast.Assert(ast.Compare(ast.Call(ast.Name(called), arguments, []), [ast.Eq() | ast.Is()], [answer]))]:
-            return (
-                ast.unparse(ast.Tuple([ast.Tuple(arguments, ast.Load()), answer], ast.Load())) if called == name else ""
-            )
+            if called == name:
+                return ast.unparse(ast.Tuple([ast.Tuple(arguments, ast.Load()), answer], ast.Load()))
     return ""
 
 

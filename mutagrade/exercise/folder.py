@@ -3,11 +3,12 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Meta, Struct, field
 
 from ..counterexample.calls.interface import names_in, names_used_by
+from ..counterexample.calls.model import UNWRITTEN
 from ..errors import ExerciseError
 from ..files import files_under
 from ..project.model import GENERATOR_OPTIONS, Limits, Project, Suite, configured
@@ -110,11 +111,22 @@ def _inputs(root: Path, units: Sequence[Unit], suite: Suite) -> Path | None:
     return None if is_helper or not names_in(path) else path
 
 
-def guessed_inputs(exercise: Exercise) -> list[str]:
+class GuessedInput(NamedTuple):
+    line: str
+    state: Literal["in use", "switched off", "to be written"]
+
+
+def _guessed_input(line: str) -> GuessedInput:
+    if not line.startswith("#"):
+        return GuessedInput(line, "in use")
+    return GuessedInput(line, "to be written" if UNWRITTEN in line else "switched off")
+
+
+def guessed_inputs(exercise: Exercise) -> list[GuessedInput]:
     """Returns the entries of an inputs.py that its author has not vouched for yet."""
     file = exercise.project.root / INPUTS
     lines = read_text(file).splitlines() if file.is_file() else []
-    return [line for line in lines if " = " in line] if lines[:1] == [GUESSED] else []
+    return [_guessed_input(line) for line in lines if " = " in line] if lines[:1] == [GUESSED] else []
 
 
 def _bare_units(root: Path, settings: Settings) -> list[Unit]:

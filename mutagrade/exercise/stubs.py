@@ -91,19 +91,21 @@ def _before(node: ast.stmt, lines: list[str]) -> str:
     return lines[node.lineno - 1].encode()[: node.col_offset].decode()  # The offset counts bytes.
 
 
-def _add_raises(lines: list[str], tree: ast.Module, exercise_id: str) -> None:
-    functions = [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)]
-    for function in sorted(functions, key=lambda node: -node.lineno):  # Going upwards keeps line numbers valid.
-        first, last = function.body[0], function.body[-1]
-        heading = _before(first, lines)
-        index = (last.end_lineno or last.lineno) - 1
-        indent = f"{_before(function, lines)}    " if heading.strip() else heading
-        is_placeholder = isinstance(last, ast.Pass) or ast.unparse(last) == "..."
-        kept = _before(last, lines).rstrip().removesuffix(";") if is_placeholder else lines[index]
-        lines[index : index + 1] = [*filter(None, [kept]), f'{indent}raise NotImplementedError("{exercise_id}")']
-        if heading.strip() and not (is_placeholder and first is last):  # The body moves off the line of the `def`.
-            at = first.lineno - 1
-            lines[at : at + 1] = [heading.rstrip(), indent + lines[at].removeprefix(heading)]
+def _add_raise(lines: list[str], function: ast.FunctionDef | ast.AsyncFunctionDef, statement: str) -> None:
+    """Ends the body with `statement`, which takes the place of a last `pass` or `...`."""
+    first, last = function.body[0], function.body[-1]
+    before_body, end = _before(first, lines), (last.end_lineno or last.lineno) - 1
+    starts_on_def_line = bool(before_body.strip())
+    indent = f"{_before(function, lines)}    " if starts_on_def_line else before_body
+    has_placeholder = isinstance(last, ast.Pass) or ast.unparse(last) == "..."
+
+    lines.insert(end + 1, indent + statement)
+    if has_placeholder:
+        rest_of_line = _before(last, lines).rstrip().removesuffix(";")
+        lines[end : end + 1] = [rest_of_line] if rest_of_line else []
+    if starts_on_def_line and not (has_placeholder and first is last):
+        start = first.lineno - 1
+        lines[start : start + 1] = [before_body.rstrip(), indent + lines[start].removeprefix(before_body)]
 
 
 def _space_out_definitions(lines: list[str], tree: ast.Module) -> None:
@@ -127,7 +129,9 @@ def _add_future_import(lines: list[str], tree: ast.Module) -> None:
 def stub_from_contract(contract: str, exercise_id: str) -> str:
     tree = parse(contract)
     lines = contract.split("\n")
-    _add_raises(lines, tree, exercise_id)
+    functions = [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)]
+    for function in sorted(functions, key=lambda node: -node.lineno):  # Going upwards keeps line numbers valid.
+        _add_raise(lines, function, f'raise NotImplementedError("{exercise_id}")')
     _space_out_definitions(lines, tree)
     # A .pyi may name a class before it is defined; a module may not.
     if any(isinstance(node, ast.ClassDef) for node in tree.body) and "from __future__" not in contract:

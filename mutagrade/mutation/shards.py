@@ -1,7 +1,7 @@
 """Describes a shard so that others can be checked against it, and joins shards into the report of one run."""
 
 import heapq
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import TypeVar
 
@@ -89,21 +89,18 @@ def _in_order(reports: Sequence[MatrixReport]) -> Iterator[MutantResult]:
     return (result for _, result in heapq.merge(*placed, key=lambda pair: pair[0]))
 
 
-def _without_kills_by(flaky: Collection[str], result: MutantResult) -> MutantResult:
-    """Each shard has withdrawn the kills of the tests that it found flaky, but another shard may have found more."""
-    killers = tuple(test for test in result.killed_by if test not in flaky)
-    if killers == result.killed_by:
-        return result
-    return structs.replace(result, killed_by=killers, status=result.status if killers else MutantStatus.NOT_RUN)
-
-
 def _with_flaky_kills_withdrawn(report: MatrixReport) -> MatrixReport:
-    lost = sum(bool(each.killed_by) and set(each.killed_by) <= set(report.flaky) for each in report.mutants)
+    """Each shard has withdrawn the kills of the tests that it found flaky, but another shard may have found more."""
+    mutants, lost = Shelf[MutantResult](), 0
+    for result in report.mutants:
+        killers = tuple(test for test in result.killed_by if test not in report.flaky)
+        if result.killed_by and not killers:
+            result, lost = structs.replace(result, status=MutantStatus.NOT_RUN), lost + 1
+        mutants.append(structs.replace(result, killed_by=killers))
     note = (
         f"Only a test that another shard found flaky has killed {count(lost, 'mutant')}, so the run is incomplete. "
         f"Mend or deselect {some(report.flaky, 5)}, and run it again."
     )
-    mutants = Shelf(_without_kills_by(report.flaky, each) for each in report.mutants)
     return structs.replace(report, mutants=mutants, notes=(*report.notes, note) if lost else report.notes)
 
 

@@ -145,14 +145,14 @@ def new_lines(exercise: Exercise, folder: str) -> Iterator[str]:
     if needed := [each.id for each in exercise.assignment.dependencies]:
         yield from wrapped(f"It builds on {', '.join(needed)}, as `deps` in its pyproject.toml says.")
     guessed = guessed_inputs(exercise)
-    if unused := [line for line in guessed if line.startswith("#") and "(...)" not in line]:
+    if any(each.state == "switched off" for each in guessed):
         yield from wrapped("Its doctests are the tests. Inputs guessed from them are comments in strategies/inputs.py.")
-    if guessed := [line for line in guessed if line not in unused]:
+    if shown := [each.line for each in guessed if each.state != "switched off"]:
         yield from wrapped(
             "These inputs are guessed, and decide grades. Check them in strategies/inputs.py:", tone="warn"
         )
-        yield from verbatim("\n".join(guessed), 2)
-        if any(line.startswith("#") for line in guessed):
+        yield from verbatim("\n".join(shown), 2)
+        if any(each.state == "to be written" for each in guessed):
             command = f"mutagrade mutate {folder} {folder}/tests --suggest {folder}/tests/test_more.py"
             yield from wrapped(f"Where nothing could be guessed, write the strategy. Then `{command}` writes tests.")
 

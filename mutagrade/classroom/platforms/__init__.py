@@ -1,7 +1,7 @@
 """Works out whose each file of a download is, from the way that each platform names its files."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import Literal, Protocol
 
 from ...solution.files.handed_in import Item, Part
 from ...solution.files.names import is_paperwork, student_in
@@ -10,25 +10,35 @@ from .identity import Identity
 
 Platform = Literal["canvas", "moodle", "blackboard", "brightspace", "gradescope", "plain"]
 
+
+class _Naming(Protocol):
+    """A platform's module, where the names of the files tell whose they are."""
+
+    def claims(self, item: Item, /) -> bool: ...
+
+    def identify(self, items: Sequence[Item], /) -> list[Identity]: ...
+
+
 # The more distinctive names come first, as most of them would pass for Canvas's too.
-_BY_NAME: dict[Platform, tuple[Callable[[Item], bool], Callable[[Sequence[Item]], list[Identity]]]] = {
-    "blackboard": (blackboard.claims, blackboard.identify),
-    "brightspace": (brightspace.claims, brightspace.identify),
-    "moodle": (moodle.claims, moodle.identify),
-    "canvas": (canvas.claims, canvas.identify),
+_BY_NAME: dict[Platform, _Naming] = {
+    "blackboard": blackboard,
+    "brightspace": brightspace,
+    "moodle": moodle,
+    "canvas": canvas,
 }
-_CLAIMS = {name: claims for name, (claims, _) in _BY_NAME.items()}
-_READERS = {name: read for name, (_, read) in _BY_NAME.items()}
+
+
+def _is_claimed(item: Item) -> bool:
+    return any(each.claims(item) for each in _BY_NAME.values())
 
 
 def is_from_platform(item: Item) -> bool:
-    return item.name == gradescope.METADATA or any(claims(item) for claims in _CLAIMS.values())
+    return item.name == gradescope.METADATA or _is_claimed(item)
 
 
 def is_unowned_file(item: Item) -> bool:
     """Returns whether the item is a README, an index or a data file that belongs to no student."""
-    is_claimed = any(claims(item) for claims in _CLAIMS.values())
-    return not item.is_folder and is_paperwork(item.name) and not is_claimed
+    return not item.is_folder and is_paperwork(item.name) and not _is_claimed(item)
 
 
 def _plainly(items: Sequence[Item]) -> list[Identity]:
@@ -40,7 +50,7 @@ def identify(
 ) -> dict[Platform, list[Identity]]:
     """Identifies items by platform. Any that none claims are plain, and `chosen` rules out the other platforms."""
     metadata = next((item for item in items if item.name == gradescope.METADATA), None)
-    claims = {name: each for name, each in _CLAIMS.items() if chosen in (None, name)}
+    claims = {name: each.claims for name, each in _BY_NAME.items() if chosen in (None, name)}
     if chosen == "gradescope" or (metadata and chosen is None):
         claims["gradescope"] = gradescope.claims
     claimed: dict[Platform, list[Item]] = {}
@@ -54,5 +64,6 @@ def identify(
     if "canvas" in claimed and "plain" in claimed:
         claimed["canvas"] += filter(canvas.may_claim, claimed["plain"])
         claimed["plain"] = [item for item in claimed["plain"] if not canvas.may_claim(item)]
-    readers = _READERS | {"plain": _plainly, "gradescope": lambda own: gradescope.identify(own, metadata)}
+    readers = {name: each.identify for name, each in _BY_NAME.items()}
+    readers |= {"plain": _plainly, "gradescope": lambda own: gradescope.identify(own, metadata)}
     return {platform: readers[platform](own) for platform, own in claimed.items()}

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from .book import CallBook
-from .comparison import only_adds_lines
+from .equality import only_adds_lines
 from .model import PROGRAM
 from .shrinking import Failure, is_mere_form
 

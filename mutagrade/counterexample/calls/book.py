@@ -21,7 +21,7 @@ from ...suite.confined.suite import ConfinedSuite
 from ...suite.vetting import explain_load_failure
 from ..messages import DrawCalls, Observed, Pace, Usage
 from .answers import LONGEST_EXPECTED, AnswerCodec, Mark
-from .comparison import is_same
+from .equality import is_same
 from .guesses import Guesser
 from .interface import constants_of, hinted_functions
 from .judging import KnownErrors, Sighting, commands_among, counts, has_answer, is_usable, require_sound

@@ -17,7 +17,7 @@ from ...sandbox.journal import Journal
 from ...text import clip, describe, printable
 from ..messages import Detail, MakeCalls, Observed
 from .answers import MOST_YIELDED, AnswerCodec, Compiled, Mark, text_of
-from .comparison import is_same
+from .equality import is_same
 from .literals import Unwritable, Writer
 
 if TYPE_CHECKING:
@@ -153,9 +153,6 @@ class Caller:
         return (self._job.printers is None or name in self._job.printers) and name not in self._silent
 
     def _encoded(self, value: object) -> bytes:
-        if self._job.pace.clock:
-            deque(value if isinstance(value, Iterator) else (), maxlen=0)  # A generator does its work only now.
-            return self._constants[id(None)]
         if not self._job.describes and (data := self._constants.get(id(value))):
             return data
         return self._codec.encode(value.compared if type(value) is _Judged else value)
@@ -199,12 +196,9 @@ class Caller:
         if started_at - self._clock_read_at > _CLOCK_STAYS_FRESH:  # Reading the CPU clock takes longer than most calls.
             self._clock, self._clock_read_at = process_time(), started_at
         data, detail = self._answer(call, self._job.allowances.get(position, 0))
-        wall = perf_counter() - started_at
-        if self._job.pace.clock:
-            return Observed(
-                msgspec.Raw(data),
-                seconds=wall if self._job.pace.clock == "wall" else min(wall, process_time() - self._clock),
-            )
+        return self._observed(call, data, detail, perf_counter() - started_at)
+
+    def _observed(self, call: Compiled, data: bytes, detail: Detail | None, wall: float) -> Observed:
         # CPU time is used, so that load makes no call look slow.
         seconds = process_time() - self._clock if wall > timeouts.WORTH_TIMING else 0.0
         if self._job.pace.seconds_per_name is not None:
@@ -212,3 +206,16 @@ class Caller:
             if self._spent[call.name] > self._job.pace.seconds_per_name:
                 self._given_up.add(call.name)
         return Observed(msgspec.Raw(data), seconds=seconds if seconds > timeouts.WORTH_TIMING else 0.0, detail=detail)
+
+
+class Timer(Caller):
+    """Gives the time of every call, and drops its answer, which can take longer to encode than to compute."""
+
+    def _encoded(self, value: object) -> bytes:
+        if isinstance(value, Iterator):
+            deque(value, maxlen=0)  # A generator does its work only now.
+        return self._constants[id(None)]
+
+    def _observed(self, call: Compiled, data: bytes, detail: Detail | None, wall: float) -> Observed:
+        seconds = wall if self._job.pace.clock == "wall" else min(wall, process_time() - self._clock)
+        return Observed(msgspec.Raw(data), seconds=seconds)

@@ -17,7 +17,7 @@ from msgspec import structs
 from ...errors import ExerciseError
 from ...inputs import Calls, Earlier, Keywords, Made, Own, Sequences, calls, earlier, sequences
 from ...probe.codec import Codec
-from ...suite.worker.chance import without_local_constants
+from ...suite.worker.properties import without_local_constants
 from ...text import describe
 from ..host import import_strategies
 from ..messages import Usage

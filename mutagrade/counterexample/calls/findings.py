@@ -18,7 +18,7 @@ from ...probe.protocol import Finding, Witness
 from ...text import clip, contrasted, one_line, printable
 from ..findings import FINISHES
 from .answers import MOST_YIELDED, SUBJECT, Array, Mark, Thing, Yielded, text_of
-from .comparison import NEAR_ZERO
+from .equality import NEAR_ZERO
 from .literals import Unwritable, Writer
 from .model import PROGRAM, Call, Rule, statements_of
 from .tables import Table, around_their_difference, difference

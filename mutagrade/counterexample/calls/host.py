@@ -16,7 +16,7 @@ from ...suite.confined.tracing import start_tracer
 from ..host import AuthorsHost
 from ..messages import CallsSubject, DrawCalls, DrawnCalls, MakeCalls, Observed, ShrinkCall
 from .answers import AnswerCodec, unpack
-from .caller import Caller, with_rules
+from .caller import Caller, Timer, with_rules
 from .model import PROGRAM
 
 if TYPE_CHECKING:
@@ -111,12 +111,12 @@ class CallsHost(AuthorsHost):
         if job.equated:
             self._codec = AnswerCodec(self._attributes, job.equated, self._interface.helpers)
         silent = {name for name, entry in self._entries.items() if _is_silent(entry)}
-        first = 0
+        first, kind = 0, Timer if job.pace.clock else Caller
         for calls in map(unpack, job.calls):
             if first > job.start:
                 self._reimport(modules)
             is_own = self._interface.is_of_project
-            caller = Caller(job, self._names(), modules, self._codec, journal, owes_messages=is_own, silent=silent)
+            caller = kind(job, self._names(), modules, self._codec, journal, owes_messages=is_own, silent=silent)
             for position in range(max(first, job.start), first + len(calls)):
                 observed = caller.observe(position, calls[position - first])
                 if tracer:

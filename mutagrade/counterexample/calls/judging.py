@@ -7,7 +7,7 @@ from ...errors import ExerciseError
 from ...probe import Raised, Stalled
 from ...text import one_line
 from .answers import Mark, Thing
-from .comparison import is_same
+from .equality import is_same
 from .model import MOST_STEPS, PROGRAM, Call, Rule, TestCall, last_method
 
 _NEARLY_ALL = 0.95

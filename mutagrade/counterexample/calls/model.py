@@ -14,6 +14,7 @@ from ...probe.protocol import DEFAULT_TOLERANCE
 LONGEST_CALL = 2000  # This is in characters.
 LONGEST_TIMED_CALL = 400_000  # A longer call than LONGEST_CALL is only timed.
 PROGRAM = "program"  # Calls and inputs.py know a run of the program by this name.
+UNWRITTEN = "st.tuples(...)"  # This stands in inputs.py for a strategy that the author has yet to write.
 MOST_STEPS = 60  # No more steps than this are recorded of one test.
 
 # A test makes a "test" call. The author's strategy draws a "strategy" call, and a "spare" one, which is kept only

@@ -21,7 +21,7 @@ from ..findings import Behaviour, Examination
 from ..messages import Pace
 from .allowed_forms import AllowedForms
 from .book import BookMaker, CallBook, Case, equated_in, may_guess
-from .compared import Comparison, OpenBook
+from .comparison import Comparison, OpenBook
 from .findings import Shown, call_finding
 from .interface import interface_for
 from .judging import call_that_went_wrong, counts, loosely_tested, suspects

@@ -15,7 +15,7 @@ from ...probe import Raised, Stalled
 from ...source.code import Candidate
 from ..messages import Observed, Pace, ShrinkCall
 from .book import CallBook, Case, case_of, errors_in, sighting, usage_in
-from .comparison import differs_only_in_form, is_same
+from .equality import differs_only_in_form, is_same
 from .guesses import Guesser
 from .judging import counts, is_blatant, is_usable
 from .model import Call, statements_of

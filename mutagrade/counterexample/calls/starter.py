@@ -6,6 +6,7 @@ from typing import Any
 
 from ...groups import grouped
 from .guesses import look_sorted
+from .model import UNWRITTEN
 
 _MOST_SAMPLES = 12
 _LONGEST = 8
@@ -80,9 +81,7 @@ def strategy_like(name: str, calls: Iterable[str], *, exactly: bool = False) -> 
 
 def inputs_file(strategies: Mapping[str, str], advice: str) -> str:
     """Returns the text of the file. A name with an empty strategy gets a comment with the `advice`."""
-    lines = [
-        f"{name} = {text}" if text else f"# {name} = st.tuples(...)  {advice}" for name, text in strategies.items()
-    ]
+    lines = [f"{name} = {text}" if text else f"# {name} = {UNWRITTEN}  {advice}" for name, text in strategies.items()]
     imports = ["from hypothesis import strategies as st"]
     if any("keywords(" in line for line in lines):
         imports += ["", "from mutagrade.inputs import keywords"]

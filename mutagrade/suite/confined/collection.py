@@ -12,6 +12,7 @@ import pytest
 
 from ...text import printable
 from ..results import VISIBILITIES, Test, Visibility
+from ..worker.properties import is_hypothesis_test
 from . import examples
 
 _RANDOMNESS = re.compile(r"random|rng|seed|state_machine", re.IGNORECASE)
@@ -98,7 +99,7 @@ def _is_randomised(item: pytest.Item) -> bool:
     code = getattr(getattr(item, "obj", None), "__code__", None)
     mentions = [*code.co_names, *map(str, code.co_consts)] if isinstance(code, CodeType) else []
     names = " ".join([*mentions, *getattr(item, "fixturenames", ())])
-    return examples.is_hypothesis_test(item) or bool(_RANDOMNESS.search(names))
+    return is_hypothesis_test(item) or bool(_RANDOMNESS.search(names))
 
 
 def points_of(item: pytest.Item) -> float | None:
@@ -128,7 +129,7 @@ def describe_test(
         file=printable(str(item.path)),
         name=printable(item.nodeid.partition("::")[2]),
         randomised=_is_randomised(item),
-        is_costly=(is_slow or examples.is_hypothesis_test(item)) and not (is_marked or is_deselected),
+        is_costly=(is_slow or is_hypothesis_test(item)) and not (is_marked or is_deselected),
         uses_entropy=any(map(_ENTROPY.fullmatch, names)),
         measures=any(map(_MEASURES.fullmatch, names)),
         patches=hasattr(test, "patchings")

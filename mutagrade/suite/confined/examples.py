@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from ..worker.chance import without_local_constants
+from ..worker.properties import seed_properties, without_local_constants
 
 
 def in_use() -> bool:
@@ -28,14 +28,12 @@ def warm_up() -> None:
     )()
 
 
-def pin(seed: int, shrink: bool) -> None:
+def pin(seed: int) -> None:
     """Overrides all settings made from now on, including those of a conftest, a test or a state machine."""
-    from hypothesis import HealthCheck, Phase, core, settings
+    from hypothesis import HealthCheck, Phase, settings
 
-    core.global_force_seed = seed  # type: ignore[assignment]  # as --hypothesis-seed does
+    seed_properties(seed, overrides=True)
     unwanted = {Phase.reuse, Phase.explain}
-    if not shrink:
-        unwanted.add(Phase.shrink)
     overrides: dict[str, Any] = {
         "derandomize": False,
         "database": None,
@@ -67,10 +65,6 @@ def inner_function(test: object) -> object:
     """Returns the function that the author wrote, even if `@given` has wrapped it."""
     handle = getattr(test, "hypothesis", None)
     return getattr(handle, "inner_test", test)
-
-
-def is_hypothesis_test(item: pytest.Item) -> bool:
-    return bool(getattr(_test_function(item), "is_hypothesis_test", False))
 
 
 def _inner_test(item: pytest.Item) -> Callable[..., None] | None:

@@ -226,7 +226,7 @@ class SuiteHost(Host):
 
     def run(self, job: RunTests, journal: Journal) -> None:
         if examples.in_use():
-            examples.pin(job.seed, job.shrink)
+            examples.pin(job.seed)
         if job.has_guards:
             report_statements(journal)
         if self._suite.is_untrusted:

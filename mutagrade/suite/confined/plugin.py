@@ -230,7 +230,7 @@ class Reporter(Steps):
             self._observer.start_test(test, getattr(items[0], "obj", None))
         for item, next_item in zip(items, [*items[1:], following], strict=True):
             seed_everything(self._job.seed)
-            self.draws.start_test(watches_generators=self._job.describes)
+            self.draws.start_test(item, watches_generators=self._job.describes, shrinks=self._job.shrink)
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=next_item)
         credit = self._take_credit(items[0])
         self._journal.end(
@@ -242,7 +242,7 @@ class Reporter(Steps):
             setup=self.setup_seconds,
             credit=credit,
             skipped_subtests=self._skipped_subtests,
-            draws=Drawn(self.draws.depends_on_seed, self.draws.examples),
+            draws=Drawn(*self.draws.so_far()),
             observed=self._observed(),
             examples=recording.dump() if recording else None,
         )

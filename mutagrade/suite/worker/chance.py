@@ -1,4 +1,4 @@
-"""Seeds a test's sources of chance, and notes what it draws from them."""
+"""Notes what a test draws from its sources of chance."""
 
 from __future__ import annotations
 
@@ -6,16 +6,9 @@ import sys
 from random import getstate
 from typing import Any
 
-__hypothesistracebackhide__ = True
+from .properties import Properties, is_hypothesis_test
+
 _FRESHLY_SEEDED = 624  # The Mersenne Twister is at this position until its first draw.
-
-
-def without_local_constants() -> None:
-    """Hypothesis mixes constants from local source files into its draws, so each version would get other examples."""
-    providers: Any = sys.modules.get("hypothesis.internal.conjecture.providers")
-    if hasattr(providers, "_local_constants"):
-        nothing = type(providers._local_constants)()
-        providers._get_local_constants = lambda: nothing
 
 
 def _positions() -> set[tuple[int, int]]:
@@ -32,33 +25,19 @@ class Draws:
     """What the running test has drawn."""
 
     def __init__(self) -> None:
-        self._is_counting = False
-        self.start_test(watches_generators=False)
+        self._properties = Properties()
+        self.start_test(None, watches_generators=False)
 
-    def start_test(self, *, watches_generators: bool) -> None:
-        self.depends_on_seed = self._has_failed = False
-        self.examples = 0  # Hypothesis has drawn so many, up to and including the first that fails.
+    def start_test(self, item: object, *, watches_generators: bool, shrinks: bool = False) -> None:
+        self._used_generator = False
         self._before = _positions() if watches_generators else None
-        core = None if self._is_counting else sys.modules.get("hypothesis.core")
-        if hasattr(getattr(core, "StateForActualGivenExecution", None), "execute_once"):
-            self._count_examples(core, sys.modules["hypothesis.errors"])
+        self._properties.start_test(hurries=is_hypothesis_test(item) and not shrinks)
 
     def look(self) -> None:
         """This must follow each phase of a test, since a plugin may seed the generators again for the next."""
         if self._before is not None:
-            self.depends_on_seed |= any(position != _FRESHLY_SEEDED for _, position in _positions() - self._before)
+            self._used_generator |= any(position != _FRESHLY_SEEDED for _, position in _positions() - self._before)
 
-    def _count_examples(self, core: Any, errors: Any) -> None:
-        self._is_counting, execute = True, core.StateForActualGivenExecution.execute_once
-
-        def counted(state: Any, *arguments: object, **keywords: object) -> object:
-            __tracebackhide__ = True
-            self.examples += not self._has_failed
-            self.depends_on_seed |= not state.settings.derandomize
-            try:
-                return execute(state, *arguments, **keywords)
-            except BaseException as error:
-                self._has_failed |= not isinstance(error, errors.UnsatisfiedAssumption | errors.StopTest)
-                raise
-
-        core.StateForActualGivenExecution.execute_once = counted
+    def so_far(self) -> tuple[bool, int]:
+        """Returns whether the test depends on the seed, and how many examples Hypothesis has drawn for it."""
+        return self._used_generator or self._properties.depends_on_seed, self._properties.examples

@@ -13,7 +13,7 @@ import pytest
 
 from ...process.seeding import seed_everything
 from .events import COLLECT, FINISH, EventLog
-from .properties import Properties
+from .properties import seed_properties
 from .protocol import PLAIN, Job, Launch
 from .steps import LONGEST_MESSAGE, Steps, message_of
 from .watcher import Watcher
@@ -44,7 +44,6 @@ class Recorder(Steps):
         super().__init__()
         self._launch, self._log, self._folder = launch, log, folder
         self._watcher: Watcher | None = None
-        self._properties = Properties()
         self.job = Job()
         self.has_collection_errors = False
         self.is_rechecking = self.has_stopped_early = False
@@ -60,7 +59,7 @@ class Recorder(Steps):
 
     def end(self, step: str, outcome: str, message: str = "", name: str = "", seen: bytes = b"") -> None:
         cpu, wall = process_time() - self._began[0], perf_counter() - self._began[1]
-        drawn = (self.draws.depends_on_seed, self.draws.examples)
+        drawn = self.draws.so_far()
         self._log.write("ended", step, name, outcome, message, cpu, wall, self.setup_seconds, drawn, seen)
 
     # Starting
@@ -132,7 +131,7 @@ class Recorder(Steps):
 
     def _seed(self, item: pytest.Item) -> None:
         seed, options = self.job.seed, item.config.option
-        self._properties.start_test(item, self._launch.seed if seed is None else seed, overrides=seed is not None)
+        seed_properties(self._launch.seed if seed is None else seed, overrides=seed is not None)
         if seed is not None:
             seed_everything(seed)
             vars(options).update({"randomly_seed": seed} if "randomly_seed" in vars(options) else {})
@@ -150,7 +149,7 @@ class Recorder(Steps):
         if not self._launch.is_baseline:  # Rendering a traceback takes longer than most tests.
             vars(item).update(repr_failure=_briefly, _repr_failure_py=_briefly)
         self._seed(item)
-        self.draws.start_test(watches_generators=self._launch.is_baseline)
+        self.draws.start_test(item, watches_generators=self._launch.is_baseline)
         self.start_test()
         self.begin(test)
         watcher = self._watcher_for(test)

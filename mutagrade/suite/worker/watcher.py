@@ -10,8 +10,8 @@ from opcode import opname
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
-from .chance import without_local_constants
 from .paths import path
+from .properties import without_local_constants
 from .protocol import TOO_MUCH
 from .states import ROOM, State, TooLarge, Writer, checksum, exposure, readable, state_of
 

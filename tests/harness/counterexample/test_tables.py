@@ -7,7 +7,7 @@ from assignments import checked
 from support import adopted, run
 
 from mutagrade.counterexample.calls.answers import AnswerCodec
-from mutagrade.counterexample.calls.comparison import differs_only_in_form, is_same
+from mutagrade.counterexample.calls.equality import differs_only_in_form, is_same
 from mutagrade.counterexample.calls.literals import Writer
 from mutagrade.probe.codec import Codec
 

@@ -214,3 +214,10 @@ def test_the_manuals_recipe_annotates_and_summarises_a_pull_request(tmp_path):
     )
     assert "## FAIL: `app`, score" in summary.read_text()
     assert "`fees.py:12` survived `is_rich#2`\n````diff\n-    return n > 100" in summary.read_text()
+
+
+def test_since_calls_no_test_needless_that_other_lines_need(fees):
+    edit(fees / "fees.py", "total < FREE_FROM", "FREE_FROM > total")
+    report = mutagrade.matrix(fees, since="HEAD", explain=False)
+    assert {test for each in report.mutants for test in each.killed_by} == {"test_fees.py::test_fee"}
+    assert report.redundant == ()

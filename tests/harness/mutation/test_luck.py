@@ -2,7 +2,7 @@
 
 import pytest
 from projects import lay_out
-from support import adopted, run
+from support import adopted, run, small_exercise
 
 import mutagrade
 
@@ -57,7 +57,8 @@ def test_a_lucky_kill_hides_no_sure_one(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_search_that_a_test_makes_itself_still_shrinks(tmp_path):
+@pytest.mark.parametrize("is_exercise", [False, True])
+def test_a_search_that_a_test_makes_itself_still_shrinks(tmp_path, is_exercise):
     tests = """\
         from calc import is_bulk
         from hypothesis import find, given, strategies as st
@@ -77,6 +78,8 @@ def test_a_search_that_a_test_makes_itself_still_shrinks(tmp_path):
                 pass
             assert seen[-1] == 10
         """
-    lay_out(tmp_path, {"calc.py": CODE, "test_calc.py": tests})
-    report = mutagrade.mutate(tmp_path / "calc.py")
-    assert {mutant.killed_by for mutant in report.mutants} == {("test_calc.py::test_inner",)}
+    if is_exercise:
+        report = mutagrade.matrix(small_exercise(tmp_path, CODE, tests), mutants="generated")
+    else:
+        report = mutagrade.mutate(lay_out(tmp_path, {"calc.py": CODE, "test_calc.py": tests}) / "calc.py")
+    assert [[test.split("::")[-1] for test in each.killed_by] for each in report.mutants] == [["test_inner"]] * 2

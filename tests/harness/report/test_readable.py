@@ -1,5 +1,6 @@
 """What a second-year student and an author need to find in the output."""
 
+import builders
 import pytest
 from support import ROOT, adopted, append, edit, run, write
 
@@ -9,6 +10,7 @@ from mutagrade.counterexample.proving import without_timing_accidents
 from mutagrade.exercise.catalog import bundled_folders
 from mutagrade.probe.protocol import Finding, Witness
 from mutagrade.probe.writing import abridged, must_finish
+from mutagrade.report.matrix_text import matrix_lines
 from mutagrade.source.code import Mutant
 from mutagrade.text import contrasted
 
@@ -128,3 +130,9 @@ def test_pytests_advice_on_its_own_flags_is_left_out(tmp_path):
     first, second = mutagrade.check(root, write(tmp_path / "calc.py", "def f():\n    return [0]\n")).tests
     assert "[0] == [1]" in first.message and "-v" not in first.message
     assert "isabs(" in second.message and "0x" not in second.message.split("\n")[1]
+
+
+def test_the_matrix_names_a_killer_that_only_the_mutant_has():
+    mutants = (builders.result(id="m1", killed_by=["test_a", "test_new"]),)
+    said = "\n".join(matrix_lines(builders.matrix(tests=("test_a",), mutants=mutants)))
+    assert "test_a, and test test_new" in said

@@ -6,7 +6,7 @@ from fractions import Fraction
 import pytest
 
 from mutagrade.counterexample.calls.answers import Array, Mark, Thing, Yielded
-from mutagrade.counterexample.calls.comparison import differs_only_in_form, is_same, only_adds_lines
+from mutagrade.counterexample.calls.equality import differs_only_in_form, is_same, only_adds_lines
 from mutagrade.counterexample.calls.tables import Table
 from mutagrade.probe import Raised, Stalled
 from mutagrade.probe.codec import Member
