@@ -20,6 +20,7 @@ from ..errors import HarnessError, UsageError
 from ..source import outline
 from ..source.outline import Definition, Statement
 from ..text import one_line
+from .layout import repository_of
 
 OLDEST_PYTHON, OLDEST_PYTEST = (3, 10), 7
 _USUAL_ENVIRONMENTS = (".venv", "venv", "env", ".env")
@@ -123,7 +124,7 @@ def _named(name: str) -> Interpreter:
 def _environments(root: Path) -> Iterator[tuple[Path, str]]:
     if active := os.environ.get("VIRTUAL_ENV"):
         yield Path(active), "the active virtual environment"
-    repository = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
+    repository = repository_of(root) or root
     for folder in (root, *root.parents):
         if folder == root or (folder.is_relative_to(repository) and folder != Path.home()):
             yield from ((folder / name, "the project's virtual environment") for name in _USUAL_ENVIRONMENTS)

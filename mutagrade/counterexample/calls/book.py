@@ -154,11 +154,11 @@ class BookMaker:
         return guesses
 
     def _observe(self, calls: Sequence[Call], pace: Pace, **options: bool) -> list[Observed]:
-        answers = self._runner.make(self._reference, Batch.of(calls), pace, **options)
-        if answers.load_failure and self._inputs:
-            why = explain_load_failure(answers.load_failure, "the reference")
+        seen = self._runner.make(self._reference, Batch.of(calls), pace, **options)
+        if seen.load_failure and self._inputs:
+            why = explain_load_failure(seen.load_failure, "the reference")
             raise ExerciseError(f"{self._project.root}: {why}. Without the tests' conftest.py, it must too.")
-        return answers.observed
+        return seen.answers
 
     def _worth_keeping(self, calls: Sequence[Call]) -> list[Call]:
         """Leaves out each spare call that runs the same lines as an earlier call."""

@@ -9,11 +9,12 @@ from typing import NamedTuple, Self
 from ... import timeouts
 from ...probe import Raised
 from ..findings import Behaviour
+from ..observing import Observations
 from .answers import Thing
 from .book import CallBook
 from .judging import Evidence, counts
 from .model import Call
-from .runner import SKIPPED, STALLED, Answers, Batch, data_of, decode
+from .runner import SKIPPED, STALLED, Batch, data_of, decode
 from .shrinking import Failure, batch_of, is_wrong
 from .slowness import slowest_of
 
@@ -45,10 +46,10 @@ class OpenBook(NamedTuple):
 
 
 class Comparison:
-    def __init__(self, opened: OpenBook, answers: Answers, variables: Collection[str]) -> None:
-        self._opened, self._observed, self.load_failure = opened, answers.observed, answers.load_failure
+    def __init__(self, opened: OpenBook, seen: Observations, variables: Collection[str]) -> None:
+        self._opened, self._observed, self.load_failure = opened, seen.answers, seen.load_failure
         self._variables = frozenset(variables)
-        given = self._given = list(map(data_of, answers.observed))
+        given = self._given = list(map(data_of, seen.answers))
         wrong = {
             position: _checksum(data)
             for position, (case, data) in enumerate(zip(opened.book.cases, given, strict=False))

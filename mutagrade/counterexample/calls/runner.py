@@ -10,7 +10,6 @@ import msgspec
 
 from ... import timeouts
 from ...probe import Raised, Stalled
-from ...process.outcomes import StepResult
 from ...process.session import Session
 from ...project.model import Project
 from ...sandbox.runner import Runner
@@ -18,7 +17,7 @@ from ...source.code import Candidate, Edit, Source
 from ...store import cache_folder
 from .. import observing
 from ..messages import CallsSubject, Detail, DrawCalls, DrawnCalls, MakeCalls, Observed, Pace, ShrinkCall
-from ..observing import ProbeBudgets
+from ..observing import Observations, ProbeBudgets
 from .answers import LONGEST_ANSWER, AnswerCodec, Mark, pack
 from .interface import class_helpers
 from .model import Call, Interface
@@ -72,11 +71,6 @@ class Batch(NamedTuple):
         return cls(starts[-1], packed, allowances, frozenset().union(*(batch.imports for batch in batches)))
 
 
-class Answers(NamedTuple):
-    observed: list[Observed]  # There is one for each call, unless the candidate does not load.
-    load_failure: StepResult | None
-
-
 class CallRunner:
     def __init__(self, session: Session, project: Project, interface: Interface, inputs: Path | None) -> None:
         self._seed, self._project = session.options.seed, project
@@ -109,7 +103,8 @@ class CallRunner:
         describes: bool = False,
         traces: bool = False,
         reseeds: bool = False,
-    ) -> Answers:
+    ) -> Observations:
+        """Returns an answer for each call, unless the candidate does not load."""
         job = MakeCalls(
             self._sources(candidate, batch),
             self._seed + 1 if reseeds else self._seed,
@@ -125,9 +120,9 @@ class CallRunner:
         budgets = ProbeBudgets(pace.seconds + timeouts.CALL_SPARE, outer, {}, self._project.limits.cpu_seconds)
         seen = observing.observe(self._runner, job, batch.size, budgets, candidate.name)
         if seen.load_failure:
-            return Answers([], seen.load_failure)
+            return seen
         unreached = [Observed(msgspec.Raw(SKIPPED))] * (batch.size - len(seen.answers))
-        return Answers(seen.answers + unreached, None)
+        return seen._replace(answers=seen.answers + unreached)
 
     def reaches(self, edit: Edit, batch: Batch) -> bool:
         seconds = self._project.limits.reference_seconds

@@ -19,6 +19,7 @@ from ...suite.results import SuiteRun
 from ...text import count
 from ..findings import Behaviour, Examination
 from ..messages import Pace
+from ..observing import Observations
 from .allowed_forms import AllowedForms
 from .book import BookMaker, CallBook, Case, equated_in, may_guess
 from .comparison import Comparison, OpenBook
@@ -27,7 +28,7 @@ from .interface import interface_for
 from .judging import call_that_went_wrong, counts, loosely_tested, suspects
 from .leads import Leads
 from .model import Call, Interface, TestCall
-from .runner import Answers, Batch, CallRunner, data_of, decode, detail_of
+from .runner import Batch, CallRunner, data_of, decode, detail_of
 from .shrinking import HURRIED, Failure, Matters, Shrinker, batch_of
 from .slowness import Stopwatch, left_out_notes
 from .starter import starting_inputs
@@ -120,10 +121,10 @@ class CallSearch:
 
     def _compare(self, candidate: Candidate, seconds: float) -> Comparison:
         opened = self._opened.get()
-        answers = (
-            self._runner.get().make(candidate, opened.batch, Pace(seconds)) if opened.book.cases else Answers([], None)
+        seen = (
+            self._runner.get().make(candidate, opened.batch, Pace(seconds)) if opened.book.cases else Observations([])
         )
-        return Comparison(opened, answers, self.interface.constants)
+        return Comparison(opened, seen, self.interface.constants)
 
     def behaviour(self, candidate: Candidate) -> Behaviour:
         """Returns where a candidate departs from the reference. It is known to be wrong, so its calls are hurried."""
@@ -258,7 +259,7 @@ class CallSearch:
         traced = self._runner.get().make(self._project.candidate(), batch_of(cases), pace, describes=True, traces=True)
         return [
             Sample(case.call.name, case.call.text, seen.lines, self._finding(case, Shown(None, "")))
-            for case, seen in zip(cases, traced.observed, strict=False)
+            for case, seen in zip(cases, traced.answers, strict=False)
             if not detail_of(seen).is_accident
         ]
 
@@ -266,8 +267,8 @@ class CallSearch:
         """Returns the names on whose inputs the reference gives no answer, or raises what it does not mean to."""
         cases = self._book.cases[: self._opened.get().counted]
         raising = [case for case in cases if isinstance(decode(case.expected), Raised)]
-        answers = self._runner.get().make(self._project.candidate(), batch_of(raising), HURRIED, describes=True)
-        pairs = zip(raising, answers.observed, strict=False)
+        made = self._runner.get().make(self._project.candidate(), batch_of(raising), HURRIED, describes=True)
+        pairs = zip(raising, made.answers, strict=False)
         return {*self._book.unanswered, *(case.call.name for case, seen in pairs if detail_of(seen).is_accident)}
 
     def best_catches(self, behaviours: Mapping[str, Behaviour]) -> list[Finding]:

@@ -148,8 +148,8 @@ class Shrinker:
         cases = [case]
         if calls:
             pace = Pace(timeouts.HURRIED_CALL, seconds_per_name=timeouts.GUESSES)
-            answers = self._runner.make(self._reference, Batch.of(calls), pace, describes=True)
-            pairs = zip(calls, answers.observed, strict=False)
+            answers = self._runner.make(self._reference, Batch.of(calls), pace, describes=True).answers
+            pairs = zip(calls, answers, strict=False)
             cases += [
                 case_of(call, seen, self._book.commands)
                 for call, seen in pairs
@@ -161,7 +161,7 @@ class Shrinker:
         """Returns the failures of each round. The rounds share a process, but each imports the candidate afresh."""
         batch = Batch.joined([each.batch for each in rounds])
         observed = iter(
-            self._runner.make(candidate, batch, structs.replace(pace, patience=_PATIENCE), describes=True).observed
+            self._runner.make(candidate, batch, structs.replace(pace, patience=_PATIENCE), describes=True).answers
         )
         answered = [list(map(Failure, each.cases, observed)) for each in rounds]
         return [

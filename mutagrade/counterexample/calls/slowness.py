@@ -70,7 +70,7 @@ class Stopwatch:
     def _usual_seconds(self, call: Call) -> float:
         """The wall clock errs in the solution's favour. The result is infinite if the reference gives no answer."""
         pace = Pace(timeouts.TEST, hurries=False, clock="wall")
-        seen = self._runner.make(self._reference, self._batch(call), pace).observed
+        seen = self._runner.make(self._reference, self._batch(call), pace).answers
         return max(seen[-1].seconds, _LEAST_SECONDS) if seen and data_of(seen[-1]) != STALLED else math.inf
 
     def _slow(self, candidate: Candidate, call: Call) -> Slow | None:
@@ -79,7 +79,7 @@ class Stopwatch:
         if usual * allowed > timeouts.MOST_TIMED:
             return None
         pace = Pace(max(timeouts.HURRIED_CALL, 2 * allowed * usual), hurries=False, clock="cpu")
-        seen = self._runner.make(candidate, self._batch(call), pace).observed
+        seen = self._runner.make(candidate, self._batch(call), pace).answers
         if not seen or data_of(seen[-1]) == SKIPPED:
             return None
         small, large = seen[1].seconds, seen[2].seconds
