@@ -123,8 +123,16 @@ def _check_values(asked: _Asked) -> None:
         raise UsageError(f"--max-time {asked.max_time:g} must be more than 0.")
     if asked.shard is not None and asked.cluster is not None:
         raise UsageError("--cluster makes its own shards. Leave out --shard.")
-    if asked.suggest and (asked.shard or asked.cluster or asked.max_time or asked.list_only):
-        raise UsageError("--suggest needs one whole run on this machine. Run it apart, on some mutants with --only.")
+    partial = {
+        "--shard": asked.shard,
+        "--cluster": asked.cluster,
+        "--max-time": asked.max_time,
+        "--list": asked.list_only,
+    }
+    if asked.suggest and (clashing := " and ".join(flag for flag, value in partial.items() if value)):
+        raise UsageError(
+            f"--suggest needs one whole run on this machine. Leave out {clashing}, and use --only for a shorter run."
+        )
     if any(asked.files) and (asked.list_only or asked.shard):
         where = "Give it to `mutagrade merge`." if asked.shard else "Leave out --list."
         raise UsageError(f"a report file needs the results of a whole run. {where}")

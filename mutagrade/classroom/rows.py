@@ -15,6 +15,7 @@ from ..text import one_line, share
 from .results import Doubt, StudentRow
 
 _CELL_LENGTH = 300
+_ENDINGS = {StepOutcome.TIMEOUT: "runs out of time", StepOutcome.CRASHED: "crashes"}
 
 
 def _cause(report: CheckReport) -> str:
@@ -28,7 +29,9 @@ def _cause(report: CheckReport) -> str:
     if report.findings and not failed:
         mistakes.append("every test passes")
     if failed and not mistakes:
-        return f"does not pass {failed} of {sum(test.counted for test in report.tests)} tests"
+        outcomes = [test.outcome for test in report.tests if test.counted]
+        how = "".join(f"; {words}" for outcome, words in _ENDINGS.items() if outcome in outcomes)
+        return f"does not pass {failed} of {len(outcomes)} tests{how}"
     return "; ".join(mistakes)
 
 

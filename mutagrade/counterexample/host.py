@@ -57,7 +57,7 @@ class AuthorsHost(Host):
 
     def observe_all(self, job: Observe, journal: Journal, answers: Callable[[], Iterable[Observed]]) -> None:
         """Imports the candidate, and reports its `answers`, or else whether they run one of the sought lines."""
-        tracer = start_tracer(self.layout, [job.sought_module]) if job.sought_module else None
+        tracer = start_tracer(self.layout, [job.sought_module], job.sought_scripts) if job.sought_module else None
         journal.begin(IMPORT)
         if not self.import_units(journal, self.setup.called):
             return

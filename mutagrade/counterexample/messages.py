@@ -32,6 +32,7 @@ class Observe(CandidateJob, frozen=True, kw_only=True):
     start: int = 0
     sought_module: str = ""  # The child then reports no answers, but only whether these lines of it run.
     sought_lines: tuple[int, ...] = ()
+    sought_scripts: tuple[str, ...] = ()  # The top-level lines of these modules count too.
 
 
 class Pace(Struct, frozen=True):

@@ -11,6 +11,7 @@ from ..process.outcomes import IMPORT, StepOutcome, StepResult, Stop
 from ..sandbox.runner import Runner
 from ..sandbox.transcript import JobBudgets, Transcript
 from ..source.code import Edit
+from ..source.outline import TOP_LEVEL
 from ..source.statements import lines_that_run
 from ..timeouts import Budget, at_least
 from .findings import UNREADABLE
@@ -95,7 +96,9 @@ def observe(runner: Runner, job: Observe, count: int, budgets: ProbeBudgets, lab
 
 def reaches(runner: Runner, job: Observe, edit: Edit, seconds: float) -> bool:
     """Returns whether any case of the job makes the reference run the code that `edit` changes."""
-    job = structs.replace(job, sought_module=edit.unit.module, sought_lines=tuple(lines_that_run(edit)))
+    module, lines = edit.unit.module, tuple(lines_that_run(edit))
+    scripts = (module,) if edit.function == TOP_LEVEL else ()
+    job = structs.replace(job, sought_module=module, sought_lines=lines, sought_scripts=scripts)
     budget, label = Budget.of(seconds), f"do the cases reach line {edit.line} of {edit.unit.module}?"
     transcript, _ = runner.run(job, JobBudgets(lambda _: budget, budget), label)
     return any(result.step == REACH for result in transcript.results)

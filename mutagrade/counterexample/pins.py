@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
@@ -34,10 +35,14 @@ def require_sandbox(options: Options) -> None:
         raise UsageError(f"--suggest makes calls that nobody has checked, and so needs the sandbox. {fix}")
 
 
+def _tests_in(suite: CopiedSuite, file: Path) -> set[str]:
+    start = suite.terms.project.suite.start
+    return {test.id for test in suite.baseline.tests if (start / test.file).resolve() == file}
+
+
 def _written_tests(suite: CopiedSuite, file: Path, plans: Sequence[Plan]) -> WrittenTests:
     """Returns the written tests in `file`. None of them is usable if they make another test fail."""
-    baseline, start = suite.baseline, suite.terms.project.suite.start
-    own = {test.id for test in baseline.tests if (start / test.file).resolve() == file}
+    baseline, own = suite.baseline, _tests_in(suite, file)
     lines = {plan.mutant.id: plan.lines for plan in plans}
 
     def reaching(mutant: Mutant) -> Collection[str]:
@@ -75,10 +80,15 @@ class _Prover:
                 raise
         return self.chosen(witnessed, plain)
 
-    def holding(self, witnessed: Witnessed, proposals: Sequence[Proposal], kills: Kills) -> Kills:
+    def holding(self, witnessed: Witnessed, proposals: Sequence[Proposal], kills: Kills) -> tuple[Kills, bool]:
+        """Returns the kills that hold within the whole suite, and whether pytest collects the file by itself."""
         terms, added = self._terms, {self._file: self.text(proposals, kills)}
-        with CopiedSuite(self._session, terms.project, terms.interpreter, self._units, added, added) as suite:
-            return _written_tests(suite, self._file, self._plans).holding(kills, witnessed)
+        with_the_file = partial(CopiedSuite, self._session, terms.project, terms.interpreter, self._units, added)
+        with with_the_file() as suite:
+            if _tests_in(suite, self._file):
+                return _written_tests(suite, self._file, self._plans).holding(kills, witnessed), True
+        with with_the_file(further_tests=added) as suite:
+            return _written_tests(suite, self._file, self._plans).holding(kills, witnessed), False
 
 
 def _nothing(report: MatrixReport, interpreter: Interpreter, obstacle: str) -> MatrixReport:
@@ -107,11 +117,14 @@ def with_pins(session: Session, run: ProjectRun, report: MatrixReport, file: Pat
     prover = _Prover(session, terms, plans, search.interface.homes, place)
     try:
         proposals, kills = joined(proposals, prover.chosen(witnessed, proposals) if proposals else {})
-        kills = prover.holding(witnessed, proposals, kills) if kills else {}
+        kills, is_collected = prover.holding(witnessed, proposals, kills) if kills else ({}, False)
     except ExerciseError as error:
         return _nothing(report, terms.interpreter, str(error).partition("\n")[0])
     if kills:
         write_new(file, prover.text(proposals, kills))
+    if kills and not (is_collected and place == file.resolve()):
+        note = f"The project's pytest does not collect {file}. Move it beside the other tests, and name it like them."
+        report = structs.replace(report, notes=(*report.notes, note))
     return structs.replace(
         report,
         suggested={name: tuple(killed) for name, killed in kills.items()},

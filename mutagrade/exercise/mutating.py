@@ -206,7 +206,7 @@ def no_mutants_error(exercise: Exercise, request: MatrixRequest) -> UsageError:
         return UsageError(f"{exercise.id} has no named mutants. Try --mutants generated.")
     kind = "generated" if request.which == "generated" else "usable"
     return UsageError(
-        f"{exercise.id} has no {kind} mutants. Its reference has no function to mutate, or --since leaves none."
+        f"{exercise.id} has no {kind} mutants. Its reference has nothing to mutate, or --since leaves none."
     )
 
 

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from ..once import OncePerKey
+from ..source.outline import TOP_LEVEL
 from ..source.statements import outline_of
 from ..suite.coverage import Reach
 from ..suite.results import SuiteRun, Test
@@ -234,7 +235,9 @@ class Explainer:
         if difference:
             explanation = f"The assertions are weak: {difference.test} got another answer, and passed."
             return structs.replace(result, gap=Gap.UNCHECKED, explanation=explanation, difference=difference)
-        if reach.on_import and is_traced:
+        if any(edit.function == TOP_LEVEL for edit in plan.mutant.edits):
+            obstacle = "the line is a script's own, and only the calls of functions are watched"
+        elif reach.on_import and is_traced:
             obstacle = "the line runs on import, and tests can read what it made without a call"
         else:
             obstacle = compared.obstacle() or next(

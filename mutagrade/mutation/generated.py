@@ -21,6 +21,8 @@ from ..process.scratch import IMPORT_HARNESS, Scratch
 from ..process.session import Session
 from ..project.model import Project
 from ..source.code import Edit, Mutant, Unit, differing_span
+from ..source.outline import TOP_LEVEL
+from ..source.scripts import script_kind
 from ..store import digest, digest_installation
 
 # Collecting garbage while libcst loads would take a third of the time. The first line says that the settings are good.
@@ -71,7 +73,7 @@ class Mutation(Struct, frozen=True):
 
 @cache  # This lets thousands of mutants share their texts.
 def _symptom(line: int) -> str:
-    return f"a small change at line {line} of the reference; `matrix --html` shows it"
+    return f"a small change at line {line} of the reference; `mutagrade show` prints it"
 
 
 class _Generator:
@@ -81,7 +83,9 @@ class _Generator:
         self._folder, self._variables, self._done = scratch.new_folder(), os.environ | scratch.variables, 0
         settings = {"tool": {"mutmut": {"source_paths": ["source"], **options}}}
         (self._folder / "pyproject.toml").write_text(tomli_w.dumps(settings), "utf-8")
-        (self._folder / "names.json").write_text(json.dumps([unit.reference_path for unit in units]))
+        (self._folder / "names.json").write_text(
+            json.dumps([(unit.reference_path, script_kind(unit)) for unit in units])
+        )
         for number, unit in enumerate(units):
             (self._folder / f"{number}.py").write_bytes(unit.reference.encode(errors="surrogatepass"))
         self._process: subprocess.Popen[bytes] | None = self._start()
@@ -154,7 +158,7 @@ class Scope:
 
     def may_have_any_of(self, unit: Unit) -> bool:
         """Returns whether the unit's text allows a mutant in scope. Making a file's mutants is far slower."""
-        if unit.own_lines == frozenset() or not ("def" in unit.reference or "=" in unit.reference):
+        if unit.own_lines == frozenset() or not ("def" in unit.reference or "=" in unit.reference or script_kind(unit)):
             return False
         return not self.only or any(_may_match(pattern, unit) for pattern in self.only)
 
@@ -166,6 +170,8 @@ def _may_match(pattern: str, unit: Unit) -> bool:
         start = f"{unit.import_name}."
         return certain.startswith(start) or (certain != pattern and start.startswith(certain))
     first_name, *rest = re.split(r"[.#]", certain)
+    if TOP_LEVEL.startswith(first_name) and script_kind(unit):
+        return True
     name = re.escape(first_name) + (r"\b" if rest else r"\w*")
     return bool(re.search(rf"\b(def|class)\s+{name}|^\s*{name}\s*[:=]", unit.reference, re.MULTILINE))
 
@@ -185,7 +191,7 @@ class GeneratedMutants:
         self._generator = _Generator(missing, options, session.scratch) if missing else None
 
     def _key(self, unit: Unit) -> str:
-        return digest(digest_installation(), "mutations", unit.reference, self._options)
+        return digest(digest_installation(), "mutations", unit.reference, script_kind(unit), self._options)
 
     def _generated(self, unit: Unit, generator: _Generator) -> list[Mutation] | str:
         mutations = generator.mutations_of(unit)

@@ -150,7 +150,7 @@ def tally(report: MatrixReport) -> str:
         hung += bool(each.killed_by) and each.outcomes.get(each.killed_by[0]) == "timeout"
     parts = [f"{statuses[MutantStatus.KILLED]:,} killed" + (f" ({hung:,} by a time limit)" if hung else "")]
     parts += [f"{statuses[status]:,} {status}" for status in (MutantStatus.SURVIVED, MutantStatus.UNCOVERED)]
-    unscored = (MutantStatus.ACCEPTED, MutantStatus.IGNORED, MutantStatus.NOT_RUN)
+    unscored = (MutantStatus.INVALID, MutantStatus.ACCEPTED, MutantStatus.IGNORED, MutantStatus.NOT_RUN)
     parts += [f"{statuses[status]:,} {status.replace('_', ' ')}" for status in unscored if statuses[status]]
     reused = f"; {report.reused:,} from the interrupted run" if report.reused else ""
     return f"{count(len(report.mutants), 'mutant')}, {count(len(report.tests), 'test')}: {', '.join(parts)}{reused}"

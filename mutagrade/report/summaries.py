@@ -38,7 +38,7 @@ def catalogue_lines(headers: Sequence[Header]) -> Iterator[str]:
     for header in headers:
         yield f"{paint(header.name, 'bold')}  {paint(', '.join(header.kind), 'dim')}"
         yield from wrapped(header.why, 3)
-    yield count(len(headers), "test")
+    yield count(len(headers), "test function")
 
 
 def diff_lines(report: DiffReport) -> Iterator[str]:

@@ -2,7 +2,8 @@
 
 import ast
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from ..project.suites import suite_trees
 from ..source.cells import cells_in, is_notebook, with_line_named
 from ..source.code import Candidate, Unit
 from ..source.doctests import doctests_of
-from ..source.names import Function, bound_names
+from ..source.names import Function, bound_in_scope, bound_names
 from ..source.syntax import parse, read_text, try_parse
 from ..source.top_level import droppable, guarded, statement_name, without_statements
 from ..text import clip, printable
@@ -26,9 +27,11 @@ from .runner import SolutionRunner
 
 _STAND_INS = "__import__('importlib').import_module('mutagrade.solution.stand_ins')"
 _FINDS_DOCTESTS = re.compile(r"testmod|run_docstring_examples|DocTestSuite|DocTestFinder|-m', 'doctest")
+_UNDEFINED = re.compile(r"raises NameError: name '(\w+)' is not defined")
 _MOST_ROUNDS = 8  # A round ends at a hang or an exit, or finds every statement that raises.
 _MOST_HANGS = 3
 _MOST_NOTES = 8
+_ALIKE = 0.8  # Names that are this similar may be the same one, mistyped.
 _NOTE_LENGTH = 400
 
 
@@ -58,17 +61,25 @@ def demands_of(exercise: Exercise) -> Demands:
     )
 
 
+def _near_miss(name: str, defined: Collection[str]) -> str:
+    by_lower_case = {each.lower(): each for each in defined}
+    close = get_close_matches(name.lower(), by_lower_case, 1, _ALIKE)
+    return f" If {by_lower_case[close[0]]} is meant, rename it." if close else ""
+
+
 def _stand_ins(unit: Unit, text: str, imported: Collection[str]) -> Allowed:
     """Defines stand-ins for missing names, as a test file that imports one would otherwise lose all its tests."""
     owed = bound_names(parse(unit.contract or "").body)
-    lines, notes = [], []
+    lines, notes, others = [], [], bound_names(parse(text).body).keys() - owed.keys()
     for name in names_missing(unit, text):
         if isinstance(owed.get(name), Function | ast.ClassDef):
             maker = "missing_class" if isinstance(owed[name], ast.ClassDef) else "missing_function"
             lines.append(f"{name} = {_STAND_INS}.{maker}({name!r})\n")
         elif name in imported or "*" in imported:
             lines.append(f"{name} = {_STAND_INS}.missing_value({name!r})\n")
-        notes.append(f"{name} is missing, so the tests that use it fail. The rest was graded.")
+        notes.append(
+            f"{name} is missing, so the tests that use it fail. The rest was graded.{_near_miss(name, others)}"
+        )
     return Allowed("".join(lines), notes)
 
 
@@ -85,6 +96,16 @@ def allowed_for(unit: Unit, text: str, demands: Demands) -> Allowed:
         elif not (departure.renamed or departure.is_missing_at_top or unit.has_derived_contract):
             notes.append(f"{with_line_named(departure.message, text)} The rest was graded.")
     return Allowed(text + added, notes)
+
+
+def _left_out(text: str, causes: Mapping[int, str]) -> Iterator[str]:
+    """Names each statement with its cause. One that only lacks what an earlier one would have set is not at fault."""
+    unset: set[str] = set()
+    for position, cause in sorted(causes.items()):
+        lacked = _UNDEFINED.match(cause)
+        reason = f"needs {lacked[1]} from a line that was left out" if lacked and lacked[1] in unset else cause
+        yield f"{statement_name(text, position)}: it {reason}."
+        unset |= bound_in_scope([parse(text).body[position]])
 
 
 def _cell_notes(candidate: Candidate) -> list[str]:
@@ -129,10 +150,10 @@ class AllowanceRunner:
             failures, has_hung = self.runner.failing_statements(candidate.overlaid(trial))
             kept = []
             for source in (each for each in sources if each.module in failures):
-                causes = failures[source.module]
-                positions = sorted(droppable(source.text) & causes.keys())
+                positions = droppable(source.text) & failures[source.module].keys()
+                causes = {position: failures[source.module][position] for position in positions}
                 file = f"{source.filename}, " if source.module not in self._units else ""
-                notes += [f"Left out {file}{statement_name(source.text, at)}: it {causes[at]}." for at in positions]
+                notes += [f"Left out {file}{each}" for each in _left_out(source.text, causes)]
                 kept.append(structs.replace(source, text=without_statements(source.text, positions)))
             candidate, hangs = candidate.overlaid(kept), hangs + has_hung
             if not kept or hangs == _MOST_HANGS:

@@ -5,13 +5,13 @@ from functools import wraps
 from typing import Any, NoReturn
 
 
-class Missing(BaseException):
+class MissingFromSolution(BaseException):
     """This is not an Exception, so that a test which expects any error does not pass on missing code."""
 
 
 def missing_function(name: str) -> Callable[..., NoReturn]:
     def missing(*arguments: object, **keywords: object) -> NoReturn:
-        raise Missing(f"{name} is not defined in the solution")
+        raise MissingFromSolution(f"{name} is not defined in the solution")
 
     return missing
 

@@ -10,10 +10,13 @@ import sys
 import warnings
 from collections import deque
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
+
+TOP_LEVEL = "top_level"  # A script's own statements are mutated under this name, as if they were a function.
+Script = Literal["", "program", "variables"]  # This says what a file's top-level statements give, if it is a script.
 
 
 class Statement(NamedTuple):

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from .code import Edit
-from .outline import Definition, Statement, definitions_of, statements_of
+from .outline import TOP_LEVEL, Definition, Statement, definitions_of, statements_of
 from .syntax import parse
 
 # Taking one of these out changes how the whole function is compiled.
@@ -20,7 +20,7 @@ class Site(NamedTuple):
     # An edit to a function's heading or docstring usually has no effect unless these lines, its body, run too.
     # For a constant, they are the lines of the file's functions that name it.
     uses: Sequence[int] = ()
-    is_global: bool = False  # The edit is outside any function, so its line runs on import.
+    is_global: bool = False  # The edit is outside any function or script, so its line runs on import.
 
 
 class Outline:
@@ -46,10 +46,13 @@ class Outline:
         return tuple(number for number, line in lines if number in self._definitions and word.search(line))
 
     def site_of(self, edit: Edit) -> Site:
+        if edit.function in ("", TOP_LEVEL) or edit.reference_line in self._definitions:
+            return self._site_in_statement(edit)
+        return Site(edit.reference_lines, self._mentions(edit), is_global=True)
+
+    def _site_in_statement(self, edit: Edit) -> Site:
         replaced, lines = edit.unit.reference[edit.start : edit.end], edit.reference_lines
         first, last = lines[0], lines[-1]
-        if edit.function and first not in self._definitions:
-            return Site(lines, self._mentions(edit), is_global=True)
         around = [each for each in self._around.get(first, ()) if last <= each.last]
         if not around:
             return Site(lines)

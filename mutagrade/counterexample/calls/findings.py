@@ -26,6 +26,7 @@ from .tables import Table, around_their_difference, difference
 _MOST_CHECKS = 12
 _MAX_TEXT = 400
 _MOST_COMPARED, _MOST_DIFF_LINES = 2000, 14
+_MISSING = "MissingFromSolution"  # The stand-in for a name that a solution lacks raises this.
 _CONSOLE = Printed.__module__
 _CARRIED_OVER = "It goes wrong only after other calls, so the code carries something over from one call to the next."
 
@@ -209,6 +210,8 @@ def _fault(expected: object, got: object) -> tuple[str, str]:
         return "arguments unchanged", "changes its argument"
     if _differs_in_message(expected, got):
         return "exception", "raises with another message"
+    if isinstance(got, Raised) and got.is_a(_MISSING):
+        return "exception", "cannot run, as the solution lacks a name"
     if isinstance(got, Raised) and got.classes:
         return "exception", f"raises {one_line(str(got.name), 60)}"
     if isinstance(expected, Raised):

@@ -17,6 +17,7 @@ from typing import Any
 
 import libcst as cst
 
+from ...source.outline import Script
 from .bytecode import identity_of
 from .noise import Noise
 from .tree import Tree
@@ -27,11 +28,11 @@ _MOST_FRAMES, _STACK_BYTES = 20_000, 255 << 20  # Each `elif` lies a level deepe
 
 
 class _File:
-    def __init__(self, name: str, text: str) -> None:
+    def __init__(self, name: str, text: str, script: Script) -> None:
         self._module, self._text = cst.parse_module(text), text
         self._line_starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
         tree = Tree(self._module)
-        self._visitor, self._noise = Visitor(name, tree, text), Noise(tree)
+        self._visitor, self._noise = Visitor(name, tree, text, script), Noise(tree)
 
     def _offsets(self, node: cst.CSTNode) -> tuple[int, int] | None:
         span = self._visitor.span_of(node)
@@ -84,16 +85,16 @@ class _File:
         return [mutation for _, mutation in made]
 
 
-def mutations_of(name: str, text: str) -> list[dict[str, object]]:
+def mutations_of(name: str, text: str, script: Script = "") -> list[dict[str, object]]:
     """Returns the fields of each `generated.Mutation`."""
-    return _File(name, text).mutations()
+    return _File(name, text, script).mutations()
 
 
 def _generate(first: int) -> None:
-    for number, name in list(enumerate(json.loads(Path("names.json").read_bytes())))[first:]:
+    for number, (name, script) in list(enumerate(json.loads(Path("names.json").read_bytes())))[first:]:
         answer: object
         try:
-            answer = mutations_of(name, Path(f"{number}.py").read_bytes().decode(errors="surrogatepass"))
+            answer = mutations_of(name, Path(f"{number}.py").read_bytes().decode(errors="surrogatepass"), script)
         except RecursionError:
             answer = "it is nested too deeply"
         except Exception as error:  # One file must not cost the others their mutants.

@@ -101,6 +101,8 @@ class Messages:
         name, keyword = last_name(call.func), dotted(argument.keyword)
         if keyword in _HELP_KEYWORDS or (name in _PARSER_MAKERS and keyword in ("description", "usage", "title")):
             return HELP if self._pieces(argument.value) else ""
+        if dotted(call.func) == "input":  # A prompt is no part of a program's answer.
+            return MESSAGE
         if name in ("append", "extend") and isinstance(call.func, cst.Attribute) and _is_harmless(argument):
             return self._purpose_of_variable(call.func.value)
         if self._is_checkers_message(argument, call):

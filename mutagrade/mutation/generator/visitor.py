@@ -1,6 +1,7 @@
 """The only module that touches mutmut's generator, which is not a public API."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 from enum import IntEnum
 from functools import cache
@@ -15,8 +16,9 @@ from mutmut.mutation.mutators import mutation_operators, operator_swap_op
 from mutmut.mutation.pragma_handling import IgnoredCode, get_ignored_lines, get_lines_ignored_by_pattern
 from mutmut.mutation.trampoline_templates import mangle_function_name
 
+from ...source.outline import TOP_LEVEL, Script
 from .operators import OPERATORS, constant_name, literals_to_change
-from .tree import Change, Tree, below, last_name
+from .tree import Change, Tree, below, dotted, last_name
 
 # mutmut offers every node to these operators, whose own checks of the type take half of the time.
 _KINDS = {
@@ -25,6 +27,7 @@ _KINDS = {
 }
 _LAYOUT = frozenset((cst.SimpleWhitespace, cst.TrailingWhitespace, cst.EmptyLine, cst.Comma, cst.Dot))
 _FOR_CONSTANTS = ("number", "name", "string.wrap")
+_SHOWS = re.compile(r"p?print|display|(plt|sns)\..*|.*\.(head|tail|info|describe|show|plot|hist)(\.\w+)?")
 
 
 class Rank(IntEnum):
@@ -38,7 +41,7 @@ class Rank(IntEnum):
 
 class Found(NamedTuple):
     change: Change
-    owner: cst.CSTNode  # This is the outermost function, or else the constant's statement or the decorated class.
+    owner: cst.CSTNode  # This is the outermost function, or else a top-level statement or a class's decorator.
     names: tuple[str, ...]  # These are the names of the classes around the owner, and then its own.
     rank: Rank
     indents: tuple[str, ...]
@@ -69,8 +72,8 @@ def mangled(names: tuple[str, ...]) -> str:
 class Visitor(MutationVisitor):
     """Follows mutmut's rules and pragmas, but also enters the functions and constants that mutmut cannot switch."""
 
-    def __init__(self, name: str, tree: Tree, text: str) -> None:
-        self._tree, self._module = tree, tree.module
+    def __init__(self, name: str, tree: Tree, text: str, script: Script) -> None:
+        self._tree, self._module, self._script = tree, tree.module, script
         wrapper = MetadataWrapper(self._module, unsafe_skip_copy=True)
         self.positions: Any = wrapper.resolve(PositionProvider)
         if "no mutate" in text:
@@ -102,9 +105,29 @@ class Visitor(MutationVisitor):
         is_in_class = len(self._classes) == 1 and isinstance(owner := self._tree.parent(parent), cst.ClassDef)
         return parent is self._module or (is_in_class and self._tree.parent(owner) is self._module)
 
+    @property
+    def _is_in_script(self) -> bool:
+        return bool(self._script) and self._owner is not None and self._is_scripts_own(self._owner)
+
+    def _is_scripts_own(self, node: cst.CSTNode) -> bool:
+        is_statement = isinstance(node, cst.BaseStatement) and self._tree.parent(node) is self._module
+        return is_statement and not isinstance(node, cst.FunctionDef | cst.ClassDef)
+
+    def _is_spared_in_script(self, node: cst.CSTNode) -> bool:
+        match node:
+            case cst.Comparison(left=cst.Name(value="__name__")):
+                return True
+            case cst.Expr(value=cst.Call(func=function)):
+                return self._script == "variables" and bool(_SHOWS.fullmatch(dotted(function)))
+            case cst.Expr(value=value):  # It is a docstring, or what a notebook's cell shows.
+                return not any(below(value, (cst.Call, cst.Await)))
+        return False
+
     def _enter_outside_functions(self, node: cst.CSTNode) -> bool:
-        """Returns whether the node may hold a function or a constant."""
-        if isinstance(node, cst.FunctionDef):
+        """Returns whether the node may hold anything to mutate."""
+        if self._script and self._is_scripts_own(node):
+            self._owner, self._names = node, (TOP_LEVEL,)
+        elif isinstance(node, cst.FunctionDef):
             self._owner, self._names = node, (*self._classes, node.name.value)
             if not self._is_seen_by_mutmut(node):
                 self._ranks[node] = Rank.UNSEEN
@@ -124,6 +147,8 @@ class Visitor(MutationVisitor):
 
     def on_visit(self, node: cst.CSTNode) -> bool:
         if type(node) in _LAYOUT or not (self._owner or self._enter_outside_functions(node)):
+            return False
+        if self._is_in_script and self._is_spared_in_script(node):
             return False
         if isinstance(node, cst.Decorator):
             self._add_ours(node)
@@ -173,6 +198,12 @@ class Visitor(MutationVisitor):
         if isinstance(self._owner, cst.FunctionDef):
             for change in self._mutmuts(node):
                 self._add(change, max(self._ranks.values(), default=Rank.MUTMUTS))
+            self._add_ours(node)
+        elif self._is_in_script:
+            for change in self._mutmuts(node):
+                # mutmut turns `break` into `return`, which only a function can do.
+                if not isinstance(change.replacement, cst.Return):
+                    self._add(change, Rank.UNSEEN)
             self._add_ours(node)
         elif self._owner and isinstance(node, cst.Call):
             self._add_ours(node)

@@ -16,6 +16,7 @@ from ...sandbox.runner import Runner
 from ...sandbox.transcript import JobBudgets
 from ...source.code import Candidate, Mutant, Source
 from ...source.outline import Definition
+from ...source.scripts import script_kind
 from ...timeouts import Budget
 from ..budgets import SuiteBudgets, candidate_budgets, guessed_budgets, least_seconds, mutant_budgets, reference_budgets
 from ..coverage import Coverage
@@ -143,7 +144,8 @@ class ConfinedSuite(SuiteRunner):
 
     def _trace(self) -> Coverage:
         baseline, units = self.baseline, self._project.units
-        run = self.observe(LineObserver, [unit.module for unit in units], self.budgets(timeouts.RIGHT_SOLUTION_TEST))
+        modules, scripts = [unit.module for unit in units], [unit.module for unit in units if script_kind(unit)]
+        run = self.observe(LineObserver, (modules, scripts), self.budgets(timeouts.RIGHT_SOLUTION_TEST))
         places = {step: msgspec.json.decode(each.observed) for step, each in run.steps.items() if each.observed}
         # The tracer can fail a test that measures, and sees nothing of a process that a test starts.
         is_whole = COLLECT in places and all(run.passed(test.id) for test in baseline.passing)

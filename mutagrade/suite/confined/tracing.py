@@ -1,7 +1,7 @@
 """Traces a candidate's lines or calls inside the sandbox."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from types import ModuleType
 
@@ -13,13 +13,13 @@ from ..worker.tracer import Tracer
 from ..worker.watcher import Watcher
 
 
-def start_tracer(layout: Layout, modules: Sequence[str]) -> Tracer:
+def start_tracer(layout: Layout, modules: Sequence[str], scripts: Collection[str] = ()) -> Tracer:
     """Starts a tracer that numbers the places of these modules, in this order."""
     by_module = {source.module: source for source in layout.sources}
     sources = [by_module[module] for module in modules]
     places = places_of(source.text for source in sources)
     files = {
-        os.path.realpath(layout.path_of(source)): (each.start, len(each))
+        os.path.realpath(layout.path_of(source)): (each.start, len(each), source.module in scripts)
         for source, each in zip(sources, places, strict=True)
     }
     tracer = Tracer(files, bytearray(sum(map(len, places))))
@@ -30,8 +30,8 @@ def start_tracer(layout: Layout, modules: Sequence[str]) -> Tracer:
 class LineObserver:
     """Notes the places that each step of a suite runs."""
 
-    def __init__(self, layout: Layout, modules: bytes) -> None:
-        self._tracer = start_tracer(layout, msgspec.json.decode(modules))
+    def __init__(self, layout: Layout, modules_and_scripts: bytes) -> None:
+        self._tracer = start_tracer(layout, *msgspec.json.decode(modules_and_scripts))
 
     def imported(self, units: Sequence[ModuleType]) -> None:
         """The tracer has been on since before the import."""

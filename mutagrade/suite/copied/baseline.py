@@ -17,6 +17,7 @@ from ...project.layout import has_test_cases, import_folder, own_python_files
 from ...project.model import LIMITS_TABLE, Project
 from ...project.snapshot import TREE
 from ...source.code import Unit
+from ...source.scripts import script_kind
 from ...text import count, one_line, some
 from ...timeouts import FIRST_TRY
 from ..budgets import least_seconds, mutant_budgets
@@ -194,8 +195,10 @@ class Measured(NamedTuple):
 def _traced_run(runner: CopyRunner, units: Sequence[Unit]) -> Transcript:
     station, places = runner.station, places_of(unit.reference for unit in units)
     station.marks.write_bytes(bytes(sum(map(len, places)) + 1))
-    files = (station.file_of(unit.reference_path) for unit in units)
-    traced = {file: (each.start, len(each)) for file, each in zip(files, places, strict=True)}
+    traced = {
+        station.file_of(unit.reference_path): (each.start, len(each), bool(script_kind(unit)))
+        for unit, each in zip(units, places, strict=True)
+    }
     run = runner.run(PLAIN, _EVERYTHING, traced=traced)
     run.reached([EXIT], [place for place, mark in enumerate(station.marks.read_bytes()) if mark])
     return run

@@ -26,7 +26,7 @@ from ..runner import Unavailable
 from ..worker.events import COLLECT, EXIT, FINISH, LENGTH_BYTES
 from ..worker.guard import REPLACES, WRITES
 from ..worker.paths import is_within, signature
-from ..worker.protocol import BUILT, FRESH, PLAIN, SWAPPING, Change, Job
+from ..worker.protocol import BUILT, FRESH, PLAIN, SWAPPING, Change, Job, TracedFile
 from .outside import Changes, OutsideChange, Signature, contents_of
 from .station import Station, Terms, write_marshalled
 
@@ -286,7 +286,7 @@ class CopyRunner:
         )
 
     def _run(
-        self, stage: str, job: Job, edits: Sequence[Edit], change: Change | None, traced: Mapping[str, tuple[int, int]]
+        self, stage: str, job: Job, edits: Sequence[Edit], change: Change | None, traced: Mapping[str, TracedFile]
     ) -> Transcript:
         server = self._server_at(stage)
         if server is None and stage in SWAPPING:
@@ -315,9 +315,9 @@ class CopyRunner:
         job: Job,
         edits: Sequence[Edit] = (),
         around: Definition | None = None,
-        traced: Mapping[str, tuple[int, int]] = {},
+        traced: Mapping[str, TracedFile] = {},
     ) -> Transcript:
-        """Runs a job on the copy with these edits applied. `traced` is as `Tracer` takes its files."""
+        """Runs a job on the copy with these edits applied."""
         change, terms = self._change(edits[0], around) if edits and around else None, self._terms
         if not (terms.outside and terms.outside.is_shared_by(job.tests if stage != PLAIN else None)):
             return self._run(stage, job, edits, change, traced)

@@ -23,7 +23,7 @@ from ...text import one_line
 from .. import worker
 from ..budgets import SuiteBudgets
 from ..worker.events import MARSHAL_VERSION
-from ..worker.protocol import Launch, Settings
+from ..worker.protocol import Launch, Settings, TracedFile
 from ..worker.startup import SETTINGS_FILE
 from .outside import Outside
 
@@ -136,7 +136,7 @@ class Station:
             **self._terms.session.scratch.variables,
         }
 
-    def _settings(self, traced: Mapping[str, tuple[int, int]]) -> Settings:
+    def _settings(self, traced: Mapping[str, TracedFile]) -> Settings:
         terms, project, place_of = self._terms, self._project, self.copy.place_of
         first = [place_of(Path(folder)) for folder in project.suite.importable]
         return Settings(
@@ -156,7 +156,7 @@ class Station:
             marks=str(self.marks),
         )
 
-    def start(self, stage: str, traced: Mapping[str, tuple[int, int]], *, serves: bool) -> Process:
+    def start(self, stage: str, traced: Mapping[str, TracedFile], *, serves: bool) -> Process:
         terms, suite, settings = self._terms, self._project.suite, self._settings(traced)
         write_marshalled(self._package / SETTINGS_FILE, settings)
         launch = Launch(

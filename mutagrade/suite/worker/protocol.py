@@ -13,6 +13,9 @@ SWAPPING = (BUILT, WARM)  # At these stages, the mutant's function takes the ori
 
 TOO_MUCH = "makes too many calls, or handles too much data, to compare"  # A watcher says this of a test.
 
+# This holds the place of a file's line 0 among a tracer's marks, the number of its places, and whether it is a script.
+TracedFile = tuple[int, int, bool]
+
 
 class Allowed(TypedDict):
     """What a mutant may change outside the copy."""
@@ -39,7 +42,7 @@ class Settings(TypedDict):
     events: str
     private: list[str]  # The tests may change these folders freely.
     allowed: Allowed | None  # With None, their other changes are recorded, and only those to the tree are refused.
-    traced: dict[str, tuple[int, int]]  # These are the `files` of a `Tracer`.
+    traced: dict[str, TracedFile]
     marks: str
 
 

@@ -1,4 +1,4 @@
-"""Marks the lines of functions that run. The code stays as it is, so import hooks and decorators see no difference."""
+"""Marks the lines that functions and scripts run. The code stays as it is, so import hooks see no difference."""
 
 from __future__ import annotations
 
@@ -14,19 +14,24 @@ if TYPE_CHECKING:
     from types import CodeType, FrameType
     from typing import Any
 
+    from .protocol import TracedFile
+
 _CO_OPTIMIZED = 1  # This flag is set on the code of a function, and not on that of a module or a class.
 _MANY_CALLS = 500
 _MANY_LINES = 20_000
 _TOOL = 4  # No kind of tool has been given this id in `sys.monitoring`.
 
 
+def _does_work(code: CodeType, is_script: bool) -> bool:
+    return bool(code.co_flags & _CO_OPTIMIZED) or (is_script and code.co_name == "<module>")
+
+
 class Tracer:
     """Sets a byte for each line that runs. If the bytes lie in a mapped file, forks and new processes share them."""
 
-    def __init__(self, files: Mapping[str, tuple[int, int]], marks: mmap | bytearray) -> None:
-        """`files` has the place of each file's line 0 in `marks`, and the number of its places."""
+    def __init__(self, files: Mapping[str, TracedFile], marks: mmap | bytearray) -> None:
         self._files, self._marks = files, marks
-        self._places: dict[str, tuple[int, int] | None] = {}  # The keys are file names as code objects have them.
+        self._places: dict[str, TracedFile | None] = {}  # The keys are file names as code objects have them.
         self._seen: set[int] = set()  # Earlier steps have marked these places.
         # A function is known by the place where it starts. One that a step calls very often may be left untraced.
         self._calls: dict[int, int] = {}
@@ -34,7 +39,7 @@ class Tracer:
         self._lines_run = 0
         self._on_call = None if self._monitor() else self._call_tracer()
 
-    def _places_of(self, code: CodeType) -> tuple[int, int] | None:
+    def _places_of(self, code: CodeType) -> TracedFile | None:
         if code.co_filename not in self._places:
             self._places[code.co_filename] = self._files.get(path.realpath(code.co_filename))
         return self._places[code.co_filename]
@@ -47,13 +52,13 @@ class Tracer:
         marks, places = self._marks, self._places
 
         def on_start(code: CodeType, offset: int) -> object:
-            if code.co_flags & _CO_OPTIMIZED and self._places_of(code):
+            if (traced := self._places_of(code)) and _does_work(code, traced[2]):
                 monitoring.set_local_events(_TOOL, code, monitoring.events.LINE)
             return monitoring.DISABLE
 
         def on_line(code: CodeType, line: int) -> object:
             """In a step that runs very many lines, each reports only once more."""
-            first, size = places[code.co_filename] or (0, 0)
+            first, size, _ = places[code.co_filename] or (0, 0, False)
             if 0 < line < size:
                 marks[first + line] = 1
             self._lines_run += 1
@@ -74,7 +79,7 @@ class Tracer:
 
     def _call_tracer(self) -> Any:
         marks, calls, spared = self._marks, self._calls, self._spared
-        tracers: dict[str, tuple[int, int, Any]] = {}  # Each file has its places, and the tracer of its lines.
+        tracers: dict[str, tuple[int, int, bool, Any]] = {}  # Each file also has the tracer of its lines.
         others: set[object] = set()  # These are the files of modules that are not traced.
 
         def line_tracer(first: int, size: int) -> Any:
@@ -96,9 +101,9 @@ class Tracer:
                 if (places := self._places_of(code)) is None:
                     others.update([file] if file == code.co_filename else [])
                     return None
-                tracers[code.co_filename] = (*places, line_tracer(*places))
-            first, size, on_line = tracers[code.co_filename]
-            if not code.co_flags & _CO_OPTIMIZED:
+                tracers[code.co_filename] = (*places, line_tracer(*places[:2]))
+            first, size, is_script, on_line = tracers[code.co_filename]
+            if not _does_work(code, is_script):
                 return None
             function = first + (frame.f_lineno or 0)  # A generator counts separately at each line where it resumes.
             calls[function] = number = calls.get(function, 0) + 1

@@ -161,3 +161,10 @@ def test_deriving_a_contract_leaves_the_references_tree_whole():
     reference = "def fee(n):\n    return n + 4711\n"
     derived_contract(reference, Usage({"fee"}, set(), set()))
     assert ast.unparse(parse(reference)) == reference.strip()
+
+
+def test_a_pytest_without_mutagrade_says_what_it_lacks(material):
+    _, made = adopt(material)
+    hidden = "import sys, pytest; sys.modules['mutagrade'] = None; sys.exit(pytest.main())"
+    done = subprocess.run([sys.executable, "-c", hidden], cwd=made, capture_output=True, text=True)
+    assert done.stderr.startswith("ERROR: This pytest cannot import mutagrade.")

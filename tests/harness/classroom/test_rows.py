@@ -1,4 +1,5 @@
 from builders import (
+    CRASHED,
     FAILED,
     NOT_RUN,
     PASSED,
@@ -74,9 +75,10 @@ def test_a_note_says_when_only_the_probe_objects():
 
 
 def test_without_a_mistake_to_name_a_note_counts_the_tests():
-    assert (
-        row(tests=graded(PASSED, TIMEOUT, NOT_RUN), findings=(finding(FINISHES),)).note == "does not pass 2 of 3 tests"
-    )
+    hung = row(tests=graded(PASSED, TIMEOUT, NOT_RUN), findings=(finding(FINISHES),))
+    assert hung.note == "does not pass 2 of 3 tests; runs out of time"
+    assert row(tests=graded(CRASHED, TIMEOUT)).note == "does not pass 2 of 2 tests; runs out of time; crashes"
+    assert row(tests=graded(FAILED) + graded(CRASHED, counted=False)).note == "does not pass 1 of 1 tests"
 
 
 def test_a_pass_needs_no_note():

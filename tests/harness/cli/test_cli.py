@@ -65,6 +65,7 @@ def test_bad_input_gets_its_exit_code_and_one_line(tmp_path, source, code, cause
         (["check", "M06.1", "--nope"], "--nope"),
         (["check", "M06.1", "--jobs", "0"], "at least 1"),
         (["check", "M06.1", "--ref-deps=X"], "not a dependency"),
+        (["mutate", "--suggest", "a.py", "--max-time", "9"], "Leave out --max-time,"),
         (["chek"], "No such command"),
         (["matrix", "M06.1", "--tests", "nowhere"], "nowhere does not exist"),
         (["list", "--course", "nowhere"], "not an ol course"),

@@ -20,7 +20,7 @@ def test_suggested_tests_kill_what_they_claim_on_the_next_run(tmp_path):
     claimed = {name for names in report.suggested.values() for name in names}
     assert claimed == {each.id for each in report.mutants if each.status != "killed"} and len(claimed) == 3
     text = (tmp_path / "tests/test_pins.py").read_text()
-    assert "pin today's behaviour" in text and "assert is_adult(18)" in text
+    assert "pin today's behaviour" in text and "assert is_adult(18)" in text and not report.notes
     assert mutagrade.mutate(tmp_path).score == 1
 
 
@@ -93,3 +93,10 @@ def test_suggest_reaches_a_method_through_its_alias_and_beside_a_random_one(tmp_
     report = mutagrade.mutate(tmp_path, suggest=tmp_path / "test_pins.py")
     claimed = {name for names in report.suggested.values() for name in names}
     assert {each.function for each in report.mutants if each.id in claimed} >= {"Coder.double", "Coder.triple"}
+
+
+def test_a_file_that_pytest_would_pass_over_is_proven_and_said(tmp_path):
+    shop(tmp_path, {"pyproject.toml": "[tool.pytest.ini_options]\ntestpaths = ['tests']\n"})
+    report = mutagrade.mutate(tmp_path, suggest=tmp_path / "test_pins.py", only=["is_adult#1"], explain=False)
+    assert "is_adult(18)" in (tmp_path / "test_pins.py").read_text()
+    assert any("does not collect" in note for note in report.notes)

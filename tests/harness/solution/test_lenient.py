@@ -161,3 +161,21 @@ def test_a_solution_that_breaks_a_rule_scores_nothing(plain_exercise, tmp_path):
         done.returncode == 1 and "a.py, line 1: itertools is ruled out" in done.stdout and "line 5: len" in done.stdout
     )
     assert mutagrade.check(plain_exercise, plain_exercise / "impl/runs.py").exit == 0
+
+
+def test_a_line_that_needs_a_left_out_one_is_not_blamed(plain_exercise, tmp_path):
+    file = write(tmp_path / "a.py", f"{RIGHT}word = input()\nprint(encode(word))\nprint(wrod)\n")
+    assert [note.partition("`: ")[2] for note in mutagrade.check(plain_exercise, file, lenient=True).notes] == [
+        "it reads input.",
+        "it needs word from a line that was left out.",
+        "it raises NameError: name 'wrod' is not defined.",
+    ]
+
+
+def test_a_misspelt_function_is_called_missing_and_pointed_at(tmp_path):
+    reference = "def twice(n):\n    return 2 * n\ndef negate(n):\n    return -n\n"
+    tests = "def test_twice():\n    assert twice(2) == 4\ndef test_negate():\n    assert negate(2) == -2\n"
+    exercise = adopted(tmp_path, reference, tests, "twice = negate = st.tuples(st.integers(0, 3))")
+    report = mutagrade.check(exercise, write(tmp_path / "a.py", reference.replace("twice", "Twice")))
+    assert report.notes[0].endswith("If Twice is meant, rename it.")
+    assert [finding.summary for finding in report.findings] == ["twice cannot run, as the solution lacks a name"]

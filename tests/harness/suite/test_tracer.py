@@ -11,7 +11,7 @@ def count(number):
         if each == 50_000:
             return "late"
 
-tracer = Tracer({__file__: (0, 10)}, bytearray(10))
+tracer = Tracer({__file__: (0, 10, False)}, bytearray(10))
 for number in (60_000, 60_000, 1):
     tracer.start()
     count(number)
