@@ -75,9 +75,12 @@ def _stub_files(stub: Path | None, references: References) -> tuple[str | None, 
 
 
 def _top_folder(suite: Suite, named: NamedFiles) -> Path:
+    """Returns the working folder if the tests' paths start there, and else their own root."""
     root, home = Path(suite.root), suite.start
+    if home not in root.parents:
+        return root
     reaches_out = any(not path.is_relative_to(root) for path in (*named.imported, *named.opened))
-    return home if reaches_out and root.is_relative_to(home) else root
+    return home if reaches_out or named.is_named(root.relative_to(home).parts[0]) else root
 
 
 def _suite_files(project: Project, named: NamedFiles, top: Path, left_out: Collection[Path]) -> list[Path]:

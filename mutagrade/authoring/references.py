@@ -38,8 +38,11 @@ def read_reference(file: Path, flag: str = "--reference") -> Reference:
             return Reference(file.resolve(), read_python(file))
         text = source_text(file.name, file.read_bytes())
         return Reference(file.resolve(), Screen(is_users_own=True).admit(file.name, text))
-    except (ExerciseError, Unusable) as error:
+    except ExerciseError as error:
         raise UsageError(str(error)) from error
+    except Unusable as error:
+        alternative = " Without --stub, a stub is made for you." if flag == "--stub" else ""
+        raise UsageError(f"{flag}: {error}{alternative}") from error
 
 
 def _is_installed(module: str) -> bool:

@@ -162,9 +162,11 @@ class FileNames:
         self._words: set[str] = set()
         self._patterns: set[str] = set()
         self._deep_patterns: set[str] = set()
+        self._code: list[str] = []
 
     def read(self, text: str) -> None:
         code = _PROSE.sub(r"\1", text)
+        self._code.append(code)
         for package, modules in _IMPORTED.findall(code):
             self._modules.update(re.findall(r"(?:^|,)\s*(\w+)", package or modules))
         strings = "/".join({double or single for double, single in _QUOTED.findall(code)})
@@ -186,6 +188,14 @@ class FileNames:
         # `pytest_plugins = ["fixtures"]` imports fixtures.py.
         stem = name.removesuffix(".py")
         return stem in self._modules or (stem != name and stem in self._files)
+
+    def imports_from(self, folder: Path) -> bool:
+        """Tells a namespace package from a folder that only shares its name with a library, a unit or a file."""
+        name, inside = re.escape(folder.name), {each.stem for each in folder.glob("*")}
+        uses = re.compile(rf"\b{name}\.(\w*)|\bfrom\s+{name}\s+import\s+(\([^)]*|.*)")
+        found = [use for code in self._code for use in uses.findall(code)]
+        has_computed_name = ("", "") in found
+        return has_computed_name or any(inside.intersection(re.findall(r"\w+", "".join(use))) for use in found)
 
     def opens(self, name: str) -> bool:
         return name in self._files or any(fnmatchcase(name, pattern) for pattern in self._patterns)
@@ -214,6 +224,21 @@ class _Listing:
     def matching(self, is_named: Callable[[str], bool]) -> list[Path]:
         named = (folder / name for folder, name in self._entries if is_named(name))
         return [entry for entry in named if entry not in self._excluded and not is_tool_folder(entry)]
+
+
+def _is_imported(entry: Path, names: FileNames) -> bool:
+    return not entry.is_dir() or os.access(entry / "__init__.py", os.F_OK) or names.imports_from(entry)
+
+
+def _without_solutions(
+    entries: Iterable[Path], names: FileNames, private: Collection[Path], unit_files: Collection[str]
+) -> Iterator[Path]:
+    """Of a folder that holds a solution, and so perhaps a class's work or grades, only the named entries count."""
+    for entry in entries:
+        if not any(file in private or file.name in unit_files for file in files_under(entry)):
+            yield entry
+        elif entry.is_dir():
+            yield from _without_solutions(_Listing([entry], private).matching(names.opens), names, private, unit_files)
 
 
 def code_under(paths: Iterable[Path]) -> Iterator[str]:
@@ -253,10 +278,11 @@ def files_named_by(project: Project, suite: Suite, hidden: Iterable[Path]) -> Na
         for text in code_under(unread):
             names.read(text)
         unread = [entry for entry in listing.matching(names.imports) if entry not in imported]
+        unread = [entry for entry in unread if _is_imported(entry, names)]
         imported += unread
 
     declared = [project.root / path for path in project.limits.readable]
-    opened = [*declared, *listing.matching(names.opens)]
+    opened = [*declared, *_without_solutions(listing.matching(names.opens), names, project.private, unit_files)]
     found = names.found_below(folders[0], {*project.private, *hidden, _HARNESS})
     return NamedFiles(tuple(imported), tuple(opened), tuple(found), beside_units(project), names.opens, names.runs)
 

@@ -11,6 +11,7 @@ from ..exercise.model import Exercise
 from ..exercise.signatures import public_names
 from ..process.outcomes import Layer
 from ..solution.results import CheckResult, DiffReport, Standing, StartReport
+from ..source.cells import is_notebook
 from ..suite.headers import Header
 from ..text import count, decimal, percent, some
 from .check_text import TONES, result_label
@@ -137,9 +138,8 @@ def new_lines(exercise: Exercise, folder: str) -> Iterator[str]:
     yield paint(f"Wrote an exercise to {folder}. Its README.md says what to try.")
     for unit in (each for each in exercise.project.units if each.has_derived_contract and not each.is_optional):
         names = ", ".join(public_names(unit))
-        yield from wrapped(
-            f"Learners write {'the program ' * unit.is_program}{unit.path}{f', with {names}' * bool(names)}."
-        )
+        file = unit.path + " or a notebook" * is_notebook(unit.reference)
+        yield from wrapped(f"Learners write {'the program ' * unit.is_program}{file}{f', with {names}' * bool(names)}.")
     if others := [unit.path for unit in exercise.project.units if unit.is_optional]:
         yield from wrapped(f"They owe nothing in {', '.join(others)}.")
     if needed := [each.id for each in exercise.assignment.dependencies]:

@@ -13,6 +13,10 @@ from ..source.syntax import try_parse
 from ..text import clip, printable
 from .results import CheckReport, GradedTest
 
+_CHANGING_METHODS = frozenset(
+    "add append clear discard extend insert pop popitem remove reverse setdefault sort update".split()  # noqa: SIM905
+)
+
 
 def names_by_test(trees: Sequence[ast.Module]) -> dict[str, set[str]]:
     """Maps the name of each function of the suite to the names that it mentions."""
@@ -54,13 +58,29 @@ def _set_again(source: Source, tree: ast.Module, name: str) -> Iterator[str]:
             yield f"{name} is set in {earlier}, and again in {later}. The tests see only the later one."
 
 
-def _last_change(source: Source, tree: ast.Module, names: Collection[str]) -> str:
-    """Returns the last line that sets or changes the variable, if `names` has just one."""
-    changes = [(name, each) for each in tree.body for name in affected_names(each) & set(names)]
+def _only_looks(statement: ast.stmt) -> bool:
+    """A cell often ends in a call such as `table.head()`, which changes nothing."""
+    match statement:
+        case ast.Expr(ast.Call(ast.Attribute(attr=method), keywords=keywords)):
+            return method not in _CHANGING_METHODS and not any(each.arg == "inplace" for each in keywords)
+    return False
+
+
+def _sets_a_key_among(statement: ast.stmt, keys: Collection[str]) -> bool:
+    match statement:
+        case ast.Assign([ast.Subscript(slice=ast.Constant(key))]):
+            return key in keys
+    return False
+
+
+def _last_change(source: Source, tree: ast.Module, names: Collection[str], mentioned: Collection[str]) -> str:
+    """Returns the last line that changes the key that the test mentions, or else the only variable in `names`."""
+    body = (each for each in tree.body if not _only_looks(each))
+    changes = [(name, each) for each in body for name in affected_names(each) & set(names)]
     variables = {name for name, each in changes if not isinstance(each, Function | ast.ClassDef)}
     if len(variables) != 1 or any(name not in variables for name, _ in changes):
         return ""
-    line = changes[-1][1].lineno
+    line = ([change for change in changes if _sets_a_key_among(change[1], mentioned)] or changes)[-1][1].lineno
     code = clip(source.text.split("\n")[line - 1].strip(), 200)
     return printable(f"{place_of(source.text, source.filename, line)}: {code}")
 
@@ -76,15 +96,19 @@ def with_places(
         dict[GradedTest, str](),
     )
 
+    def mentioned_by(test: GradedTest) -> Collection[str]:
+        return mentions.get(test.name.partition("[")[0].rpartition("::")[2], ())
+
     def used_by(test: GradedTest, source: Source) -> list[str]:
-        mentioned = mentions.get(test.name.partition("[")[0].rpartition("::")[2], ())
-        return [name for name in owed.get(source.module, ()) if name in mentioned]
+        return [name for name in owed.get(source.module, ()) if name in mentioned_by(test)]
 
     for source, tree in _own_trees(candidate) if failed else ():
         if any("object is not callable" in test.message for test in shown):
             notes += _no_longer_functions(source, tree)
         for name in dict.fromkeys(name for test in shown for name in used_by(test, source)):
             notes += _set_again(source, tree, name)
-        places |= {test: place for test in failed if (place := _last_change(source, tree, used_by(test, source)))}
+        for test in failed:
+            if place := _last_change(source, tree, used_by(test, source), mentioned_by(test)):
+                places[test] = place
     tests = tuple(structs.replace(test, where=test.where or places.get(test, "")) for test in report.tests)
     return structs.replace(report, tests=tests), notes

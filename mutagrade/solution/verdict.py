@@ -10,6 +10,7 @@ from ..exercise.model import Group
 from ..exercise.policy import group_of
 from ..process.outcomes import COLLECT, StepOutcome, StepResult
 from ..source.code import Mutant
+from ..source.doctests import PROMPT
 from ..suite.confined.messages import CANARY
 from ..suite.results import SuiteRun, Test, strictest
 from ..suite.vetting import explain_load_failure
@@ -139,6 +140,11 @@ def decide(tests: Sequence[GradedTest], *, probe_objects: bool) -> Verdict:
     return Verdict(CheckResult.PASS, 1.0)
 
 
+def _with_call(test: GradedTest, call: str) -> GradedTest:
+    """A doctest's failure shows its own example."""
+    return test if test.message.startswith(PROMPT) else structs.replace(test, call=call)
+
+
 def check_report(
     exercise_id: str,
     tests: Sequence[Test],
@@ -148,7 +154,7 @@ def check_report(
     rubric: Sequence[Group] = (),
 ) -> CheckReport:
     """The reference must have passed or excused every test that the solution did not pass."""
-    plain = [structs.replace(grade_test(test, run, reference), call=examined.calls.get(test.id, "")) for test in tests]
+    plain = [_with_call(grade_test(test, run, reference), examined.calls.get(test.id, "")) for test in tests]
     graded = with_points(plain, tests, rubric)
     if not any(test.counted and test.weight for test in graded):
         raise ExerciseError(

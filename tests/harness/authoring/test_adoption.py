@@ -6,7 +6,7 @@ import sys
 import zipfile
 
 import pytest
-from support import run, run_json, write
+from support import fill, run, run_json, write
 
 import mutagrade
 from mutagrade.exercise.derived import derived_contract
@@ -168,3 +168,24 @@ def test_a_pytest_without_mutagrade_says_what_it_lacks(material):
     hidden = "import sys, pytest; sys.modules['mutagrade'] = None; sys.exit(pytest.main())"
     done = subprocess.run([sys.executable, "-c", hidden], cwd=made, capture_output=True, text=True)
     assert done.stderr.startswith("ERROR: This pytest cannot import mutagrade.")
+
+
+@pytest.mark.parametrize("naming", ["'calc.py'", "'calc'", "'calc/given/rows.txt', 'class'"])
+def test_folders_that_only_share_a_name_with_something_are_not_copied(tmp_path, monkeypatch, naming):
+    tests = (
+        f"import json\nfrom calc import one\nfrom kit import tools\nNAMES = {naming}, 'marks.csv'\ndef test_it(): ..."
+    )
+    needed = {"calc/given/test_calc.py": tests, "kit/tools.py": ""}
+    others = ("calc/grades.csv", "calc/class/a/calc.py", "calc/class/a/notes.py", "json/key.py", "marks/final.csv")
+    fill(tmp_path, needed | dict.fromkeys(others, "") | {"calc/given/calc.py": "def one(): ..."})
+    monkeypatch.chdir(tmp_path)
+    made = mutagrade.new("made", reference="calc/given/calc.py", tests="calc/given/test_calc.py").project.root
+    assert {name for name in (*needed, *others) if (made / name).exists()} == needed.keys()
+
+
+def test_a_named_file_is_copied_from_a_folder_that_holds_solutions_too(tmp_path, monkeypatch):
+    tests = "from calc import one\ndef test_it():\n    assert open('lab/data/rows.txt').read() == one()"
+    files = {"lab/calc.py": "def one(): return '1'", "lab/test_calc.py": tests, "lab/data/rows.txt": "1"}
+    monkeypatch.chdir(fill(tmp_path, files | {"lab/grades.csv": ""}))
+    exercise = mutagrade.new("made", reference="lab/calc.py", tests="lab/test_calc.py")
+    assert mutagrade.check(exercise, "lab/calc.py").exit == 0 and not (tmp_path / "made/lab/grades.csv").exists()

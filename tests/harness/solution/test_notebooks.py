@@ -198,3 +198,12 @@ def test_a_function_is_not_blamed_for_a_variable_that_could_not_be_made(tmp_path
     report = checked(exercise, tmp_path / "work", {"lab.ipynb": notebook("rows = list(open('gone.csv'))", total)})
     assert (counts(report), report.findings) == ((0, 1), ())
     assert "gone.csv" in report.notes[0]
+
+
+def test_a_failed_test_points_at_the_key_that_it_reads_and_never_at_a_look(tmp_path):
+    cells = ["row = {}", "row['a'] = 1", "row['b'] = 2\nrow.copy()"]
+    tests = "from lab import row\ndef test_a():\n    assert row['a'] == 1\n"
+    tests += "def test_sum():\n    assert sum(row.values()) == 3"
+    exercise = exercise_of(tmp_path, {"lab.ipynb": notebook(*cells), "test_lab.py": tests}, "lab.ipynb", "test_lab.py")
+    report = checked(exercise, tmp_path / "work", {"lab.ipynb": notebook(cells[0], "row['a'] = 5", cells[2])})
+    assert [test.where for test in report.tests] == ["cell 2, line 1: row['a'] = 5", "cell 3, line 1: row['b'] = 2"]

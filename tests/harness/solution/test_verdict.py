@@ -189,3 +189,9 @@ def test_a_failed_test_keeps_its_partial_credit_and_its_failure_text():
     tests = [case("a", weight=3, failure_text="Again."), case("b")]
     report = check_report("x", tests, run(a=step(FAILED, credit=0.5), b=PASSED), run(a=PASSED, b=PASSED), Examination())
     assert (report.verdict.score, report.tests[0].failure_text, report.tests[1].credit) == (0.625, "Again.", 0)
+
+
+@pytest.mark.parametrize(("message", "call"), [("assert 1 == 2", "f(1)"), (">>> f(2)\nExpected: 1", "")])
+def test_a_failed_doctest_gets_no_call_beside_its_own_example(message, call):
+    examined = Examination(calls={"id:a": "f(1)"})
+    assert check_report("x", cases("a"), run(a=step(FAILED, message)), run(a=PASSED), examined).tests[0].call == call
