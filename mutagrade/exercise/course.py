@@ -90,6 +90,10 @@ class Course:
     def _marked(self, module_id: str, unit: str) -> tuple[Marked, Path]:
         earlier = self.root / "ref" / "history" / module_id / unit
         path = earlier if earlier.is_file() else self.root / "ref" / unit
+        if not os.path.lexists(path):
+            raise ExerciseError(
+                f"{module_id} has the unit {unit}, but {path} does not exist. Add it, or mend the name."
+            )
         return read_markers(read_python(path), module_id, str(path)), path
 
     def _unit(self, module: Module, unit: str) -> Unit:

@@ -180,10 +180,10 @@ def killed_by_mutmut(folder):
 
 
 def killed_by_us(folder):
-    """It leaves out the operators that mutmut lacks."""
+    """It leaves out the operators that mutmut lacks. To mutmut, a mutant that breaks the collection is killed."""
     report = mutagrade.matrix(folder, mutants="generated", first_kill=True, include_ignored=True, explain=False)
     ours = ("statement", "guard", "constant", "regex", "decorator", "except")
-    return {mutant.id: mutant.status == "killed" for mutant in report.mutants if mutant.operator not in ours}
+    return {each.id: each.status in ("killed", "invalid") for each in report.mutants if each.operator not in ours}
 
 
 @pytest.mark.soak
