@@ -153,6 +153,6 @@ def solve(course, module, folder):
     return folder
 
 
-def thinned(cases):
+def thinned(cases, *marks):
     """Leaves every second case to the soak, for a test whose cases are of one kind and each take seconds."""
-    return [pytest.param(case, marks=[pytest.mark.soak] * (number % 2)) for number, case in enumerate(cases)]
+    return [pytest.param(case, marks=[pytest.mark.soak] if number % 2 else marks) for number, case in enumerate(cases)]

@@ -24,6 +24,7 @@ def test_a_dot_file_that_the_tests_name_is_copied(tmp_path):
     assert mutagrade.check(exercise, given / "calc.py").exit == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("importer", ["geo/areas.py", "tests/test_geo.py"])
 def test_a_verdict_says_when_the_teachers_file_of_a_package_stood_in(tmp_path, importer):
     files = {

@@ -59,6 +59,7 @@ def test_hangs_and_crashes_kill_but_a_failed_import_or_a_skip_does_not(plain_exe
     assert mutants["folds"].outcomes == {"test_shy": "not_run"} and mutants["folds"].findings[0].witness.text == "'A'"
 
 
+@pytest.mark.slow
 def test_a_harmless_generated_mutant_is_no_difference_and_is_not_scored(plain_exercise):
     edit(plain_exercise / "impl/runs.py", "    return runs", "    unused = 1\n    return runs")
     done = run("matrix", plain_exercise, "--mutants", "generated", "--bound", "6")
@@ -162,7 +163,7 @@ def test_suggested_tests_close_every_gap_of_the_worked_example(tmp_path):
     assert run("mutate", "M06.1", suite, "--suggest", suggested).returncode == 5 and suggested.read_text() == text
 
 
-@pytest.mark.slow
+@pytest.mark.soak
 def test_a_new_exercise_passes_pytest_mutmut_and_verify_and_agrees_with_mutmut(exercise):
     assert subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=exercise, capture_output=True).returncode == 0
     assert mutagrade.verify(exercise).problems == ()

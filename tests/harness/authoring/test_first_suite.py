@@ -63,7 +63,7 @@ def test_a_suggested_suite_has_an_ordinary_case_first_each_raise_and_a_compariso
         assert mutagrade.check(root, write(tmp_path / "calc.py", wrong)).verdict.result == "fail"
 
 
-@pytest.mark.slow
+@pytest.mark.soak
 def test_none_is_never_pinned(tmp_path):
     code = "def first(items):\n    return items[0] if len(items) > 0 else None\n"
     root = adopted(

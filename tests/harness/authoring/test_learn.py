@@ -54,7 +54,7 @@ def test_verify_passes_afterwards_and_a_second_run_adds_nothing(taught, tmp_path
     assert second["pass_the_tests"] == (0 if suggests else 3)
 
 
-@pytest.mark.slow
+@pytest.mark.soak
 def test_without_inputs_no_suggested_test_fails_a_submission_that_passes(taught, tmp_path):
     (taught / "strategies/inputs.py").unlink()
     report = mutagrade.learn(taught, tmp_path / "class", suggest=taught / "tests/test_more.py")

@@ -182,7 +182,7 @@ def kill_half_way(exercise, submissions, out, students):
     assert not (out / "grades.csv").exists()
 
 
-@pytest.mark.slow
+@pytest.mark.soak
 def test_a_killed_run_carries_on_from_what_was_finished(plain_exercise, tmp_path):
     for number in range(24):
         write(tmp_path / f"class/sample{number:02}.py", f"{WRONG if number % 2 else RIGHT}N = {number}\n")

@@ -189,6 +189,7 @@ def test_with_neither_the_staff_are_warned(gvisor, plain_exercise, tmp_path):
     assert warning["visibility"] == "hidden" and "can read the reference" in warning["output"]
 
 
+@pytest.mark.soak
 def test_a_bundle_grades_a_courses_module_even_under_a_bundled_exercises_id(course, tmp_path):
     work = solve(course, "S01", tmp_path / "work")
     files = {str(file.relative_to(work)): file.read_text() for file in work.rglob("*.py")}

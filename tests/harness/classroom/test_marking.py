@@ -27,6 +27,7 @@ def page(folder, student):
     return (folder / f"out/feedback/{student}.html").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("visibility", "is_shown_later"), [("hidden", False), ("after_due_date", True)])
 def test_a_withheld_test_counts_but_neither_it_nor_a_counterexample_shows(
     visibility, is_shown_later, plain_exercise, tmp_path

@@ -209,6 +209,7 @@ def test_a_walk_with_no_cycle_check_is_named_and_its_script_stops_it(name, exami
     assert paste(ENDLESS[name], finding.reproduce)[1].startswith("AssertionError")
 
 
+@pytest.mark.slow
 def test_a_second_call_to_see_if_there_are_parents_needs_no_sequence(examine):
     text = changed("tuple(parents(node))", "tuple(parents(node) if parents(node) else ())")
     findings = examine({"asks first": text})["asks first"]

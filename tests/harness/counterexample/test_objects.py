@@ -97,7 +97,7 @@ neighbours = dags(kinds=["plain"], containers=["list"]).map(lambda graph: (graph
 """
 
 
-@pytest.mark.slow
+@pytest.mark.soak
 def test_graphs_are_inputs_and_answers(tmp_path):
     root = adopted(tmp_path, GRAPHS, "def test_none():\n    assert neighbours(0, lambda n: []) == []", INPUTS)
     right = GRAPHS.replace("in graph.edges", "in reversed(list(graph.edges))")

@@ -95,6 +95,7 @@ def test_suggest_reaches_a_method_through_its_alias_and_beside_a_random_one(tmp_
     assert {each.function for each in report.mutants if each.id in claimed} >= {"Coder.double", "Coder.triple"}
 
 
+@pytest.mark.soak
 def test_a_file_that_pytest_would_pass_over_is_proven_and_said(tmp_path):
     shop(tmp_path, {"pyproject.toml": "[tool.pytest.ini_options]\ntestpaths = ['tests']\n"})
     report = mutagrade.mutate(tmp_path, suggest=tmp_path / "test_pins.py", only=["is_adult#1"], explain=False)

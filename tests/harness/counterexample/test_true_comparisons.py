@@ -107,7 +107,7 @@ HEAP_BUGS = [
 ]
 
 
-@pytest.mark.slow
+@pytest.mark.soak
 def test_sequences_reach_deep_states_and_keep_only_the_steps_that_matter(tmp_path):
     methods = '{"push": st.tuples(st.integers(0, 20)), "pop": st.tuples(), "__len__": st.tuples()}'
     inputs = f"Heap = sequences(st.tuples(), {methods})"

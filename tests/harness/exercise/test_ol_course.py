@@ -94,7 +94,7 @@ def test_a_false_claim_a_stale_patch_and_a_broken_import_give_three_messages(cou
     assert "m02.patch does not apply: hunk 1" in problems[1].message and "does not import" in problems[2].message
 
 
-@pytest.mark.slow
+@pytest.mark.soak
 def test_one_broken_module_does_not_stop_the_others(course):
     write(course / "modules/B01.toml", "id = ")
     write(course / "modules/B02.toml", 'id = "B02"\nunits = ["python/tinyllm/gone.py"]')
@@ -152,7 +152,7 @@ def test_a_class_is_graded_on_a_module_with_several_units(course, tmp_path):
     assert results == {"whole": "pass", "flat": "pass", "half": "drift", "untested": "fail"}
 
 
-@pytest.mark.slow
+@pytest.mark.soak
 def test_a_module_borrows_the_bundled_probe_solutions_and_mutants(course, tmp_path):
     write(course / "modules/M06.1.toml", 'id = "M06.1"\nunits = ["python/tinyllm/autograd/graph.py"]')
     reference = (ROOT / "impl/solutions/two_passes.py").read_text()

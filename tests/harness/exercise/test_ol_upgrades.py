@@ -95,7 +95,7 @@ def test_a_lent_references_smoke_test_earns_no_points(course, tmp_path):
     assert mutagrade.check("C", tmp_path / "idle", ref_deps="failing", course=course).verdict.score == 0
 
 
-@pytest.mark.slow
+@pytest.mark.soak
 def test_status_stays_short_on_a_long_course(course, work):
     for number in range(300):
         write(course / f"modules/M{number}.toml", f'id = "M{number}"\nunits = ["python/pkg/m{number}.py"]')

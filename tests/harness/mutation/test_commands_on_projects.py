@@ -10,6 +10,7 @@ slow = pytest.mark.slow
 pytestmark = pytest.mark.usefixtures("no_plugins")
 
 
+@pytest.mark.slow
 def test_with_no_arguments_it_finds_the_project_shows_each_gap_and_changes_nothing(tmp_path):
     before = contents(shop(tmp_path))
     done = run("mutate", cwd=tmp_path)

@@ -203,6 +203,7 @@ TABLES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", TABLES)
 def test_a_later_test_gets_its_answer_from_a_table_that_an_earlier_one_built(kind, tmp_path):
     tests = "from calc import price\ndef test_a(): assert price('a') == 0\ndef test_b(): assert price('b') > 0\n"

@@ -201,6 +201,7 @@ def test_a_suite_that_misses_the_real_bugs_fails_and_one_that_checks_them_kills_
     assert verdicts(mutate(lay_out(project, {"test_calc.py": strong}), only=names)) == dict.fromkeys(names, "killed")
 
 
+@pytest.mark.slow
 def test_noise_is_counted_in_one_line_is_not_scored_and_runs_on_request(tmp_path):
     code = "def take(n):\n    if n:\n        raise ValueError('Not enough')\n"
     tests = "import calc, pytest\ndef test_it():\n    pytest.raises(ValueError, calc.take, 1)\n"

@@ -36,7 +36,7 @@ def test_small_rounds_give_the_same_results_and_each_survivor_is_announced_once(
     assert "Running 5 mutants, which may take about" in said[0] and len(said) == 3
 
 
-@slow
+@pytest.mark.soak
 def test_when_the_time_runs_out_every_file_has_had_a_turn_nothing_passes_and_a_rerun_carries_on(tmp_path):
     files = {f"{name}.py": f"def {name}():\n    return {list(range(150))}\n" for name in "abc"}
     tests = "".join(
@@ -177,7 +177,7 @@ def with_a_database(folder, fixture_body):
     return lay_out(folder / "project", {"calc.py": code, "conftest.py": conftest, "test_calc.py": tests})
 
 
-@slow
+@pytest.mark.soak
 def test_a_session_fixture_is_built_a_few_times_but_anew_for_a_mutant_that_it_runs(tmp_path):
     """The fixture counts its builds in a file outside the project, as a test database would be."""
     builds = tmp_path / "builds"

@@ -2,7 +2,7 @@
 
 import pytest
 from projects import lay_out, mutated, verdicts
-from support import run
+from support import run, thinned
 
 slow = pytest.mark.slow
 pytestmark = pytest.mark.usefixtures("no_plugins")
@@ -187,7 +187,7 @@ TRAPS = {
 QUICK_TRAPS = list(TRAPS)[:18]
 
 
-@pytest.mark.parametrize("name", [pytest.param(name, marks=[slow] * (name not in QUICK_TRAPS)) for name in TRAPS])
+@pytest.mark.parametrize("name", [*QUICK_TRAPS, *thinned([name for name in TRAPS if name not in QUICK_TRAPS], slow)])
 def test_the_verdicts_are_right(tmp_path, name):
     code, tests, expected = TRAPS[name]
     assert verdicts(mutated(tmp_path, code, tests)).items() >= expected.items()

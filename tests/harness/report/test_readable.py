@@ -51,6 +51,7 @@ def test_a_broken_clause_has_a_hint_even_with_no_name(name, sabotage, tmp_path):
     assert None in {each.pitfall for each in findings} and all(each.hint and each.promise for each in findings)
 
 
+@pytest.mark.slow
 def test_the_matrix_names_killers_keeps_the_status_and_respects_a_designated_test(plain_exercise, tmp_path):
     tests = plain_exercise / "tests/contract/test_runs.py"
     edit(

@@ -13,6 +13,7 @@ def exits(exercise, folder, *sources, **options):
     return [mutagrade.check(exercise, each, options=mutagrade.Options(**options)).exit for each in solutions]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("imported", ["impl.bisect", "bisect"])
 def test_a_unit_named_like_a_loaded_module_is_not_replaced_by_it(imported, tmp_path):
     reference = "def bisect_left(a, x):\n    return sum(y < x for y in a)\n"

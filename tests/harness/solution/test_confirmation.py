@@ -168,6 +168,7 @@ def lively(tmp_path_factory):
     return adopted(tmp_path_factory.mktemp("lively"), LIVELY, CONFIRMABLE + UNCONFIRMABLE)
 
 
+@pytest.mark.slow
 def test_the_instructor_sees_which_points_are_not_confirmed_and_the_student_does_not(lively, tmp_path):
     other = LIVELY.replace("Pair(n // 2, n - n // 2)", "Halves(n // 2, n - n // 2)").replace(
         "defaultdict(int)", "Counter()"

@@ -43,7 +43,7 @@ def test_limit():
         ("import os\nos._exit(0)", "it ends the process"),
         ("assert encode(\n    ''\n) == 1; KEPT = 1", "it raises AssertionError"),
         pytest.param("import unittest\nunittest.main()", "it exits", marks=pytest.mark.slow),
-        pytest.param("while True:\n    pass", "it does not end", marks=pytest.mark.slow),
+        pytest.param("while True:\n    pass", "it does not end", marks=pytest.mark.soak),
     ],
 )
 def test_demo_code_is_passed_over_with_a_note(demo, cause, plain_exercise, tmp_path):
@@ -66,6 +66,7 @@ def test_a_failed_import_of_the_solution_itself_is_still_the_message(plain_exerc
     assert "does not import: ModuleNotFoundError" in report.message
 
 
+@pytest.mark.slow
 def test_the_flag_goes_before_the_exercises_own_setting(plain_exercise, tmp_path):
     renamed = write(tmp_path / "a.py", RIGHT.replace("text", "word"))
     assert run("check", plain_exercise, renamed).returncode == 4

@@ -50,7 +50,7 @@ def test_a_required_mutant_must_die_whatever_the_score(course, work, own):
     assert (grade.passed, grade.score > grade.threshold, [bug.id for bug in grade.missed]) == (False, True, ["m01"])
 
 
-@pytest.mark.slow
+@pytest.mark.soak
 def test_they_must_pass_on_the_reference_and_on_the_learners_own_code(course, work, own):
     append(own, "def test_big():\n    assert mean([500]) == 500")
     edit(work / "python/tinyllm/stats.py", "return sum(values)", "return min(sum(values), 99)")
@@ -145,7 +145,7 @@ def test_their_path_must_lie_inside_the_learners_folder(path, course):
         mutagrade.load("S01", course=course)
 
 
-@pytest.mark.slow
+@pytest.mark.soak
 def test_a_learner_reads_the_pitfalls_number_and_only_the_author_the_private_text(course, work, own, tmp_path):
     edit(
         course / "mutants/S01/manifest.tsv",

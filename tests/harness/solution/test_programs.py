@@ -67,6 +67,7 @@ def test_a_counterexample_shows_what_is_typed_and_a_diff(with_inputs, tmp_path):
     assert {"run python greet.py", "typed aaaa", "- Hello, aaaa", "+ Hello, aaa"} <= set(shown)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "note"),
     [
@@ -87,6 +88,7 @@ def test_a_right_program_of_another_make_passes(tmp_path, files, note):
     assert [note in each for each in report.notes] == ([True] if note else [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "program",
     [f"print('Welcome!')\n{GREET}", GREET.replace('name = input("Name: ")', 'print("Who? ", end="")\nname = input()')],

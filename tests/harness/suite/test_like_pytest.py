@@ -267,6 +267,7 @@ def test_test_ids_may_be_random(plain_exercise, tmp_path):
     assert (result["exit"], statuses(result)) == (0, {"m01": "killed", "m02": "killed"})
 
 
+@pytest.mark.slow
 def test_test_ids_and_their_number_may_depend_on_the_solution(plain_exercise, tmp_path):
     tests = """
     import pytest, impl.runs
@@ -280,6 +281,7 @@ def test_test_ids_and_their_number_may_depend_on_the_solution(plain_exercise, tm
     assert [mutagrade.check(plain_exercise, write(tmp_path / "a.py", each)).exit for each in solutions] == [0, 0, 1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "files",
     [

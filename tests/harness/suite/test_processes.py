@@ -80,6 +80,7 @@ def test_a_thread_that_keeps_pytest_alive_is_ended_and_named(tmp_path):
     assert any("A thread keeps pytest alive" in note for note in report.notes)
 
 
+@pytest.mark.soak
 def test_a_mutant_that_leaves_such_a_thread_hangs_pytest_and_so_is_killed(tmp_path):
     code = "def is_daemon():\n    return True\n"
     tests = """\

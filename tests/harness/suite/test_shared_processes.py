@@ -2,7 +2,7 @@
 
 import pytest
 from projects import lay_out, mutated, status_of
-from support import run
+from support import run, thinned
 
 pytestmark = pytest.mark.usefixtures("no_plugins")
 
@@ -36,7 +36,7 @@ LEFTOVERS = {
 }
 
 
-@pytest.mark.parametrize("kind", LEFTOVERS)
+@pytest.mark.parametrize("kind", thinned(LEFTOVERS))
 def test_what_an_earlier_run_left_kills_nothing(kind, tmp_path):
     code, test, line = LEFTOVERS[kind]
     report = mutated(tmp_path, code, f"import calc\ndef test_hit():\n    {test}\n", jobs=1)
@@ -51,6 +51,7 @@ def test_mutants_share_a_process_where_nothing_is_left(tmp_path):
     assert done.stderr.count("the last child goes on") == 9
 
 
+@pytest.mark.slow
 def test_a_lock_that_an_earlier_mutant_kept_hangs_no_other(tmp_path):
     # `os` holds the lock, where no comparison looks. Only the new try in a new process can clear the later mutants.
     code = """
