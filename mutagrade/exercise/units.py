@@ -20,8 +20,10 @@ from .stubs import read_markers, stub_from_contract
 
 _READS_INPUT = ("input", "stdin", "parse_args")
 _STARTS_PROGRAMS = re.compile(r"\b(subprocess|runpy|pexpect|system|popen|__main__)\b")
+_RUNS_A_FILE = re.compile(r"\b(subprocess|runpy|pexpect)\b")
 _READS_OUTPUT = re.compile(r"\b(capsys|capfd|stdout|redirect_stdout)\b")
 _PROGRAM_STUB = '"""Write the program here."""\n\nraise NotImplementedError("{id}")\n'
+_MAIN_STUB = '\n\nif __name__ == "__main__":\n    raise NotImplementedError("{id}")  # Write the program here.\n'
 
 
 def read_unit(root: Path, reference: str, path: str, exercise_id: str, *, is_alone: bool) -> Unit:
@@ -108,7 +110,13 @@ class Asking:
         outline = derived_outline(
             unit.reference, usage, self._usage_by_the_rest(unit), own_modules, unit.path.endswith("__init__.py")
         )
-        return stub_from_contract(outline, self._id)
+        stub = stub_from_contract(outline, self._id)
+        return stub + _MAIN_STUB.format(id=self._id) if self._is_also_run(unit) else stub
+
+    def _is_also_run(self, unit: Unit) -> bool:
+        """Returns whether the tests use the unit's names, and run it as a program too."""
+        has_main = unit.is_program or (not self._units[1:] and any(map(is_main_guard, parse(unit.reference).body)))
+        return has_main and bool(_RUNS_A_FILE.search("\n".join(map(ast.unparse, self._trees))))
 
     def _as_one_of_several(self, unit: Unit) -> Unit:
         """A file that the tests never name is the teacher's own helper."""

@@ -26,6 +26,11 @@ class Printed(Struct, frozen=True):
     answer: Any = None
     has_failed: bool = False  # The program exited with an error.
 
+    def has_lines(self, text: str) -> bool:
+        """Returns whether each line of `text` was printed, in that order, whatever was printed besides."""
+        printed = iter(self.text.splitlines())
+        return all(line in printed for line in text.splitlines())
+
     def __repr__(self) -> str:
         ending = ", and exits with an error" if self.has_failed else ""
         ending += "" if self.answer is None else f", and returns {self.answer!r}"

@@ -104,6 +104,9 @@ def _left_out(text: str, causes: Mapping[int, str]) -> Iterator[str]:
     for position, cause in sorted(causes.items()):
         lacked = _UNDEFINED.match(cause)
         reason = f"needs {lacked[1]} from a line that was left out" if lacked and lacked[1] in unset else cause
+        reason += ", so it runs only when the file is run as a program" * (
+            cause == "reads input" and not is_notebook(text)
+        )
         yield f"{statement_name(text, position)}: it {reason}."
         unset |= bound_in_scope([parse(text).body[position]])
 

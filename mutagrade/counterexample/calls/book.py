@@ -140,7 +140,7 @@ class BookMaker:
                 )
         return {name: texts for name, texts in examples.items() if texts and name not in vouched}
 
-    def _guesses(self, examples: Mapping[str, Sequence[str]]) -> list[Call]:
+    def _guesses(self, examples: Mapping[str, Sequence[str]], test_calls: Sequence[Call]) -> list[Call]:
         if not may_guess(self._project, self._options):
             return []
         guesses = []
@@ -149,6 +149,9 @@ class BookMaker:
             each = min(_GUESSES // len(examples), _MOST_GUESSES_EACH)
             guesser = Guesser(name, texts)
             guesses += guesser.guesses(each, self._options.seed)
+            # Many examples from type hints would otherwise crowd out the few that the tests give.
+            if len(own := [call.text for call in test_calls if call.name == name]) < len(texts):
+                guesses += Guesser(name, own).guesses(each // 4, self._options.seed)
             if self._leads:
                 guesses += guesser.calls(self._leads.variants(texts, each, self._options.seed))
         return guesses
@@ -201,8 +204,9 @@ class BookMaker:
             jobs = [DrawCalls(self._options.seed, usage, constants, share, shares) for share in range(shares)]
             for drawn in self._session.map(self._runner.draw, jobs):
                 calls, rules, large = [*calls, *drawn.calls], drawn.rules, [*large, *drawn.large]
-        examples = self._examples([call for call in calls if call.origin == "test"], rules)
-        calls = distinct_calls([*calls, *self._guesses(examples)])
+        test_calls = [call for call in calls if call.origin == "test"]
+        examples = self._examples(test_calls, rules)
+        calls = distinct_calls([*calls, *self._guesses(examples, test_calls)])
 
         vouched = self._worth_keeping([call for call in calls if counts(call, rules)])
         pace = Pace(project.limits.cpu_seconds, hurries=False)

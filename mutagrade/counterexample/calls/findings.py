@@ -110,14 +110,29 @@ def _differs_in_message(expected: object, got: object) -> bool:
     return isinstance(expected, Raised) and isinstance(got, Raised) and got.is_a(expected.name)
 
 
-def _printing_lines(expression: str, expected: object, rule: Rule, writer: Writer, program: str) -> list[str]:
+def _program_check(run: str, wanted: Printed, seen: Printed) -> str:
+    """Asks no more than shows the fault, since a right program may add lines of its own, such as prompts."""
+    if wanted.has_failed:
+        return f"assert {run}.has_failed"
+    if seen.has_failed and seen.has_lines(wanted.text):
+        return f"assert not {run}.has_failed"
+    if not seen.has_lines(wanted.text):
+        return f"assert {run}.has_lines({wanted.text!r})"
+    if unwanted := [line for line in seen.text.splitlines() if line and not wanted.has_lines(line)]:
+        return f"assert not {run}.has_lines({unwanted[0]!r})"
+    return f"assert {run}.text == {wanted.text!r}"
+
+
+def _printing_lines(
+    expression: str, expected: object, got: object, rule: Rule, writer: Writer, program: str
+) -> list[str]:
     if rule.has_accept or rule.has_view or rule.in_place:
         raise Unwritable("a rule as well as printed text")
     wanted = _as_printed(expected)
     writer.imports.add(_CONSOLE)
     if program:
         run = f"{_CONSOLE}.run_program({program!r}, {expression.partition('(')[2]}"
-        return [f"assert {run}.has_failed" if wanted.has_failed else f"assert {run}.text == {wanted.text!r}"]
+        return [_program_check(run, wanted, _as_printed(got))]
     checks = [] if wanted.answer is None else list(_checks("answer", wanted.answer, rule.tolerance, writer))
     statement = f"    answer = {expression}" if checks else f"    {expression}"
     return [f"with {_CONSOLE}.captured() as printed:", statement, f"assert printed() == {wanted.text!r}", *checks]
@@ -126,7 +141,7 @@ def _printing_lines(expression: str, expected: object, rule: Rule, writer: Write
 def _test_lines(call: Call, wanted: Shown, got: object, rule: Rule, writer: Writer, program: str) -> list[str]:
     (*lines, expression), expected = statements_of(call.text), wanted.answer
     if program or isinstance(expected, Printed) or (isinstance(got, Printed) and not isinstance(expected, Raised)):
-        return [*lines, *_printing_lines(expression, expected, rule, writer, program)]
+        return [*lines, *_printing_lines(expression, expected, got, rule, writer, program)]
     if isinstance(expected, Raised):
         writer.imports.update(filter(None, ("pytest", expected.name.rpartition(".")[0])))
         expression = f"list({expression})" if wanted.is_lazy else expression

@@ -26,7 +26,7 @@ from .messages import AS_A_SCRIPT, STAND_IN, Opened, Serve, Terms
 from .replay import Replays
 
 _ONE_HANG = Patience(hangs=1, crashes=3)
-_FAILS_APART = "it passes only while the code shares its process"
+_FAILS_APART = "it fails when the code is kept out of its reach"
 
 
 def _obstacle(test: Test, run: SuiteRun) -> str:

@@ -101,3 +101,12 @@ def test_a_file_that_pytest_would_pass_over_is_proven_and_said(tmp_path):
     report = mutagrade.mutate(tmp_path, suggest=tmp_path / "test_pins.py", only=["is_adult#1"], explain=False)
     assert "is_adult(18)" in (tmp_path / "test_pins.py").read_text()
     assert any("does not collect" in note for note in report.notes)
+
+
+def test_type_hints_do_not_crowd_out_the_calls_of_the_tests(tmp_path):
+    code = "def minutes(text: str) -> int:\n    return int(text[:-1]) if len(text) > 1 and text[-1] == 'm' else -1\n"
+    tests = "from calc import minutes\ndef test_it():\n    assert minutes('45m') == 45\n"
+    lay_out(tmp_path, {"calc.py": code, "test_calc.py": tests})
+    only = [each.name for each in mutagrade.mutate(tmp_path, list_only=True).mutants if "> 2" in each.diff]
+    [survivor] = mutagrade.mutate(tmp_path, only=only).mutants
+    assert survivor.findings[0].witness.text in ("minutes('4m')", "minutes('5m')")

@@ -167,7 +167,7 @@ def test_a_solution_that_breaks_a_rule_scores_nothing(plain_exercise, tmp_path):
 def test_a_line_that_needs_a_left_out_one_is_not_blamed(plain_exercise, tmp_path):
     file = write(tmp_path / "a.py", f"{RIGHT}word = input()\nprint(encode(word))\nprint(wrod)\n")
     assert [note.partition("`: ")[2] for note in mutagrade.check(plain_exercise, file, lenient=True).notes] == [
-        "it reads input.",
+        "it reads input, so it runs only when the file is run as a program.",
         "it needs word from a line that was left out.",
         "it raises NameError: name 'wrod' is not defined.",
     ]

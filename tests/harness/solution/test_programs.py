@@ -123,6 +123,8 @@ def test_a_call_of_main_that_the_import_cannot_make_still_runs_in_the_script(tmp
     exercise = exercise_of(tmp_path, {"greet.py": reference, "test_it.py": tests}, "greet.py", "test_it.py")
     report = checked(exercise, tmp_path / "work", {"greet.py": reference.partition("if __name__")[0] + "main()\n"})
     assert (counts(report), len(report.notes)) == ((3, 0), 1)
+    mutagrade.start(exercise, tmp_path / "fresh")
+    assert (tmp_path / "fresh/greet.py").read_text().endswith("# Write the program here.\n")
 
 
 def test_a_program_has_a_stub_and_its_forbidden_names_count_everywhere(tmp_path):
@@ -155,3 +157,14 @@ def test_a_reference_that_prints_what_no_test_reads_fails_no_silent_solution(tmp
     )
     assert checked(exercise, tmp_path, {"calc.py": "def twice(n):\n    return n + n\n"}).exit == 0
     assert checked(exercise, tmp_path, {"calc.py": "def twice(n):\n    return n * n\n"}).counterexample == "twice(1)"
+
+
+@pytest.mark.slow
+def test_suggested_tests_catch_an_added_line_and_still_allow_a_printed_prompt(tmp_path):
+    reference = f"{GREET}if len(name) > 3:\n    print('Long!')\n"
+    exercise = greeting(tmp_path, reference=reference, inputs="program = runs(typed=st.text('a', max_size=4))")
+    listed = mutagrade.matrix(exercise, mutants="generated", list_only=True).mutants
+    only = [each.name for each in listed if "len(name) >= 3" in each.diff or "len(name) > 4" in each.diff]
+    report = mutagrade.mutate(exercise, exercise / "tests", only=only, suggest=exercise / "tests/test_more.py")
+    assert len({name for killed in report.suggested.values() for name in killed}) == 2
+    assert checked(exercise, tmp_path / "work", {"greet.py": f"print('Who are you?')\n{reference}"}).exit == 0
