@@ -73,7 +73,7 @@ class Mutation(Struct, frozen=True):
 
 @cache  # This lets thousands of mutants share their texts.
 def _symptom(line: int) -> str:
-    return f"a small change at line {line} of the reference; `mutagrade show` prints it"
+    return f"a small change at line {line} of the reference; `mutagrade show NAME EXERCISE` prints it"
 
 
 class _Generator:

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.skipif(not FOLDER, reason="needs Wine: make test-window
 ROOT = Path(__file__).parents[2]
 PREFIX = Path(FOLDER, "wine").resolve()
 COMMAND = Path(FOLDER, "venv/Scripts/mutagrade.exe").resolve()
-SECONDS = 240
+SECONDS = 480
 
 RIGHT = """\
 from itertools import groupby
@@ -31,10 +31,10 @@ WRONG = """\
 def encode(text):
     return [(character, 1) for character in text]
 """
-# One input is enough: it hangs one test and the probe.
 # Asked for a child's CPU time, Wine 8 gives the caller's, so a judge that is blind to sleep would time out on its own
 # polling. This gives a sleeper's time as Windows would.
 NO_CPU_TIME = "import psutil\npsutil._psplatform.Process.cpu_times = lambda self: (0.0, 0.0, 0.0, 0.0)\n"
+# One input is enough: it hangs one test and the probe.
 HANGS = """\
 import queue
 import time
@@ -81,6 +81,10 @@ def write(path, text):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text)
     return path
+
+
+def without_cpu_time(folder):
+    return {"PYTHONPATH": windows_path(write(folder / "site/sitecustomize.py", NO_CPU_TIME).parent)}
 
 
 def running():
@@ -225,8 +229,7 @@ def test_a_wrong_solution_fails_with_its_counterexample(mutagrade, exercise, tmp
 def test_a_hang_times_out_and_leaves_no_process(mutagrade, impatient_exercise, tmp_path, statement):
     solution = write(tmp_path / "hangs.py", HANGS.format(statement=statement))
     sleeps = not statement.startswith("while")
-    patched = {"PYTHONPATH": windows_path(write(tmp_path / "site/sitecustomize.py", NO_CPU_TIME).parent)}
-    result = mutagrade("check", impatient_exercise, solution, **(patched if sleeps else {}))
+    result = mutagrade("check", impatient_exercise, solution, **(without_cpu_time(tmp_path) if sleeps else {}))
     assert verdict(result) == (1, "fail")
     assert outcomes(result) == {"test_worked_example": "timeout", "test_a_character_can_come_back": "passed"}
     assert not sleeps or "slept or waited" in result["tests"][0]["message"]
@@ -255,9 +258,10 @@ def test_a_test_can_import_the_unit_in_a_subprocess(mutagrade, exercise, tmp_pat
     assert_suite_passes(mutagrade("mutate", exercise, suite, "--mutants", "named"))
 
 
-def test_an_ordinary_project_is_mutated(mutagrade):
-    result = mutagrade("mutate", ROOT / "examples/shop")
-    assert Counter(statuses(result, "generated").values()) == {"killed": 7, "survived": 1, "uncovered": 4}
+def test_an_ordinary_project_is_mutated(mutagrade, tmp_path):
+    """In a run this long, the judge's own CPU time would pass any child's limit."""
+    result = mutagrade("mutate", ROOT / "examples/shop", **without_cpu_time(tmp_path))
+    assert Counter(statuses(result, "generated").values()) == {"killed": 7, "survived": 2, "uncovered": 4}
 
 
 def test_a_right_toposort_passes(mutagrade):

@@ -9,6 +9,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import structs
+
 from ... import debug
 from ...errors import ExerciseError, HarnessError
 from ...groups import grouped
@@ -23,7 +25,7 @@ from ...timeouts import FIRST_TRY
 from ..budgets import least_seconds, mutant_budgets
 from ..coverage import Coverage, places_of
 from ..results import Baseline, SuiteRun, tests_among
-from ..worker.events import EXIT, FINISH
+from ..worker.events import COLLECT, EXIT, FINISH
 from ..worker.protocol import PLAIN, Job
 from .outside import Changes, outside_of
 from .runner import CopyRunner, Transcript
@@ -218,8 +220,10 @@ def _libraries(run: Transcript, terms: Terms) -> list[str]:
 
 def _settle_terms(terms: Terms, run: Transcript, observed: Sequence[Changes]) -> None:
     limits = terms.project.limits
-    terms.budgets = mutant_budgets(run.run, least_seconds(run.tests, limits.least_mutant_seconds, limits))
-    terms.hurried = mutant_budgets(run.run, least_seconds(run.tests, FIRST_TRY, limits), FIRST_TRY)
+    # A mutant's time for the collection runs from the start of its process.
+    timed = SuiteRun(run.steps | {COLLECT: structs.replace(run.steps[COLLECT], wall=run.seconds_to_collect)})
+    terms.budgets = mutant_budgets(timed, least_seconds(run.tests, limits.least_mutant_seconds, limits))
+    terms.hurried = mutant_budgets(timed, least_seconds(run.tests, FIRST_TRY, limits), FIRST_TRY)
     terms.memory_mb = max(limits.memory_mb, 2 * run.meter.peak_memory_mb if run.meter else 0)
     terms.libraries = _libraries(run, terms)
     granted = (os.path.realpath(terms.project.root / os.path.expanduser(path)) for path in terms.project.writable)  # noqa: PTH111

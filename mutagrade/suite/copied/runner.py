@@ -2,6 +2,7 @@
 
 import marshal
 import threading
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO, Self
@@ -62,7 +63,8 @@ class Transcript(Watch):
         self.commands: set[tuple[str, ...]] = set()  # These commands name such a path.
         self.steps_naming: dict[str, set[str]] = {}
         self.sharing: set[str] = set()  # These steps use something outside the copy.
-        self._unread = b""
+        self._unread, self._launched = b"", time.monotonic()
+        self.seconds_to_collect = 0.0  # Unlike the step's own time, this includes the start of Python and pytest.
 
     @classmethod
     def of(
@@ -128,6 +130,8 @@ class Transcript(Watch):
         drawn: tuple[bool, int],
         seen: bytes,
     ) -> None:
+        if step == COLLECT:
+            self.seconds_to_collect = time.monotonic() - self._launched
         name = printable(name or _STEP_NAMES.get(step, "")) if StepOutcome(outcome).is_failure else ""
         self.steps[step] = StepResult(
             step,

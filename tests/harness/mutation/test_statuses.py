@@ -1,7 +1,7 @@
 """A mutant has the status that plain pytest gives it on disk, whatever a quicker run would say."""
 
 import pytest
-from projects import lay_out, mutated, verdicts
+from projects import environment, lay_out, mutate, mutated, verdicts
 from support import run, thinned
 
 slow = pytest.mark.slow
@@ -252,3 +252,16 @@ def test_a_line_that_a_busy_function_reaches_late_is_covered(tmp_path):
     code = "def pick(n):\n    if n:\n        return None\n    return 2\n"
     tests = "import calc\ndef test_many():\n    [calc.pick(n) for n in range(2000, -1, -1)]\n"
     assert verdicts(mutated(tmp_path, code, tests)) == {"pick#1": "survived", "pick#2": "survived"}
+
+
+@slow
+def test_a_pytest_that_starts_slowly_makes_no_mutant_invalid(tmp_path):
+    python = environment(tmp_path / "venv", "pytest")
+    [site] = (tmp_path / "venv").glob("lib/*/site-packages")
+    hook = "lambda event, about: event == 'import' and about[0] == 'pluggy' and __import__('time').sleep(5.5)"
+    (site / "slow.pth").write_text(
+        f"import sys; hasattr(sys, 'is_slow') or sys.addaudithook({hook}); sys.is_slow = True\n"
+    )
+    tests = "import calc\ndef test_one():\n    assert calc.one()\n"
+    project = lay_out(tmp_path / "project", {"calc.py": "def one():\n    return 1\n", "test_calc.py": tests})
+    assert verdicts(mutate(project, python=python)) == {"one#1": "survived"}
