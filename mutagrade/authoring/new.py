@@ -17,9 +17,9 @@ from ..exercise.folder import FORMAT
 from ..exercise.model import Exercise
 from ..exercise.signatures import public_names
 from ..files import files_under, write_new
+from ..project.file_names import FileNames
 from ..project.layout import above_packages
 from ..project.settings import find_config
-from ..project.suites import FileNames
 from ..sandbox.protocol import REFERENCE_PLUGIN
 from ..source.code import Unit, module_name
 from ..source.doctests import doctests_of, examples_in

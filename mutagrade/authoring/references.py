@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from ..errors import ExerciseError, UsageError
 from ..files import files_under
+from ..project.file_names import FileNames
 from ..project.layout import above_packages
 from ..project.model import Suite
 from ..project.settings import read_python
-from ..project.suites import FileNames, code_under, suite_trees, test_files, with_conftests
+from ..project.suites import code_under, suite_trees, test_files, with_conftests
 from ..solution.files.limits import Unusable
 from ..solution.files.screening import Screen, source_text
 from ..source.code import module_name

@@ -8,7 +8,8 @@ from msgspec import structs
 
 from ..files import files_under, is_tool_folder, write_new
 from ..process.session import Session
-from ..project.suites import FileNames, named_files, with_conftests
+from ..project.file_names import FileNames
+from ..project.suites import named_files, with_conftests
 from ..source.names import bound_names
 from ..source.redaction import Place, redacted
 from ..source.syntax import read_text, try_parse

@@ -6,36 +6,22 @@ author may keep answers, bundles and other students' work.
 
 import ast
 import os
-import re
-from collections.abc import Callable, Collection, Iterable, Iterator
-from fnmatch import fnmatchcase
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from msgspec import structs
 
 from ..errors import UsageError
-from ..files import files_under, is_tool_folder
+from ..files import files_under
 from ..process.session import Session
 from ..source.code import Source
 from ..source.doctests import PROMPT, example_trees
 from ..source.names import helpers_of, imported_names
 from ..source.syntax import read_text, text_if_any, try_parse
+from .file_names import FileNames, Picker
 from .model import Project, Suite, configured
 from .settings import find_config
-
-# Patterns are used in place of a parser, as this runs for every cached result too.
-_IMPORTED = re.compile(r"^[ \t]*(?:>>> )?(?:from[ \t]+(\w+)|import[ \t]+([\w., \t]+))", re.MULTILINE)
-_QUOTED = re.compile(r""""([^"\n]{1,300})"|'([^'\n]{1,300})'""")
-# This strips comments, docstrings and the paths that pytest is told to ignore. Other long strings are kept.
-_PROSE = re.compile(r'^[ \t]*(?:#.*|collect_ignore.*|"""[\s\S]*?""")|("""[\s\S]*?""")', re.MULTILINE)
-_PLACEHOLDER = re.compile(r"\{[^{}/]*\}|%\d*[sd]")
-_MAY_HOLD_SOLUTIONS = (".py", ".patch", ".ipynb", ".zip", ".whl", ".html")
-_LISTS_FOLDERS = re.compile(r"\b(?:listdir|scandir|iterdir|walk)\(")
-_SEARCHES_BELOW = re.compile(r"\b(?:rglob|walk)\(|\*/")
-_MOST_FOLDERS_SEARCHED = 2000
-_HARNESS = Path(__file__).resolve().parents[1]
 
 
 def test_files(suite: Suite) -> list[Path]:
@@ -145,102 +131,6 @@ class NamedFiles(NamedTuple):
         return [*self.imported, *self.opened, *self.found, *beside]
 
 
-def _is_data_pattern(part: str) -> bool:
-    if "*" not in part:
-        return False
-    has_suffix = re.fullmatch(r"[\w*?.-]*\.\w+", part)  # Without a suffix, it could be any text.
-    may_find_solutions = part.startswith("*") and part.endswith(_MAY_HOLD_SOLUTIONS)
-    return bool(has_suffix) and not may_find_solutions
-
-
-class FileNames:
-    """The names that some code imports, and those that its strings could give a file."""
-
-    def __init__(self) -> None:
-        self._modules: set[str] = set()
-        self._files: set[str] = set()
-        self._words: set[str] = set()
-        self._patterns: set[str] = set()
-        self._deep_patterns: set[str] = set()
-        self._code: list[str] = []
-
-    def read(self, text: str) -> None:
-        code = _PROSE.sub(r"\1", text)
-        self._code.append(code)
-        for package, modules in _IMPORTED.findall(code):
-            self._modules.update(re.findall(r"(?:^|,)\s*(\w+)", package or modules))
-        strings = "/".join({double or single for double, single in _QUOTED.findall(code)})
-        parts = set(_PLACEHOLDER.sub("*", strings).replace("\\", "/").split("/"))
-        # Code that lists a folder may pick files with `name.endswith(".txt")`.
-        if ("dir(" in code or "walk(" in code) and _LISTS_FOLDERS.search(code):
-            parts |= {f"*{part}" for part in parts if part.startswith(".")}
-        patterns = set(filter(_is_data_pattern, parts))
-        self._patterns |= patterns
-        if patterns and _SEARCHES_BELOW.search(code):
-            self._deep_patterns |= patterns
-        self._files |= parts
-        self._words.update(word for part in parts if ".py" in part for word in part.split())
-        # A dotted name may be a module, for a plugin, a patch or `python -m`.
-        dotted = (part for part in parts if "." in part and part.replace(".", "_").isidentifier())
-        self._modules.update(part.partition(".")[0] for part in dotted)
-
-    def imports(self, name: str) -> bool:
-        # `pytest_plugins = ["fixtures"]` imports fixtures.py.
-        stem = name.removesuffix(".py")
-        return stem in self._modules or (stem != name and stem in self._files)
-
-    def imports_from(self, folder: Path) -> bool:
-        """Tells a namespace package from a folder that only shares its name with a library, a unit or a file."""
-        name, inside = re.escape(folder.name), {each.stem for each in folder.glob("*")}
-        uses = re.compile(rf"\b{name}\.(\w*)|\bfrom\s+{name}\s+import\s+(\([^)]*|.*)")
-        found = [use for code in self._code for use in uses.findall(code)]
-        has_computed_name = ("", "") in found
-        return has_computed_name or any(inside.intersection(re.findall(r"\w+", "".join(use))) for use in found)
-
-    def opens(self, name: str) -> bool:
-        return name in self._files or any(fnmatchcase(name, pattern) for pattern in self._patterns)
-
-    def runs(self, name: str) -> bool:
-        return name in self._words or name in self._files
-
-    def found_below(self, top: Path, private: Collection[Path]) -> Iterator[Path]:
-        """Yields the files that a recursive search would find. A test that loops over them would pass without them."""
-        if not self._deep_patterns:
-            return
-        for folder, folders, files in islice(os.walk(top), _MOST_FOLDERS_SEARCHED):
-            below = [Path(folder, name) for name in sorted(folders)]
-            folders[:] = [each.name for each in below if each not in private and not is_tool_folder(each)]
-            for name in sorted(files):
-                if any(fnmatchcase(name, pattern) for pattern in self._deep_patterns):
-                    yield Path(folder, name)
-
-
-class _Listing:
-    def __init__(self, folders: Iterable[Path], private: Iterable[Path]) -> None:
-        readable = [folder for folder in dict.fromkeys(folders) if folder.is_dir() and os.access(folder, os.R_OK)]
-        self._entries = [(folder, entry.name) for folder in readable for entry in sorted(folder.iterdir())]
-        self._excluded = {*private, _HARNESS}
-
-    def matching(self, is_named: Callable[[str], bool]) -> list[Path]:
-        named = (folder / name for folder, name in self._entries if is_named(name))
-        return [entry for entry in named if entry not in self._excluded and not is_tool_folder(entry)]
-
-
-def _is_imported(entry: Path, names: FileNames) -> bool:
-    return not entry.is_dir() or os.access(entry / "__init__.py", os.F_OK) or names.imports_from(entry)
-
-
-def _without_solutions(
-    entries: Iterable[Path], names: FileNames, private: Collection[Path], unit_files: Collection[str]
-) -> Iterator[Path]:
-    """Of a folder that holds a solution, and so perhaps a class's work or grades, only the named entries count."""
-    for entry in entries:
-        if not any(file in private or file.name in unit_files for file in files_under(entry)):
-            yield entry
-        elif entry.is_dir():
-            yield from _without_solutions(_Listing([entry], private).matching(names.opens), names, private, unit_files)
-
-
 def code_under(paths: Iterable[Path]) -> Iterator[str]:
     for file in (file for path in paths for file in files_under(path)):
         if file.suffix == ".py" and os.access(file, os.R_OK):
@@ -253,7 +143,7 @@ def beside_units(project: Project) -> dict[str, tuple[str, ...]]:
         if "__file__" in unit.reference:
             names = FileNames()
             names.read(unit.reference)
-            entries = _Listing([(project.root / unit.reference_path).parent], project.private).matching(names.opens)
+            entries = Picker(names, project.private).entries((project.root / unit.reference_path).parent, names.opens)
             beside[unit.module] = tuple(str(entry) for entry in entries if entry.suffix not in (".py", ".pyi"))
     return beside
 
@@ -264,26 +154,23 @@ def files_named_by(project: Project, suite: Suite, hidden: Iterable[Path]) -> Na
     down_to_tests = [
         folder for path in tests for folder in (*reversed(path.parents), path) if folder.is_relative_to(root)
     ]
-    folders = [suite.start, *down_to_tests, *map(Path, (*suite.import_paths, *suite.importable))]
-    # A file that is named like the unit is somebody's solution, and imports never lead to it.
+    folders = list(dict.fromkeys([suite.start, *down_to_tests, *map(Path, (*suite.import_paths, *suite.importable))]))
     unit_files = {PurePosixPath(unit.path).stem + suffix for unit in project.units for suffix in (".py", ".ipynb")}
-    listing = _Listing(folders, [*project.private, *(folder / name for folder in folders for name in unit_files)])
-
     names = FileNames()
+    picker = Picker(names, project.private, unit_files)
     for source in project.reference_sources:
         names.read(source.text)
-    imported: list[Path] = []
+    imported: dict[Path, None] = {}
     unread = [*tests, *conftests_above(tests, root)]
     while unread:
         for text in code_under(unread):
             names.read(text)
-        unread = [entry for entry in listing.matching(names.imports) if entry not in imported]
-        unread = [entry for entry in unread if _is_imported(entry, names)]
-        imported += unread
+        unread = [entry for folder in folders for entry in picker.imported(folder) if entry not in imported]
+        imported |= dict.fromkeys(unread)
 
     declared = [project.root / path for path in project.limits.readable]
-    opened = [*declared, *_without_solutions(listing.matching(names.opens), names, project.private, unit_files)]
-    found = names.found_below(folders[0], {*project.private, *hidden, _HARNESS})
+    opened = [*declared, *(entry for folder in folders for entry in picker.opened(folder))]
+    found = names.found_below(folders[0], {*project.private, *hidden})
     return NamedFiles(tuple(imported), tuple(opened), tuple(found), beside_units(project), names.opens, names.runs)
 
 

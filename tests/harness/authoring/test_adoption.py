@@ -183,6 +183,37 @@ def test_folders_that_only_share_a_name_with_something_are_not_copied(tmp_path, 
     assert {name for name in (*needed, *others) if (made / name).exists()} == needed.keys()
 
 
+@pytest.mark.parametrize(
+    ("importing", "marker"),
+    [
+        ("from lab.kit import tools", {}),
+        ("import lab.kit.tools as tools  # It is part of the lab.", {}),
+        ("from lab.kit import (\n    # The others, too\n    tools,\n)", {}),
+        ('import importlib\ntools = importlib.import_module(f\'lab.kit.{"too" + "ls"}\')', {}),
+        ("from lab.kit.tools import *\nfrom lab.kit import tools", {"lab/__init__.py": ""}),
+    ],
+)
+def test_an_imported_folder_gives_its_modules_and_their_data_alone(tmp_path, monkeypatch, importing, marker):
+    tools = "from pathlib import Path\nfrom .digits import ONE\nROWS = (Path(__file__).parent / 'rows.txt').read_text()"
+    tests = (
+        f"{importing}\nfrom calc import one\ndef test_it():\n    assert one() == tools.ROWS == tools.ONE, 'See marks.'"
+    )
+    needed = {
+        "test_calc.py": tests,
+        "lab/kit/tools.py": tools,
+        "lab/kit/digits.py": "ONE = '1'",
+        "lab/kit/rows.txt": "1",
+    }
+    others = ("lab/grades.csv", "lab/kit/key.txt", "lab/class/a/calc.py", "lab/class/b.py", "marks/final.py")
+    monkeypatch.chdir(
+        fill(tmp_path, needed | marker | dict.fromkeys(others, "") | {"calc.py": "def one(): return '1'"})
+    )
+    exercise = mutagrade.new("made", reference="calc.py", tests="test_calc.py")
+    copied = {file.name for file in (tmp_path / "made").rglob("*")}
+    assert copied.isdisjoint({"grades.csv", "key.txt", "class", "marks"})
+    assert mutagrade.check(exercise, "calc.py").exit == 0
+
+
 def test_a_named_file_is_copied_from_a_folder_that_holds_solutions_too(tmp_path, monkeypatch):
     tests = "from calc import one\ndef test_it():\n    assert open('lab/data/rows.txt').read() == one()"
     files = {"lab/calc.py": "def one(): return '1'", "lab/test_calc.py": tests, "lab/data/rows.txt": "1"}
