@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple, Self, TypeVar
 
 from ..errors import MutagradeError
 from ..once import Once
+from ..process.outcomes import StepOutcome
 from ..source.code import Mutant
 from ..source.outline import Definition
 from .coverage import Coverage
@@ -32,8 +33,19 @@ ENDLESS = Patience(math.inf, math.inf)
 THREE_HANGS = Patience(hangs=3)  # The verdict on a mutant or a reference is clear by then.
 
 
+RunChild = Callable[[tuple[str, ...] | None, SuiteRun], SuiteRun]
+
+
+def _run_twice_if_in_doubt(run_child: RunChild, tests: tuple[str, ...] | None, so_far: SuiteRun) -> SuiteRun:
+    """Where the clock cannot tell sleep from a busy machine, a timeout decides nothing until it repeats."""
+    run = run_child(tests, so_far)
+    if run.stop and run.stop.is_doubtful and run.stop.outcome is StepOutcome.TIMEOUT:
+        return run_child(tests, so_far)
+    return run
+
+
 def run_to_the_end(
-    run_child: Callable[[tuple[str, ...] | None, SuiteRun], SuiteRun],
+    run_child: RunChild,
     tests: tuple[str, ...] | None,
     patience: Patience,
     *,
@@ -45,7 +57,7 @@ def run_to_the_end(
     """
     run, hangs, children = SuiteRun(), 0, 0
     while hangs < patience.hangs and children < patience.crashes:
-        latest = run_child(tests, run)
+        latest = run_child(tests, run) if hangs else _run_twice_if_in_doubt(run_child, tests, run)
         run = run.followed_by(latest) if children else latest
         hangs, children = hangs + bool(latest.stop and latest.stop.is_costly), children + 1
         collected = [test.id for test in latest.collected if not (skips_costly and test.is_costly)]
@@ -110,7 +122,7 @@ class SuiteRunner(ABC):
             return self._run_child(stage, job if tests is job.tests else job._replace(tests=tests), mutant, around)
 
         if job.first_failure or job.until or (stage == PLAIN and self.starts_slowly):
-            return run_child(job.tests, SuiteRun())
+            return _run_twice_if_in_doubt(run_child, job.tests, SuiteRun())
         return run_to_the_end(run_child, job.tests, THREE_HANGS)
 
     def recover(self, stage: str, failed: SuiteRun) -> bool:

@@ -4,9 +4,11 @@ import subprocess
 import sys
 
 import pytest
+from projects import mutated, verdicts
 from support import COMMAND, RIGHT, append, run, run_json, small_exercise, write
 
 import mutagrade
+from mutagrade.process import meter
 
 FILLS_THE_DISK = """
 import contextlib, itertools
@@ -177,6 +179,36 @@ def test_a_blocked_solution_ends_where_psutil_calls_every_process_running(clock,
     command = [sys.executable, "-P", "-c", AS_ON_MACOS, "check", plain_exercise, solution, "--kind", "smoke", clock]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert done.returncode == 1 and "timeout test_worked_example" in done.stdout
+
+
+@pytest.fixture
+def one_child_starves(monkeypatch, tmp_path):
+    """The clock is that of macOS, and the first child that hangs on the returned line was only short of a core."""
+    flag, violation = write(tmp_path / "machine/is_busy", ""), meter.Meter.violation
+
+    def relieving(self, *arguments, **keywords):
+        if stop := violation(self, *arguments, **keywords):
+            flag.unlink(missing_ok=True)
+        return stop
+
+    monkeypatch.setattr(meter, "HAS_LINUX_PROC", False)
+    monkeypatch.setattr(meter.Meter, "violation", relieving)
+    yield f"__import__('os').path.exists({str(flag)!r}) and __import__('time').sleep(60)"
+    assert not flag.exists()
+
+
+@pytest.mark.slow
+def test_a_starved_child_fails_no_right_solution(one_child_starves, plain_exercise, tmp_path):
+    waits = f"{RIGHT}\nplain = encode\ndef encode(text):\n    {one_child_starves}\n    return plain(text)\n"
+    assert mutagrade.check(plain_exercise, write(tmp_path / "a.py", waits), kind="smoke").exit == 0
+
+
+@pytest.mark.slow
+def test_a_starved_child_kills_no_mutant(one_child_starves, no_plugins, tmp_path):
+    tests = f"import calc\ndef test_one():\n    calc.one() == 1 or {one_child_starves}\n"
+    assert verdicts(mutated(tmp_path / "project", "def one():\n    return 1\n", tests, isolation="spawn")) == {
+        "one#1": "survived"
+    }
 
 
 @pytest.mark.slow
