@@ -4,6 +4,7 @@ import ast
 import re
 import sys
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from msgspec import structs
@@ -12,15 +13,14 @@ from .. import bundled
 from ..project.settings import read_python
 from ..source.cells import is_notebook
 from ..source.code import Source, Unit, module_name
-from ..source.names import Function, Usage, imported_names, in_scope, is_main_guard, usage_of, with_packages
+from ..source.names import Function, Usage, imported_names, is_main_guard, usage_of, with_packages
+from ..source.scripts import reads_input_on_import, run_on_import
 from ..source.syntax import parse, read_text, saved_bytes, try_parse
 from .derived import derived_contract, derived_outline
 from .signatures import public_names
 from .stubs import read_markers, stub_from_contract
 
-_READS_INPUT = ("input", "stdin", "parse_args")
-_STARTS_PROGRAMS = re.compile(r"\b(subprocess|runpy|pexpect|system|popen|__main__)\b")
-_RUNS_A_FILE = re.compile(r"\b(subprocess|runpy|pexpect)\b")
+_STARTS_PROGRAMS = re.compile(r"\b(subprocess|runpy|pexpect)\b|\b(system|popen)\(")
 _READS_OUTPUT = re.compile(r"\b(capsys|capfd|stdout|redirect_stdout)\b")
 _PROGRAM_STUB = '"""Write the program here."""\n\nraise NotImplementedError("{id}")\n'
 _MAIN_STUB = '\n\nif __name__ == "__main__":\n    raise NotImplementedError("{id}")  # Write the program here.\n'
@@ -46,19 +46,17 @@ def read_unit(root: Path, reference: str, path: str, exercise_id: str, *, is_alo
     )
 
 
-def _is_program(unit: Unit, trees: Sequence[ast.Module], is_used: bool) -> bool:
+def _is_program(unit: Unit, tests: str, is_used: bool) -> bool:
     """Returns whether the unit does its work as it is run, so that nothing may import it before a test does."""
     body = parse(unit.reference).body
-    own = {each.name for each in body if isinstance(each, Function)}
-    run = list(in_scope([each for each in body if not is_main_guard(each)]))
-    names = {getattr(node, "id", None) or getattr(node, "attr", "") for node in run}
-    if unit.path.endswith("__main__.py") or names.intersection(_READS_INPUT) - own:
+    if unit.path.endswith("__main__.py") or reads_input_on_import(body):
         return True
     if is_used:
         return False
-    tests = "\n".join(map(ast.unparse, trees))
+    own = {each.name for each in body if isinstance(each, Function)}
+    names = {getattr(node, "id", None) or getattr(node, "attr", "") for node in run_on_import(body)}
     has_effects = bool(names & {"print", "stdout", "argv", *own})
-    if _STARTS_PROGRAMS.search(tests):
+    if _STARTS_PROGRAMS.search(tests) or "__main__" in tests:
         return has_effects or any(map(is_main_guard, body))
     return has_effects and bool(_READS_OUTPUT.search(tests))
 
@@ -96,6 +94,10 @@ class Asking:
         self._id, self._units, self._trees, self._further = exercise_id, units, trees, further
         self._texts = {each.module: each.text for each in helpers} | {each.module: each.reference for each in units}
 
+    @cached_property
+    def _tests_text(self) -> str:
+        return "\n".join(map(ast.unparse, self._trees))
+
     def _usage_by_the_rest(self, unit: Unit) -> Usage:
         trees = [try_parse(text) for module, text in self._texts.items() if module != unit.module]
         return usage_of(list(filter(None, trees)), (unit.module, unit.module.rpartition(".")[2]))
@@ -116,7 +118,7 @@ class Asking:
     def _is_also_run(self, unit: Unit) -> bool:
         """Returns whether the tests use the unit's names, and run it as a program too."""
         has_main = unit.is_program or (not self._units[1:] and any(map(is_main_guard, parse(unit.reference).body)))
-        return has_main and bool(_RUNS_A_FILE.search("\n".join(map(ast.unparse, self._trees))))
+        return has_main and bool(_STARTS_PROGRAMS.search(self._tests_text))
 
     def _as_one_of_several(self, unit: Unit) -> Unit:
         """A file that the tests never name is the teacher's own helper."""
@@ -132,7 +134,7 @@ class Asking:
         """Gives the unit its contract and its stub. `stubs` has the author's own, by the paths of their units."""
         if unit.has_derived_contract:
             usage = usage_of(self._trees, (unit.module, *unit.aliases))
-            is_program = _is_program(unit, self._trees, is_used=bool(derived_contract(unit.reference, usage)))
+            is_program = _is_program(unit, self._tests_text, is_used=bool(derived_contract(unit.reference, usage)))
             if is_notebook(unit.reference) and not (usage.names or is_program):  # A fixture hands it to the tests.
                 usage.names.update(*map(_members_read, self._trees))
             usage.names.update(() if is_program else self._further)

@@ -15,6 +15,10 @@ _MESSAGE_LENGTH = 120
 _ADDRESS = re.compile(r" at 0x\w+|\d{9,}")
 
 
+class MissingFromSolution(BaseException):
+    """The stand-in for a name that a solution lacks raises this. No test that expects any Exception passes on it."""
+
+
 class Returned(Struct, Generic[T], frozen=True):
     value: T
 

@@ -2,6 +2,7 @@
 
 import builtins
 import io
+import operator
 import os
 import re
 import runpy
@@ -26,10 +27,10 @@ class Printed(Struct, frozen=True):
     answer: Any = None
     has_failed: bool = False  # The program exited with an error.
 
-    def has_lines(self, text: str) -> bool:
+    def has_lines(self, text: str, is_same: Callable[[str, str], bool] = operator.eq) -> bool:
         """Returns whether each line of `text` was printed, in that order, whatever was printed besides."""
         printed = iter(self.text.splitlines())
-        return all(line in printed for line in text.splitlines())
+        return all(any(is_same(line, each) for each in printed) for line in text.splitlines())
 
     def __repr__(self) -> str:
         ending = ", and exits with an error" if self.has_failed else ""

@@ -137,9 +137,12 @@ def class_lines(report: ClassReport) -> Iterator[str]:
 def new_lines(exercise: Exercise, folder: str) -> Iterator[str]:
     yield paint(f"Wrote an exercise to {folder}. Its README.md says what to try.")
     for unit in (each for each in exercise.project.units if each.has_derived_contract and not each.is_optional):
-        names = ", ".join(public_names(unit))
-        file = unit.path + " or a notebook" * is_notebook(unit.reference)
-        yield from wrapped(f"Learners write {'the program ' * unit.is_program}{file}{f', with {names}' * bool(names)}.")
+        task = f"the program {unit.path}" if unit.is_program else unit.path
+        if is_notebook(unit.reference):
+            task += " or a notebook"
+        if names := public_names(unit):
+            task += f", with {', '.join(names)}"
+        yield from wrapped(f"Learners write {task}.")
     if others := [unit.path for unit in exercise.project.units if unit.is_optional]:
         yield from wrapped(f"They owe nothing in {', '.join(others)}.")
     if needed := [each.id for each in exercise.assignment.dependencies]:

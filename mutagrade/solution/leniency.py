@@ -69,9 +69,11 @@ def _near_miss(name: str, defined: Collection[str]) -> str:
 
 def _stand_ins(unit: Unit, text: str, imported: Collection[str]) -> Allowed:
     """Defines stand-ins for missing names, as a test file that imports one would otherwise lose all its tests."""
+    if not (missing := names_missing(unit, text)):
+        return Allowed("", [])
     owed = bound_names(parse(unit.contract or "").body)
     lines, notes, others = [], [], bound_names(parse(text).body).keys() - owed.keys()
-    for name in names_missing(unit, text):
+    for name in missing:
         if isinstance(owed.get(name), Function | ast.ClassDef):
             maker = "missing_class" if isinstance(owed[name], ast.ClassDef) else "missing_function"
             lines.append(f"{name} = {_STAND_INS}.{maker}({name!r})\n")
@@ -104,9 +106,8 @@ def _left_out(text: str, causes: Mapping[int, str]) -> Iterator[str]:
     for position, cause in sorted(causes.items()):
         lacked = _UNDEFINED.match(cause)
         reason = f"needs {lacked[1]} from a line that was left out" if lacked and lacked[1] in unset else cause
-        reason += ", so it runs only when the file is run as a program" * (
-            cause == "reads input" and not is_notebook(text)
-        )
+        if cause == "reads input" and not is_notebook(text):
+            reason += ", so it runs only when the file is run as a program"
         yield f"{statement_name(text, position)}: it {reason}."
         unset |= bound_in_scope([parse(text).body[position]])
 

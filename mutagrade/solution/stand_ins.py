@@ -4,9 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import wraps
 from typing import Any, NoReturn
 
-
-class MissingFromSolution(BaseException):
-    """This is not an Exception, so that a test which expects any error does not pass on missing code."""
+from ..probe.answers import MissingFromSolution
 
 
 def missing_function(name: str) -> Callable[..., NoReturn]:

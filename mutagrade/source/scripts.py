@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 
 from .cells import is_notebook
@@ -10,25 +11,45 @@ from .names import Function, in_scope, is_main_guard
 from .outline import Script
 from .syntax import parse, try_parse
 
-_MAY_READ_INPUT = re.compile(r"\binput\(|\bparse_args\(|\bsys\.(stdin|argv)\b")
-_READS_INPUT = re.compile(r"input|.*\.parse_args|sys\.stdin\.read\w*")
+_MAY_BE_PROGRAM = re.compile(r"\b(input\(|parse_args\(|stdin\b|sys\.argv\b)")
+_STDIN = re.compile(r"(sys\.)?stdin(\.buffer)?")
+_READS_INPUT = re.compile(rf"input|.*\.parse_args|{_STDIN.pattern}\.read\w*")
+_ONLY_INSPECTS = ("getattr", "hasattr", "isinstance")
 
 
-def _takes_input(node: ast.AST) -> bool:
+def _reads_input(node: ast.AST, own_functions: Collection[str]) -> bool:
     match node:
-        case ast.Call(func=function):
-            return bool(_READS_INPUT.fullmatch(ast.unparse(function)))
+        case ast.Call(func=function, args=arguments):
+            name = ast.unparse(function)
+            is_handed_stdin = name not in _ONLY_INSPECTS and any(
+                _STDIN.fullmatch(ast.unparse(each)) for each in arguments
+            )
+            return is_handed_stdin or (name not in own_functions and bool(_READS_INPUT.fullmatch(name)))
         case ast.For(iter=source) | ast.comprehension(iter=source):
-            return ast.unparse(source) == "sys.stdin"
+            return bool(_STDIN.fullmatch(ast.unparse(source)))
+    return False
+
+
+def _reads_an_argument(node: ast.AST) -> bool:
+    match node:
         case ast.Subscript(value=source, slice=ast.Constant(int(position))):
             return position > 0 and ast.unparse(source) == "sys.argv"
     return False
 
 
+def run_on_import(body: Sequence[ast.stmt]) -> list[ast.AST]:
+    return list(in_scope([each for each in body if not is_main_guard(each)]))
+
+
+def reads_input_on_import(body: Sequence[ast.stmt]) -> bool:
+    own_functions = {each.name for each in body if isinstance(each, Function)}
+    return any(_reads_input(node, own_functions) for node in run_on_import(body))
+
+
 @lru_cache(maxsize=32)
-def _reads_input_on_import(text: str) -> bool:
-    tree = try_parse(text) if _MAY_READ_INPUT.search(text) else None
-    return bool(tree and any(map(_takes_input, in_scope([each for each in tree.body if not is_main_guard(each)]))))
+def _needs_a_user(text: str) -> bool:
+    tree = try_parse(text) if _MAY_BE_PROGRAM.search(text) else None
+    return bool(tree and (reads_input_on_import(tree.body) or any(map(_reads_an_argument, run_on_import(tree.body)))))
 
 
 def _asks_for_computed_variables(unit: Unit) -> bool:
@@ -40,6 +61,6 @@ def _asks_for_computed_variables(unit: Unit) -> bool:
 
 
 def script_kind(unit: Unit) -> Script:
-    if unit.is_program or _reads_input_on_import(unit.reference):
+    if unit.is_program or _needs_a_user(unit.reference):
         return "program"
     return "variables" if _asks_for_computed_variables(unit) else ""

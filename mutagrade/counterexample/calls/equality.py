@@ -113,9 +113,8 @@ def is_same(expected: object, got: object, tolerance: float) -> bool:
 
 def only_adds_lines(expected: object, got: object, tolerance: float) -> bool:
     """Returns whether `got` prints each line that `expected` does, in order, whatever it prints besides."""
-    lines = iter(got.text.splitlines() if isinstance(got, Printed) else ())
-    wanted = expected.text.splitlines() if isinstance(expected, Printed) else ()
-    return all(any(_is_same_text(line, each, tolerance) for each in lines) for line in wanted)
+    wanted, seen = (each if isinstance(each, Printed) else Printed("") for each in (expected, got))
+    return seen.has_lines(wanted.text, lambda line, other: _is_same_text(line, other, tolerance))
 
 
 def _without_form(answer: object) -> object:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from msgspec import structs
 
 from ...probe import Raised, Stalled
+from ...probe.answers import MissingFromSolution
 from ...probe.codec import Member
 from ...probe.console import Printed
 from ...probe.protocol import Finding, Witness
@@ -26,7 +27,6 @@ from .tables import Table, around_their_difference, difference
 _MOST_CHECKS = 12
 _MAX_TEXT = 400
 _MOST_COMPARED, _MOST_DIFF_LINES = 2000, 14
-_MISSING = "MissingFromSolution"  # The stand-in for a name that a solution lacks raises this.
 _CONSOLE = Printed.__module__
 _CARRIED_OVER = "It goes wrong only after other calls, so the code carries something over from one call to the next."
 
@@ -225,7 +225,7 @@ def _fault(expected: object, got: object) -> tuple[str, str]:
         return "arguments unchanged", "changes its argument"
     if _differs_in_message(expected, got):
         return "exception", "raises with another message"
-    if isinstance(got, Raised) and got.is_a(_MISSING):
+    if isinstance(got, Raised) and got.is_a(MissingFromSolution.__name__):
         return "exception", "cannot run, as the solution lacks a name"
     if isinstance(got, Raised) and got.classes:
         return "exception", f"raises {one_line(str(got.name), 60)}"

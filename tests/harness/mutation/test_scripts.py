@@ -1,11 +1,14 @@
 """A script's top-level statements are mutated, as a function's would be."""
 
+import ast
+
 import pytest
 from assignments import exercise_of
 from projects import added_line, lay_out, mutate, status_of
 from support import notebook
 
 import mutagrade
+from mutagrade.source.scripts import reads_input_on_import
 
 pytestmark = pytest.mark.usefixtures("no_plugins")
 
@@ -77,3 +80,19 @@ def test_a_notebook_of_variables_is_mutated_but_for_what_it_only_shows(tmp_path)
     lines = listed(exercise_of(tmp_path, files, "lab.ipynb", "test_lab.py"))
     assert {"prices = [5]", "total = sum(prices) - 7"} <= lines.keys()
     assert all(line.startswith(("prices =", "total =")) for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("text", "reads"),
+    [
+        ("rows = json.load(sys.stdin)", True),
+        ("for line in stdin: pass", True),
+        ("data = sys.stdin.buffer.read()", True),
+        ("options = parser.parse_args()", True),
+        ("def input(): ...\nname = input()", False),
+        ("input = [1, 2]\nIS_TYPED = hasattr(sys.stdin, 'isatty')", False),
+        ("if __name__ == '__main__':\n    input()", False),
+    ],
+)
+def test_what_reads_input_on_import(text, reads):
+    assert reads_input_on_import(ast.parse(text).body) is reads
