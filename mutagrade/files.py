@@ -10,11 +10,8 @@ from pathlib import Path
 
 from .errors import UsageError
 
-# Each kind of report has one of these signatures near its start, once white space is removed.
+# Each page has this signature near its start, once white space is removed.
 PAGE = b'<metaname="generator"content="mutagrade">'
-STRYKER = b'"framework":{"name":"mutagrade"'
-JUNIT = b'<testsuitesname="mutagrade"'
-MARKDOWN = b"<!--mutagrade-->"
 _USUAL_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _CLEAR_LEAD, _LEAD_OF_THE_USUAL = 1.25, 1.05  # A few names give low scores, so only their ratio says anything.
 _SIGNED_BYTES = 1024

@@ -1,21 +1,22 @@
 """The learner's commands."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 from msgspec import structs
 
 from ..exercise.catalog import Catalog, Listing, StrPath
-from ..files import JUNIT, refuse_foreign, write_report
 from ..options import Flag, Options
 from ..process.session import Session
 from ..project.suites import test_files
+from ..report.formats import CheckFiles
 from ..solution import progress
 from ..solution.checker import Checker, check_path
 from ..solution.results import CheckReport, CheckResult, DiffReport, Standing, StartReport
 from ..solution.tests_grade import shortfall
 from ..suite.headers import Header, catalogue
 from .parameters import Course, Id, Lend, Lenient, load
+from .report_files import ReportFiles, with_file_keywords
 
 
 def list_exercises(*, course: Course = None) -> list[Listing]:
@@ -41,29 +42,26 @@ def start(exercise: Id, path: StrPath = ".", *, course: Course = None) -> StartR
     return progress.write_stubs(load(exercise, course=course), Path(path))
 
 
+@with_file_keywords
 def check(
     exercise: Id,
     path: StrPath = ".",
     *,
     kind: Annotated[str | None, Flag("K", "Run only tests of this kind; the verdict is then partial.")] = None,
     ref_deps: Lend = None,
-    junit: Annotated[StrPath | None, Flag("F", "Also write the results as JUnit XML.")] = None,
     lenient: Lenient = None,
     course: Course = None,
     options: Options | None = None,
+    **files: Unpack[CheckFiles],
 ) -> CheckReport:
     """Grade a solution: a file, a zip or a learner's folder."""
-    loaded = load(exercise, course=course)
-    if junit:
-        refuse_foreign(Path(junit), JUNIT)
+    written, loaded = ReportFiles(CheckFiles, files), load(exercise, course=course)
+    written.refuse_foreign()
     report = check_path(loaded, Path(path), kind, ref_deps, options, lenient)
     if (weight := loaded.assignment.learner_tests_weight) and report.tests and not report.learner_tests:
         note = f"Your own tests will count for {weight:.0%} of the grade. `mutagrade mutate` shows what they miss."
         report = structs.replace(report, notes=(*report.notes, note))
-    if junit:
-        from ..report.junit import junit_xml  # A cached check starts sooner without the XML library.
-
-        write_report(Path(junit), JUNIT, junit_xml(report))
+    written.write(report)
     return report
 
 

@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Annotated, NamedTuple, get_args
+from typing import Annotated, NamedTuple, Unpack, get_args
 
 from msgspec import structs
 
@@ -25,9 +25,11 @@ from ..process.session import Session
 from ..project.changes import Changes
 from ..project.model import Project
 from ..project.suites import user_suite
+from ..report.formats import RunFiles
 from ..source.code import Which
 from .parameters import Course, Only, Seeds, check_seeds, load, optional_path
-from .projects import Html, Markdown, Python, ReportFiles, Stryker, finished, listener, run_project, threshold_of
+from .projects import Python, finished, listener, run_project, threshold_of
+from .report_files import ReportFiles, with_file_keywords
 
 _MOST_SHARDS = 10_000
 _SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600}
@@ -59,7 +61,6 @@ Announce = Callable[[str], None] | None  # It gets a line with the estimated tim
 
 _FOR_PROJECTS = {
     "python": "--python",
-    "markdown": "--markdown",
     "max_time": "--max-time",
     "shard": "--shard",
     "cluster": "--cluster",
@@ -86,9 +87,7 @@ class _Asked(NamedTuple):
     max_time: float | None
     shard: str | None
     cluster: str | None
-    html: StrPath | None
-    stryker: StrPath | None
-    markdown: StrPath | None
+    paths: RunFiles
     progress: Progress | None
     announce: Announce
     on_disk: bool
@@ -99,7 +98,7 @@ class _Asked(NamedTuple):
 
     @property
     def files(self) -> ReportFiles:
-        return ReportFiles(*map(optional_path, (self.html, self.stryker, self.markdown)))
+        return ReportFiles(RunFiles, self.paths)
 
 
 def _share(text: str | None) -> Share | None:
@@ -133,7 +132,7 @@ def _check_values(asked: _Asked) -> None:
         raise UsageError(
             f"--suggest needs one whole run on this machine. Leave out {clashing}, and use --only for a shorter run."
         )
-    if any(asked.files) and (asked.list_only or asked.shard):
+    if asked.files.formats and (asked.list_only or asked.shard):
         where = "Give it to `mutagrade merge`." if asked.shard else "Leave out --list."
         raise UsageError(f"a report file needs the results of a whole run. {where}")
     asked.files.refuse_foreign()
@@ -192,7 +191,7 @@ def _request_for(exercise: Exercise, asked: _Asked, *, is_matrix: bool) -> Matri
         asked.first_kill,
         asked.bound,
         right_solutions=not is_matrix or asked.borrow_from is not None,
-        witnesses=asked.html is not None,
+        witnesses=any(each.shows_witnesses for each in asked.files.formats.values()),
         threshold=None if is_matrix else threshold,
         checks_kills=tests is not None,
         seeds=(asked.options or Options()).seeds(asked.seeds),
@@ -205,12 +204,12 @@ def _request_for(exercise: Exercise, asked: _Asked, *, is_matrix: bool) -> Matri
 
 def _on_exercise(exercise: Exercise, asked: _Asked, *, is_matrix: bool) -> MatrixReport:
     misplaced = [flag for name, flag in _FOR_PROJECTS.items() if getattr(asked, name) is not None]
+    misplaced += [f"--{name}" for name, each in asked.files.formats.items() if each.is_for_projects]
     for flag in misplaced if asked.import_time else ["--skip-import-time"]:
         raise UsageError(f"{flag} is for ordinary projects, and {exercise.id} is an exercise.")
-    if any(asked.files) and not is_matrix:
-        raise UsageError(
-            f"--html and --stryker would show the reference of {exercise.id}. Use `matrix --tests` for that."
-        )
+    if asked.files.formats and not is_matrix:
+        flags = " and ".join(f"--{name}" for name in asked.files.formats)
+        raise UsageError(f"{flags} would show the reference of {exercise.id}. Use `matrix --tests` for that.")
     if asked.since is not None:
         exercise = structs.replace(
             exercise, project=Changes(exercise.project.root, asked.since).narrowed(exercise.project)
@@ -246,6 +245,7 @@ def _grade(asked: _Asked, *, is_matrix: bool) -> MatrixReport:
     return _on_exercise(loaded, asked, is_matrix=is_matrix)
 
 
+@with_file_keywords
 def matrix(
     exercise: Target = None,
     *,
@@ -265,14 +265,12 @@ def matrix(
     max_time: MaxTime = None,
     shard: Shard = None,
     cluster: Cluster = None,
-    html: Html = None,
-    stryker: Stryker = None,
-    markdown: Markdown = None,
     progress: Progress | None = None,
     announce: Announce = None,
     on_disk: bool = False,
     course: Course = None,
     options: Options | None = None,
+    **paths: Unpack[RunFiles],
 ) -> MatrixReport:
     """Show which test kills which mutant.
 
@@ -281,6 +279,7 @@ def matrix(
     return _grade(_Asked(**locals()), is_matrix=True)
 
 
+@with_file_keywords
 def mutate(
     exercise: Target = None,
     tests: StrPath | None = None,
@@ -304,14 +303,12 @@ def mutate(
     max_time: MaxTime = None,
     shard: Shard = None,
     cluster: Cluster = None,
-    html: Html = None,
-    stryker: Stryker = None,
-    markdown: Markdown = None,
     progress: Progress | None = None,
     announce: Announce = None,
     on_disk: bool = False,
     course: Course = None,
     options: Options | None = None,
+    **paths: Unpack[RunFiles],
 ) -> MatrixReport:
     """Grade a test suite by the mutants that it kills.
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, Unpack
 
 from msgspec import structs
 
@@ -13,7 +13,6 @@ from ..errors import UsageError
 from ..exercise.catalog import Catalog, StrPath
 from ..exercise.model import Exercise
 from ..exercise.mutating import MatrixRequest, select_mutants
-from ..files import MARKDOWN, PAGE, STRYKER, refuse_foreign, write_report
 from ..mutation.accepted import AcceptedFile, entries_for
 from ..mutation.generated import NO_MATCH, Scope, mutants_by_unit
 from ..mutation.projects import ProjectRun
@@ -25,14 +24,14 @@ from ..process.session import Session
 from ..project.interpreter import Interpreter, choose_interpreter
 from ..project.model import Project
 from ..project.reading import read_project
+from ..report.formats import FinishedRun, RunFiles
 from ..report.gaps_text import estimate_line, survivor_line
 from ..report.json_output import read_report
-from ..report.pull_request import markdown as as_markdown
-from ..report.stryker import stryker_json
 from ..source.code import Mutant
 from ..source.patches import encoding_of, patch_of
 from ..text import some
 from .parameters import Course, optional_path
+from .report_files import ReportFiles, with_file_keywords
 
 _USUAL_THRESHOLD = 0.8
 _REASON_FOR_ALL = "It survived when the gate was set."
@@ -40,20 +39,6 @@ _REASON_FOR_ALL = "It survived when the gate was set."
 Python = Annotated[
     StrPath | None, Flag("PATH", "In a project, its interpreter (default: the active environment, or its own).")
 ]
-Html = Annotated[StrPath | None, Flag("F", "Also write the results as a web page.")]
-Stryker = Annotated[StrPath | None, Flag("F", "Also write a Stryker mutation report.")]
-Markdown = Annotated[StrPath | None, Flag("F", "In a project, also write a summary for a pull request.")]
-
-
-class ReportFiles(NamedTuple):
-    html: Path | None
-    stryker: Path | None
-    markdown: Path | None
-
-    def refuse_foreign(self) -> None:
-        for path, signature in zip(self, (PAGE, STRYKER, MARKDOWN), strict=True):
-            if path:
-                refuse_foreign(path, signature)
 
 
 def finished(
@@ -63,14 +48,7 @@ def finished(
     report = report if on_disk else structs.replace(report, mutants=tuple(report.mutants))
     if report.is_unfinished and not report.is_out_of_time:
         raise Interrupted(report)
-    if files.html:
-        from ..report.pages import matrix_page  # Jinja is slow to load.
-
-        write_report(files.html, PAGE, matrix_page(sources, report))
-    if files.stryker:
-        write_report(files.stryker, STRYKER, stryker_json(sources, report, threshold))
-    if files.markdown:
-        write_report(files.markdown, MARKDOWN, as_markdown(report))
+    files.write(FinishedRun(report, sources, threshold))
     return report
 
 
@@ -126,16 +104,15 @@ def run_project(
     return with_witnesses_of_few(run_on_cluster(cluster, project, interpreter, request, options, hears, _run_here))
 
 
+@with_file_keywords
 def merge(
     files: Annotated[Collection[StrPath], Argument("FILE...")],
     *,
-    html: Html = None,
-    stryker: Stryker = None,
-    markdown: Markdown = None,
     on_disk: bool = False,
+    **report_files: Unpack[RunFiles],
 ) -> MatrixReport:
     """Join the --json outputs of all the shards into the report and the exit code of one run."""
-    written, paths = ReportFiles(*map(optional_path, (html, stryker, markdown))), list(map(Path, files))
+    written, paths = ReportFiles(RunFiles, report_files), list(map(Path, files))
     written.refuse_foreign()
     if not paths:
         raise UsageError("give the --json output of each shard: mutagrade merge FILE...")

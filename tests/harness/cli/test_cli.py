@@ -202,6 +202,13 @@ def test_opgraph_is_blocked_without_a_toposort_and_assisted_with_ref_deps(tmp_pa
     assert (lent["exit"], lent["verdict"]["assisted"], lent["lent"]) == (0, True, ["M06.1"])
 
 
+def test_a_misspelt_report_keyword_is_refused_before_any_work(tmp_path):
+    with pytest.raises(TypeError, match="unexpected keyword argument 'htlm'"):
+        mutagrade.matrix("M06.1", htlm=tmp_path / "page.html")
+    with pytest.raises(TypeError, match="'html'"):
+        mutagrade.check("M06.1", tmp_path, html=tmp_path / "page.html")
+
+
 def test_the_api_offers_every_name_that_it_lists():
     assert all(getattr(mutagrade, name) for name in mutagrade.__all__)
     with pytest.raises(mutagrade.UsageError, match="no exercise 'nope'"):
