@@ -29,7 +29,7 @@ class ReportFiles:
         hints = declared.__annotations__
         if unknown := given.keys() - hints.keys():
             raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
-        self._paths = {name: Path(path) for name, path in given.items() if path}
+        self._paths = {name: Path(path) for name, path in given.items() if path is not None}
         self.formats: dict[str, Format] = {name: get_args(hints[name])[-1] for name in self._paths}
 
     def refuse_foreign(self) -> None:
