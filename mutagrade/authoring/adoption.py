@@ -1,11 +1,13 @@
 """Lays a solution and its tests out as an exercise. Their text is never edited."""
 
+import ast
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from ..errors import UsageError
 from ..files import files_under
+from ..project.layout import above_packages
 from ..project.model import Project, Suite
 from ..project.settings import find_config, read_python
 from ..project.suites import (
@@ -13,6 +15,7 @@ from ..project.suites import (
     beside_units,
     conftests_above,
     files_named_by,
+    suite_trees,
     test_files,
     user_suite,
 )
@@ -77,6 +80,9 @@ def _stub_files(stub: Path | None, references: References) -> tuple[str | None, 
 def _top_folder(suite: Suite, named: NamedFiles) -> Path:
     """Returns the working folder if the tests' paths start there, and else their own root."""
     root, home = Path(suite.root), suite.start
+    imports = (node for tree in suite_trees(suite) for node in ast.walk(tree) if isinstance(node, ast.ImportFrom))
+    if any(each.level > 1 for each in imports):  # The outer package must then keep its own folder.
+        root = above_packages(root)
     if home not in root.parents:
         return root
     reaches_out = any(not path.is_relative_to(root) for path in (*named.imported, *named.opened))

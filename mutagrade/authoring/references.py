@@ -52,9 +52,9 @@ def _is_installed(module: str) -> bool:
     return top in sys.stdlib_module_names or PathFinder.find_spec(top, libraries) is not None
 
 
-def _names_in(suite: Suite) -> FileNames:
+def _names_in(suite: Suite, *others: Path) -> FileNames:
     names = FileNames()
-    for text in code_under(with_conftests(suite)):
+    for text in code_under([*with_conftests(suite), *others]):
         names.read(text)
     return names
 
@@ -114,13 +114,25 @@ def modules_under(entries: Iterable[Path], top: Path, left_out: Iterable[Path] =
     }
 
 
+def _strangers_in(package: Path, suite: Suite) -> list[Path]:
+    """Returns the folders in a package that are no packages, and that nothing imports. They may hold students' work."""
+    names = _names_in(suite, package)
+    folders = {folder for file in files_under(package) for folder in file.parents if package in folder.parents}
+    return [
+        folder
+        for folder in folders
+        if (folder.parent / "__init__.py").is_file() and not (folder / "__init__.py").is_file()
+        if not (names.imports_below(folder.parent.name, folder.name) or names.imports_below(".", folder.name))
+    ]
+
+
 def _of_a_folder(folder: Path, suite: Suite) -> References:
     """The folder is a package, or else it holds the modules and packages that the tests name."""
     tests = [*test_files(suite), *(path for path in map(Path, suite.paths) if not folder.is_relative_to(path))]
     imported = {name.partition(".")[0] for tree in suite_trees(suite) for name in imported_names(tree)}
     holds_its_name = any((folder / f"{folder.name}{suffix}").exists() for suffix in ("", ".py"))
     if (folder / "__init__.py").is_file() or (folder.name in imported and not holds_its_name):
-        return modules_under([folder], above_packages(folder.parent), tests)
+        return modules_under([folder], above_packages(folder.parent), [*tests, *_strangers_in(folder, suite)])
     mentioned = _names_in(suite)
     for top in (folder / "src", folder):
         entries = sorted(top.iterdir()) if top.is_dir() else []
@@ -129,7 +141,9 @@ def _of_a_folder(folder: Path, suite: Suite) -> References:
             for each in entries
             if each.stem in imported or mentioned.imports(each.name) or mentioned.runs(each.name)
         ]
-        if found := modules_under(named, top, tests):
+        if found := modules_under(
+            named, top, [*tests, *(each for entry in named for each in _strangers_in(entry, suite))]
+        ):
             return found
     return {}
 

@@ -146,7 +146,12 @@ class Picker:
             yield from self.opened(entry) if self._holds_solution(entry) else [entry]
 
     def imported(self, folder: Path) -> Iterator[Path]:
-        for entry in self.entries(folder, self._names.imports):
+        is_package = _is_package(folder)
+
+        def is_imported(name: str) -> bool:
+            return self._names.imports(name) or (is_package and self._names.imports_below(".", name))
+
+        for entry in self.entries(folder, is_imported):
             if entry.name not in self._unit_files:  # Imports never lead to a solution at the top.
                 yield from self._parts_of(entry)
 

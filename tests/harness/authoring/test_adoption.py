@@ -214,6 +214,29 @@ def test_an_imported_folder_gives_its_modules_and_their_data_alone(tmp_path, mon
     assert mutagrade.check(exercise, "calc.py").exit == 0
 
 
+def test_one_file_of_a_package_of_tests_brings_its_relative_imports(tmp_path, monkeypatch):
+    tests = (
+        "from calc import one\nfrom .kit import ONE\nfrom ..values import TWO\ndef test_it(): assert one() == ONE < TWO"
+    )
+    files = {"tests/unit/test_calc.py": tests, "tests/unit/kit.py": "ONE = 1", "tests/values.py": "TWO = 2"}
+    empty = dict.fromkeys(("tests/__init__.py", "tests/unit/__init__.py", "tests/unit/key.py", "kit.py"), "")
+    monkeypatch.chdir(fill(tmp_path, files | empty | {"calc.py": "def one(): return 1"}))
+    exercise = mutagrade.new("made", reference="calc.py", tests="tests/unit/test_calc.py")
+    assert mutagrade.check(exercise, "calc.py").exit == 0
+    assert not [*(tmp_path / "made").rglob("key.py"), *(tmp_path / "made").glob("kit.py")]
+
+
+@pytest.mark.parametrize("reference", ["geo", "."])
+def test_work_that_lies_in_an_adopted_package_is_no_part_of_it(tmp_path, monkeypatch, reference):
+    area = "from .parts.unit import ONE\ndef area(): return ONE"
+    files = {"geo/__init__.py": "", "geo/area.py": area, "geo/parts/unit.py": "ONE = 1", "geo/class_a/area.py": "def ("}
+    tests = {"test_geo.py": "from geo.area import area\ndef test_it(): assert area() == 1"}
+    monkeypatch.chdir(fill(tmp_path / "given", files | tests))
+    exercise = mutagrade.new("../made", reference=reference, tests="test_geo.py")
+    assert {unit.path for unit in exercise.project.units} == files.keys() - {"geo/class_a/area.py"}
+    assert not list((tmp_path / "made").rglob("class_a"))
+
+
 def test_a_named_file_is_copied_from_a_folder_that_holds_solutions_too(tmp_path, monkeypatch):
     tests = "from calc import one\ndef test_it():\n    assert open('lab/data/rows.txt').read() == one()"
     files = {"lab/calc.py": "def one(): return '1'", "lab/test_calc.py": tests, "lab/data/rows.txt": "1"}
