@@ -11,7 +11,7 @@ from ..files import files_under, is_tool_folder
 
 # Patterns are used in place of a parser, as this runs for every cached result too.
 _IMPORTED = re.compile(
-    r"^[ \t]*(?:>>> )?(?:from[ \t]+([\w.]+)[ \t]+)?import\b[ \t]*(\([^)]*|(?:\\\n|[^;\n])*)", re.MULTILINE
+    r"^[ \t]*(?:>>> )?(?:from[ \t]+([\w.]+)[ \t]+)?import\b[ \t]*(\((?:#.*|[^)])*|(?:\\\n|[^;\n])*)", re.MULTILINE
 )
 _IMPORTED_NAME = re.compile(r"(?:^|[(,])[\s\\]*([\w.]+|(?=\*))")
 _IMPORTS_BY_NAME = re.compile(r"import_module|__import__|importorskip|run_module")

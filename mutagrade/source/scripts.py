@@ -13,7 +13,7 @@ from .syntax import parse, try_parse
 
 _MAY_BE_PROGRAM = re.compile(r"\b(input\(|parse_args\(|stdin\b|sys\.argv\b)")
 _STDIN = re.compile(r"(sys\.)?stdin(\.buffer)?")
-_READS_INPUT = re.compile(rf"input|.*\.parse_args|{_STDIN.pattern}\.read\w*")
+_READS_INPUT = re.compile(r"input|.*\.parse_args")
 _ONLY_INSPECTS = ("getattr", "hasattr", "isinstance")
 
 
@@ -25,6 +25,8 @@ def _reads_input(node: ast.AST, own_functions: Collection[str]) -> bool:
                 _STDIN.fullmatch(ast.unparse(each)) for each in arguments
             )
             return is_handed_stdin or (name not in own_functions and bool(_READS_INPUT.fullmatch(name)))
+        case ast.Attribute(value=source, attr=method) if method.startswith("read"):
+            return bool(_STDIN.fullmatch(ast.unparse(source)))
         case ast.For(iter=source) | ast.comprehension(iter=source):
             return bool(_STDIN.fullmatch(ast.unparse(source)))
     return False

@@ -188,7 +188,7 @@ def test_folders_that_only_share_a_name_with_something_are_not_copied(tmp_path, 
     [
         ("from lab.kit import tools", {}),
         ("import lab.kit.tools as tools  # It is part of the lab.", {}),
-        ("from lab.kit import (\n    # The others, too\n    tools,\n)", {}),
+        ("from lab.kit import (  # The helpers (all of them)\n    tools,\n)", {}),
         ('import importlib\ntools = importlib.import_module(f\'lab.kit.{"too" + "ls"}\')', {}),
         ("from lab.kit.tools import *\nfrom lab.kit import tools", {"lab/__init__.py": ""}),
     ],

@@ -88,6 +88,7 @@ def test_a_notebook_of_variables_is_mutated_but_for_what_it_only_shows(tmp_path)
         ("rows = json.load(sys.stdin)", True),
         ("for line in stdin: pass", True),
         ("data = sys.stdin.buffer.read()", True),
+        ("read = sys.stdin.readline\nsize = int(read())", True),
         ("options = parser.parse_args()", True),
         ("def input(): ...\nname = input()", False),
         ("input = [1, 2]\nIS_TYPED = hasattr(sys.stdin, 'isatty')", False),
