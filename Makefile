@@ -7,6 +7,9 @@ INSTALL := $(BIN)/python -m uv --quiet pip install --python $(BIN)/python --comp
 EXERCISES ?= . exercises/sweep exercises/opgraph exercises/value
 PORTABLE := probe project/test_private_copies.py sandbox/test_sandbox.py solution/test_confirmation.py suite/test_like_pytest.py suite/test_tracer.py
 
+# Where this is set, each of the many pytest processes rewrites Hypothesis and the tests anew, which takes a second.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-slow test-portable test-soak test-windows lint docs verify mutmut wheel self-mutation bench compiled
 
 demo: $(INSTALLED)
@@ -42,14 +45,15 @@ test-windows: $(READY)
 	$(BIN)/pytest -q tests/windows -k '$(ONLY)'
 
 # A .pyi hides the .py beside it from mypy, so each reference is also named by itself.
+# The exercises share mypy's cache, which tells their equally named files apart only by whole paths.
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/mypy impl/graph.py
 	for each in exercises/sweep:sweep exercises/opgraph:opgraph exercises/value:value mutagrade/template:runs; do \
-		(cd $${each%:*} && export MYPY_CACHE_DIR=$(abspath .mypy_cache)/$${each#*:} \
-			&& $(BIN)/mypy --strict impl strategies && $(BIN)/mypy --strict impl/$${each#*:}.py) || exit 1; \
+		(cd $${each%:*} && export MYPY_CACHE_DIR=$(abspath .mypy_cache) \
+			&& $(BIN)/mypy --strict $$PWD/impl $$PWD/strategies && $(BIN)/mypy --strict $$PWD/impl/$${each#*:}.py) || exit 1; \
 	done
 	$(BIN)/lint-imports
 
@@ -71,7 +75,7 @@ self-mutation: $(READY)
 bench: compiled
 	$(BIN)/python -m benchmarks $(ONLY)
 
-# As a real install does. Under PYTHONDONTWRITEBYTECODE, every command would otherwise compile the package anew.
+# As a real install does. A sandbox writes no bytecode, so it would otherwise compile its modules anew.
 compiled: $(READY)
 	$(BIN)/python -m compileall -q -x /template/ mutagrade
 
