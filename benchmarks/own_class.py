@@ -64,7 +64,7 @@ def main(exercise: Path, submissions: Path, timeout: float) -> None:
         def ours() -> set[str]:
             rows = run_mutagrade("grade", exercise, submissions, "--out", folder / "results", cwd=folder)["students"]
             # The peer has only the tests.
-            return {row["file"] for row in rows if row["result"] == "pass" or "only the probe objects" in row["note"]}
+            return {row["file"] for row in rows if row["result"] == "pass" or "every test passes" in row["note"]}
 
         def theirs() -> set[str]:
             with ThreadPoolExecutor(JOBS) as pool:
