@@ -119,7 +119,10 @@ class Watch(ABC):
                 is_new_step = self.read(file)
                 if self.is_ready and child.pid is not None:
                     self.meter = self.meter or Meter(child.pid, self._quota, self._total)
-                    self.stop = self.stop or self.meter.violation(self.budget(), is_new_step=is_new_step)
+                    stop = self.stop or self.meter.violation(self.budget(), is_new_step=is_new_step)
+                    if stop and not self.stop and stop.outcome is StepOutcome.CRASHED:
+                        self.read(file)  # The step that took the memory or space may have begun since the last read.
+                    self.stop = self.stop or stop
                 elif time.monotonic() > deadline:
                     raise HarnessError(f"{SLOW_START}.")
                 self.look(child)
