@@ -119,10 +119,8 @@ class Watch(ABC):
                 is_new_step = self.read(file)
                 if self.is_ready and child.pid is not None:
                     self.meter = self.meter or Meter(child.pid, self._quota, self._total)
-                    stop = self.stop or self.meter.violation(self.budget(), is_new_step=is_new_step)
-                    if stop and not self.stop and stop.outcome is StepOutcome.CRASHED:
-                        self.read(file)  # The step that took the memory or space may have begun since the last read.
-                    self.stop = self.stop or stop
+                    if not self.stop:
+                        self._stop_at_violation(self.meter, file, is_new_step=is_new_step)
                 elif time.monotonic() > deadline:
                     raise HarnessError(f"{SLOW_START}.")
                 self.look(child)
@@ -135,3 +133,9 @@ class Watch(ABC):
             self.read(file)
         if self.stop and self.stop.is_machine_fault:
             raise HarnessError("the machine is so busy that a test got almost no CPU time. Try again, or lower --jobs.")
+
+    def _stop_at_violation(self, meter: Meter, file: IO[bytes], *, is_new_step: bool) -> None:
+        violation = meter.violation(self.budget(), is_new_step=is_new_step)
+        if violation and violation.outcome is StepOutcome.CRASHED:
+            self.read(file)  # The step that took the memory or space may have begun since the last read.
+        self.stop = self.stop or violation  # What was just read may give an earlier reason to stop.
